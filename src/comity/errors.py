@@ -1,0 +1,21 @@
+"""Mistakes that a user can cure. Each message is one line that names the cause and the cure."""
+
+
+class ComityError(Exception):
+    """The base of every error that the command line reports with exit status 2."""
+
+
+class InputError(ComityError, ValueError):
+    """A text, file or option cannot be used as given."""
+
+
+class ModelError(ComityError):
+    """A model folder is missing or damaged."""
+
+
+class MissingExtraError(ComityError, ImportError):
+    def __init__(self, extra: str, purpose: str) -> None:
+        super().__init__(
+            f"{purpose} needs the '{extra}' extra: "
+            f'in a checkout of Comity, run pip install ".[{extra}]"'
+        )

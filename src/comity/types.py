@@ -1,0 +1,29 @@
+"""Results, labels and limits."""
+
+from dataclasses import dataclass
+
+LABELS = ("abusive", "profanity", "insult", "hate", "threat", "severe", "gendered", "covert")
+UNKNOWN_LANGUAGE = "und"
+MAX_TEXT_BYTES = 1 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """Evidence for a score: `text == original[start:end]`."""
+
+    start: int
+    end: int
+    text: str
+    score: float
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """The verdict on one text. A label that was not measured for its language scores None."""
+
+    text: str
+    flagged: bool
+    scores: dict[str, float | None]
+    spans: list[Span]
+    language: str
+    supported: bool
