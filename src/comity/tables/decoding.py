@@ -1,0 +1,58 @@
+"""Bytes to text, in blocks of whole lines."""
+
+import codecs
+import re
+from collections.abc import Iterator
+
+import webencodings  # type: ignore[import-untyped]
+
+from comity.errors import InputError
+from comity.tables.source import Source
+
+BLOCK_BYTES = 4 << 20
+MAX_ROW_LENGTH = 16 << 20
+LINE_END = re.compile(r"\r\n?|\n")
+_CURE = "name the file's encoding with --encoding, such as cp1252, cp1250, cp1251 or utf-16-le"
+
+
+def text_blocks(source: Source) -> Iterator[str]:
+    """The file's text. Every block ends with a line end."""
+    decoder = webencodings.IncrementalDecoder(_encoding(source.encoding or "utf-8"), "strict")
+    line, rest, more = 1, "", True
+    while more:
+        data = source.stream.read(BLOCK_BYTES)
+        more = bool(data)
+        try:
+            text = rest + decoder.decode(data, final=not more)
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                line += count_lines(error.object[: error.start].decode("latin-1"))
+            raise InputError(f"line {line} is not {decoder.encoding.name} text; {_CURE}") from None
+        if line == 1 and "\0" in text[:2]:
+            raise InputError(f"line 1 is not {decoder.encoding.name} text; {_CURE}")
+        if text and not more and not text.endswith("\n"):
+            text += "\n"
+        end = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
+        block, rest = text[:end], text[end:]
+        if block:
+            line += count_lines(block)
+            yield block
+        if len(rest) > MAX_ROW_LENGTH:
+            raise InputError(f"line {line} is too long: a text may have 1 MB at most; split it")
+
+
+def count_lines(text: str) -> int:
+    lone_returns = text.count("\r") - text.count("\r\n") if "\r" in text else 0
+    return text.count("\n") + lone_returns
+
+
+def split_lines(block: str) -> list[str]:
+    return (LINE_END.split(block) if "\r" in block else block.split("\n"))[:-1]
+
+
+def _encoding(name: str) -> object:
+    try:
+        "".encode(name)  # Refuses codecs that are not for text, such as base64.
+    except (LookupError, ValueError):
+        raise InputError(f"there is no encoding {name!r}; {_CURE}") from None
+    return webencodings.Encoding(name, codecs.lookup(name))

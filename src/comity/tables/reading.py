@@ -1,0 +1,127 @@
+"""One way in for every format."""
+
+import io
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from comity.errors import InputError
+from comity.tables.cells import common_schema, conform, text_of
+from comity.tables.columns import find_text_column
+from comity.tables.delimited import read_delimited, read_lines
+from comity.tables.formats import DAMAGED_STREAM, Format, compression, format_of, is_compressed
+from comity.tables.jsonl import read_jsonl
+from comity.tables.parquet import read_parquet
+from comity.tables.source import Batch, Source, counted
+from comity.tables.workbook import read_workbook
+
+STANDARD_STREAM = Path("-")
+_READERS: dict[Format, Callable[[Source], Iterator[Batch]]] = {
+    "csv": partial(read_delimited, separator=","),
+    "tsv": partial(read_delimited, separator="\t"),
+    "jsonl": read_jsonl,
+    "parquet": read_parquet,
+    "xlsx": read_workbook,
+    "lines": read_lines,
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """A whole file. `notes` says what was left out of it, such as titles and other sheets."""
+
+    frame: pl.DataFrame
+    text_column: str
+    notes: tuple[str, ...] = ()
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    text_column: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> Table:
+    """Read a file into memory. The text column holds strings; an empty CSV cell is `""`."""
+    reader = TableReader(path, text_column=text_column, encoding=encoding, sheet=sheet)
+    frames = [batch.frame for batch in reader]
+    schema = common_schema(frame.schema for frame in frames) | {reader.text_column: pl.String()}
+    frame = pl.concat([conform(frame, schema) for frame in frames], rechunk=True)
+    return Table(frame, reader.text_column, tuple(reader.notes))
+
+
+class TableReader:
+    """A file's rows in batches, of which there is at least one.
+
+    With `as_text`, the cells of JSON Lines and XLSX arrive as the strings that were typed.
+    `text_column` is known from the first batch on, and `notes` after the last.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        text_column: str | None = None,
+        encoding: str | None = None,
+        sheet: str | None = None,
+        as_text: bool = False,
+    ) -> None:
+        self.path = Path(path)
+        try:
+            self.stat = os.fstat(0) if self.path == STANDARD_STREAM else self.path.stat()
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
+        if self.path.is_dir():
+            raise InputError(f"{path} is a folder; name the files in it")
+        self._format = format_of(self.path)
+        self._options = Source(io.BytesIO(), text_column, encoding, sheet, as_text)
+        self.text_column = ""
+        self.fraction_read = 0.0
+        self.notes: list[str] = []
+
+    def __iter__(self) -> Iterator[Batch]:
+        piped = self.path == STANDARD_STREAM
+        try:
+            with (
+                nullcontext(sys.stdin.buffer) if piped else self.path.open("rb") as raw,
+                compression(self.path, raw, "rb") as stream,
+            ):
+                yield from self._batches(raw, stream)
+        except InputError as error:
+            raise InputError(f"{self.path}: {error}") from None
+        except DAMAGED_STREAM as error:
+            cause = getattr(error, "strerror", None) or error
+            raise InputError(
+                f"cannot read {self.path}: {cause}; check that the file is whole, "
+                "that you may read it and that its suffix is right"
+            ) from None
+
+    def texts(self, batch: Batch) -> pl.Series:
+        if self.text_column not in batch.frame.columns:
+            return pl.Series(dtype=pl.String).extend_constant(None, batch.frame.height)
+        return text_of(batch.frame.to_dict()[self.text_column])
+
+    def _batches(self, raw: IO[bytes], stream: IO[bytes]) -> Iterator[Batch]:
+        if self._format in ("parquet", "xlsx") and is_compressed(self.path):
+            stream = io.BytesIO(stream.read())
+        source = replace(self._options, stream=stream, notes=[])
+        batches = _READERS[self._format](source)
+        first = next(batches, None)
+        if first is None:
+            raise InputError("the file is empty; check the export that made it")
+        self.text_column = find_text_column(first.frame.columns, source.text_column)
+        for batch in chain([first], batches):
+            position = raw.tell() / self.stat.st_size if self.stat.st_size and raw.seekable() else 0
+            self.fraction_read = source.fraction_read or position
+            yield batch
+        if source.blank_rows:
+            source.notes.append(f"skipped {counted(source.blank_rows, 'blank row')}")
+        self.notes = source.notes

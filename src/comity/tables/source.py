@@ -1,0 +1,43 @@
+"""What every reader takes and gives."""
+
+from dataclasses import dataclass, field
+from typing import IO
+
+import polars as pl
+
+BATCH_ROWS = 50_000
+
+
+@dataclass
+class Source:
+    """An open file, how to read it, and what was left out of it so far."""
+
+    stream: IO[bytes]
+    text_column: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    as_text: bool = False
+    blank_rows: int = 0
+    notes: list[str] = field(default_factory=list)
+    fraction_read: float | None = None
+
+    def skip_titles(self, count: int) -> None:
+        if count:
+            self.notes.append(f"skipped {counted(count, 'line')} above the header")
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive rows of one file.
+
+    `headings` has the header as typed, by column name. `records` has each row as a JSON object,
+    where the frame cannot hold it exactly.
+    """
+
+    frame: pl.DataFrame
+    headings: dict[str, str] = field(default_factory=dict)
+    records: pl.Series | None = None
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
