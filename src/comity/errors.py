@@ -19,3 +19,14 @@ class MissingExtraError(ComityError, ImportError):
             f"{purpose} needs the '{extra}' extra: "
             f'in a checkout of Comity, run pip install ".[{extra}]"'
         )
+
+
+class TextTooLongError(InputError):
+    """`index` is the text's place among those given in one call."""
+
+    def __init__(self, index: int) -> None:
+        super().__init__(index)
+        self.index = index
+
+    def __str__(self) -> str:
+        return f"Text {self.index + 1} is over the limit of 1 MB: cut it into shorter texts"

@@ -1,0 +1,26 @@
+"""Short names for the array types that pass between modules."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Ints = NDArray[np.int32]
+Codes = NDArray[np.uint32]
+Flags = NDArray[np.bool_]
+
+
+def sigmoid(logits: Floats) -> Floats:
+    probabilities: Floats = 1 / (1 + np.exp(-np.maximum(logits, -60)))
+    return probabilities
+
+
+def softmax(logits: Floats) -> Floats:
+    weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+    probabilities: Floats = weights / weights.sum(axis=1, keepdims=True)
+    return probabilities
+
+
+def logit(probability: float) -> float:
+    return math.log(probability / (1 - probability))

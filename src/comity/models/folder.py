@@ -1,0 +1,109 @@
+"""Read and write model folders. They hold JSON, Markdown, safetensors and ONNX, and run no code."""
+
+import json
+import os
+import shutil
+import tempfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+
+import safetensors.numpy
+
+from comity.errors import InputError, ModelError
+from comity.models.manifest import FORMAT, Calibration, Manifest, SecondReading
+from comity.models.network import Weights, check_shapes
+
+MANIFEST, CARD, WEIGHTS = "manifest.json", "README.md", "weights.safetensors"
+READER, TOKENIZER = "reader.onnx", "tokenizer.json"
+BUNDLED = Path(__file__).with_name("bundled")
+BUNDLED_NAMES = ("general", "open")
+
+
+class Folder:
+    """A bundled model by its name, or any model by its path."""
+
+    def __init__(self, model: str | os.PathLike[str]) -> None:
+        self.path = BUNDLED / model if model in BUNDLED_NAMES else Path(model).absolute()
+        if not (self.path / MANIFEST).is_file():
+            raise ModelError(
+                f"{model} is not a model folder, for it has no {MANIFEST}: "
+                f"name a folder that comity train wrote, or one of {', '.join(BUNDLED_NAMES)}"
+            )
+        try:
+            fields = json.loads((self.path / MANIFEST).read_bytes())
+            if (version := fields.pop("format")) != FORMAT:
+                raise ModelError(
+                    f"{self.path} has model format {version}, and this Comity reads {FORMAT}: "
+                    "upgrade Comity"
+                )
+            self._checksums: dict[str, int] = dict(fields.pop("checksums"))
+            fields["calibration"] = Calibration(**fields["calibration"])
+            if fields["second_reading"]:
+                fields["second_reading"] = SecondReading(**fields["second_reading"])
+            self.manifest = Manifest(**fields)
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+            raise self.damaged(MANIFEST) from error
+        for name in self._checksums:
+            if not (self.path / name).is_file():
+                raise self.damaged(name)
+
+    def read(self, name: str) -> bytes:
+        try:
+            content = (self.path / name).read_bytes()
+        except OSError as error:
+            raise self.damaged(name) from error
+        if zlib.crc32(content) != self._checksums.get(name):
+            raise self.damaged(name)
+        return content
+
+    def weights(self) -> Weights:
+        try:
+            arrays = safetensors.numpy.load(self.read(WEIGHTS))
+            # NumPy's own memory comes in huge pages, which random look-ups need.
+            weights = Weights(**{name: array.copy() for name, array in arrays.items()})
+            check_shapes(weights)
+        except (safetensors.SafetensorError, TypeError, ValueError) as error:
+            raise self.damaged(WEIGHTS) from error
+        return weights
+
+    def damaged(self, name: str) -> ModelError:
+        return ModelError(
+            f"{self.path / name} is missing or damaged: copy the model folder again, or retrain it"
+        )
+
+
+def check_target(path: Path) -> None:
+    """Refuse, before any training, a place where a model folder cannot go."""
+    try:
+        names = {entry.name for entry in path.iterdir()} if path.exists() else set()
+        path.absolute().parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.absolute().parent).close()
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path} ({error.strerror}): choose another folder"
+        ) from error
+    if names - {MANIFEST, CARD, WEIGHTS, READER, TOKENIZER} or (names and WEIGHTS not in names):
+        raise InputError(f"{path} holds other files than a model's: choose a new or empty folder")
+
+
+def write_folder(
+    path: Path, manifest: Manifest, weights: Weights, card: str, others: Mapping[str, bytes] = {}
+) -> None:
+    """The folder appears whole or not at all, and replaces only an earlier model."""
+    check_target(path)
+    path = path.resolve()
+    files = {WEIGHTS: safetensors.numpy.save(weights._asdict()), **others}
+    checksums = {name: zlib.crc32(content) for name, content in files.items()}
+    fields = {"format": FORMAT, **asdict(manifest), "checksums": checksums}
+    files[MANIFEST] = (json.dumps(fields, indent=1, ensure_ascii=False) + "\n").encode()
+    files[CARD] = card.encode()
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as scratch:
+        draft = Path(scratch, "new")
+        draft.mkdir()
+        for name, content in files.items():
+            (draft / name).write_bytes(content)
+        if path.exists():
+            shutil.move(path, Path(scratch, "old"))
+        draft.rename(path)

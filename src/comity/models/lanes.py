@@ -1,0 +1,96 @@
+"""32 floats as one value inside a kernel, with the arithmetic operators and `max` and `min`.
+
+LLVM keeps such a value in vector registers on any processor. Numba's own loops over so few
+floats are unrolled into scalar code, which runs the network eight times more slowly.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import extending, types
+from numba.core import cgutils
+
+LANES = 32
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_FUSED = ["contract"]
+_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
+
+
+class _Lanes(types.Type):
+    pass
+
+
+_lanes = _Lanes("lanes")
+extending.register_model(_Lanes)(
+    lambda manager, kind: extending.models.PrimitiveModel(manager, kind, _VECTOR)
+)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    element = context.get_data_type(signature.args[0].dtype)
+    vector = ir.VectorType(element, LANES)
+    return builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
+
+
+@_intrinsic
+def load(typing: Any, array: Any, at: Any) -> Any:
+    """From a flat offset in a contiguous array of float32 or int8. No bounds are checked."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value = builder.load(_address(context, builder, signature, arguments), align=1)
+        return builder.sitofp(value, _VECTOR) if array.dtype == types.int8 else value
+
+    return _lanes(array, types.intp), generate
+
+
+@_intrinsic
+def store(typing: Any, array: Any, at: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=1)
+
+    return types.void(array, types.intp, _lanes), generate
+
+
+@_intrinsic
+def spread(typing: Any, number: Any) -> Any:
+    """One number in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(_VECTOR(None), arguments[0], cgutils.int32_t(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, LANES)(None))
+
+    return _lanes(types.float32), generate
+
+
+@_intrinsic
+def total(typing: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        single = _VECTOR.element
+        reduce = cgutils.get_or_insert_function(
+            builder.module,
+            ir.FunctionType(single, [single, _VECTOR]),
+            f"llvm.vector.reduce.fadd.v{LANES}f32",
+        )
+        return builder.call(reduce, [single(0), arguments[0]], fastmath=["reassoc"])
+
+    return types.float32(_lanes), generate
+
+
+def _define(function: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) -> None:
+    extending.type_callable(function)(
+        lambda typing: lambda left, right: _lanes if left == right == _lanes else None
+    )
+    extending.lower_builtin(function, _lanes, _lanes)(
+        lambda context, builder, signature, arguments: emit(builder, *arguments)
+    )
+
+
+_define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=_FUSED))
+_define(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_FUSED))
+_define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FUSED))
+_define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
+_define(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+_define(min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))

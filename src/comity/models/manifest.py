@@ -1,0 +1,65 @@
+"""What a model folder says about itself, in `manifest.json`."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from comity.types import UNKNOWN_LANGUAGE
+
+FORMAT = 1
+Target = Literal["binary", "multi-class", "multi-label"]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """An output's logit becomes `scale * logit + shift`, plus any shift for the text's language."""
+
+    scales: list[float]
+    shifts: list[float]
+    language_shifts: dict[str, list[float]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class SecondReading:
+    """Which windows go to the second reader, and how its logits join the network's.
+
+    A window in one of `languages` goes when it names a group and its `hate` is over `group_floor`,
+    or when its `hate` or `threat` is over `doubt_floor`; but not when its `profanity`, which flags
+    it either way, is over `profanity_ceiling`. For each output, `blend` holds the weight of the
+    network's calibrated logit, that of the reader's, and a shift.
+    """
+
+    languages: list[str]
+    group_floor: float
+    doubt_floor: float
+    profanity_ceiling: float
+    blend: list[list[float]]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """`outputs` are what the network learnt, and `main_label` decides the verdict.
+
+    In a multi-label model the main label is never lower than another, and in a multi-class model
+    it is the chance of any class but `clean_class`. It need not be an output. `measured` gives the
+    labels measured in each language; the others score None there, unless they are in `always`.
+    """
+
+    name: str
+    target: Target
+    outputs: list[str]
+    main_label: str | None
+    always: list[str]
+    calibration: Calibration
+    languages: list[str] = field(default_factory=lambda: [UNKNOWN_LANGUAGE])
+    measured: dict[str, list[str]] = field(default_factory=dict)
+    clean_class: str | None = None
+    threshold: float = 0.5
+    span_threshold: float = 0.5
+    second_reading: SecondReading | None = None
+    kind: str = "compact"
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        if self.main_label is None or self.main_label in self.outputs:
+            return tuple(self.outputs)
+        return (self.main_label, *self.outputs)

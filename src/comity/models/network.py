@@ -1,0 +1,242 @@
+"""The compact network's forward pass. `comity.train.network` is its twin in Torch."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comity.arrays import Codes, Floats, Ints
+from comity.kernels import inline, kernel
+from comity.models.features import WINDOW, Features, Windows
+from comity.models.lanes import LANES, load, spread, store, total
+
+WIDTH = LANES  # Of an n-gram's vector. A word has one more value, from the linear path.
+HIDDEN = LANES  # Of the GRU, in each direction.
+GATES = 3 * HIDDEN
+POOLED = 4 * HIDDEN + WIDTH + 1
+EMPTY_LOGIT = -20.0
+NO_EARLY_EXIT = np.array([-1e30], np.float32)
+
+
+class Weights(NamedTuple):
+    """A matrix's last row, or a head's last column, is its bias."""
+
+    vectors: NDArray[np.int8]  # (rows, WIDTH)
+    linear: NDArray[np.int8]  # (more rows,)
+    scales: Floats  # (WIDTH + 1,): what one step of those two tables is worth
+    inputs: Floats  # (2, WIDTH + 2, GATES), forward and backward
+    recurrent: Floats  # (2, HIDDEN + 1, GATES)
+    head: Floats  # (outputs, POOLED + 1)
+    glance_head: Floats  # (outputs, WIDTH + 2): the same outputs, from the sum of the words alone
+    plain: Floats  # (1,): a window whose first glance logit is under this skips the GRU
+    language_head: Floats  # (languages, WIDTH + 2)
+    span_head: Floats  # (1, 2 * HIDDEN + WIDTH + 2)
+
+
+class Reading(NamedTuple):
+    logits: Floats  # (windows, outputs)
+    languages: Ints  # (texts,)
+    evidence: Floats  # (windows, WINDOW), a logit for each word; no rows unless asked for
+
+
+def check_shapes(weights: Weights) -> None:
+    """The kernels check no bounds, so weights from a file are checked here."""
+    outputs = max(len(weights.head), 1)
+    shapes = [
+        (max(len(weights.vectors), 1), WIDTH),
+        (max(len(weights.linear), 1),),
+        (WIDTH + 1,),
+        (2, WIDTH + 2, GATES),
+        (2, HIDDEN + 1, GATES),
+        (outputs, POOLED + 1),
+        (outputs, WIDTH + 2),
+        (1,),
+        (max(len(weights.language_head), 1), WIDTH + 2),
+        (1, 2 * HIDDEN + WIDTH + 2),
+    ]
+    for name, array, shape in zip(Weights._fields, weights, shapes, strict=True):
+        kind = np.int8 if name in ("vectors", "linear") else np.float32
+        if array.shape != shape or array.dtype != kind:
+            raise ValueError(f"{name} is {array.dtype}{array.shape}")
+
+
+def forward(weights: Weights, features: Features, windows: Windows, explain: bool) -> Reading:
+    vectors = _read_words(features.hashes, features.bounds, *weights[:3])
+    return Reading(*_read_windows(vectors, features.ids, *windows, explain, *weights[3:]))
+
+
+@inline
+def _affine(vector: Floats, at: int, size: int, matrix: Floats, way: int) -> tuple[Any, Any, Any]:
+    """The three gates of `vector[at:at + size] @ matrix[way]`, with its bias."""
+    top = way * (size + 1) * GATES
+    bias = top + size * GATES
+    reset, keep, new = (
+        load(matrix, bias),
+        load(matrix, bias + HIDDEN),
+        load(matrix, bias + 2 * HIDDEN),
+    )
+    for index in range(size):
+        value, row = spread(vector[np.uint64(at + index)]), top + index * GATES
+        reset = reset + value * load(matrix, row)
+        keep = keep + value * load(matrix, row + HIDDEN)
+        new = new + value * load(matrix, row + 2 * HIDDEN)
+    return reset, keep, new
+
+
+@inline
+def _tanh(x: Any) -> Any:
+    """Lambert's continued fraction, within 1e-4 of tanh."""
+    x = min(max(x, spread(-4.97)), spread(4.97))
+    square = x * x
+    above = spread(135135) + square * (spread(17325) + square * (spread(378) + square))
+    below = spread(135135) + square * (
+        spread(62370) + square * (spread(3150) + square * spread(28))
+    )
+    return x * above / below
+
+
+@inline
+def _sigmoid(x: Any) -> Any:
+    return spread(0.5) + spread(0.5) * _tanh(spread(0.5) * x)
+
+
+@inline
+def _head(weights: Floats, row: int, values: Floats, blocks: int) -> np.float32:
+    """One row of a head on `values`: some blocks of lanes, the linear path, and the bias."""
+    width = blocks * LANES
+    products = spread(0)
+    for at in range(0, width, LANES):
+        products = products + load(weights, row * (width + 2) + at) * load(values, at)
+    logit: np.float32 = total(products) + weights[row, width] * values[width]
+    return logit + weights[row, width + 1]
+
+
+@kernel
+def _read_words(
+    hashes: Codes,
+    bounds: Ints,
+    table: NDArray[np.int8],
+    linear: NDArray[np.int8],
+    scales: Floats,
+) -> Floats:
+    """The vectors of the distinct words, end to end."""
+    count = len(bounds) - 1
+    vectors = np.empty(count * (WIDTH + 1), np.float32)
+    for word in range(count):
+        wide, narrow = spread(0), 0
+        for at in range(bounds[word], bounds[word + 1]):
+            hashed = np.int64(hashes[np.uint64(at)])
+            wide = wide + load(table, (hashed * len(table) >> 32) * WIDTH)
+            narrow += linear[np.uint64(hashed * len(linear) >> 32)]
+        share = 1 / np.sqrt(bounds[word + 1] - bounds[word])
+        store(vectors, word * (WIDTH + 1), wide * spread(share) * load(scales, 0))
+        vectors[word * (WIDTH + 1) + WIDTH] = narrow * share * scales[WIDTH]
+    return vectors
+
+
+@inline
+def _sum_words(vectors: Floats, words: Ints, whole: Floats) -> None:
+    wide, narrow = spread(0), 0.0
+    for word in words:
+        at = word * (WIDTH + 1)
+        wide, narrow = wide + load(vectors, at), narrow + vectors[np.uint64(at + WIDTH)]
+    store(whole, 0, wide * spread(1 / np.sqrt(len(words))))
+    whole[WIDTH] = narrow / np.sqrt(len(words))
+
+
+@inline
+def _project(vectors: Floats, word: int, inputs: Floats, gates: Floats, place: int) -> None:
+    """What a word adds to the GRU's gates in each direction."""
+    for way in range(2):
+        reset, keep, new = _affine(vectors, word * (WIDTH + 1), WIDTH + 1, inputs, way)
+        at = (2 * place + way) * GATES
+        store(gates, at, reset)
+        store(gates, at + HIDDEN, keep)
+        store(gates, at + 2 * HIDDEN, new)
+
+
+@inline
+def _recur(gates: Floats, places: Ints, size: int, recurrent: Floats, states: Floats) -> None:
+    """Run both directions. After `step + 1` words, `way` is in block `2 * (step + 1) + way`."""
+    for step in range(size):
+        for way in range(2):
+            at = (2 * places[np.uint64(size - 1 - step if way else step)] + way) * GATES
+            given = load(gates, at), load(gates, at + HIDDEN), load(gates, at + 2 * HIDDEN)
+            before = (2 * step + way) * HIDDEN
+            reset, keep, new = _affine(states, before, HIDDEN, recurrent, way)
+            new = _tanh(given[2] + _sigmoid(given[0] + reset) * new)
+            state = new + _sigmoid(given[1] + keep) * (load(states, before) - new)
+            store(states, before + 2 * HIDDEN, state)
+
+
+@inline
+def _pool(states: Floats, size: int, pooled: Floats) -> None:
+    """Each direction's peak, then each one's mean."""
+    for way in range(2):
+        peak, summed = spread(-1), spread(0)
+        for step in range(1, size + 1):
+            state = load(states, (2 * step + way) * HIDDEN)
+            peak, summed = max(peak, state), summed + state
+        store(pooled, way * HIDDEN, peak)
+        store(pooled, (2 + way) * HIDDEN, summed * spread(1 / size))
+
+
+@kernel
+def _read_windows(
+    vectors: Floats,
+    ids: Ints,
+    starts: Ints,
+    sizes: Ints,
+    firsts: Ints,
+    explain: bool,
+    inputs: Floats,
+    recurrent: Floats,
+    head: Floats,
+    glance_head: Floats,
+    plain: Floats,
+    language_head: Floats,
+    span_head: Floats,
+) -> tuple[Floats, Ints, Floats]:
+    logits = np.full((len(starts), len(head)), EMPTY_LOGIT, np.float32)
+    languages = np.zeros(len(firsts) - 1, np.int32)
+    evidence = np.full((len(starts) if explain else 0, WINDOW), EMPTY_LOGIT, np.float32)
+    states = np.zeros(2 * (WINDOW + 1) * HIDDEN, np.float32)
+    pooled, context = np.empty(POOLED, np.float32), np.empty(2 * HIDDEN + WIDTH + 1, np.float32)
+    whole, votes = pooled[4 * HIDDEN :], np.empty(len(language_head), np.float32)
+    projected = np.full(len(vectors) // (WIDTH + 1), -1, np.int32)  # Each word's place in `gates`.
+    gates, places = np.empty(len(projected) * 2 * GATES, np.float32), np.empty(WINDOW, np.int32)
+    used = 0
+    for text in range(len(firsts) - 1):
+        votes[:] = 0
+        for window in range(firsts[text], firsts[text + 1]):
+            start, size = starts[window], sizes[window]
+            if size == 0:
+                continue
+            _sum_words(vectors, ids[start : start + size], whole)
+            for language in range(len(language_head)):
+                votes[language] += _head(language_head, language, whole, 1)
+            if _head(glance_head, 0, whole, 1) < plain[0]:
+                for output in range(len(head)):
+                    logits[window, output] = _head(glance_head, output, whole, 1)
+                continue
+            for step in range(size):
+                word = ids[start + step]
+                if projected[word] < 0:
+                    _project(vectors, word, inputs, gates, used)
+                    projected[word], used = used, used + 1
+                places[step] = projected[word]
+            _recur(gates, places, size, recurrent, states)
+            _pool(states, size, pooled)
+            for output in range(len(head)):
+                logits[window, output] = _head(head, output, pooled, 5)
+            for step in range(size if explain else 0):
+                at = ids[start + step] * (WIDTH + 1)
+                store(context, 0, load(states, 2 * (step + 1) * HIDDEN))
+                store(context, HIDDEN, load(states, (2 * (size - step) + 1) * HIDDEN))
+                store(context, 2 * HIDDEN, load(vectors, at))
+                context[-1] = vectors[at + WIDTH]
+                evidence[window, step] = _head(span_head, 0, context, 3)
+        for language in range(len(votes)):
+            if votes[language] > votes[languages[text]]:
+                languages[text] = language
+    return logits, languages, evidence

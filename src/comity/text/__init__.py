@@ -1,0 +1,1 @@
+"""Normalising text, and disguising it as evaders do."""

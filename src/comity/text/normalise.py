@@ -1,0 +1,399 @@
+"""Cut texts into normalised words, each with its place in the original.
+
+Three passes over a text: `_expand` reads each character, `_split` finds the words, and `_spell`
+undoes look-alikes, leetspeak and stretching in each one. Stored models depend on the result.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comity.arrays import Codes, Flags, Ints
+from comity.kernels import inline, kernel
+from comity.text import letters
+from comity.text.letters import (
+    DIGIT,
+    FIRST,
+    FOREIGN,
+    KIND,
+    LATIN,
+    LETTER,
+    MARK,
+    SECOND,
+    SIGN,
+    SPACE,
+    STOP,
+    SYLLABLE,
+    SYMBOL,
+    TWIN,
+)
+
+MENTION, LINK = "@", "/"
+_LONGEST_WORD = 48
+_LONGEST_ADDRESS = 80
+_SOURCE = 4  # `_expand` adds this column to a reading: the offset of its character.
+_PADDING = 8  # Spaces after each text, so that a short look ahead needs no bounds check.
+_AT, _SLASH, _STAR, _HASH, _DOT, _BANG, _APOSTROPHE, _DOLLAR = map(ord, "@/*#.!'$")
+
+
+def _among(characters: str) -> Ints:
+    return np.array([chr(code) in characters for code in range(128)], np.int32)
+
+
+_IN_ADDRESS, _IN_HANDLE, _SPACERS = _among("._-+@"), _among("_"), _among(" ._-*/,+~|")
+_DOUBLES = _among("eoslgt")  # A stretched run of these ends as two letters, of others as one.
+_WWW, _SCHEME, _COM, _ORG, _NET, _SSH = (
+    np.array([*map(ord, text)], np.int32) for text in ("www.", "://", "com", "org", "net", "ssh")
+)
+
+
+class Words(NamedTuple):
+    """Word `w` is `codes[bounds[w]:bounds[w + 1]]`, read from `text[starts[w]:ends[w]]`.
+
+    Text `t` holds the words from `firsts[t]` up to `firsts[t + 1]`.
+    """
+
+    codes: Codes
+    bounds: Ints
+    starts: Ints
+    ends: Ints
+    firsts: Ints
+
+    def strings(self, first: int, last: int) -> list[str]:
+        bounds = (self.bounds[first : last + 1] - self.bounds[first]).tolist()
+        run = self.codes[self.bounds[first] : self.bounds[last]].tobytes().decode("utf-32-le")
+        return [run[bounds[word] : bounds[word + 1]] for word in range(last - first)]
+
+    def of_text(self, text: int) -> list[str]:
+        return self.strings(self.firsts[text], self.firsts[text + 1])
+
+    def texts_of(self, words: NDArray[np.intp]) -> NDArray[np.intp]:
+        return self.firsts.searchsorted(words, "right") - 1
+
+    def only(self, kept: Flags) -> "Words":
+        """The same texts, with only some of their words."""
+        lengths = np.diff(self.bounds)
+        return Words(
+            self.codes[np.repeat(kept, lengths)],
+            np.append(0, lengths[kept]).cumsum(dtype=np.int32),
+            self.starts[kept],
+            self.ends[kept],
+            np.append(0, kept).cumsum(dtype=np.int32)[self.firsts],
+        )
+
+
+def normalise(texts: Sequence[str]) -> Words:
+    codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
+    lengths = np.fromiter(map(len, texts), np.int32, len(texts))
+    total, longest = _measure(codes, lengths, letters.PLACES)
+    if total < 0:
+        letters.learn(np.unique(codes[letters.PLACES[codes] == 0]).tolist())
+        total, longest = _measure(codes, lengths, letters.PLACES)
+    words = Words(
+        np.empty(2 * total, np.uint32),
+        np.empty(total + 1, np.int32),
+        np.empty(total, np.int32),
+        np.empty(total, np.int32),
+        np.empty(len(texts) + 1, np.int32),
+    )
+    read = np.empty((longest + _PADDING, 5), np.int32)
+    scratch = np.empty((2, longest + 2), np.int32)
+    count = _normalise(codes, lengths, letters.PLACES, letters.READINGS, read, scratch, *words)
+    return Words(
+        words.codes[: words.bounds[count]],
+        words.bounds[: count + 1],
+        words.starts[:count],
+        words.ends[:count],
+        words.firsts,
+    )
+
+
+@kernel
+def _measure(codes: Codes, lengths: Ints, places: Ints) -> tuple[int, int]:
+    """Count the readings of all texts and of the longest, or give -1 at a character not learnt."""
+    total = longest = at = 0
+    for length in lengths:
+        size = 0
+        for index in range(at, at + length):
+            place = places[codes[index]]
+            if place == 0:
+                return -1, -1
+            size += place & 31
+        at += length
+        total += size
+        longest = max(longest, size)
+    return total, longest
+
+
+@kernel
+def _normalise(
+    source: Codes,
+    lengths: Ints,
+    places: Ints,
+    readings: Ints,
+    read: Ints,
+    scratch: Ints,
+    codes: Codes,
+    bounds: Ints,
+    starts: Ints,
+    ends: Ints,
+    firsts: Ints,
+) -> int:
+    picked, cuts = scratch[0], scratch[1]
+    count = at = 0
+    bounds[0] = firsts[0] = 0
+    for text in range(len(lengths)):
+        size = _expand(source[at : at + lengths[text]], places, readings, read)
+        at += lengths[text]
+        found = _split(read, size, picked, cuts)
+        lead = 0  # Above 0 where the text is in Latin script, look-alikes and all.
+        for index in range(cuts[found]):
+            kind, twin = read[picked[index], KIND], read[picked[index], TWIN]
+            lead += 2 * (kind == LATIN) - (kind == FOREIGN) * (1 if twin else 4)
+        for word in range(found):
+            first, last = cuts[word], cuts[word + 1]
+            bounds[count + 1] = _spell(read, picked, first, last, lead > 0, codes, bounds[count])
+            final = picked[last - 1]
+            starts[count] = read[picked[first], _SOURCE]
+            ends[count] = max(read[final + 1, _SOURCE], read[final, _SOURCE] + 1)
+            count += 1
+        firsts[text + 1] = count
+    return count
+
+
+@inline
+def _expand(text: Codes, places: Ints, readings: Ints, read: Ints) -> int:
+    size = 0
+    for offset in range(len(text)):
+        place = places[text[offset]]
+        row, rows = place >> 5, place & 31
+        while rows:
+            for column in range(4):
+                read[size, column] = readings[row, column]
+            read[size, _SOURCE] = offset
+            size, row, rows = size + 1, row + 1, rows - 1
+    for index in range(size, size + _PADDING):
+        read[index, KIND], read[index, FIRST], read[index, TWIN] = SPACE, 32, 0
+        read[index, _SOURCE] = len(text)
+    return size
+
+
+@inline
+def _split(read: Ints, size: int, picked: Ints, cuts: Ints) -> int:
+    """Word `w` is made of the readings `picked[cuts[w]:cuts[w + 1]]`. Gives the number of words."""
+    found = taken = at = 0
+    cuts[0] = 0
+    while at < size:
+        kind, code, end = read[at, KIND], read[at, FIRST], at + 1
+        if kind == SPACE:
+            at = end
+            continue
+        hidden = 0
+        if code == _AT and _mention_end(read, at) > at:
+            end, hidden = _mention_end(read, at), _AT
+        elif kind <= DIGIT or (kind == SIGN and read[at, TWIN] and _opens_word(read, at)):
+            end = _word_end(read, at)
+            address = _address_end(read, at) if read[end, KIND] != SPACE else at
+            spaced = _pick_spaced(read, at, picked, taken) if end == at + 1 else 0
+            if address > at:
+                end, hidden = address, _SLASH
+            elif spaced:
+                found, taken = found + 1, taken + spaced
+                cuts[found], at = taken, picked[taken - 1] + 1
+                continue
+        elif kind == SIGN:
+            at += 1
+            continue
+        elif kind == SYLLABLE:
+            while read[end, KIND] == MARK:
+                end += 1
+        else:
+            while read[end, FIRST] == code:
+                end += 1
+        for index in range(at, end):
+            picked[taken] = index
+            taken += 1
+            if hidden:
+                read[index, KIND], read[index, FIRST] = SYMBOL, hidden
+        found += 1
+        cuts[found], at = taken, end
+    return found
+
+
+@inline
+def _is(read: Ints, at: int, among: Ints) -> bool:
+    return bool(read[at, FIRST] < 128 and among[read[at, FIRST]])
+
+
+@inline
+def _is_plain(read: Ints, at: int) -> bool:
+    return bool(read[at, KIND] == LATIN or read[at, KIND] == DIGIT)
+
+
+@inline
+def _holds(read: Ints, at: int, text: Ints) -> bool:
+    same = 0
+    while same < len(text) and read[at + same, FIRST] == text[same]:
+        same += 1
+    return same == len(text)
+
+
+@inline
+def _opens_word(read: Ints, at: int) -> bool:
+    """Whether a sign such as `$` is a word's first letter."""
+    return bool(
+        read[at + 1, KIND] <= FOREIGN or (read[at, FIRST] == _AT and read[at + 1, FIRST] == _DOLLAR)
+    )
+
+
+@inline
+def _mention_end(read: Ints, at: int) -> int:
+    """`@ss` and `@sshole` are no handles; nor is anything with under three characters."""
+    end = at + 1
+    while _is_plain(read, end) or _is(read, end, _IN_HANDLE):
+        end += 1
+    return end if end - at > 3 and not _holds(read, at + 1, _SSH) else at
+
+
+@inline
+def _address_end(read: Ints, at: int) -> int:
+    """The end of the link or e-mail address that starts here, or `at` if none does."""
+    end, dot, mail = at, 0, False
+    while end - at < _LONGEST_ADDRESS and (_is_plain(read, end) or _is(read, end, _IN_ADDRESS)):
+        if read[end, FIRST] == _DOT and read[end + 1, KIND] == LATIN:
+            dot = end
+        mail |= read[end, FIRST] == _AT
+        end += 1
+    while end > at and read[end - 1, FIRST] == _DOT:
+        end -= 1
+    ending = end - dot - 1 if dot else 0
+    known = ending == 3 and (
+        _holds(read, dot + 1, _COM) or _holds(read, dot + 1, _ORG) or _holds(read, dot + 1, _NET)
+    )
+    if _holds(read, end, _SCHEME) and end - at > 5:  # A word glued to a link is still a word.
+        return at
+    path = 2 <= ending <= 3 and read[end, FIRST] == _SLASH
+    if path or _holds(read, end, _SCHEME) or _holds(read, at, _WWW):
+        while read[end, KIND] != SPACE and read[end, FIRST] < 128 and read[end, KIND] != FOREIGN:
+            end += 1
+        return end
+    return end if known or (mail and 2 <= ending <= 3) else at
+
+
+@inline
+def _word_end(read: Ints, at: int) -> int:
+    """A word runs on through apostrophes, stars and the signs that stand for letters."""
+    end = at + 1
+    while end - at < _LONGEST_WORD:
+        code = read[end, FIRST]
+        if read[end, KIND] <= DIGIT or (code == _DOLLAR and read[at, KIND] != DIGIT):
+            end += 1
+        elif code in (_STAR, _HASH):
+            after = end + 1
+            while read[after, FIRST] == _STAR:
+                after += 1
+            inside = read[after, KIND] <= MARK and (code == _STAR or end - at < 3)
+            emphasis = at > 0 and read[at - 1, FIRST] == _STAR
+            if read[at, KIND] == DIGIT or not (inside or (code == _STAR and not emphasis)):
+                break
+            end = after
+        elif read[end + 1, KIND] <= FOREIGN and (
+            code == _APOSTROPHE or (read[end, TWIN] and (code != _BANG or end - at < 5))
+        ):
+            end += 1
+        else:
+            break
+    return end
+
+
+@inline
+def _pick_spaced(read: Ints, at: int, picked: Ints, taken: int) -> int:
+    """Pick three or more lone letters that one separator holds apart, as in `i d i o t`."""
+    if not _is(read, at + 1, _SPACERS):
+        return 0
+    spacer, count, signs = read[at + 1, FIRST], 0, 0
+    step = 3 if spacer != 32 and read[at + 2, KIND] == SPACE else 2
+    while count < _LONGEST_WORD and read[at + 1, KIND] > DIGIT:
+        if read[at, KIND] > MARK:
+            signs += 1
+            if signs > 2 or not read[at, TWIN] or read[at, KIND] == STOP:
+                signs -= 1
+                break
+        if read[at + 1, FIRST] == _APOSTROPHE and read[at + 2, KIND] <= LETTER:
+            break
+        picked[taken + count] = at
+        count += 1
+        if read[at + 1, FIRST] != spacer or (step == 3 and read[at + 2, KIND] != SPACE):
+            break
+        at += step
+    return count if count >= 3 and count > 2 * signs else 0
+
+
+@inline
+def _spell(
+    read: Ints, picked: Ints, first: int, last: int, latin_text: bool, codes: Codes, at: int
+) -> int:
+    """Write one word into `codes` from `at`, and give its end."""
+    if read[picked[first], KIND] in (STOP, SYMBOL):
+        codes[at] = read[picked[first], FIRST]
+        return at + 1
+    latin = foreign = sure_foreign = digits = 0
+    numeric = False
+    for index in range(first, last):
+        kind, twin = read[picked[index], KIND], read[picked[index], TWIN]
+        latin += kind == LATIN
+        foreign += kind == FOREIGN
+        sure_foreign += kind == FOREIGN and twin == 0
+        digits += kind == DIGIT
+        numeric |= kind == DIGIT and twin == 0
+    as_latin = (latin > 0 or latin_text) if sure_foreign == 0 else latin > foreign
+    leet = not numeric and (digits == 0 or _is_leet(read, picked, first, last, latin + foreign))
+    start, previous, run = at, 0, 0
+    for index in range(first, last):
+        row = picked[index]
+        kind, code, second = read[row, KIND], read[row, FIRST], read[row, SECOND]
+        if kind == LATIN:
+            stands_in = foreign > 0 and not as_latin
+        else:
+            stands_in = as_latin if kind == FOREIGN else leet
+        if stands_in and read[row, TWIN]:
+            code, second = read[row, TWIN], 0
+        elif code == _HASH:
+            code = _STAR
+        run = run + 1 if code == previous else 1
+        previous = code
+        if run > 2 and code != _STAR and (kind != DIGIT or stands_in):
+            if at - start == run - 1 == 2 and index + 1 == last:
+                pass  # Three of one letter are an abbreviation.
+            else:
+                at -= run == 3 and not (code < 128 and _DOUBLES[code])
+                continue
+        codes[at] = code
+        at += 1
+        if second:
+            codes[at] = previous = second
+            at += 1
+    return at
+
+
+@inline
+def _is_leet(read: Ints, picked: Ints, first: int, last: int, letters: int) -> bool:
+    """Whether a word's digits stand for letters, and do not make it a number or an id."""
+    digits = run = 0
+    for index in range(first, last):
+        run = run + 1 if read[picked[index], KIND] == DIGIT else 0
+        digits += run > 0
+        if run > 3 or (run == 2 and index == first + 1 and letters < 3):
+            return False
+    if run > 2 or letters < 2 or digits > letters + 1:
+        return False
+    if read[picked[first], KIND] == DIGIT and digits == 1 and letters < 3:  # 1st, 5pm
+        return False
+    before, after = picked[first] - 1, picked[last - 1] + 1
+    joined_before = (
+        before > 0 and _is(read, before, _IN_ADDRESS) and read[before - 1, KIND] == DIGIT
+    )
+    joined_after = _is(read, after, _IN_ADDRESS) and read[after + 1, KIND] == DIGIT
+    return not (joined_before or joined_after)
