@@ -1,0 +1,56 @@
+"""The `comity` command. Each subcommand is the function `command` of the module of its name."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from comity.errors import ComityError
+
+COMMANDS = ("check", "scan", "train", "evaluate", "audit")
+
+
+def main() -> None:
+    try:
+        status = _app(sys.argv[1:2])(sys.argv[1:] or ["--help"], "comity", standalone_mode=False)
+        sys.stdout.flush()
+    except (ComityError, typer.TyperException) as error:
+        message = str(error) if isinstance(error, ComityError) else error.format_message()
+        print("comity:", *message.splitlines(), file=sys.stderr)
+        status = 2
+    except (KeyboardInterrupt, typer.Abort):
+        status = 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 1
+    sys.exit(status)
+
+
+def _app(wanted: list[str]) -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_options)
+    for name in [name for name in COMMANDS if name in wanted] or COMMANDS:
+        app.command(name)(import_module(f"comity.cli.{name}").command)
+    return app
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("comity", version("comity"))
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find abusive language in many languages, with evidence, on your own machine."""

@@ -1,0 +1,83 @@
+"""`comity check`: verdicts with highlighted evidence."""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from comity.cli.options import EncodingOption, JsonOption, ModelOption, PolicyOption
+from comity.errors import InputError, TextTooLongError
+from comity.types import Result
+
+# Characters with which a text could move the cursor, recolour the terminal or reverse the line.
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def command(
+    texts: Annotated[
+        list[str] | None, typer.Argument(help="Without any, each line of standard input.")
+    ] = None,
+    as_json: JsonOption = False,
+    model: ModelOption = "general",
+    policy: PolicyOption = None,
+    encoding: EncodingOption = None,
+) -> None:
+    """Give a verdict on each text, and show the evidence."""
+    from comity import Detector
+
+    detector, done = Detector(model, policy), 0
+    for batch in [texts] if texts else _lines_as_they_come(encoding):
+        try:
+            results = list(detector.check_many(batch))
+        except TextTooLongError as error:
+            raise TextTooLongError(done + error.index) from None
+        lines = [_json(r) if as_json else _line(r, detector.main_label) for r in results]
+        typer.echo("\n".join(lines).encode(errors="replace") if as_json else "\n".join(lines))
+        done += len(batch)
+
+
+def _lines_as_they_come(encoding: str | None) -> Iterator[list[str]]:
+    from comity.text.decoding import split_lines, text_blocks
+
+    if sys.stdin.isatty():
+        print("Type a text on each line. Ctrl-D ends.", file=sys.stderr)
+    try:
+        for block in text_blocks(sys.stdin.buffer.read1, encoding):  # type: ignore[union-attr]
+            yield split_lines(block)
+    except InputError as error:
+        raise InputError(f"Standard input: {error}") from None
+
+
+def _json(result: Result) -> str:
+    return json.dumps(asdict(result), ensure_ascii=False)
+
+
+def _line(result: Result, main_label: str | None) -> str:
+    """Evidence is in red in a terminal, and in brackets elsewhere."""
+    pieces, done = [], 0
+    for span in result.spans:
+        evidence = _visible(span.text)
+        colour = "red" if result.flagged else "yellow"
+        marked = typer.style(evidence, colour, bold=True, underline=True)
+        pieces += [_visible(result.text[done : span.start])]
+        pieces += [marked if sys.stdout.isatty() else f"[{evidence}]"]
+        done = span.end
+    verdict = typer.style(*(("flagged", "red") if result.flagged else ("clean  ", "green")))
+    score = f"{result.scores[main_label]:.2f}" if main_label else ""
+    notes = [
+        f"{label} {value:.2f}"
+        for label, value in result.scores.items()
+        if label != main_label and value is not None and value >= 0.5
+    ]
+    notes += [] if result.supported else ["language not supported"]
+    aside = typer.style(f"  ({', '.join(notes)})", dim=True) if notes else ""
+    text = "".join(pieces) + _visible(result.text[done:])
+    return f"{verdict} {score} {result.language:<3} {text}{aside}"
+
+
+def _visible(text: str) -> str:
+    return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], text)

@@ -1,0 +1,24 @@
+"""Options that mean the same in every command."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+ModelOption = Annotated[str, Option("--model", help="general, open, or a model folder.")]
+PolicyOption = Annotated[
+    Path | None, Option("--policy", help="A TOML file of thresholds, allowed and blocked terms.")
+]
+TextColumnOption = Annotated[
+    str | None, Option("--text-column", help="The column of texts, if its name is unusual.")
+]
+LabelColumnOption = Annotated[
+    list[str] | None, Option("--label-column", help="The column of labels. Repeat it for several.")
+]
+PositiveOption = Annotated[
+    list[str] | None, Option("--positive", help="A label value that means abusive. Repeatable.")
+]
+EncodingOption = Annotated[
+    str | None, Option("--encoding", help="The encoding of text that is not UTF-8, such as cp1252.")
+]
+JsonOption = Annotated[bool, Option("--json", help="Print JSON.")]

@@ -1,0 +1,1 @@
+"""The detector, its evidence and its policy."""

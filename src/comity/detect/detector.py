@@ -1,0 +1,154 @@
+"""The detector: a model and a policy behind `check`, `check_many`, `score` and `censor`."""
+
+import math
+import os
+import re
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice, pairwise
+from typing import TYPE_CHECKING, NamedTuple
+
+import numba
+import numpy as np
+
+from comity.arrays import Flags, Floats, Ints
+from comity.detect.policy import Policy
+from comity.detect.spans import join_spans, weigh_words
+from comity.errors import InputError, TextTooLongError
+from comity.lexicon.terms import Terms
+from comity.models.model import Model
+from comity.text.normalise import normalise
+from comity.types import MAX_TEXT_BYTES, Result, Span
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_THREADS: int = vars(numba.config)["NUMBA_NUM_THREADS"]  # Every core, unless that variable is set.
+_SMALLEST_SHARE, _LARGEST_SHARE = 5_000, 300_000  # The characters that one thread takes at a time.
+_LARGEST_BATCH = 8192
+
+
+class _Verdicts(NamedTuple):
+    flagged: Flags
+    languages: Ints
+    scores: Floats
+    spans: list[list[Span]]
+
+
+class Detector:
+    """Scores texts with `model`: "general", "open" or a folder. Safe to share between threads."""
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | Model = "general",
+        policy: Policy | str | os.PathLike[str] | None = None,
+    ) -> None:
+        self.model = model if isinstance(model, Model) else Model.load(model)
+        self.policy = Policy.load(policy) if isinstance(policy, str | os.PathLike) else policy
+        rules, manifest = self.policy or Policy(), self.model.manifest
+        self.labels, self.main_label = manifest.labels, manifest.main_label
+        self._cuts = rules.cuts(manifest)
+        self._allowed = Terms(rules.allow) if rules.allow else None
+        self._blocked = Terms(rules.block) if rules.block else None
+        self._tags = manifest.languages
+
+    def check(self, text: str | None) -> Result:
+        return next(self._results(_as_strings([text])))
+
+    def check_many(self, texts: Iterable[str | None]) -> Iterator[Result]:
+        """Reads ahead in batches, which start at one text and grow."""
+        source, size, done = _iterate(texts), 1, 0
+        while batch := _as_strings(list(islice(source, size)), done):
+            yield from self._results(batch, done)
+            size, done = min(2 * size, _LARGEST_BATCH), done + len(batch)
+
+    def score(self, texts: Iterable[str | None]) -> "pl.DataFrame":
+        """A row for each text: `flagged`, `language` and each label. The fast path: no spans."""
+        import polars as pl
+
+        listed = texts.to_list() if isinstance(texts, pl.Series) else list(_iterate(texts))
+        verdicts = self._judge_all(_as_strings(listed), explain=False)
+        scores = zip(self.labels, np.ascontiguousarray(verdicts.scores.T), strict=True)
+        return pl.DataFrame(
+            [
+                pl.Series("flagged", verdicts.flagged),
+                pl.Series("language", self._tags).gather(verdicts.languages),
+                *(pl.Series(label, column, nan_to_null=True) for label, column in scores),
+            ]
+        )
+
+    def censor(self, text: str | None, mask: str = "*") -> str:
+        """The text with `mask` for each visible character of its spans, if it is flagged."""
+        result = self.check(text)
+        pieces, done = [], 0
+        for span in result.spans if result.flagged else ():
+            pieces += [result.text[done : span.start], re.sub(r"\S", lambda _: mask, span.text)]
+            done = span.end
+        return "".join([*pieces, result.text[done:]])
+
+    def _results(self, texts: list[str], done: int = 0) -> Iterator[Result]:
+        flagged, languages, scores, spans = self._judge_all(texts, explain=True, done=done)
+        rows = zip(texts, flagged.tolist(), languages.tolist(), scores.tolist(), spans, strict=True)
+        for text, verdict, language, row, own in rows:
+            named = zip(self.labels, row, strict=True)
+            known = {label: None if math.isnan(score) else score for label, score in named}
+            tag = self._tags[language]
+            yield Result(text, verdict, known, own, tag, tag in self.model.manifest.measured)
+
+    def _judge_all(self, texts: list[str], explain: bool, done: int = 0) -> _Verdicts:
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        for index in np.flatnonzero(lengths > MAX_TEXT_BYTES // 4).tolist():
+            if len(texts[index].encode(errors="surrogatepass")) > MAX_TEXT_BYTES:
+                raise TextTooLongError(done + index)
+        work = (lengths + 8).cumsum()
+        if len(texts) < 2 or work[-1] < 2 * _SMALLEST_SHARE:
+            return self._judge(texts, explain)
+        share = np.clip(work[-1] // (2 * _THREADS) + 1, _SMALLEST_SHARE, _LARGEST_SHARE)
+        cuts = sorted({*work.searchsorted(np.arange(0, work[-1], share)).tolist(), len(texts)})
+        with ThreadPoolExecutor(_THREADS) as pool:  # One for each call, so a fork inherits none.
+            parts = list(
+                pool.map(lambda cut: self._judge(texts[slice(*cut)], explain), pairwise(cuts))
+            )
+        return _Verdicts(
+            np.concatenate([part.flagged for part in parts]),
+            np.concatenate([part.languages for part in parts]),
+            np.concatenate([part.scores for part in parts]),
+            [own for part in parts for own in part.spans],
+        )
+
+    def _judge(self, texts: list[str], explain: bool) -> _Verdicts:
+        model, words = self.model, normalise(texts)
+        prediction = model.predict(words, explain)
+        languages = prediction.languages
+        scores = judged = model.scores(prediction.logits, languages)
+        blocked = self._blocked.find(words) if self._blocked else np.zeros(len(words.ends), bool)
+        if self._allowed and (allowed := self._allowed.find(words)).any():
+            words, blocked = words.only(~allowed), blocked[~allowed]
+            prediction = model.predict(words, explain)
+            judged = model.scores(prediction.logits, languages)
+        flagged = (judged >= self._cuts[languages]).any(axis=1)
+        spans = []
+        if explain:
+            weights = np.maximum(weigh_words(model, words, prediction, flagged), blocked)
+            spans = join_spans(texts, words, weights)
+        if self._blocked:
+            flagged[words.texts_of(np.flatnonzero(blocked))] = True
+        return _Verdicts(flagged, languages, scores, spans)
+
+
+def _iterate(texts: Iterable[str | None]) -> Iterator[str | None]:
+    if isinstance(texts, str | bytes):
+        raise InputError("Expected many texts, and got one: pass a list, or use check")
+    return iter(texts)
+
+
+def _as_strings(texts: list[str | None], done: int = 0) -> list[str]:
+    """A missing text, which pandas spells NaN, is an empty one."""
+    strings = [text if isinstance(text, str) else "" for text in texts]
+    if not all(strings):
+        for index, text in enumerate(texts):
+            if not isinstance(text, str) and str(text) not in ("None", "nan", "<NA>"):
+                raise InputError(
+                    f"Text {done + index + 1} is {type(text).__name__}: convert it to a string"
+                )
+    return strings

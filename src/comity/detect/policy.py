@@ -1,0 +1,86 @@
+"""A community's rules for turning scores into a verdict."""
+
+import os
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+
+import numpy as np
+import webencodings
+
+from comity.arrays import Floats
+from comity.errors import InputError
+from comity.models.manifest import Manifest
+
+Thresholds = Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Policy:
+    """A text is flagged when a label reaches its threshold, or when it holds a `block` term.
+
+    `languages` overrides `thresholds` for a language. The model's main label has the model's own
+    threshold unless one is given, and `False` switches a label off. The verdict disregards the
+    words of an `allow` term; the scores, which are the model's, do not.
+    """
+
+    thresholds: Thresholds = field(default_factory=dict)
+    languages: Mapping[str, Thresholds] = field(default_factory=dict)
+    allow: Sequence[str] = ()
+    block: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for name, terms in (("allow", self.allow), ("block", self.block)):
+            if not isinstance(terms, list | tuple) or not all(isinstance(t, str) for t in terms):
+                raise InputError(f'{name} must be a list of terms, such as ["one", "two words"]')
+        if not isinstance(self.languages, Mapping):
+            raise InputError("languages must hold a table for each language, as [languages.hi]")
+        for name, table in {"thresholds": self.thresholds, **self.languages}.items():
+            if not isinstance(table, Mapping):
+                raise InputError(f"{name} must be a table of thresholds, such as abusive = 0.7")
+            for label, cut in table.items():
+                if cut is True or not isinstance(cut, int | float) or not 0 <= cut <= 1:
+                    raise InputError(
+                        f"The threshold for {label} is {cut!r}: give a number from 0 to 1, or false"
+                    )
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Policy":
+        try:
+            rules = tomllib.loads(
+                webencodings.decode(Path(path).read_bytes(), "utf-8", "strict")[0]
+            )
+            known = [part.name for part in fields(cls)]
+            if unknown := sorted(rules.keys() - known):
+                raise InputError(f"{unknown[0]} is not part of a policy: use {', '.join(known)}")
+            return cls(**rules)
+        except OSError as error:
+            raise InputError(f"Cannot read the policy {path}: {error.strerror}") from error
+        except UnicodeError as error:
+            raise InputError(f"The policy {path} is not UTF-8: save it as UTF-8") from error
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise InputError(f"The policy {path} is not valid TOML: {error}") from error
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+
+    def cuts(self, manifest: Manifest) -> Floats:
+        """A threshold for each of a model's languages and labels. `hi` also covers `hi-Latn`."""
+        tags = {part for tag in manifest.languages for part in (tag, tag.split("-")[0])}
+        labels = {label for table in (self.thresholds, *self.languages.values()) for label in table}
+        for what, named, known in (
+            ("label", labels, set(manifest.labels)),
+            ("language", set(self.languages), tags),
+        ):
+            if unknown := sorted(named - known):
+                raise InputError(
+                    f"The policy names the {what} {unknown[0]!r}, which the model lacks: "
+                    f"choose from {', '.join(sorted(known))}"
+                )
+        cuts = np.full((len(manifest.languages), len(manifest.labels)), np.inf, np.float32)
+        default = {manifest.main_label: manifest.threshold} if manifest.main_label else {}
+        for row, tag in zip(cuts, manifest.languages, strict=True):
+            wide, own = self.languages.get(tag.split("-")[0], {}), self.languages.get(tag, {})
+            for label, cut in {**default, **self.thresholds, **wide, **own}.items():
+                row[manifest.labels.index(label)] = np.inf if cut is False else cut
+        return cuts

@@ -1,0 +1,59 @@
+"""From the model's evidence on each word to spans of the original text."""
+
+import numpy as np
+
+from comity.arrays import Flags, Floats, sigmoid
+from comity.models.model import Model, Prediction
+from comity.text.normalise import LINK, MENTION, Words
+from comity.types import Span
+
+_PLAINLY_CLEAN = 0.3
+_LIKELY = 0.5
+_SENTENCE_ENDS = {".", "?", "!"}
+_NO_EVIDENCE = {*_SENTENCE_ENDS, ",", '"', LINK, MENTION}
+
+
+def weigh_words(model: Model, words: Words, prediction: Prediction, flagged: Flags) -> Floats:
+    """Each word's score as evidence, or 0. A flagged text always has some."""
+    windows = prediction.windows
+    counts = np.diff(windows.firsts)
+    scores = model.scores(prediction.window_logits, np.repeat(prediction.languages, counts))
+    strengths = scores.max(axis=1) * 0 if model.main is None else scores[:, model.main]
+    worst = np.repeat(np.maximum.reduceat(strengths, windows.firsts[:-1]), counts)
+    decisive = (strengths >= _LIKELY) | (np.repeat(flagged, counts) & (strengths == worst))
+
+    weights = np.zeros(len(words.starts), np.float32)
+    for window in np.flatnonzero(decisive | (strengths >= _PLAINLY_CLEAN)).tolist():
+        start, size = int(windows.starts[window]), int(windows.sizes[window])
+        strings = words.strings(start, start + size)
+        evidence = sigmoid(prediction.evidence[window, :size])
+        evidence *= np.array([word not in _NO_EVIDENCE for word in strings], bool)
+        marked = evidence * (evidence >= model.manifest.span_threshold)
+        if decisive[window] and evidence.any() and not marked.any():
+            top = int(evidence.argmax())
+            # The second reader judges who does what to whom, which no single word shows.
+            part = _sentence_around(top, strings) if prediction.reread[window] else top
+            marked[part] = strengths[window] or evidence[top]
+        np.maximum(weights[start : start + size], marked, out=weights[start : start + size])
+    return weights
+
+
+def _sentence_around(word: int, strings: list[str]) -> slice:
+    ends = [-1, *(at for at, each in enumerate(strings) if each in _SENTENCE_ENDS), len(strings)]
+    return slice(max(at for at in ends if at < word) + 1, min(at for at in ends if at > word))
+
+
+def join_spans(texts: list[str], words: Words, weights: Floats) -> list[list[Span]]:
+    """Each text's spans, in order. Neighbouring words make one span."""
+    spans: list[list[Span]] = [[] for _ in texts]
+    marked = np.flatnonzero(weights)
+    columns = marked, words.texts_of(marked), words.starts[marked], words.ends[marked]
+    previous = -1
+    for word, text, start, end in zip(*(column.tolist() for column in columns), strict=True):
+        own, score = spans[text], float(weights[word])
+        if own and (word == previous + 1 or start < own[-1].end):
+            last = own.pop()
+            start, score = last.start, max(score, last.score)
+        own.append(Span(start, end, texts[text][start:end], score))
+        previous = word
+    return spans

@@ -1,0 +1,1 @@
+"""Word lists, and finding their entries in text."""
