@@ -1,0 +1,62 @@
+"""The compact network in Torch, from word vectors on. `comity.models.network` is its twin."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from comity.arrays import Floats
+from comity.models.network import HIDDEN, NO_EARLY_EXIT, POOLED, WIDTH, Weights
+from comity.train.tables import Table
+
+
+class Network(nn.Module):
+    def __init__(self, outputs: int, languages: int, dropout: float) -> None:
+        super().__init__()
+        self.onward = nn.GRU(WIDTH + 1, HIDDEN)
+        self.back = nn.GRU(WIDTH + 1, HIDDEN)
+        self.dropout = nn.Dropout(dropout)
+        self.head = nn.Linear(POOLED, outputs)
+        self.glance_head = nn.Linear(WIDTH + 1, outputs)
+        self.language_head = nn.Linear(WIDTH + 1, languages)
+        self.span_head = nn.Linear(2 * HIDDEN + WIDTH + 1, 1)
+        with torch.no_grad():
+            self.head.weight[:, -1] = torch.eye(outputs)[0]  # The linear path starts as a logit.
+
+    def forward(self, vectors: Tensor, sizes: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """From (step, window, value): each window's logits, in full and at a glance, its
+        languages, and each word's logit."""
+        steps = torch.arange(len(vectors))[:, None]
+        real = (steps < sizes)[..., None]
+        vectors = vectors * real
+        mirror = torch.where(steps < sizes, sizes - 1 - steps, steps)[..., None]
+        back = self.back(vectors.gather(0, mirror.expand_as(vectors)))[0]
+        states = torch.cat([self.onward(vectors)[0], back.gather(0, mirror.expand_as(back))], 2)
+        whole = vectors.sum(0) / sizes[:, None].sqrt()
+        peak = states.masked_fill(~real, -1).max(0).values
+        context = self.dropout(torch.cat([peak, (states * real).sum(0) / sizes[:, None]], 1))
+        return (
+            self.head(torch.cat([context, whole], 1)),
+            self.glance_head(whole),
+            self.language_head(whole),
+            self.span_head(torch.cat([states, vectors], 2))[..., 0],
+        )
+
+    def export(self, vectors: Table, linear: Table) -> Weights:
+        (wide, wide_scales), (narrow, narrow_scale) = vectors.quantised(), linear.quantised()
+        ways = (self.onward, self.back)
+        return Weights(
+            vectors=wide,
+            linear=narrow[:, 0].copy(),
+            scales=np.concatenate([wide_scales, narrow_scale]),
+            inputs=np.stack([_joined(*way.all_weights[0][::2]).T for way in ways]).copy("C"),
+            recurrent=np.stack([_joined(*way.all_weights[0][1::2]).T for way in ways]).copy("C"),
+            head=_joined(*self.head.parameters()),
+            glance_head=_joined(*self.glance_head.parameters()),
+            plain=NO_EARLY_EXIT,
+            language_head=_joined(*self.language_head.parameters()),
+            span_head=_joined(*self.span_head.parameters()),
+        )
+
+
+def _joined(weight: Tensor, bias: Tensor) -> Floats:
+    return torch.cat([weight, bias[:, None]], 1).detach().numpy()
