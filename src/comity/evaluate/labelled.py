@@ -1,0 +1,172 @@
+"""A user's table as texts and targets, for training, evaluating and auditing."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from comity.arrays import Flags, Floats
+from comity.errors import InputError
+from comity.evaluate.scheme import Scheme, choose_scheme
+from comity.evaluate.values import Values, key_of, read_values
+from comity.tables import find_column, read_table
+from comity.tables.cells import text_of
+from comity.tables.source import counted
+from comity.types import MAX_TEXT_BYTES, UNKNOWN_LANGUAGE
+
+FilePath = str | os.PathLike[str]
+Names = str | Sequence[str] | None
+LABEL_COLUMNS = ("label", "labels", "class", "category", "target", "gold", "annotation", "tags")
+VERDICT_COLUMNS = ("abusive", "is_abusive", "toxic", "is_toxic", "offensive", "is_offensive")
+LANGUAGE_COLUMNS = ("language", "lang", "language_code", "lang_code", "locale")
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """The rows that have a label. `notes` has a line for each thing that was left out.
+
+    `targets` has a column for each of the scheme's outputs: 0, 1, or NaN for unknown.
+    """
+
+    texts: list[str]
+    targets: Floats
+    scheme: Scheme
+    languages: list[str] | None = None
+    unlabelled: int = 0
+    notes: tuple[str, ...] = ()
+
+    @property
+    def abusive(self) -> Floats:
+        """Whether each row is abusive at all, or NaN where its labels do not tell."""
+        return self.scheme.abusive(self.targets)
+
+    def only(self, kept: Flags) -> "Labelled":
+        rows = np.flatnonzero(kept).tolist()
+        return replace(
+            self,
+            texts=[self.texts[row] for row in rows],
+            targets=self.targets[kept],
+            languages=self.languages and [self.languages[row] for row in rows],
+        )
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table's texts and label cells, before a scheme gives those a meaning."""
+
+    path: FilePath
+    texts: list[str]
+    columns: list[Values]
+    languages: list[str] | None
+    notes: tuple[str, ...]
+
+    def labelled(self, scheme: Scheme) -> Labelled:
+        with naming(self.path):
+            targets = scheme.encode(self.columns)
+        known = ~np.isnan(targets)
+        kept = known.any(axis=1)
+        blank, partly = int((~kept).sum()), int((kept & ~known.all(axis=1)).sum())
+        notes = list(self.notes)
+        if blank:
+            notes.append(f"left out {counted(blank, 'row')} with a blank label")
+        if partly:
+            notes.append(f"kept {counted(partly, 'row')} with some labels blank, as unknown")
+        named = tuple(f"{self.path}: {note}" for note in notes)
+        return Labelled(self.texts, targets, scheme, self.languages, blank, named).only(kept)
+
+
+def read_labelled(
+    path: FilePath,
+    *,
+    text_column: str | None = None,
+    label_column: Names = None,
+    positive: Names = None,
+    clean: str | None = None,
+    language_column: str | None = None,
+    encoding: str | None = None,
+    binary: bool = False,
+) -> Labelled:
+    """Read a table whose target is binary, multi-class or multi-label.
+
+    With `binary`, any target comes down to abusive or not, so that `abusive` holds no NaN.
+    """
+    sheet = read_sheet(path, text_column, label_column, language_column, encoding)
+    with naming(path):
+        scheme = choose_scheme(sheet.columns, as_list(positive), clean, binary)
+    return sheet.labelled(scheme)
+
+
+def read_sheet(
+    path: FilePath,
+    text_column: str | None,
+    label_column: Names,
+    language_column: str | None,
+    encoding: str | None,
+    labels: Iterable[str] = (),
+) -> Sheet:
+    """Columns named like `labels` are the label columns, where none has a usual name."""
+    table = read_table(path, text_column=text_column, encoding=encoding)
+    cells = table.frame.to_dict()
+    texts = cells[table.text_column].fill_null("")
+    with naming(path):
+        if len(long := (texts.str.len_bytes() > MAX_TEXT_BYTES).arg_true()):
+            raise InputError(f"the text of row {long[0] + 1:,} is over 1 MB: cut it or remove it")
+        names = _label_columns(list(cells), as_list(label_column), labels)
+        if table.text_column in names:
+            raise InputError(f"{table.text_column!r} holds the texts: name another --label-column")
+        columns = [read_values(cells[name]) for name in names]
+        if all(row is None for column in columns for row in column.rows):
+            raise InputError(f"no row has a label in {names[0]!r}: fill it in, or name another")
+        others = {name: column for name, column in cells.items() if name not in names}
+        return Sheet(
+            path, texts.to_list(), columns, _languages(others, language_column), table.notes
+        )
+
+
+@contextmanager
+def naming(path: FilePath) -> Iterator[None]:
+    """Put the file's name before the message of a mistake in it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def as_list(names: Names) -> list[str]:
+    if names is None:
+        return []
+    return list(map(str, [names] if isinstance(names, str | int | float) else names))
+
+
+def _label_columns(columns: list[str], wanted: list[str], labels: Iterable[str]) -> list[str]:
+    def find(name: str | None, usual: Sequence[str] = ()) -> str:
+        return find_column(columns, name, usual, "--label-column")
+
+    def among(names: Iterable[str]) -> list[str]:
+        keys = set(map(key_of, names))
+        return [column for column in columns if key_of(column) in keys]
+
+    if wanted:
+        return list(dict.fromkeys(map(find, wanted)))
+    if among(LABEL_COLUMNS):
+        return [find(None, LABEL_COLUMNS)]
+    return among(labels) or [find(None, LABEL_COLUMNS + VERDICT_COLUMNS)]
+
+
+def _languages(columns: dict[str, pl.Series], wanted: str | None) -> list[str] | None:
+    with suppress(InputError) if wanted is None else suppress():
+        name = find_column(columns, wanted, LANGUAGE_COLUMNS, "--language-column")
+        cells = text_of(columns[name]).fill_null("").to_list()
+        tags = {cell: _language_tag(cell) for cell in set(cells)}
+        return [tags[cell] for cell in cells]
+    return None
+
+
+def _language_tag(cell: str) -> str:
+    """` SR_latn` is `sr-Latn`."""
+    first, *rest = cell.strip().lower().replace("_", "-").split("-")
+    parts = [part.upper() if len(part) == 2 else part.title() for part in rest]
+    return "-".join([first, *parts]) or UNKNOWN_LANGUAGE
