@@ -1,0 +1,60 @@
+"""`comity audit`: identity bias, blind spots and evasion."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from comity.cli.options import (
+    EncodingOption,
+    JsonOption,
+    LabelColumnOption,
+    ModelOption,
+    PolicyOption,
+    PositiveOption,
+    TextColumnOption,
+)
+
+
+def command(
+    data: Annotated[
+        Path | None,
+        typer.Argument(readable=False, help="A labelled table, to measure on real rows as well."),
+    ] = None,
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output", "-o", readable=False, help="Folder for audit.html and audit.json."
+        ),
+    ] = Path("audit"),
+    model: ModelOption = "general",
+    policy: PolicyOption = None,
+    text_column: TextColumnOption = None,
+    label_column: LabelColumnOption = None,
+    positive: PositiveOption = None,
+    encoding: EncodingOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Test a model for identity bias, blind spots and evasion."""
+    from comity import Detector
+    from comity.evaluate.audit import audit
+    from comity.evaluate.labelled import read_labelled
+    from comity.report.audit import summarise, write_audit
+
+    detector, rows = Detector(model, policy), None
+    if data is not None:
+        rows = read_labelled(
+            data,
+            text_column=text_column,
+            label_column=label_column,
+            positive=positive,
+            encoding=encoding,
+            binary=True,
+        )
+        for note in rows.notes:
+            print(note, file=sys.stderr)
+    result = audit(detector, rows)
+    page, figures = write_audit(result, output)
+    typer.echo(figures.read_bytes() if as_json else summarise(result), nl=False)
+    print(f"Wrote {page} and {figures}", file=sys.stderr)

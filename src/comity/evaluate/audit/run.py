@@ -1,0 +1,106 @@
+"""Score the sentences and a user's rows, and gather every measure."""
+
+import polars as pl
+
+from comity.detect.detector import Detector
+from comity.evaluate.audit.bias import group_errors, measure_swap
+from comity.evaluate.audit.calibration import measure_calibration
+from comity.evaluate.audit.checks import CHECKS, LABELS_READ, NO_VERDICT
+from comity.evaluate.audit.evasion import NONE_CAUGHT, disguised_rows, recall_kept
+from comity.evaluate.audit.groups import load_groups
+from comity.evaluate.audit.rates import rate
+from comity.evaluate.audit.result import Audit, DataAudit, Failure
+from comity.evaluate.audit.sentences import DISGUISED, load_sentences
+from comity.evaluate.labelled import Labelled
+
+# Communities differ on swearing and on quoting hate, so those kinds have no right verdict.
+_TARGETS = {
+    **dict.fromkeys(("attack", "threat", "abusive"), True),
+    **dict.fromkeys(("neutral", "negated", "counter", "figurative", "innocent"), False),
+}
+
+
+def audit(detector: Detector, data: Labelled | None = None) -> Audit:
+    """Audit a detector on the built-in sentences.
+
+    `data` adds the errors on real rows that name a group, and takes the sentences' place in
+    measuring calibration.
+    """
+    real = None if data is None else _score_data(detector, data)
+    sentences = load_sentences()
+    sentences = sentences.with_columns(
+        _score(detector, sentences["text"].to_list()).drop("language"),
+    ).with_columns(target=pl.col("kind").replace_strict(_TARGETS, default=None))
+    paired = sentences.filter(pl.col("kind").is_in(["neutral", "attack"]))
+    disguised = disguised_rows(sentences)
+    failures = {name: check.failures(sentences) for name, check in CHECKS.items()}
+    failures[DISGUISED] = disguised.filter(~pl.col("flagged"))
+    return Audit(
+        model=detector.model.manifest.name,
+        labels=list(detector.labels),
+        main_label=detector.main_label,
+        sentences=sentences.height,
+        checks={name: check.measure(sentences, detector.labels) for name, check in CHECKS.items()},
+        groups={
+            group.name: group_errors(group, paired.filter(group=group.name), NO_VERDICT)
+            for group in load_groups()
+        },
+        swap=measure_swap(sentences),
+        disguises=recall_kept(disguised, NONE_CAUGHT if _gives_verdicts(detector) else NO_VERDICT),
+        calibration=(
+            measure_calibration(sentences, "audit sentences")
+            if real is None
+            else measure_calibration(real, "data")
+        ),
+        data=None if real is None else _audit_data(real, detector),
+        failures={name: _list_failures(rows) for name, rows in failures.items()},
+    )
+
+
+def _gives_verdicts(detector: Detector) -> bool:
+    return detector.main_label is not None or detector.policy is not None
+
+
+def _score(detector: Detector, texts: list[str]) -> pl.DataFrame:
+    """The columns that the audit reads, null where the model has no such thing."""
+    scores = detector.score(texts)
+    columns = {label: pl.lit(scores[label]) for label in detector.labels}
+    wanted = {"score": detector.main_label or "", **{label: label for label in LABELS_READ}}
+    return scores.select(
+        pl.col("language").cast(pl.String),
+        flagged=pl.when(_gives_verdicts(detector)).then("flagged"),
+        **{
+            name: columns.get(label, pl.lit(None)).cast(pl.Float64)
+            for name, label in wanted.items()
+        },
+    )
+
+
+def _score_data(detector: Detector, data: Labelled) -> pl.DataFrame:
+    rows = _score(detector, data.texts).with_columns(
+        text=pl.Series(data.texts, dtype=pl.String),
+        target=pl.Series(data.abusive, nan_to_null=True).cast(pl.Boolean),
+        language=pl.Series(data.languages) if data.languages else pl.col("language"),
+    )
+    return rows.drop_nulls("target")
+
+
+def _audit_data(data: pl.DataFrame, detector: Detector) -> DataAudit:
+    reason = "The data has no such rows." if _gives_verdicts(detector) else NO_VERDICT
+    named = {
+        group: data.filter(pl.col("text").str.contains(group.pattern)) for group in load_groups()
+    }
+    return DataAudit(
+        rows=data.height,
+        false_alarms=rate(data.filter(~pl.col("target"))["flagged"], reason),
+        misses=rate(~data.filter("target")["flagged"], reason),
+        groups={
+            group.name: group_errors(group, rows, reason)
+            for group, rows in named.items()
+            if rows.height
+        },
+    )
+
+
+def _list_failures(rows: pl.DataFrame) -> list[Failure]:
+    return [Failure(*row) for row in rows.select(Failure.__match_args__).iter_rows()]

@@ -1,0 +1,1 @@
+"""Reports as HTML pages that load nothing from the network."""
