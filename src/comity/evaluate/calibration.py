@@ -44,7 +44,7 @@ def fit_softmax(
         loss = pull @ (coefficients - centre) ** 2 / 2 - (shares * targets * logs).sum()
         return float(loss), np.exp(logs)
 
-    best = centre
+    best: Doubles = centre
     loss, chances = measure(best)
     for _ in range(_MOST_STEPS):
         spread = features - np.einsum("rc,rcf->rf", chances, features)[:, None]

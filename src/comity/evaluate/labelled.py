@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +11,7 @@ import polars as pl
 from comity.arrays import Flags, Floats
 from comity.errors import InputError
 from comity.evaluate.scheme import Scheme, choose_scheme
-from comity.evaluate.values import Values, key_of, read_values
+from comity.evaluate.values import Values, key_of, listed, read_values
 from comity.tables import find_column, read_table
 from comity.tables.cells import text_of
 from comity.tables.source import counted
@@ -26,7 +26,7 @@ LANGUAGE_COLUMNS = ("language", "lang", "language_code", "lang_code", "locale")
 
 @dataclass(frozen=True)
 class Labelled:
-    """The rows that have a label. `notes` has a line for each thing that was left out.
+    """The rows that have a label. `notes` say how it was read, and what was left out.
 
     `targets` has a column for each of the scheme's outputs: 0, 1, or NaN for unknown.
     """
@@ -67,13 +67,15 @@ class Sheet:
         with naming(self.path):
             targets = scheme.encode(self.columns)
         known = ~np.isnan(targets)
-        kept = known.any(axis=1)
+        kept = known.sum(axis=1) > 0
         blank, partly = int((~kept).sum()), int((kept & ~known.all(axis=1)).sum())
         notes = list(self.notes)
         if blank:
             notes.append(f"left out {counted(blank, 'row')} with a blank label")
         if partly:
             notes.append(f"kept {counted(partly, 'row')} with some labels blank, as unknown")
+        if reading := scheme.reading():
+            notes.append(reading)
         named = tuple(f"{self.path}: {note}" for note in notes)
         return Labelled(self.texts, targets, scheme, self.languages, blank, named).only(kept)
 
@@ -120,10 +122,11 @@ def read_sheet(
         columns = [read_values(cells[name]) for name in names]
         if all(row is None for column in columns for row in column.rows):
             raise InputError(f"no row has a label in {names[0]!r}: fill it in, or name another")
+        notes = table.notes
+        if not label_column and key_of(names[0]) not in LABEL_COLUMNS[:2]:
+            notes += (f"took the labels from {listed(names)}; --label-column names others",)
         others = {name: column for name, column in cells.items() if name not in names}
-        return Sheet(
-            path, texts.to_list(), columns, _languages(others, language_column), table.notes
-        )
+        return Sheet(path, texts.to_list(), columns, _languages(others, language_column), notes)
 
 
 @contextmanager
@@ -157,12 +160,15 @@ def _label_columns(columns: list[str], wanted: list[str], labels: Iterable[str])
 
 
 def _languages(columns: dict[str, pl.Series], wanted: str | None) -> list[str] | None:
-    with suppress(InputError) if wanted is None else suppress():
+    try:
         name = find_column(columns, wanted, LANGUAGE_COLUMNS, "--language-column")
-        cells = text_of(columns[name]).fill_null("").to_list()
-        tags = {cell: _language_tag(cell) for cell in set(cells)}
-        return [tags[cell] for cell in cells]
-    return None
+    except InputError:
+        if wanted is None:
+            return None
+        raise
+    cells = text_of(columns[name]).fill_null("").to_list()
+    tags = {cell: _language_tag(cell) for cell in set(cells)}
+    return [tags[cell] for cell in cells]
 
 
 def _language_tag(cell: str) -> str:

@@ -33,12 +33,23 @@ class Scheme:
         """A column for each output, with NaN for unknown."""
         if self.target != "binary" and not self.positive:
             (column,) = columns
+            if column.lists and self.target == "multi-class":
+                raise InputError(f"the column {column.column!r} holds lists: give a row one class")
             _check_known(column, self.outputs + self.negative)
             return np.column_stack([_holds(column, [name]) for name in self.outputs])
         for column in columns:
             _check_known(column, self.positive + self.negative)
         flags = np.column_stack([_holds(column, self.positive) for column in columns])
         return _any(flags)[:, None] if self.target == "binary" else flags
+
+    def reading(self) -> str | None:
+        """Which values count, in words, unless they are simply 1 and 0."""
+        keys = list(map(key_of, self.positive + self.negative))
+        if not self.positive or keys in ([YES], [YES, NO]):
+            return None
+        what = self.outputs[0] if self.target == "binary" else "true"
+        rest = f", and not {listed(self.negative)}" if self.negative else ""
+        return f"counted {listed(self.positive)} as {what}{rest}"
 
     def abusive(self, targets: Floats) -> Floats:
         if self.target != "multi-class":
@@ -117,7 +128,7 @@ def _check_known(column: Values, known: Sequence[str]) -> None:
     if unknown := [name for key, name in column.names.items() if key not in keys]:
         raise InputError(
             f"the column {column.column!r} holds {listed(unknown)}, and the model knows only "
-            f"{listed(known)}: correct those rows, or {_ASK}"
+            f"{listed(known)}: correct those rows, or evaluate with --positive"
         )
 
 

@@ -1,0 +1,63 @@
+"""`comity evaluate`."""
+
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from comity.cli.options import (
+    EncodingOption,
+    JsonOption,
+    LabelColumnOption,
+    ModelOption,
+    PolicyOption,
+    PositiveOption,
+    TextColumnOption,
+)
+from comity.cli.progress import progress_bar
+
+CleanOption = Annotated[str | None, Option("--clean", help="The class that is not abusive.")]
+LanguageColumnOption = Annotated[
+    str | None, Option("--language-column", help="The column of languages, if its name is unusual.")
+]
+
+
+def command(
+    data: Annotated[Path, Argument(help="A table of texts and their labels.")],
+    model: ModelOption = "general",
+    policy: PolicyOption = None,
+    text_column: TextColumnOption = None,
+    label_column: LabelColumnOption = None,
+    positive: PositiveOption = None,
+    clean: CleanOption = None,
+    label: Annotated[
+        str | None, Option(help="The model's label to compare with, if not its verdict.")
+    ] = None,
+    language_column: LanguageColumnOption = None,
+    encoding: EncodingOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure a model on a labelled table."""
+    from comity.evaluate import evaluate
+    from comity.evaluate.display import display
+
+    with progress_bar("Scoring") as report:
+        result = evaluate(
+            data,
+            model,
+            policy=policy,
+            text_column=text_column,
+            label_column=label_column,
+            positive=positive,
+            clean=clean,
+            label=label,
+            language_column=language_column,
+            encoding=encoding,
+            report=report,
+        )
+    for note in result.notes:
+        print(note, file=sys.stderr)
+    print(json.dumps(asdict(result), allow_nan=False) if as_json else display(result))

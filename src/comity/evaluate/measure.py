@@ -1,0 +1,164 @@
+"""Compare a detector's scores with labelled rows."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from comity.arrays import Flags, Floats
+from comity.detect.detector import Detector
+from comity.detect.policy import Policy
+from comity.evaluate import metrics
+from comity.evaluate.labelled import Labelled
+from comity.evaluate.metrics import Figures
+from comity.models.manifest import Target
+from comity.tables.source import BATCH_ROWS, counted
+
+Report = Callable[[float, float], None]
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """Precision and recall are the positive class's for a binary target, and else macro means."""
+
+    rows: int
+    accuracy: float | None
+    precision: float | None
+    recall: float | None
+    macro_f1: float | None
+    weighted_f1: float | None
+    auc: float | None
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """A row of `counts` for each true class, and a column for each predicted one."""
+
+    classes: list[str]
+    counts: list[list[int]]
+
+
+@dataclass(frozen=True)
+class Evaluation(Metrics):
+    """`labels` has each class or label, and `flagged` the verdict against any abusive label."""
+
+    model: str
+    target: Target
+    unlabelled: int
+    unscored: int
+    labels: dict[str, Figures]
+    flagged: Figures | None
+    confusion: Confusion | None
+    languages: dict[str, Metrics]
+    notes: list[str]
+
+
+class _Rows(NamedTuple):
+    """A column for each class or label. `truth` is NaN where the label or the score is unknown."""
+
+    truth: Floats
+    predicted: Flags
+    scores: Floats
+
+    def only(self, kept: Flags) -> "_Rows":
+        return _Rows(self.truth[kept], self.predicted[kept], self.scores[kept])
+
+    def figures(self) -> list[Figures]:
+        columns = zip(*(part.T for part in self), strict=True)
+        return [_known_figures(*column) for column in columns]
+
+
+def measure(
+    detector: Detector, data: Labelled, report: Report = lambda done, total: None
+) -> Evaluation:
+    """The outputs of the data's scheme must be labels of the detector."""
+    frame, target = _score(detector, data.texts, report), data.scheme.target
+    names, rows = _compare(detector, data, frame)
+    scored = np.isfinite(rows.truth).sum(axis=1) > 0
+    rows, notes = rows.only(scored), list(data.notes)
+    if unscored := int((~scored).sum()):
+        notes.append(f"Left out {counted(unscored, 'row')} in languages where there is no score")
+
+    flagged = confusion = None
+    if detector.main_label and target != "binary":
+        verdicts = frame["flagged"].to_numpy(), frame[detector.main_label].to_numpy()
+        flagged = _known_figures(data.abusive, *verdicts)
+    if target != "multi-label":
+        classes = rows.truth.argmax(axis=1), rows.predicted.argmax(axis=1)
+        confusion = Confusion(names, metrics.confusion(*classes, len(names)))
+    languages = np.array(data.languages or frame["language"].to_list())[scored]
+    return Evaluation(
+        **vars(_summarise(rows, target)),
+        model=detector.model.manifest.name,
+        target=target,
+        unlabelled=data.unlabelled,
+        unscored=unscored,
+        labels=dict(zip(names, rows.figures(), strict=True)),
+        flagged=flagged,
+        confusion=confusion,
+        languages={
+            tag: _summarise(rows.only(languages == tag), target)
+            for tag, _ in Counter(sorted(languages.tolist())).most_common()
+        },
+        notes=notes,
+    )
+
+
+def _score(detector: Detector, texts: list[str], report: Report) -> dict[str, pl.Series]:
+    frames = []
+    for start in range(0, len(texts), BATCH_ROWS):
+        frames.append(detector.score(texts[start : start + BATCH_ROWS]))
+        report(start + frames[-1].height, len(texts))
+    return pl.concat(frames).to_dict()
+
+
+def _compare(
+    detector: Detector, data: Labelled, frame: dict[str, pl.Series]
+) -> tuple[list[str], _Rows]:
+    names = list(data.scheme.outputs)
+    scores = np.column_stack([frame[name].to_numpy() for name in names])
+    truth = np.where(np.isnan(scores), np.float32("nan"), data.targets)
+    if data.scheme.target == "multi-class":
+        return names, _Rows(truth, np.eye(len(names), dtype=bool)[scores.argmax(axis=1)], scores)
+    predicted = np.column_stack([_decide(detector, frame, name) for name in names])
+    if data.scheme.target == "multi-label":
+        return names, _Rows(truth, predicted, scores)
+    both = np.c_[1 - truth, truth], np.c_[~predicted, predicted], np.c_[-scores, scores]
+    return [f"not {names[0]}", *names], _Rows(*both)
+
+
+def _decide(detector: Detector, frame: dict[str, pl.Series], label: str) -> Flags:
+    """The verdict for the main label; for another, the policy's threshold or else 0.5."""
+    if label == detector.main_label:
+        return frame["flagged"].to_numpy()
+    manifest = detector.model.manifest
+    cuts = (detector.policy or Policy()).cuts(manifest)[:, manifest.labels.index(label)]
+    spoken = frame["language"].cast(pl.Enum(manifest.languages)).to_physical().to_numpy()
+    reached: Flags = frame[label].to_numpy() >= np.where(np.isinf(cuts), 0.5, cuts)[spoken]
+    return reached
+
+
+def _summarise(rows: _Rows, target: Target) -> Metrics:
+    parts = rows.figures()
+    right = ((rows.truth == rows.predicted) | np.isnan(rows.truth)).all(axis=1)
+
+    def overall(metric: str) -> float | None:
+        return getattr(parts[1], metric) if target == "binary" else metrics.average(parts, metric)
+
+    return Metrics(
+        rows=len(right),
+        accuracy=metrics.accuracy(right, True),
+        precision=overall("precision"),
+        recall=overall("recall"),
+        macro_f1=metrics.average(parts, "f1"),
+        weighted_f1=metrics.average(parts, "f1", weighted=True),
+        auc=overall("auc"),
+    )
+
+
+def _known_figures(truth: Floats, predicted: Flags, scores: Floats) -> Figures:
+    known = ~np.isnan(truth)
+    return metrics.figures(truth[known], predicted[known], scores[known])

@@ -1,0 +1,42 @@
+"""Evaluate a model on a user's file."""
+
+from comity.detect.detector import Detector
+from comity.detect.policy import Policy
+from comity.evaluate.labelled import FilePath, Names, as_list, naming, read_sheet
+from comity.evaluate.matching import Matcher
+from comity.evaluate.measure import Evaluation, Report, measure
+from comity.evaluate.remembered import remembered
+from comity.models.folder import Folder
+
+_WORSE_THAN_CHANCE = 0.35
+
+
+def evaluate(
+    data: FilePath,
+    model: FilePath = "general",
+    *,
+    policy: Policy | FilePath | None = None,
+    text_column: str | None = None,
+    label_column: Names = None,
+    positive: Names = None,
+    clean: str | None = None,
+    label: str | None = None,
+    language_column: str | None = None,
+    encoding: str | None = None,
+    report: Report = lambda done, total: None,
+) -> Evaluation:
+    """Measure `model` on the labelled table `data`. The options are those of `comity evaluate`."""
+    detector = Detector(model, policy)
+    manifest = detector.model.manifest
+    matcher = Matcher(manifest, remembered(Folder(model).path), as_list(positive), clean)
+    own_columns = manifest.labels if manifest.target == "multi-label" else manifest.labels[:1]
+    usual = own_columns if label is None else [label]
+    sheet = read_sheet(data, text_column, label_column, language_column, encoding, usual)
+    with naming(data):
+        scheme = matcher.scheme(sheet.columns, label)
+    result = measure(detector, sheet.labelled(scheme), report)
+    if warning := matcher.disagreement(scheme):
+        result.notes.append(warning)
+    elif scheme.target == "binary" and result.auc is not None and result.auc < _WORSE_THAN_CHANCE:
+        result.notes.append("The AUC is worse than chance: check that --positive is not reversed")
+    return result

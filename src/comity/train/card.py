@@ -1,0 +1,73 @@
+"""The model card of a user's model."""
+
+from collections.abc import Mapping
+
+from comity.evaluate.display import display, table
+from comity.evaluate.measure import Evaluation
+from comity.evaluate.remembered import front_matter
+from comity.models.manifest import Manifest
+from comity.tables.source import counted
+from comity.train.dataset import Dataset
+
+NO_VERDICT = "No class is known to be clean, so the model flags nothing unless --clean names one."
+NOT_MEASURED = (
+    "There were too few distinct texts to hold any out, so the scores are not calibrated."
+)
+_FEW_ROWS = 30
+_CARD = """\
+# {manifest.name}
+
+A {manifest.target} model of the kind `{manifest.kind}`, written by `comity train`. {verdict}
+
+## Data
+
+{rows} in training and {held:,} held out. Rows that repeat an earlier text: {copies:,}.
+
+{balance}
+{notes}
+## Settings
+
+{settings}
+
+## Held-out results
+
+{results}
+
+## Limits
+
+{limits}
+"""
+_LIMITS = (
+    "The held-out rows also set the calibration and the threshold, so these figures are a little "
+    "optimistic. Measure on a separate file with `comity evaluate`.",
+    "Scores are probabilities at this data's class balance. Where abuse is rarer, more of the "
+    "flags are false.",
+    "The model knows only this data's languages, topics and labelling, with their biases. It may "
+    "take the name of a group for an attack on it; `comity audit` measures that.",
+)
+
+
+def write_card(
+    manifest: Manifest,
+    dataset: Dataset,
+    result: Evaluation | None,
+    settings: Mapping[str, object],
+) -> str:
+    verdict, limits = NO_VERDICT, list(_LIMITS)
+    if manifest.main_label:
+        verdict = f"It flags a text whose `{manifest.main_label}` reaches {manifest.threshold}."
+    if scarce := [f"`{name}`" for name, _, held in dataset.balance() if held < _FEW_ROWS]:
+        limits.append(f"Under {_FEW_ROWS} held-out rows make figures rough: {', '.join(scarce)}.")
+    notes = "".join(f"\n- {note}" for note in dataset.notes)
+    return front_matter(dataset.training.scheme) + _CARD.format(
+        manifest=manifest,
+        verdict=verdict,
+        rows=counted(len(dataset.training.texts), "row"),
+        held=len(dataset.held.texts),
+        copies=dataset.copies,
+        balance=table(("Label", "Training", "Held out"), dataset.balance()),
+        notes=notes and f"{notes}\n",
+        settings=table(("Setting", "Value"), [(name, str(v)) for name, v in settings.items()]),
+        results=display(result) if result else NOT_MEASURED,
+        limits="\n".join(f"- {limit}" for limit in limits),
+    )

@@ -1,0 +1,125 @@
+"""A user's rows, checked and split for any kind of model."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from comity.errors import InputError
+from comity.evaluate.labelled import Labelled, Sheet, naming
+from comity.evaluate.scheme import ABUSIVE, Scheme
+from comity.evaluate.values import key_of, listed
+from comity.tables.source import counted
+from comity.train.split import NO_WORDS, group_copies, hold_out
+
+FEWEST_ROWS, FEWEST_OF_A_CLASS = 10, 3
+_ADDED_COLUMNS = ("flagged", "language")
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`copies` counts the training file's rows that repeat an earlier text."""
+
+    training: Labelled
+    held: Labelled
+    copies: int
+    notes: tuple[str, ...]
+
+    def balance(self) -> list[tuple[str, int, int]]:
+        """Each class or label, with its rows in training and held out."""
+        parts = zip(_counts(self.training).items(), _counts(self.held).values(), strict=True)
+        return [(name, trained, held) for (name, trained), held in parts]
+
+
+def prepare(sheet: Sheet, validation: Sheet | None, scheme: Scheme, seed: int) -> Dataset:
+    data = _with_words(sheet, scheme)
+    with naming(sheet.path):
+        _check_enough(data)
+    notes = list(data.notes)
+    if validation is None:
+        groups = group_copies(data.texts)
+        chosen = hold_out(data, groups, seed)
+        training, held = data.only(~chosen), data.only(chosen)
+    else:
+        training, held = data, _with_words(validation, scheme)
+        groups, others = np.split(group_copies(data.texts + held.texts), [len(data.texts)])
+        notes += held.notes
+        if shared := int(np.isin(others, groups).sum()):
+            notes.append(
+                f"{validation.path}: the training file also has the text of "
+                f"{counted(shared, 'row')}, which flatters the held-out figures"
+            )
+    return Dataset(training, held, len(groups) - len(np.unique(groups)), tuple(notes))
+
+
+def named(scheme: Scheme, label: str | None) -> Scheme:
+    """The scheme with the names that the model's outputs will have."""
+    outputs = scheme.outputs
+    if label is not None:
+        if scheme.target != "binary":
+            raise InputError(
+                f"--label names a binary target, and this one is {scheme.target}: "
+                "drop --label, or make the target binary with --positive"
+            )
+        outputs = (label.strip(),)
+    elif scheme.target == "multi-label":
+        outputs = tuple(ABUSIVE if key_of(name) == ABUSIVE else name for name in outputs)
+    keys = list(map(key_of, outputs))
+    for name, key in zip(outputs, keys, strict=True):
+        if not key or keys.count(key) > 1:
+            raise InputError(f"a label cannot be called {name!r}: give each a name of its own")
+        if key in _ADDED_COLUMNS:
+            raise InputError(
+                f"a label cannot be called {name!r}, as scan adds that column: rename it"
+            )
+    return replace(scheme, outputs=outputs)
+
+
+def main_label(scheme: Scheme) -> str | None:
+    if scheme.target != "multi-class":
+        return scheme.outputs[0] if scheme.target == "binary" else ABUSIVE
+    name, taken = ABUSIVE, set(map(key_of, scheme.outputs))
+    while key_of(name) in taken:
+        name = f"any_{name}"
+    return name if scheme.clean_class else None
+
+
+def _with_words(sheet: Sheet, scheme: Scheme) -> Labelled:
+    data = sheet.labelled(scheme)
+    kept = group_copies(data.texts) != NO_WORDS
+    if not kept.any():
+        raise InputError(f"{sheet.path}: no labelled row has a text: check --text-column")
+    if empty := int((~kept).sum()):
+        note = f"{sheet.path}: left out {counted(empty, 'row')} with an empty text"
+        data = replace(data.only(kept), notes=(*data.notes, note))
+    return data
+
+
+def _check_enough(data: Labelled) -> None:
+    scheme, counts = data.scheme, _counts(data)
+    if scheme.target == "multi-label":
+        for name, column in zip(scheme.outputs, data.targets.T, strict=True):
+            if not (0 in column and 1 in column):
+                raise InputError(
+                    f"the label {name!r} has only one class: add rows with and without it "
+                    "(a blank is unknown, not 0), or leave it out"
+                )
+    elif len(present := [name for name, count in counts.items() if count]) < 2:
+        raise InputError(f"there is only one class, {listed(present)}: add rows of another")
+    if len(data.texts) < FEWEST_ROWS:
+        raise InputError(
+            f"{counted(len(data.texts), 'labelled row')} are too few: give {FEWEST_ROWS} at least"
+        )
+    scarce = [name for name, count in counts.items() if count < FEWEST_OF_A_CLASS]
+    if scarce and scheme.target != "multi-label":
+        raise InputError(
+            f"too few rows have the class {listed(scarce)}, among {listed(counts)}: "
+            f"correct them, or give each class {FEWEST_OF_A_CLASS} at least"
+        )
+
+
+def _counts(data: Labelled) -> dict[str, int]:
+    outputs = data.scheme.outputs
+    counts = dict(zip(outputs, (data.targets == 1).sum(axis=0).tolist(), strict=True))
+    if data.scheme.target == "binary":
+        return {f"not {outputs[0]}": int((data.targets == 0).sum())} | counts
+    return counts

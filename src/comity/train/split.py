@@ -1,0 +1,40 @@
+"""Hold out rows, evenly by class and language, with all copies of a text on one side."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from comity.arrays import Flags, Ints
+from comity.evaluate.labelled import Labelled
+from comity.text.normalise import normalise
+
+NO_WORDS = 0
+
+
+def group_copies(texts: Sequence[str]) -> Ints:
+    """A number for each text, shared by those with the same normalised form."""
+    words = normalise(texts)
+    numbers = {b"": NO_WORDS}
+    bounds = pairwise(words.bounds[words.firsts].tolist())
+    forms = (words.codes[start:end].tobytes() for start, end in bounds)
+    return np.array([numbers.setdefault(form, len(numbers)) for form in forms], np.int32)
+
+
+def hold_out(data: Labelled, groups: Ints, seed: int) -> Flags:
+    """A fifth of a small table and a tenth of a large one, but 10,000 distinct texts at most."""
+    _, firsts, places = np.unique(groups, return_index=True, return_inverse=True)
+    count = len(firsts)
+    share = min(0.2, max(0.1, 500 / count), 10_000 / count)
+
+    sides = np.c_[data.targets == 1, data.targets == 0]
+    by_rarity = sides[:, np.argsort(sides.sum(axis=0), kind="stable")]
+    strata = np.full(count, sides.shape[1])
+    np.minimum.at(strata, places, by_rarity.argmax(axis=1))  # A text goes by its rarest label.
+    languages = np.array(data.languages or [""] * len(groups))[firsts]
+
+    order = np.lexsort((np.random.default_rng(seed).random(count), languages, strata))
+    ranks = np.arange(count) - strata[order].searchsorted(strata[order])
+    held = np.empty(count, bool)
+    held[order] = np.floor((ranks + 1) * share + 0.5) > np.floor(ranks * share + 0.5)
+    return held[places]
