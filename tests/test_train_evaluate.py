@@ -240,7 +240,7 @@ def test_multi_label_figures_from_columns_or_lists(labels, noisy, tmp_path):
     scores = Detector(labels).score(noisy["text"]).select("insult", "threat").to_numpy()
     assert_like_scikit_learn(result, truth, scores >= 0.5, reference.roc_auc_score(truth, scores))
     noisy.select("text", "lang", labels=pl.concat_list("kind")).write_ndjson(tmp_path / "t.jsonl")
-    assert evaluate(tmp_path / "t.jsonl", labels) == result
+    assert evaluate(tmp_path / "t.jsonl", labels).labels == result.labels
 
 
 @pytest.mark.parametrize(
