@@ -22,7 +22,7 @@ def read(tmp_path):
 @pytest.mark.parametrize(
     ("abusive", "clean"),
     [
-        (["1", "1.0", "TRUE", " yes ", "1,0", "Y"], ["0", "0.00", "False", "NO"]),
+        (["1", "1.0", "TRUE", " yes ", "1,0", "Y", "1.00E+00"], ["0", "0.00", "False", "NO"]),
         (["OFF", "off "], ["NOT", "Not"]),
         (["hate"], ["noHate"]),
         (["cyberbullying"], ["not_cyberbullying", "Not Cyberbullying"]),
@@ -110,7 +110,7 @@ def test_columns_that_are_no_target(read, labels, message):
 
 
 def test_columns_are_found_or_asked_for(read):
-    data = read(columns={"IS_TOXIC": [1, 0, 0], "Lang": ["EN ", "sr_latn", ""]})
+    data = read(columns={"IS_TOXIC": [1, 0, 0], "Lang": ["ＥＮ. ", "sr_latn", ""]})
     assert data.languages == ["en", "sr-Latn", "und"]
     with pytest.raises(InputError, match=r"'verdict'.*--label-column"):
         read(columns={"verdict": [1, 0]})

@@ -266,6 +266,7 @@ def test_one_class_is_not_taken_for_another(classes, unseen, tmp_path):
     result = evaluate(unseen, classes, label_column="kind", positive="insult")
     assert "trained with 'insult', 'threat' as positive" in result.notes[-1]
     path = save(rows(30).filter(~pl.col("threat")), tmp_path / "t.csv")
+    assert "class 'threat'" in evaluate(path, classes, label_column="kind").notes[-1]
     with pytest.raises(InputError, match="mean 'threat' with --positive"):
         evaluate(path, classes, label_column="kind", label="threat")
 

@@ -1,6 +1,7 @@
 """A user's table as texts and targets, for training, evaluating and auditing."""
 
 import os
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -173,6 +174,7 @@ def _languages(columns: dict[str, pl.Series], wanted: str | None) -> list[str] |
 
 def _language_tag(cell: str) -> str:
     """` SR_latn` is `sr-Latn`."""
-    first, *rest = cell.strip().lower().replace("_", "-").split("-")
+    tag = unicodedata.normalize("NFKC", cell).strip().rstrip(".")
+    first, *rest = tag.lower().replace("_", "-").split("-")
     parts = [part.upper() if len(part) == 2 else part.title() for part in rest]
     return "-".join([first, *parts]) or UNKNOWN_LANGUAGE

@@ -6,6 +6,7 @@ from comity.evaluate.labelled import FilePath, Names, as_list, naming, read_shee
 from comity.evaluate.matching import Matcher
 from comity.evaluate.measure import Evaluation, Report, measure
 from comity.evaluate.remembered import remembered
+from comity.evaluate.values import listed
 from comity.models.folder import Folder
 
 _WORSE_THAN_CHANCE = 0.35
@@ -39,4 +40,10 @@ def evaluate(
         result.notes.append(warning)
     elif scheme.target == "binary" and result.auc is not None and result.auc < _WORSE_THAN_CHANCE:
         result.notes.append("The AUC is worse than chance: check that --positive is not reversed")
+    absent = [name for name, figures in result.labels.items() if not figures.support]
+    if scheme.target == "multi-class" and absent:
+        result.notes.append(
+            f"No row has the model's class {listed(absent)}: "
+            "if the column means abusive or not, give --positive"
+        )
     return result

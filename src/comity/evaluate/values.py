@@ -82,7 +82,7 @@ def listed(names: Iterable[str]) -> str:
 
 def _tidy(cell: str) -> str:
     cell = " ".join(re.sub("[\u200b\u200e\u200f\ufeff]", "", cell).split())
-    whole = re.fullmatch(r"'?\+?(-?\d{1,18})([.,]0+)?", cell)
+    whole = re.fullmatch(r"'?\+?(-?\d{1,18})([.,]0+)?([eE]\+?0+)?", cell)
     return str(int(whole[1])) if whole else cell
 
 

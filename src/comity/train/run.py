@@ -140,7 +140,7 @@ def _examples(data: Labelled, manifest: Manifest) -> Examples:
 
 
 def _notes(dataset: Dataset, manifest: Manifest) -> list[str]:
-    balance = ", ".join(f"{name} {count:,}" for name, count, _ in dataset.balance())
+    balance = ", ".join(f"{name}: {count:,}" for name, count, _ in dataset.balance())
     notes = [
         *dataset.notes,
         f"Training a {manifest.target} model on {len(dataset.training.texts):,} rows ({balance}), "
