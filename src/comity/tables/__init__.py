@@ -2,5 +2,15 @@
 
 from comity.tables.columns import TEXT_COLUMNS, find_column
 from comity.tables.reading import Table, TableReader, read_table
+from comity.tables.source import Batch
+from comity.tables.writing import TableWriter
 
-__all__ = ["TEXT_COLUMNS", "Table", "TableReader", "find_column", "read_table"]
+__all__ = [
+    "TEXT_COLUMNS",
+    "Batch",
+    "Table",
+    "TableReader",
+    "TableWriter",
+    "find_column",
+    "read_table",
+]

@@ -21,7 +21,7 @@ def text_blocks(source: Source) -> Iterator[str]:
     line, rest, more = 1, "", True
     while more:
         data = source.stream.read(BLOCK_BYTES)
-        more = bool(data)
+        more = len(data) == BLOCK_BYTES
         try:
             text = rest + decoder.decode(data, final=not more)
         except UnicodeError as error:

@@ -36,7 +36,7 @@ class Dialect:
             return pl.DataFrame(), 0
         inside = r'[^"\t]' if self.separator == "\t" else '[^"]'
         cell = rf'(?:"(?:{inside}|"")*"|[^"\r\n{self.separator}]*)'
-        rows = rf"\A(?:{cell}(?:{self.separator}{cell}){{{self.width - 1}}}\r?\n)*"
+        rows = rf"\A(?:{cell}(?:{self._gap}{cell}){{{self.width - 1}}}\r?\n)*"
         regular: str = pl.Series([text]).str.extract(rows, 0).item()
         header = self.separator.join(map(str, range(self.width)))
         data = f"{header}\n{regular}".encode()
@@ -91,7 +91,7 @@ class Dialect:
 
     @property
     def _gap(self) -> str:
-        return self.separator + (" ?" if self.spaced else "")
+        return f"[{self.separator}]" + (" ?" if self.spaced else "")
 
     @cached_property
     def _cell(self) -> re.Pattern[str]:

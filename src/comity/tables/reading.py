@@ -119,6 +119,11 @@ class TableReader:
             raise InputError("the file is empty; check the export that made it")
         self.text_column = find_text_column(first.frame.columns, source.text_column)
         for batch in chain([first], batches):
+            if batch.frame.schema.get(self.text_column, pl.Null).is_nested():
+                raise InputError(
+                    f"the column {self.text_column!r} holds lists or objects, not texts; "
+                    "flatten it, or name another with --text-column"
+                )
             position = raw.tell() / self.stat.st_size if self.stat.st_size and raw.seekable() else 0
             self.fraction_read = source.fraction_read or position
             yield batch

@@ -62,7 +62,8 @@ def _load(source: Source) -> dict[str, list[list[Any]]]:
                 f"there is no sheet {source.sheet!r}; give --sheet one of {book.sheet_names}"
             )
         for name in book.sheet_names if source.sheet is None else [source.sheet]:
-            cells = book.get_sheet_by_name(name).to_python(preserve_errors=True, empty_as_none=True)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            cells = sheet.to_python(preserve_errors=True, empty_as_none=True)
             rows = [[_value(cell) for cell in row] for row in cells if any(map(_filled, row))]
             source.blank_rows += len(cells) - len(rows)
             if rows:

@@ -1,0 +1,5 @@
+"""Scoring whole files."""
+
+from comity.batch.local import Summary, scan
+
+__all__ = ["Summary", "scan"]

@@ -1,0 +1,85 @@
+"""Writing batches as CSV, TSV, JSON Lines and Parquet."""
+
+import io
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import IO
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from comity.tables.cells import conform, text_of
+from comity.tables.source import BATCH_ROWS, Batch
+
+_FORMULA = r"^[\t\r\n]*[=+\-@]"
+_HARMLESS = r"^[+-]([.,]?[0-9][0-9., ]*([eE][+-]?[0-9]+)?%?)?$"
+
+
+@dataclass(frozen=True)
+class Export:
+    """Rows to write: each batch beside the columns that were added to it.
+
+    `schema` and `headings` cover every column of the output, the added ones last.
+    """
+
+    parts: Iterable[tuple[Batch, pl.DataFrame]]
+    schema: dict[str, pl.DataType]
+    headings: list[str]
+    escape_formulas: bool
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        return (conform(_beside(batch.frame, added), self.schema) for batch, added in self.parts)
+
+
+def write_delimited(stream: IO[bytes], export: Export, separator: str) -> None:
+    def write(columns: Iterable[pl.Series]) -> None:
+        cells = [_csv_cells(column, export.escape_formulas) for column in columns]
+        buffer = io.BytesIO()
+        _numbered(cells).write_csv(buffer, separator=separator, include_header=False)
+        stream.write(buffer.getbuffer())
+
+    write(pl.Series([heading]) for heading in export.headings)
+    for batch, added in export.parts:
+        frame = _beside(batch.frame, added)
+        write(conform(frame, dict.fromkeys(export.schema, pl.Null()) | frame.schema))
+
+
+def write_jsonl(stream: IO[bytes], export: Export) -> None:
+    for batch, added in export.parts:
+        records = _json_objects(batch.frame) if batch.records is None else batch.records
+        opening = records.str.strip_suffix("}").str.strip_chars_end()
+        opening = (opening + ",").str.replace(r"^\{,$", "{")
+        lines = opening + _json_objects(added).str.strip_prefix("{") + "\n"
+        stream.write(lines.str.join().item().encode())
+
+
+def write_parquet(stream: IO[bytes], export: Export) -> None:
+    frames = register_io_source(lambda *_: export.frames(), schema=export.schema)
+    frames.sink_parquet(stream, row_group_size=BATCH_ROWS, compression_level=1)
+
+
+def _csv_cells(column: pl.Series, escape_formulas: bool) -> pl.Series:
+    if column.dtype.is_numeric():
+        return column
+    cell = pl.first()
+    if escape_formulas:
+        formula = cell.str.contains(_FORMULA) & ~cell.str.contains(_HARMLESS)
+        cell = pl.when(formula).then("'" + cell).otherwise(cell)
+    return _numbered([text_of(column)]).select(pl.when(pl.first() != "").then(cell)).to_series()
+
+
+def _json_objects(frame: pl.DataFrame) -> pl.Series:
+    columns = {
+        name: text_of(column) if "Binary" in str(column.dtype) else column
+        for name, column in frame.to_dict().items()
+    }
+    return pl.Series(pl.DataFrame(columns).write_ndjson().split("\n")[:-1], dtype=pl.String)
+
+
+def _beside(left: pl.DataFrame, right: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame(left.to_dict() | right.to_dict())
+
+
+def _numbered(columns: list[pl.Series]) -> pl.DataFrame:
+    """Polars would take a column's own name, such as `*` or `^a$`, for a pattern."""
+    return pl.DataFrame({str(number): column for number, column in enumerate(columns)})
