@@ -54,6 +54,7 @@ def workbook(path, **sheets):
         ("Export, March\n\n" + CLEAN, "a.csv"),
         ('"A title\nin two lines"\n' + CLEAN, "a.csv"),
         ("Comments\n" + CLEAN, "a.csv"),
+        ("Comments\nExported today\n" + CLEAN, "a.csv"),
         (CLEAN.replace("\n2", "\n\n  \n,\n2") + ",\n\n", "a.csv"),
         (CLEAN.replace("NA", "NA,"), "a.csv"),
         (TABBED, "a.csv"),
@@ -135,6 +136,11 @@ def test_encoding_option(read):
 def test_what_was_skipped_is_noted(read):
     notes = read(f"Title\n{CLEAN}\n").notes
     assert notes == ("skipped 1 line above the header", "skipped 1 blank row")
+
+
+def test_rows_joined_by_stray_quotes_are_noted(read):
+    (note,) = read('id,text\n1,a\n2,"open\n3,b\n4,shut"\n').notes
+    assert "check the quotes in 1 row, first in row 2" in note
 
 
 def test_repeated_and_empty_names(read):

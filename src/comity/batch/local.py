@@ -4,6 +4,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
@@ -90,10 +91,9 @@ def _scored(
     reader: TableReader, detector: Detector, summary: Summary
 ) -> Iterator[tuple[Batch, pl.DataFrame]]:
     rows = empty = 0
-    for batch in reader:
-        texts = reader.texts(batch)
+    for batch, texts, job in _jobs(reader, detector):
         try:
-            scores = detector.score(texts)
+            scores = job.result()
         except TextTooLongError as error:
             raise InputError(
                 f"{reader.path}: the text in row {rows + error.index + 1:,} is over the limit "
@@ -108,3 +108,17 @@ def _scored(
     notes = reader.notes + ([f"{counted(empty, 'row')} had no text"] if empty else [])
     if notes:
         summary.notes.append(f"{reader.path}: {'; '.join(notes)}")
+
+
+def _jobs(
+    reader: TableReader, detector: Detector
+) -> Iterator[tuple[Batch, pl.Series, Future[pl.DataFrame]]]:
+    """Each batch is scored while the next is read and the one before is stored."""
+    started = []
+    with ThreadPoolExecutor(1) as pool:
+        for batch in reader:
+            texts = reader.texts(batch)
+            started.append((batch, texts, pool.submit(detector.score, texts)))
+            if len(started) > 1:
+                yield started.pop(0)
+        yield from started

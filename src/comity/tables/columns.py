@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from comity.errors import InputError
 
@@ -77,7 +78,10 @@ def _is_title(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """A lone word such as "Comments" on top of the real header."""
     if _filled(row) > 1 or _named(row, TEXT_COLUMNS[:1]) or not below:
         return False
-    return _filled(below[0]) > 1 and names_text_column(below[0], None)
+    return names_text_column(below[0], None) or any(
+        1 < len(header) <= len(first) and names_text_column(header, None)
+        for header, first in pairwise(below[:5])
+    )
 
 
 def _is_data(

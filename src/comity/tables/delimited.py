@@ -96,7 +96,7 @@ def _read_table(
     headings = columns.unique_names(header.cells)
     dialect = Dialect(header.separator[0], len(headings), header.separator.endswith(" "))
     line = 1 + count_lines(text[: header.end])
-    rest = ""
+    rest, rows_before, joined = "", 0, []
     for block in chain([text[header.end :]], blocks, [None]):
         text = rest + (block or "")
         regular, start = dialect.regular_rows(text)
@@ -105,9 +105,25 @@ def _read_table(
         if regular.height:
             regular.columns = frame.columns
             frame = regular.vstack(frame)
-        yield Batch(_without_blank_rows(source, frame), headings)
+        frame = _without_blank_rows(source, frame)
+        yield Batch(frame, headings)
+        joined += (_joined_rows(frame, dialect) + rows_before + 1).to_list()
+        rows_before += frame.height
         line += count_lines(text[:end])
         rest = text[end:]
+    if joined:
+        source.notes.append(
+            f"check the quotes in {counted(len(joined), 'row')}, first in row {joined[0]:,}, "
+            "where a quoted cell holds lines that look like rows"
+        )
+
+
+def _joined_rows(frame: pl.DataFrame, dialect: Dialect) -> pl.Series:
+    """Two stray quotes can join rows into valid CSV. A number that starts a line hints at that."""
+    if dialect.width == 1:
+        return pl.Series(dtype=pl.UInt32)
+    hint = pl.all().str.contains(rf"\n[0-9]+[{dialect.separator}][^0-9]")
+    return frame.select(pl.any_horizontal(hint)).to_series().arg_true()
 
 
 def _other_rows(

@@ -32,15 +32,17 @@ class Dialect:
 
         Polars is quick, but it pads short rows and misreads stray quotes, so it gets only these.
         """
-        if self.spaced or not self.width or not 1 < self.width <= _MAX_REGULAR_WIDTH:
+        if self.spaced or not self.width or self.width > _MAX_REGULAR_WIDTH:
             return pl.DataFrame(), 0
-        inside = r'[^"\t]' if self.separator == "\t" else '[^"]'
-        cell = rf'(?:"(?:{inside}|"")*"|[^"\r\n{self.separator}]*)'
+        # One column has no separator, and its empty texts are told from blank lines by `row`.
+        separator, repeat = (self.separator, "*") if self.width > 1 else ("\x1f", "+")
+        inside = r'[^"\t]' if separator == "\t" else '[^"]'
+        cell = rf'(?:"(?:{inside}|""){repeat}"|[^"\r\n{separator}]{repeat})'
         rows = rf"\A(?:{cell}(?:{self._gap}{cell}){{{self.width - 1}}}\r?\n)*"
         regular: str = pl.Series([text]).str.extract(rows, 0).item()
-        header = self.separator.join(map(str, range(self.width)))
+        header = separator.join(map(str, range(self.width)))
         data = f"{header}\n{regular}".encode()
-        frame = pl.read_csv(data, separator=self.separator, infer_schema=False)
+        frame = pl.read_csv(data, separator=separator, infer_schema=False)
         return frame.fill_null(""), len(regular)
 
     def row(self, text: str, start: int, last: bool) -> tuple[list[str], int]:

@@ -2,10 +2,12 @@
 
 import json
 import math
+import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from pathlib import Path
 from typing import IO, Any
 
 import polars as pl
@@ -32,24 +34,31 @@ def check_size(rows: int, columns: int) -> None:
 
 def write_xlsx(stream: IO[bytes], export: Export) -> None:
     with tempfile.TemporaryDirectory() as scratch:
+        draft = Path(scratch, "draft.xlsx")
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
-        book = xlsxwriter.Workbook(stream, options)
-        sheet = book.add_worksheet()
-        sheet.freeze_panes(1, 0)
-        styles = {kind: book.add_format({"num_format": f}) for kind, f in _TIME_FORMATS.items()}
-        for column, dtype in enumerate(export.schema.values()):
-            if dtype.is_temporal():
-                sheet.set_column(column, column, 20)
         try:
-            for row, cells in enumerate(_rows(export)):
-                for column, cell in enumerate(cells):
-                    if not _write_cell(sheet, row, column, cell, styles):
-                        raise _too_much(
-                            f"row {row:,} has more than {MAX_CELL_LENGTH:,} characters "
-                            f"in the column {export.headings[column][:60]!r}"
-                        )
-        finally:
-            book.close()
+            with xlsxwriter.Workbook(draft, options) as book:
+                _fill(book, export)
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None  # The OSError that it wraps.
+        with draft.open("rb") as written:
+            shutil.copyfileobj(written, stream)
+
+
+def _fill(book: Any, export: Export) -> None:
+    sheet = book.add_worksheet()
+    sheet.freeze_panes(1, 0)
+    styles = {kind: book.add_format({"num_format": code}) for kind, code in _TIME_FORMATS.items()}
+    for column, dtype in enumerate(export.schema.values()):
+        if dtype.is_temporal():
+            sheet.set_column(column, column, 20)
+    for row, cells in enumerate(_rows(export)):
+        for column, cell in enumerate(cells):
+            if not _write_cell(sheet, row, column, cell, styles):
+                raise _too_much(
+                    f"row {row:,} has more than {MAX_CELL_LENGTH:,} characters "
+                    f"in the column {export.headings[column][:60]!r}"
+                )
 
 
 def _rows(export: Export) -> Iterator[Sequence[Any]]:

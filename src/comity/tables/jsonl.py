@@ -13,7 +13,8 @@ from comity.tables.source import Batch, Source
 
 
 def read_jsonl(source: Source) -> Iterator[Batch]:
-    decode = json.JSONDecoder(parse_float=SpelledFloat if source.as_text else None).decode
+    fraction = SpelledFloat if source.as_text else None
+    decode = json.JSONDecoder(parse_float=fraction, parse_constant=fraction).decode
     number = 0
     for block in text_blocks(source):
         rows, records = [], []
