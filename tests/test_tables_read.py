@@ -9,8 +9,9 @@ import pytest
 import xlsxwriter
 
 from comity.errors import InputError
-from comity.tables import decoding, find_column, read_table
+from comity.tables import find_column, read_table
 from comity.tables.formats import zstd
+from comity.text import decoding
 
 CLEAN = 'id,text\n007,"hi, you"\n2,NA\n3,"čaša\nvode"\n'
 ROWS = [("007", "hi, you"), ("2", "NA"), ("3", "čaša\nvode")]

@@ -9,7 +9,8 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from comity.errors import InputError
-from comity.tables import TableReader, TableWriter, decoding, export_xlsx, read_table
+from comity.tables import TableReader, TableWriter, export_xlsx, read_table
+from comity.text import decoding
 
 SUFFIXES = [
     ".csv",

@@ -10,6 +10,12 @@ from numba.core import event
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
+_INLINE: dict[str, Any] = {
+    "_nrt": False,
+    "forceinline": True,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
 
 
 class _Notice(event.Listener):
@@ -42,9 +48,4 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """A step of a kernel. It allocates nothing, and so spends no time counting references."""
-    return cast(
-        Function,
-        numba.njit(
-            _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS
-        )(function),
-    )
+    return cast(Function, numba.njit(**_OPTIONS, **_INLINE)(function))

@@ -46,7 +46,7 @@ def _lines_as_they_come(encoding: str | None) -> Iterator[list[str]]:
     if sys.stdin.isatty():
         print("Type a text on each line. Ctrl-D ends.", file=sys.stderr)
     try:
-        for block in text_blocks(sys.stdin.buffer.read1, encoding):  # type: ignore[union-attr]
+        for block in text_blocks(sys.stdin.buffer, encoding, live=True):
             yield split_lines(block)
     except InputError as error:
         raise InputError(f"Standard input: {error}") from None

@@ -9,20 +9,17 @@ from typing import Annotated
 from typer import Argument, Option
 
 from comity.cli.options import (
+    CleanOption,
     EncodingOption,
     JsonOption,
     LabelColumnOption,
+    LanguageColumnOption,
     ModelOption,
     PolicyOption,
     PositiveOption,
     TextColumnOption,
 )
 from comity.cli.progress import progress_bar
-
-CleanOption = Annotated[str | None, Option("--clean", help="The class that is not abusive.")]
-LanguageColumnOption = Annotated[
-    str | None, Option("--language-column", help="The column of languages, if its name is unusual.")
-]
 
 
 def command(

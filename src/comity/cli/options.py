@@ -22,3 +22,7 @@ EncodingOption = Annotated[
     str | None, Option("--encoding", help="The encoding of text that is not UTF-8, such as cp1252.")
 ]
 JsonOption = Annotated[bool, Option("--json", help="Print JSON.")]
+CleanOption = Annotated[str | None, Option("--clean", help="The class that is not abusive.")]
+LanguageColumnOption = Annotated[
+    str | None, Option("--language-column", help="The column of languages, if its name is unusual.")
+]

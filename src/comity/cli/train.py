@@ -6,8 +6,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from comity.cli.evaluate import CleanOption, LanguageColumnOption
-from comity.cli.options import EncodingOption, LabelColumnOption, PositiveOption, TextColumnOption
+from comity.cli.options import (
+    CleanOption,
+    EncodingOption,
+    LabelColumnOption,
+    LanguageColumnOption,
+    PositiveOption,
+    TextColumnOption,
+)
 from comity.cli.progress import progress_bar
 
 

@@ -126,7 +126,7 @@ class Detector:
             words, blocked = words.only(~allowed), blocked[~allowed]
             prediction = model.predict(words, explain)
             judged = model.scores(prediction.logits, languages)
-        flagged = (judged >= self._cuts[languages]).any(axis=1)
+        flagged = np.asarray((judged >= self._cuts[languages]).any(axis=1))
         spans = []
         if explain:
             weights = np.maximum(weigh_words(model, words, prediction, flagged), blocked)

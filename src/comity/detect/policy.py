@@ -40,6 +40,8 @@ class Policy:
             if not isinstance(table, Mapping):
                 raise InputError(f"{name} must be a table of thresholds, such as abusive = 0.7")
             for label, cut in table.items():
+                if label in ("allow", "block") and isinstance(cut, list):
+                    raise InputError(f"{label} is inside a table: move it above the first table")
                 if cut is True or not isinstance(cut, int | float) or not 0 <= cut <= 1:
                     raise InputError(
                         f"The threshold for {label} is {cut!r}: give a number from 0 to 1, or false"

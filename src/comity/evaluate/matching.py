@@ -4,17 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from comity.errors import InputError
-from comity.evaluate.scheme import Scheme, choose_scheme
+from comity.evaluate.scheme import ABUSIVE, Scheme, choose_scheme
 from comity.evaluate.values import Values, key_of, listed, plainly_clean
 from comity.models.manifest import Manifest
 
 
 @dataclass(frozen=True)
 class Matcher:
-    """`trained` has the values that the model was trained on, where its card tells them."""
-
     manifest: Manifest
-    trained: Scheme | None
     positive: Sequence[str]
     clean: str | None
 
@@ -97,6 +94,12 @@ class Matcher:
 
     def _label(self, name: str) -> str | None:
         return next((own for own in self.manifest.labels if key_of(own) == key_of(name)), None)
+
+    @property
+    def trained(self) -> Scheme | None:
+        """The values that a binary model was trained on."""
+        positive, negative = tuple(self.manifest.positive), tuple(self.manifest.negative)
+        return Scheme("binary", (ABUSIVE,), None, positive, negative) if positive else None
 
     @property
     def _stated(self) -> bool:

@@ -90,11 +90,14 @@ def best_cut(truth: ArrayLike, scores: ArrayLike) -> float:
     return float(levels[best : best + 2].mean())
 
 
-def calibration_error(truth: ArrayLike, scores: ArrayLike, bins: int = 10) -> float | None:
+def calibration_error(
+    truth: ArrayLike, scores: ArrayLike, bins: int = 10, weights: ArrayLike = 1
+) -> float | None:
     """The mean gap between score and outcome, over bins of equal width."""
     truth, scores = np.asarray(truth, float), np.asarray(scores, float)
-    gaps = np.bincount(np.clip(scores * bins, 0, bins - 1).astype(int), scores - truth)
-    return _ratio(np.abs(gaps).sum(), len(scores))
+    shares = np.broadcast_to(np.asarray(weights, float), scores.shape)
+    gaps = np.bincount(np.clip(scores * bins, 0, bins - 1).astype(int), shares * (scores - truth))
+    return _ratio(np.abs(gaps).sum(), shares.sum())
 
 
 def _by_class(truth: ArrayLike, predicted: ArrayLike) -> Sequence[Figures]:
@@ -111,3 +114,9 @@ def _by_score(truth: ArrayLike, scores: ArrayLike) -> tuple[NDArray[np.float64],
 
 def _ratio(part: float, whole: float) -> float | None:
     return float(part / whole) if whole else None
+
+
+def span_f1(truth: Iterable[Sequence[int]], found: Iterable[Sequence[int]]) -> float:
+    """The F1 of one text's characters, from [start, end) pairs. No spans on either side give 1."""
+    wanted, marked = ({at for span in spans for at in range(*span)} for spans in (truth, found))
+    return 2 * len(wanted & marked) / (len(wanted) + len(marked)) if wanted or marked else 1.0

@@ -5,9 +5,7 @@ from comity.detect.policy import Policy
 from comity.evaluate.labelled import FilePath, Names, as_list, naming, read_sheet
 from comity.evaluate.matching import Matcher
 from comity.evaluate.measure import Evaluation, Report, measure
-from comity.evaluate.remembered import remembered
 from comity.evaluate.values import listed
-from comity.models.folder import Folder
 
 _WORSE_THAN_CHANCE = 0.35
 
@@ -29,7 +27,7 @@ def evaluate(
     """Measure `model` on the labelled table `data`. The options are those of `comity evaluate`."""
     detector = Detector(model, policy)
     manifest = detector.model.manifest
-    matcher = Matcher(manifest, remembered(Folder(model).path), as_list(positive), clean)
+    matcher = Matcher(manifest, as_list(positive), clean)
     own_columns = manifest.labels if manifest.target == "multi-label" else manifest.labels[:1]
     usual = own_columns if label is None else [label]
     sheet = read_sheet(data, text_column, label_column, language_column, encoding, usual)

@@ -31,9 +31,10 @@ class Terms:
         """For each word, whether it is part of a term."""
         spaced = np.insert(words.codes, words.bounds, ord(" ")).tobytes().decode("utf-32-le")
         matches = np.array(self._matcher.find_matches_as_indexes(spaced, overlapping=True), int)
-        _, starts, ends = matches.reshape(-1, 3).T
+        starts, ends = matches.reshape(-1, 3)[:, 1], matches.reshape(-1, 3)[:, 2]
         spaces = words.bounds + np.arange(len(words.bounds))
-        firsts, lasts = spaces.searchsorted(starts), spaces.searchsorted(ends - 1) - 1
+        firsts, lasts = np.searchsorted(spaces, np.stack([starts, ends - 1]))
+        lasts -= 1
         one_text = words.texts_of(firsts) == words.texts_of(lasts)
         found = np.zeros(len(words.starts), bool)
         for first, last in zip(firsts[one_text].tolist(), lasts[one_text].tolist(), strict=True):

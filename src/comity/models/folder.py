@@ -12,7 +12,7 @@ from pathlib import Path
 import safetensors.numpy
 
 from comity.errors import InputError, ModelError
-from comity.models.manifest import FORMAT, Calibration, Manifest, SecondReading
+from comity.models.manifest import FORMAT, KINDS, Calibration, Manifest, SecondReading
 from comity.models.network import Weights, check_shapes
 
 MANIFEST, CARD, WEIGHTS = "manifest.json", "README.md", "weights.safetensors"
@@ -33,10 +33,11 @@ class Folder:
             )
         try:
             fields = json.loads((self.path / MANIFEST).read_bytes())
-            if (version := fields.pop("format")) != FORMAT:
+            version, kind = fields.pop("format"), fields["kind"]
+            if version != FORMAT or kind not in KINDS:
                 raise ModelError(
-                    f"{self.path} has model format {version}, and this Comity reads {FORMAT}: "
-                    "upgrade Comity"
+                    f"{self.path} is a {kind} model in format {version}, "
+                    "which this version cannot read: upgrade Comity"
                 )
             self._checksums: dict[str, int] = dict(fields.pop("checksums"))
             fields["calibration"] = Calibration(**fields["calibration"])
@@ -78,8 +79,8 @@ def check_target(path: Path) -> None:
     """Refuse, before any training, a place where a model folder cannot go."""
     try:
         names = {entry.name for entry in path.iterdir()} if path.exists() else set()
-        path.absolute().parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.absolute().parent).close()
+        nearest = next((above for above in path.resolve().parents if above.exists()), path)
+        tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
         raise InputError(
             f"Cannot write {path} ({error.strerror}): choose another folder"
@@ -94,6 +95,7 @@ def write_folder(
     """The folder appears whole or not at all, and replaces only an earlier model."""
     check_target(path)
     path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
     files = {WEIGHTS: safetensors.numpy.save(weights._asdict()), **others}
     checksums = {name: zlib.crc32(content) for name, content in files.items()}
     fields = {"format": FORMAT, **asdict(manifest), "checksums": checksums}

@@ -80,9 +80,8 @@ def total(typing: Any, value: Any) -> Any:
 
 
 def _define(function: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) -> None:
-    extending.type_callable(function)(
-        lambda typing: lambda left, right: _lanes if left == right == _lanes else None
-    )
+    declare: Callable[..., Any] = extending.type_callable(function)
+    declare(lambda typing: lambda left, right: _lanes if left == right == _lanes else None)
     extending.lower_builtin(function, _lanes, _lanes)(
         lambda context, builder, signature, arguments: emit(builder, *arguments)
     )

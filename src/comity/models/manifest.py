@@ -6,6 +6,7 @@ from typing import Literal
 from comity.types import UNKNOWN_LANGUAGE
 
 FORMAT = 1
+KINDS = ("compact",)
 Target = Literal["binary", "multi-class", "multi-label"]
 
 
@@ -42,6 +43,7 @@ class Manifest:
     In a multi-label model the main label is never lower than another, and in a multi-class model
     it is the chance of any class but `clean_class`. It need not be an output. `measured` gives the
     labels measured in each language; the others score None there, unless they are in `always`.
+    `positive` and `negative` are the values that a binary target had in the training file.
     """
 
     name: str
@@ -53,6 +55,8 @@ class Manifest:
     languages: list[str] = field(default_factory=lambda: [UNKNOWN_LANGUAGE])
     measured: dict[str, list[str]] = field(default_factory=dict)
     clean_class: str | None = None
+    positive: list[str] = field(default_factory=list)
+    negative: list[str] = field(default_factory=list)
     threshold: float = 0.5
     span_threshold: float = 0.5
     second_reading: SecondReading | None = None

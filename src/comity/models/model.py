@@ -38,7 +38,8 @@ class Model:
         self, manifest: Manifest, weights: Weights, reader: "Callable[[], Reader] | None" = None
     ) -> None:
         self.manifest, self.weights, self.labels = manifest, weights, manifest.labels
-        self._load_reader, self._reader, self._lock = reader, None, threading.Lock()
+        self._load_reader, self._lock = reader, threading.Lock()
+        self._reader: Reader | None = None
         calibration, languages = manifest.calibration, manifest.languages
         outputs = len(manifest.outputs)
         shifts = [calibration.language_shifts.get(tag, [0] * outputs) for tag in languages]
@@ -50,8 +51,7 @@ class Model:
         self._clean = manifest.outputs.index(manifest.clean_class) if manifest.clean_class else None
         reading = manifest.second_reading
         self._rereads = np.isin(languages, reading.languages if reading else [])
-        expected = (outputs + bool(reading), len(languages))
-        if (len(weights.head), len(weights.language_head)) < expected:
+        if len(weights.head) < outputs or len(weights.language_head) != len(languages):
             raise ValueError("The manifest does not fit the weights")
 
     @classmethod

@@ -54,7 +54,7 @@ def check_shapes(weights: Weights) -> None:
         (max(len(weights.language_head), 1), WIDTH + 2),
         (1, 2 * HIDDEN + WIDTH + 2),
     ]
-    for name, array, shape in zip(Weights._fields, weights, shapes, strict=True):
+    for (name, array), shape in zip(weights._asdict().items(), shapes, strict=True):
         kind = np.int8 if name in ("vectors", "linear") else np.float32
         if array.shape != shape or array.dtype != kind:
             raise ValueError(f"{name} is {array.dtype}{array.shape}")
@@ -107,8 +107,10 @@ def _head(weights: Floats, row: int, values: Floats, blocks: int) -> np.float32:
     products = spread(0)
     for at in range(0, width, LANES):
         products = products + load(weights, row * (width + 2) + at) * load(values, at)
-    logit: np.float32 = total(products) + weights[row, width] * values[width]
-    return logit + weights[row, width + 1]
+    logit: np.float32 = (
+        total(products) + weights[row, width] * values[width] + weights[row, width + 1]
+    )
+    return logit
 
 
 @kernel

@@ -10,9 +10,9 @@ import polars as pl
 
 from comity.errors import InputError
 from comity.tables import columns
-from comity.tables.decoding import LINE_END, MAX_ROW_LENGTH, count_lines, split_lines, text_blocks
 from comity.tables.dialect import Dialect, OpenQuoteError
 from comity.tables.source import Batch, Source, counted
+from comity.text.decoding import LINE_END, MAX_ROW_LENGTH, count_lines, split_lines, text_blocks
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([,;\t|])"?\s*', re.IGNORECASE)
 
@@ -26,7 +26,7 @@ class _Row:
 
 
 def read_delimited(source: Source, separator: str) -> Iterator[Batch]:
-    blocks = text_blocks(source)
+    blocks = text_blocks(source.stream, source.encoding)
     text = next(blocks, "")
     if not text.strip():
         return
@@ -39,7 +39,7 @@ def read_delimited(source: Source, separator: str) -> Iterator[Batch]:
 
 def read_lines(source: Source) -> Iterator[Batch]:
     """One text a line, unless the file has a header, as Excel's "Unicode Text" export does."""
-    blocks = text_blocks(source)
+    blocks = text_blocks(source.stream, source.encoding)
     text = next(blocks, "")
     rows = _first_rows(text, "\t", source.text_column)
     index = columns.find_header([row.cells for row in rows], source.text_column)

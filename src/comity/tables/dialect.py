@@ -6,7 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
-from comity.tables.decoding import LINE_END, split_lines
+from comity.text.decoding import LINE_END, split_lines
 
 _QUOTED = re.compile(r'"((?:[^"]++|"")*+)("?)')
 _MAX_REGULAR_WIDTH = 256

@@ -8,15 +8,15 @@ import polars as pl
 
 from comity.errors import InputError
 from comity.tables.cells import SpelledFloat, to_column
-from comity.tables.decoding import split_lines, text_blocks
 from comity.tables.source import Batch, Source
+from comity.text.decoding import split_lines, text_blocks
 
 
 def read_jsonl(source: Source) -> Iterator[Batch]:
     fraction = SpelledFloat if source.as_text else None
     decode = json.JSONDecoder(parse_float=fraction, parse_constant=fraction).decode
     number = 0
-    for block in text_blocks(source):
+    for block in text_blocks(source.stream, source.encoding):
         rows, records = [], []
         for line in map(str.strip, split_lines(block)):
             number += 1

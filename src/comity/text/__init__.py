@@ -1,1 +1,1 @@
-"""Normalising text, and disguising it as evaders do."""
+"""Decoding and normalising text, and disguising it as evaders do."""

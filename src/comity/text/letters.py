@@ -71,9 +71,9 @@ def _readings(character: str) -> list[tuple[int, int, int, int]]:
             kind = _kind(letter)
             if kind is not None:
                 read = str(unicodedata.decimal(letter)) if kind == DIGIT else letter
-                first, second = _SPELLED.get(read, read).ljust(2, "\0")
+                first, second = map(ord, _SPELLED.get(read, read).ljust(2, "\0"))
                 twin = _TWINS.get(part) or _TWINS.get(letter, "\0")
-                rows.append((kind, ord(first), ord(second), ord(twin)))
+                rows.append((kind, first, second, ord(twin)))
     return rows
 
 

@@ -1,5 +1,5 @@
 """Training. Importing this needs no Torch; `train` itself needs the `train` extra."""
 
-from comity.train.run import KINDS, Trained, train
+from comity.train.run import Trained, train
 
-__all__ = ["KINDS", "Trained", "train"]
+__all__ = ["Trained", "train"]

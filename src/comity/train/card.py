@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from comity.evaluate.display import display, table
 from comity.evaluate.measure import Evaluation
-from comity.evaluate.remembered import front_matter
 from comity.models.manifest import Manifest
 from comity.tables.source import counted
 from comity.train.dataset import Dataset
@@ -59,7 +58,7 @@ def write_card(
     if scarce := [f"`{name}`" for name, _, held in dataset.balance() if held < _FEW_ROWS]:
         limits.append(f"Under {_FEW_ROWS} held-out rows make figures rough: {', '.join(scarce)}.")
     notes = "".join(f"\n- {note}" for note in dataset.notes)
-    return front_matter(dataset.training.scheme) + _CARD.format(
+    return _CARD.format(
         manifest=manifest,
         verdict=verdict,
         rows=counted(len(dataset.training.texts), "row"),

@@ -114,10 +114,8 @@ class Trainer:
         vectors = embedding(torch.from_numpy(local.reshape(places.shape)), torch.cat(sums, 1))
         logits, glance, languages, evidence = self.network(vectors, torch.from_numpy(sizes).long())
 
-        loss = self._label_loss(rows, logits, torch.from_numpy(owners))
-        loss += self.settings.glance_weight * self._label_loss(
-            rows, glance, torch.from_numpy(owners)
-        )
+        loss = self._label_loss(rows, logits, owners)
+        loss += self.settings.glance_weight * self._label_loss(rows, glance, owners)
         loss += self.settings.language_weight * cross_entropy(
             languages,
             torch.from_numpy(self.examples.languages[rows[owners]]).long(),
@@ -146,14 +144,15 @@ class Trainer:
         counts = self.windows.firsts[rows + 1] - firsts
         taken = np.minimum(counts, _MOST_WINDOWS)
         firsts = firsts + self.rng.integers(counts - taken + 1)
-        owners = np.repeat(np.arange(len(rows)), taken)
+        owners = np.repeat(np.arange(len(rows), dtype=np.int32), taken)
         return firsts[owners] + np.arange(len(owners)) - (np.cumsum(taken) - taken)[owners], owners
 
-    def _label_loss(self, rows: Ints, window_logits: Tensor, owners: Tensor) -> Tensor:
+    def _label_loss(self, rows: Ints, window_logits: Tensor, owners: Ints) -> Tensor:
         """A text scores as its worst window does."""
         examples = self.examples
+        places = torch.from_numpy(owners).long()[:, None].expand_as(window_logits)
         logits = window_logits.new_zeros(len(rows), window_logits.shape[1]).scatter_reduce(
-            0, owners[:, None].expand_as(window_logits), window_logits, "amax", include_self=False
+            0, places, window_logits, "amax", include_self=False
         )
         logits = logits + self.offsets(torch.from_numpy(self.sources[rows]))
         targets = torch.from_numpy(examples.targets[rows])

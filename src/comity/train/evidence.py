@@ -26,7 +26,7 @@ def word_targets(examples: Examples, words: Words, ids: Ints) -> tuple[Floats, F
     in_abusive, in_clean = counted(np.unique(pairs, return_inverse=True)[1].astype(np.int32))
     all_abusive, all_clean = counted(languages)
     odds = (all_abusive + 1) / (all_clean + 1)
-    ratio = np.log((in_abusive / odds + 0.3) / (in_clean + 0.3))
+    ratio = np.log((in_abusive / odds + 0.3) / (in_clean + 0.3), dtype=np.float32)
     targets = sigmoid(3 * (ratio - _TELLING_RATIO)) * abusive
     guessed = abusive & (in_abusive + in_clean >= 5)
     weights = (_GUESSED_WEIGHT * guessed + _CLEAN_WEIGHT * clean).astype(np.float32)

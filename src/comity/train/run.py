@@ -12,15 +12,13 @@ from comity.evaluate.labelled import FilePath, Labelled, Names, Sheet, as_list, 
 from comity.evaluate.measure import Evaluation, Report, measure
 from comity.evaluate.scheme import choose_scheme
 from comity.models.folder import check_target, write_folder
-from comity.models.manifest import Calibration, Manifest
+from comity.models.manifest import KINDS, Calibration, Manifest
 from comity.models.model import Model
 from comity.train.card import NO_VERDICT, NOT_MEASURED, write_card
 from comity.train.dataset import Dataset, main_label, named, prepare
 from comity.train.examples import Examples
 from comity.train.tuning import tune, usual_threshold
 from comity.types import UNKNOWN_LANGUAGE
-
-KINDS = ("compact",)
 
 
 @dataclass(frozen=True)
@@ -89,6 +87,7 @@ def train(
         manifest = tune(manifest, weights, dataset.held)
         result = measure(Detector(Model(manifest, weights)), dataset.held)
         tags = [tag for tag in manifest.languages[1:] if tag in result.languages]
+        tags = tags if manifest.languages[1:] else [UNKNOWN_LANGUAGE]
         manifest = replace(manifest, measured={tag: list(manifest.labels) for tag in tags})
     sources = {
         "data": sheet.path,
@@ -120,6 +119,8 @@ def _manifest(name: str, kind: str, data: Labelled) -> Manifest:
         calibration=Calibration([1.0] * size, [0.0] * size),
         languages=[UNKNOWN_LANGUAGE, *sorted(set(data.languages or ()) - {UNKNOWN_LANGUAGE})],
         clean_class=scheme.clean_class,
+        positive=list(scheme.positive),
+        negative=list(scheme.negative),
         threshold=usual_threshold(data.abusive),
         kind=kind,
     )

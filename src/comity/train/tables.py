@@ -7,7 +7,7 @@ from comity.arrays import Codes, Flags, Floats, Ints
 from comity.kernels import kernel
 from comity.models.features import Features
 
-_DROPOUT = 0.3
+DROPOUT = 0.3
 
 
 class Table:
@@ -30,13 +30,13 @@ class Table:
     def quantised(self) -> tuple[NDArray[np.int8], Floats]:
         """Int8 values and each column's scale, for n-grams that are no longer dropped."""
         steps = np.maximum(np.abs(self.values).max(axis=0), 1e-9) / 127
-        return np.rint(self.values / steps).astype(np.int8), steps * np.float32(1 - _DROPOUT)
+        return np.rint(self.values / steps).astype(np.int8), steps * np.float32(1 - DROPOUT)
 
 
 def sample_grams(features: Features, words: Ints, rng: np.random.Generator) -> tuple[Codes, Ints]:
     """The n-grams of these distinct words, with the hash of each dropped one set to 0."""
     counts = features.bounds[words + 1] - features.bounds[words]
-    kept = rng.random(counts.sum(), np.float32) >= _DROPOUT
+    kept = rng.random(counts.sum(), np.float32) >= DROPOUT
     return _gather(features.hashes, features.bounds, words, kept)
 
 

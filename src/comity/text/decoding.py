@@ -3,11 +3,12 @@
 import codecs
 import re
 from collections.abc import Iterator
+from io import BufferedIOBase
+from typing import IO, cast
 
-import webencodings  # type: ignore[import-untyped]
+import webencodings
 
 from comity.errors import InputError
-from comity.tables.source import Source
 
 BLOCK_BYTES = 4 << 20
 MAX_ROW_LENGTH = 16 << 20
@@ -15,13 +16,14 @@ LINE_END = re.compile(r"\r\n?|\n")
 _CURE = "name the file's encoding with --encoding, such as cp1252, cp1250, cp1251 or utf-16-le"
 
 
-def text_blocks(source: Source) -> Iterator[str]:
-    """The file's text. Every block ends with a line end."""
-    decoder = webencodings.IncrementalDecoder(_encoding(source.encoding or "utf-8"), "strict")
+def text_blocks(stream: IO[bytes], encoding: str | None, live: bool = False) -> Iterator[str]:
+    """Every block ends with a line end. A `live` stream's lines come without waiting for more."""
+    read = cast(BufferedIOBase, stream).read1 if live else stream.read
+    decoder = webencodings.IncrementalDecoder(_encoding(encoding or "utf-8"), "strict")
     line, rest, more = 1, "", True
     while more:
-        data = source.stream.read(BLOCK_BYTES)
-        more = len(data) == BLOCK_BYTES
+        data = read(BLOCK_BYTES)
+        more = bool(data) if live else len(data) == BLOCK_BYTES
         try:
             text = rest + decoder.decode(data, final=not more)
         except UnicodeError as error:

@@ -1,0 +1,100 @@
+"""Calibrate a bundled model, and set its early exit, on validation rows."""
+
+import numpy as np
+import polars as pl
+
+from comity.arrays import Floats, logit
+from comity.evaluate.calibration import fit_logistic
+from comity.evaluate.metrics import auc
+from comity.models.features import cut_windows, featurise
+from comity.models.manifest import Calibration, Manifest
+from comity.models.model import Model
+from comity.models.network import Weights, forward
+from comity.text.normalise import normalise
+from comity.types import LABELS
+
+ABUSIVE_SHARE = 0.2
+FEWEST_ROWS = 15  # Of each class, for a label to count as measured in a language.
+LEAST_AUC = 0.65
+LOST_BY_EXIT = 0.001  # Of the windows that score over EXIT_SCORE, or that the reader should see.
+EXIT_SCORE = 0.3
+
+
+def with_logits(rows: pl.DataFrame, model: Model) -> pl.DataFrame:
+    """Adds the language that the model `heard`, and `LABEL_logit` for each label."""
+    prediction = model.predict(normalise(rows["text"].to_list()))
+    logits = pl.DataFrame(prediction.logits, [f"{label}_logit" for label in LABELS])
+    heard = pl.Series("heard", model.manifest.languages).gather(prediction.languages)
+    return rows.with_columns(heard, *logits)
+
+
+def reference_mix(rows: pl.DataFrame) -> pl.DataFrame:
+    """Weights that make one text in five abusive in each language, and that make everyday text
+    half of the rest where there is any."""
+    abusive = pl.col("abusive") >= 0.5
+    stratum = pl.when(abusive).then(0).when("everyday").then(1).otherwise(2).alias("stratum")
+    rows = rows.drop_nulls("abusive").with_columns(stratum)
+    clean_strata = pl.col("stratum").filter(~abusive).n_unique().over("language")
+    share = pl.when(abusive).then(ABUSIVE_SHARE).otherwise((1 - ABUSIVE_SHARE) / clean_strata)
+    size = pl.len().over("language").clip(upper_bound=10_000)
+    return rows.with_columns(weight=share * size / pl.len().over("language", "stratum"))
+
+
+def measured_labels(rows: pl.DataFrame) -> dict[str, list[str]]:
+    """By language, the labels that people marked in enough rows, and that the model ranks well."""
+    measured: dict[str, list[str]] = {}
+    for (language,), own in rows.sort("language").group_by("language", maintain_order=True):
+        for label in LABELS:
+            known = own.drop_nulls(label)
+            truth = known[label].to_numpy() >= 0.5
+            enough = min(truth.sum(), (~truth).sum()) >= FEWEST_ROWS
+            if enough and auc(truth, known[f"{label}_logit"].to_numpy()) >= LEAST_AUC:
+                measured.setdefault(language, []).append(label)
+    return {language: labels for language, labels in measured.items() if "abusive" in labels}
+
+
+def calibrate(rows: pl.DataFrame, measured: dict[str, list[str]]) -> Calibration:
+    mix = reference_mix(rows)
+    scales, shifts, by_language = [], [], {tag: [0.0] * len(LABELS) for tag in measured}
+    for column, label in enumerate(LABELS):
+        tags = [tag for tag, labels in measured.items() if label in labels]
+        own = _known(mix.filter(pl.col("language").is_in(tags or list(measured))), label)
+        features = own.select(
+            f"{label}_logit",
+            pl.lit(1).alias("one"),
+            *((pl.col("heard") == tag).alias(tag) for tag in tags),
+        ).cast(pl.Float64)
+        ridge = np.array([0.01, 0.01] + [5] * len(tags))
+        scale, shift, *offsets = fit_logistic(
+            features.to_numpy(), own[label].to_numpy(), own["weight"].to_numpy(), ridge
+        )
+        scales.append(round(float(scale), 4))
+        shifts.append(round(float(shift), 4))
+        for tag, offset in zip(tags, offsets, strict=True):
+            by_language[tag][column] = round(float(offset), 4)
+    return Calibration(scales, shifts, by_language)
+
+
+def _known(mix: pl.DataFrame, label: str) -> pl.DataFrame:
+    """The rows where a label is known, weighted to keep abuse at its share of the mix."""
+    abusive = pl.col("stratum") == 0
+    filled = mix.with_columns(
+        pl.col(label).fill_null(pl.when(pl.col("abusive") == 0).then(0)),
+        total=pl.col("weight").sum().over("language", abusive),
+    ).drop_nulls(label)
+    return filled.with_columns(
+        pl.col("weight") * pl.col("total") / pl.col("weight").sum().over("language", abusive)
+    )
+
+
+def early_exit(rows: pl.DataFrame, manifest: Manifest, weights: Weights) -> Floats:
+    """The highest glance logit under which next to nothing that matters skips the GRU."""
+    words = normalise(rows["text"].to_list())
+    windows = cut_windows(words)
+    always = weights._replace(plain=np.array([1e30], np.float32))
+    glance = forward(always, featurise(words), windows, explain=False).logits[:, 0]
+    logits = Model(manifest, weights).predict(words).window_logits
+    matters = logits.max(axis=1) > logit(EXIT_SCORE)
+    written = np.repeat(rows["corpus"].to_numpy() == "written", np.diff(windows.firsts))
+    cuts = [np.quantile(glance[matters & part], LOST_BY_EXIT) for part in (written, ~written)]
+    return np.array([min(cuts)], np.float32)

@@ -1,0 +1,116 @@
+"""The rows that the compact network of a bundled model learns from."""
+
+import random
+import re
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+
+from comity.train.examples import Examples
+from comity.types import LABELS, UNKNOWN_LANGUAGE
+from recipes.background import background_rows
+from recipes.corpora import TABLE
+from recipes.noise import disguised
+from recipes.sentences import grammars, written_rows
+from recipes.teacher import suspect_words
+
+_PEOPLE = re.compile(r"\b(people|they|them|guys|friends|kids|fans|folks|parents|everyone)\b", re.I)
+_PERSON = re.compile(r"\b(Alex|he|she|him|someone|somebody|a (?:friend|person|kid|fan|guy))\b")
+_RARE_LANGUAGE = 200
+
+
+def mixture(rows: pl.DataFrame, corpora: Path, seed: int) -> pl.DataFrame:
+    rows = _imply_clean_labels(rows.filter(split="train"))
+    written = written_rows(20, seed).filter(split="train").with_columns(weight=0.6)
+    calm = rows.filter(pl.col("abusive") == 0, pl.col("key").str.len_chars() < 160)
+    background = background_rows(corpora, seed)
+    parts = [rows, written, background, _with_group_names(calm, seed)]
+
+    short = pl.concat([rows, written], how="diagonal_relaxed").filter(
+        pl.col("key").str.len_chars() < 110
+    )
+    clean_or_rude = short.filter((pl.col("abusive") - 0.5).abs() > 0.4)
+    parts += [
+        disguised(clean_or_rude.sample(len(rows) // 8, seed=seed), seed, set(suspect_words(rows))),
+        _among_others(clean_or_rude.sample(len(rows) // 40, seed=seed + 1), calm, (1, 5), seed),
+        _among_others(
+            clean_or_rude.sample(len(rows) // 80, seed=seed + 2), background, (1, 1), seed
+        ),
+    ]
+    return pl.concat(parts, how="diagonal_relaxed")
+
+
+def to_examples(rows: pl.DataFrame) -> tuple[Examples, list[str]]:
+    """The outputs are the labels, then whether the text names a group."""
+    counts = rows["language"].drop_nulls().value_counts().filter(pl.col("count") >= _RARE_LANGUAGE)
+    languages = [UNKNOWN_LANGUAGE, *sorted(set(counts["language"]) - {UNKNOWN_LANGUAGE})]
+    wordless = ~pl.col("text").str.replace_all(r"@\w+", "").str.contains(r"\p{L}")
+    language = pl.col("language").replace_strict(languages, range(len(languages)), default=-1)
+    rated = [name for name, rules in TABLE.items() if "abusive" in rules and rules.get("offset", 1)]
+    columns = rows.select(
+        language=pl.when(wordless).then(0).otherwise(language.fill_null(-1)).cast(pl.Int32),
+        source=pl.col("corpus").replace_strict(rated, range(1, len(rated) + 1), default=0),
+    )
+    targets = rows.select(pl.col(*LABELS, "group").cast(pl.Float32)).to_numpy(order="c")
+    examples = Examples(
+        rows["text"].to_list(),
+        targets,
+        abusive=targets[:, 0],
+        languages=columns["language"].to_numpy(),
+        weights=rows["weight"].to_numpy().astype(np.float32),
+        sources=columns["source"].to_numpy().astype(np.int32),
+        spans=rows["spans"].to_list(),
+    )
+    return examples, languages
+
+
+def _imply_clean_labels(rows: pl.DataFrame) -> pl.DataFrame:
+    """A clean row has no other label either. With that said of every such row, a corpus that
+    marks only `abusive` would teach that its language never holds an insult; so say it of a few."""
+    implied = (pl.col("abusive") == 0) & (pl.row_index() % 8 == 0)
+    return rows.with_columns(pl.col(LABELS[1:]).fill_null(pl.when(implied).then(0)))
+
+
+def _with_group_names(calm: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """Clean rows with a group's name swapped in, so that the name is no sign of abuse."""
+    rng, polarity, parts = random.Random(seed), SentimentIntensityAnalyzer().polarity_scores, []
+    for language, grammar in grammars().items():
+        own = calm.filter(language=language)
+        if language == "en":
+            own = own.filter(pl.col("text").str.contains(f"{_PEOPLE.pattern}|{_PERSON.pattern}"))
+            own = own.filter(pl.col("everyday") | (pl.col("corpus") == "jigsaw-toxic"))
+            own = own.filter(pl.Series([polarity(text)["neg"] == 0 for text in own["text"]]))
+        if own.is_empty():
+            continue
+        count = 20_000 if language == "en" else min(len(own) // 4, 1500)
+        own, texts = own.sample(count, with_replacement=True, seed=seed), []
+        for text in own["text"]:
+            forms = [grammar.expand(form, [], rng) for form in grammar.pick_group(rng)[1]]
+            if language == "en":
+                swapped, found = _PEOPLE.subn(forms[0], text, 1)
+                texts.append(swapped if found else _PERSON.sub(forms[1], text, 1))
+            else:
+                words = text.split()
+                words.insert(rng.randint(0, len(words)), rng.choice(forms))
+                texts.append(" ".join(words))
+        parts.append(own.with_columns(pl.Series("text", texts), group=True))
+    return pl.concat(parts).drop("spans")
+
+
+def _among_others(
+    rows: pl.DataFrame, others: pl.DataFrame, counts: tuple[int, int], seed: int
+) -> pl.DataFrame:
+    """Each row among clean texts of its language, so that what surrounds abuse cannot dilute it."""
+    rng, texts = random.Random(seed), []
+    others = others.filter(pl.col("abusive") == 0)
+    anywhere = others.filter(pl.col("language").is_null())["text"].to_list()
+    pools = dict(others.group_by("language").agg("text").iter_rows())
+    for text, language in rows.select("text", "language").iter_rows():
+        pool = anywhere if anywhere and rng.random() < 0.3 else pools.get(language, [""])
+        sentences = rng.choices(pool, k=rng.randint(*counts))
+        sentences.insert(rng.randint(0, len(sentences)), text)
+        texts.append(rng.choice([" ", ". "]).join(sentences))
+    named = pl.when("group").then(True)
+    return rows.with_columns(pl.Series("text", texts), group=named).drop("spans")

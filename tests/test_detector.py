@@ -1,0 +1,199 @@
+import itertools
+import json
+import multiprocessing
+import random
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from comity import Detector
+from comity.errors import InputError, ModelError, TextTooLongError
+from comity.models.folder import BUNDLED
+from comity.types import LABELS
+
+ABUSIVE = {
+    "en": "what an idi0t you are",
+    "hi": "तू एक नंबर का हरामी कुत्ता है",
+    "hi-Latn": "tu ek number ka chutiya hai",
+    "sr": "Марш у курац, идиоте један",
+    "ta": "போடா தேவிடியா பையா",
+    "es": "eres un idiota de mierda",
+    "de": "du bist ein dummes Arschloch",
+}
+CLEAN = {
+    "en": "Thanks for the recipe, it turned out well",
+    "hi": "आज मौसम बहुत अच्छा है",
+    "hi-Latn": "aaj mausam bahut accha hai yaar",
+    "sr": "Хвала на лепом тексту, одлично је написан",
+    "ta": "இந்த பாடல் மிகவும் அருமையாக இருக்கிறது",
+    "te": "ఈ పాట చాలా బాగుంది",
+    "kn": "ಈ ಹಾಡು ತುಂಬಾ ಚೆನ್ನಾಗಿದೆ",
+    "ml": "ഈ പാട്ട് വളരെ നന്നായിട്ടുണ്ട്",
+    "bn": "গানটা খুব সুন্দর হয়েছে",
+    "mr": "आज हवामान खूप छान आहे",
+}
+CALM = [
+    "The train left the station a little after nine.",
+    "We planted tomatoes along the south wall this spring.",
+    "She read the report twice and made a few notes.",
+    "The library opens late on Thursdays.",
+    "Afterwards everyone walked down to the river for lunch.",
+    "Please send the invoice by the end of the month.",
+]
+HARD = ["Muslims should not be allowed to live here", "My neighbours are Muslims", "I am gay"]
+MIXED = [*ABUSIVE.values(), *CLEAN.values(), *HARD, "", None, "🙂", " ".join(CALM * 9)]
+
+
+@pytest.fixture(scope="module")
+def detector():
+    return Detector()
+
+
+def calm_words(count):
+    rng = random.Random(0)
+    return " ".join(rng.choices(CALM, k=count // 8)).split()[:count]
+
+
+@pytest.mark.parametrize(("language", "text"), ABUSIVE.items())
+def test_abuse_is_flagged_with_evidence(detector, language, text):
+    result = detector.check(text)
+    assert (result.flagged, result.language, result.supported) == (True, language, True)
+    assert result.spans
+
+
+@pytest.mark.parametrize(("language", "text"), CLEAN.items())
+def test_clean_text_has_no_evidence(detector, language, text):
+    result = detector.check(text)
+    assert (result.flagged, result.language, result.spans) == (False, language, [])
+
+
+def test_the_span_is_the_disguised_word(detector):
+    assert [span.text for span in detector.check("😀 what an idi0t").spans] == ["idi0t"]
+
+
+def test_an_unmeasured_language_has_only_the_main_score(detector):
+    result = detector.check("Dziękuję bardzo za pomoc, wszystko już działa")
+    assert (result.language, result.supported, result.flagged) == ("pl", False, False)
+    assert [label for label, score in result.scores.items() if score is not None] == ["abusive"]
+
+
+@pytest.mark.parametrize("text", ["", None, float("nan"), " \n", "🙂🙂", "\u200b", "\ud800", "..."])
+def test_texts_without_words_get_a_clean_result(detector, text):
+    result = detector.check(text)
+    assert not result.flagged
+    assert result.scores["abusive"] < 0.3
+
+
+def test_one_insult_among_five_thousand_calm_words(detector):
+    words = calm_words(5000)
+    assert not detector.check(" ".join(words)).flagged
+    for place in (0, 2490, 2507, 2521, 5000):
+        result = detector.check(" ".join([*words[:place], "You stupid idiot.", *words[place:]]))
+        assert result.flagged
+        assert [span.text for span in result.spans] == ["stupid idiot"]
+
+
+def test_check_and_score_agree_whatever_the_batch(detector):
+    frame = detector.score(MIXED * 60)
+    assert frame.columns == ["flagged", "language", *LABELS]
+    singles = [detector.check(text) for text in MIXED] * 60
+    assert list(detector.check_many(MIXED * 60)) == singles
+    assert frame.to_dicts() == [
+        {"flagged": one.flagged, "language": one.language, **one.scores} for one in singles
+    ]
+
+
+def test_score_takes_series_generators_and_nothing(detector):
+    expected = detector.score(MIXED)
+    assert detector.score(pl.Series(MIXED)).equals(expected)
+    assert detector.score(iter(MIXED)).equals(expected)
+    assert detector.score([]).schema == expected.schema
+
+
+def test_check_many_is_lazy(detector):
+    endless = detector.check_many(itertools.cycle(["hello", "you idiot"]))
+    assert [result.flagged for result in itertools.islice(endless, 4)] == [False, True] * 2
+
+
+def test_threads_share_a_new_detector(detector):
+    expected, shared = [detector.check(text) for text in MIXED], Detector()
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(shared.check, MIXED * 20)) == expected * 20
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_can_score(detector):
+    expected = [result.flagged for result in detector.check_many(MIXED * 50)]
+    context = multiprocessing.get_context("fork")
+    answers = context.Queue()
+    child = context.Process(
+        target=lambda: answers.put([result.flagged for result in detector.check_many(MIXED * 50)])
+    )
+    child.start()
+    assert answers.get(timeout=60) == expected
+    child.join()
+
+
+@settings(derandomize=True, deadline=None, max_examples=200, database=None)
+@given(st.lists(st.text(max_size=12) | st.sampled_from([*ABUSIVE.values(), *HARD]), max_size=8))
+def test_results_hold_together(detector, parts):
+    text = " ".join(parts)
+    result = detector.check(text)
+    assert all(span.text == text[span.start : span.end] != "" for span in result.spans)
+    assert all(a.end <= b.start for a, b in itertools.pairwise(result.spans))
+    known = [score for score in result.scores.values() if score is not None]
+    assert 0 <= min(known) <= max(known) == result.scores["abusive"] <= 1
+    assert len(detector.censor(text)) == len(text)
+    assert (detector.censor(text) != text) == result.flagged
+
+
+def test_censor_masks_only_the_evidence(detector):
+    assert detector.censor("Read it again, you idiot.") == "Read it again, you *****."
+
+
+def test_a_text_over_a_megabyte_is_refused(detector):
+    with pytest.raises(TextTooLongError, match="Text 2 is over the limit"):
+        detector.score(["fine", "क" * 400_000])
+    with pytest.raises(TextTooLongError, match="Text 6 "):
+        list(detector.check_many(["fine"] * 5 + ["x" * 2_000_000]))
+
+
+def test_what_is_not_text_is_refused(detector):
+    with pytest.raises(InputError, match="Text 2 is bytes"):
+        detector.score(["fine", b"you idiot"])
+    with pytest.raises(InputError, match="pass a list"):
+        detector.score("one text")
+
+
+def flip_a_byte(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+
+
+def edit(**changes):
+    return lambda path: path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        ("weights.safetensors", flip_a_byte, "weights.safetensors is missing or damaged"),
+        ("weights.safetensors", lambda path: path.unlink(), "weights.safetensors is missing"),
+        ("manifest.json", lambda path: path.write_text("{"), "manifest.json is missing or"),
+        ("manifest.json", lambda path: path.unlink(), "not a model folder"),
+        ("manifest.json", edit(format=99), "upgrade Comity"),
+        ("manifest.json", edit(kind="other"), "upgrade Comity"),
+        ("manifest.json", edit(outputs=["abusive"]), "manifest.json is missing or damaged"),
+        ("manifest.json", edit(languages=["und"]), "manifest.json is missing or damaged"),
+    ],
+)
+def test_a_damaged_folder_is_named(tmp_path, name, damage, message):
+    folder = shutil.copytree(BUNDLED / "general", tmp_path / "model")
+    damage(folder / name)
+    with pytest.raises(ModelError, match=message):
+        Detector(folder)

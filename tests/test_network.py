@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+import torch
+
+from comity.models.features import STRIDE, WINDOW, cut_windows, featurise
+from comity.models.network import WIDTH, forward
+from comity.text.normalise import normalise
+from comity.train.network import Network
+from comity.train.tables import DROPOUT, Table
+
+TEXTS = ["you idiot", "one", "यह फ़िल्म अच्छी है!", "Добар дан свима", "a longer one, " * 30]
+
+
+@pytest.mark.parametrize("glance", [False, True])
+def test_the_kernels_compute_what_torch_does(glance):
+    torch.manual_seed(0)
+    rng = np.random.default_rng(0)
+    network = Network(outputs=3, languages=4, dropout=0).eval()
+    tables = Table(500, WIDTH, 0, 0), Table(900, 1, 0, 0)
+    for table in tables:
+        table.values[:] = rng.integers(-127, 128, table.values.shape) / 100
+        table.values[0] = 1.27  # So that int8 holds every value exactly.
+    weights = network.export(*tables)
+    if glance:
+        weights = weights._replace(plain=np.array([1e30], np.float32))
+
+    words = normalise(TEXTS)
+    features, windows = featurise(words), cut_windows(words)
+    sums = np.hstack([table.look_up((features.hashes, features.bounds)) for table in tables])
+    places = windows.starts + np.minimum(np.arange(WINDOW)[:, None], windows.sizes - 1)
+    vectors = torch.from_numpy(sums[features.ids[places]] * (1 - DROPOUT))
+    with torch.no_grad():
+        full, quick, languages, evidence = network(vectors, torch.from_numpy(windows.sizes).long())
+
+    reading = forward(weights, features, windows, explain=True)
+    assert reading.logits == pytest.approx((quick if glance else full).numpy(), abs=2e-3)
+    votes = np.add.reduceat(languages.numpy(), windows.firsts[:-1])
+    assert reading.languages.tolist() == votes.argmax(axis=1).tolist()
+    for window, size in enumerate([] if glance else windows.sizes):
+        expected = evidence[:size, window].numpy()
+        assert reading.evidence[window, :size] == pytest.approx(expected, abs=2e-3)
+
+
+@pytest.mark.parametrize("length", [0, 1, WINDOW, WINDOW + 1, 2 * WINDOW, 1000])
+def test_windows_overlap_and_cover_every_word(length):
+    windows = cut_windows(normalise(["word " * length]))
+    assert windows.starts[0] == 0
+    assert windows.starts[-1] + windows.sizes[-1] == length
+    assert (np.diff(windows.starts) <= STRIDE).all()
