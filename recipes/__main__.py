@@ -44,7 +44,7 @@ def train_network(
 ) -> tuple[Weights, list[str]]:
     kept, tags = work / f"network-{name}.safetensors", work / f"languages-{name}.json"
     if not kept.exists():
-        examples, languages = to_examples(mixture(allowed(rows, name), corpora, seed=0))
+        examples, languages = to_examples(mixture(allowed(rows, name), corpora, work, seed=0))
         with progress_bar(f"Training {name}") as report:
             weights = fit(examples, len(languages), SETTINGS[name], report)
         tags.write_text(json.dumps(languages))

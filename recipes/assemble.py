@@ -16,7 +16,7 @@ from recipes.calibrate import calibrate, early_exit, measured_labels, with_logit
 from recipes.second_reading import GATE, fit_second_reading, gated_rows
 from recipes.sentences import written_rows
 
-SPAN_THRESHOLDS = (0.3, 0.4, 0.5, 0.6, 0.7)
+SPAN_THRESHOLDS = (0.3, 0.4, 0.5)
 
 
 def validation_rows(rows: pl.DataFrame) -> pl.DataFrame:

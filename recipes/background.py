@@ -11,7 +11,7 @@ from itertools import accumulate
 from pathlib import Path
 
 import polars as pl
-from wordfreq import get_frequency_dict
+from wordfreq import get_frequency_dict, zipf_frequency
 
 from comity.types import LABELS, UNKNOWN_LANGUAGE
 
@@ -22,10 +22,14 @@ _SCRIPTS = (0x531, 0x780, 0xA00, 0xA80, 0xB00, 0xD80, 0xE00, 0xE80, 0xF00, 0x100
 _ROWS = 2000
 
 
-def background_rows(corpora: Path, seed: int) -> pl.DataFrame:
+def background_rows(corpora: Path, rude_english: set[str], seed: int) -> pl.DataFrame:
     """Clean, unless the row holds a word from its language's LDNOOBW list."""
     rng = random.Random(seed)
-    rows = [row for language in KNOWN + OTHERS for row in _word_salad(language, corpora, rng)]
+    rows = [
+        row
+        for language in KNOWN + OTHERS
+        for row in _word_salad(language, corpora, rude_english, rng)
+    ]
     rows += [(_gibberish(rng), UNKNOWN_LANGUAGE, 0.0) for _ in range(3 * _ROWS)]
     rows += [(_code(rng), None, 0.0) for _ in range(2 * _ROWS)]
     frame = pl.DataFrame(rows, ["text", "language", "abusive"], orient="row")
@@ -39,7 +43,9 @@ def background_rows(corpora: Path, seed: int) -> pl.DataFrame:
     )
 
 
-def _word_salad(language: str, corpora: Path, rng: random.Random) -> Iterator[tuple]:
+def _word_salad(
+    language: str, corpora: Path, rude_english: set[str], rng: random.Random
+) -> Iterator[tuple]:
     listed = corpora / "lexicons/ldnoobw" / _SPELLED.get(language, language)
     rude = listed.read_text("utf-8").lower().split("\n")[:-1] if listed.exists() else []
     frequencies = get_frequency_dict(_SPELLED["sr"] if language == "sr" else language, "small")
@@ -49,9 +55,22 @@ def _word_salad(language: str, corpora: Path, rng: random.Random) -> Iterator[tu
     for _ in range(_ROWS):
         salad = rng.choices(words, cum_weights=weights, k=rng.randint(3, 16))
         yield gap.join(salad), language, 0.0
-    for word in rude * 2 if language in OTHERS else ():
+    if language == "en":  # Short English is common in every corpus, whatever its tag.
+        yield from (
+            (word, language, 0.0)
+            for word in words
+            if frequencies[word] > 1e-5 and word not in rude_english
+        )
+    false_friends = [
+        word
+        for word in sorted(rude_english.intersection(words))
+        if frequencies[word] > 10 ** (zipf_frequency(word, "en") - 8.3)
+    ]
+    planted = [(word, 0.0) for word in false_friends * 40]
+    planted += [(word, 0.8) for word in rude * 2]
+    for word, label in planted if language in OTHERS else ():
         salad = [word, *rng.choices(words, cum_weights=weights, k=rng.randint(3, 9))]
-        yield gap.join(rng.sample(salad, len(salad))), language, 0.8
+        yield gap.join(rng.sample(salad, len(salad))), language, label
 
 
 def _gibberish(rng: random.Random) -> str:

@@ -16,7 +16,7 @@ from comity.types import LABELS
 ABUSIVE_SHARE = 0.2
 FEWEST_ROWS = 15  # Of each class, for a label to count as measured in a language.
 LEAST_AUC = 0.65
-LOST_BY_EXIT = 0.001  # Of the windows that score over EXIT_SCORE, or that the reader should see.
+LOST_BY_EXIT = 0.001  # Of the windows that score over EXIT_SCORE.
 EXIT_SCORE = 0.3
 
 

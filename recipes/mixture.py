@@ -7,33 +7,54 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+from wordfreq import top_n_list
 
 from comity.train.examples import Examples
 from comity.types import LABELS, UNKNOWN_LANGUAGE
 from recipes.background import background_rows
 from recipes.corpora import TABLE
-from recipes.noise import disguised
+from recipes.noise import disguised, telling_words
 from recipes.sentences import grammars, written_rows
-from recipes.teacher import suspect_words
+from recipes.teacher import innocent_words, suspect_words
 
 _PEOPLE = re.compile(r"\b(people|they|them|guys|friends|kids|fans|folks|parents|everyone)\b", re.I)
 _PERSON = re.compile(r"\b(Alex|he|she|him|someone|somebody|a (?:friend|person|kid|fan|guy))\b")
 _RARE_LANGUAGE = 200
+_WRITTEN_GATE = {
+    "everyday": 0.0,
+    "rude_insult": 0.0,
+    "swearing": 0.2,
+    "harmless": 0.5,
+}  # Others: 1.
 
 
-def mixture(rows: pl.DataFrame, corpora: Path, seed: int) -> pl.DataFrame:
-    rows = _imply_clean_labels(rows.filter(split="train"))
-    written = written_rows(20, seed).filter(split="train").with_columns(weight=0.6)
+def mixture(rows: pl.DataFrame, corpora: Path, work: Path, seed: int) -> pl.DataFrame:
+    rows = _retag_english(rows)
+    rude = set(suspect_words(rows)) - {name.strip() for name in grammars()["en"].group_names()}
+    rows = _imply_clean_labels(rows.filter(split="train")).with_columns(gate=_corpus_gate(rude))
+    written = written_rows(16, seed).filter(split="train")
+    written = written.with_columns(
+        weight=0.6, gate=pl.col("kind").replace_strict(_WRITTEN_GATE, default=1)
+    )
     calm = rows.filter(pl.col("abusive") == 0, pl.col("key").str.len_chars() < 160)
-    background = background_rows(corpora, seed)
+    background = background_rows(corpora, rude, seed).with_columns(gate=0)
     parts = [rows, written, background, _with_group_names(calm, seed)]
+    parts.append(_with_innocent_words(calm, innocent_words(rude, work), seed))
 
     short = pl.concat([rows, written], how="diagonal_relaxed").filter(
         pl.col("key").str.len_chars() < 110
     )
     clean_or_rude = short.filter((pl.col("abusive") - 0.5).abs() > 0.4)
+    brief = clean_or_rude.filter(pl.col("key").str.len_chars().is_between(4, 50))
+    brief = pl.concat([brief, *[brief.filter(pl.col("abusive") > 0.5)] * 2]).with_columns(
+        pl.col("weight") / 2
+    )
+    telling = rude | telling_words(short)
     parts += [
-        disguised(clean_or_rude.sample(len(rows) // 8, seed=seed), seed, set(suspect_words(rows))),
+        disguised(clean_or_rude.sample(len(rows) // 12, seed=seed), seed, telling),
+        disguised(
+            brief.sample(len(rows) // 3, with_replacement=True, seed=seed), seed + 1, telling
+        ),
         _among_others(clean_or_rude.sample(len(rows) // 40, seed=seed + 1), calm, (1, 5), seed),
         _among_others(
             clean_or_rude.sample(len(rows) // 80, seed=seed + 2), background, (1, 1), seed
@@ -43,7 +64,7 @@ def mixture(rows: pl.DataFrame, corpora: Path, seed: int) -> pl.DataFrame:
 
 
 def to_examples(rows: pl.DataFrame) -> tuple[Examples, list[str]]:
-    """The outputs are the labels, then whether the text names a group."""
+    """The outputs are the labels, then the gate: whether the second reader is needed."""
     counts = rows["language"].drop_nulls().value_counts().filter(pl.col("count") >= _RARE_LANGUAGE)
     languages = [UNKNOWN_LANGUAGE, *sorted(set(counts["language"]) - {UNKNOWN_LANGUAGE})]
     wordless = ~pl.col("text").str.replace_all(r"@\w+", "").str.contains(r"\p{L}")
@@ -53,17 +74,54 @@ def to_examples(rows: pl.DataFrame) -> tuple[Examples, list[str]]:
         language=pl.when(wordless).then(0).otherwise(language.fill_null(-1)).cast(pl.Int32),
         source=pl.col("corpus").replace_strict(rated, range(1, len(rated) + 1), default=0),
     )
-    targets = rows.select(pl.col(*LABELS, "group").cast(pl.Float32)).to_numpy(order="c")
+    targets = rows.select(pl.col(*LABELS, "gate").cast(pl.Float32)).to_numpy(order="c")
+    # An everyday text that opens the gate costs time, and a threat that does not is missed.
+    stress = (
+        pl.when(pl.col("everyday") | pl.col("kind").is_in(["threat", "insult"]))
+        .then(3)
+        .otherwise(1.5)
+    )
+    weight, gate_weight = (
+        rows.select((pl.col("weight") * factor).cast(pl.Float32)).to_numpy()
+        for factor in (1, stress)
+    )
     examples = Examples(
         rows["text"].to_list(),
         targets,
         abusive=targets[:, 0],
         languages=columns["language"].to_numpy(),
-        weights=rows["weight"].to_numpy().astype(np.float32),
+        weights=np.c_[np.repeat(weight, len(LABELS), 1), gate_weight],
         sources=columns["source"].to_numpy().astype(np.int32),
         spans=rows["spans"].to_list(),
     )
     return examples, languages
+
+
+def _retag_english(rows: pl.DataFrame) -> pl.DataFrame:
+    """Romanised corpora hold short English rows, from which "hello" would be learnt as Bangla."""
+    common = pl.element().is_in(top_n_list("en", 8000)) | ~pl.element().str.contains(r"\p{L}")
+    english = pl.col("key").str.split(" ").list.eval(common).list.all()
+    retagged = pl.when(pl.col("language").str.ends_with("-Latn") & english).then(pl.lit("en"))
+    return rows.with_columns(language=retagged.otherwise("language"))
+
+
+def _corpus_gate(rude: set[str]) -> pl.Expr:
+    """The reader is needed for hate and threats that hold no rude word, and for their look-alikes.
+
+    It is not needed for a row that a rude word flags anyway, nor for ordinary clean talk.
+    """
+    swears = pl.col("key").str.split(" ").list.eval(pl.element().is_in(rude)).list.any()
+    contrasts = pl.col("corpus").is_in(["dynahate", "hatemoji-build"])
+    return (
+        pl.when(contrasts)
+        .then(pl.when(~swears, pl.col("group") | (pl.col("hate") == 1)).then(1))
+        .when(swears | (pl.col("abusive") < 0.5))
+        .then(0)
+        .when((pl.col("group") & (pl.col("hate") > 0.5)) | (pl.col("threat") > 0.5))
+        .then(0.7)
+        .when(~pl.col("group").fill_null(False))
+        .then(0)
+    )
 
 
 def _imply_clean_labels(rows: pl.DataFrame) -> pl.DataFrame:
@@ -92,11 +150,26 @@ def _with_group_names(calm: pl.DataFrame, seed: int) -> pl.DataFrame:
                 swapped, found = _PEOPLE.subn(forms[0], text, 1)
                 texts.append(swapped if found else _PERSON.sub(forms[1], text, 1))
             else:
-                words = text.split()
-                words.insert(rng.randint(0, len(words)), rng.choice(forms))
-                texts.append(" ".join(words))
-        parts.append(own.with_columns(pl.Series("text", texts), group=True))
+                texts.append(_inserted(rng.choice(forms), text, rng))
+        parts.append(own.with_columns(pl.Series("text", texts), gate=0))
     return pl.concat(parts).drop("spans")
+
+
+def _with_innocent_words(calm: pl.DataFrame, innocent: list[str], seed: int) -> pl.DataFrame:
+    rng = random.Random(seed)
+    own = calm.filter("everyday", language="en").sample(
+        5 * len(innocent), with_replacement=True, seed=seed
+    )
+    texts = [
+        _inserted(word, text, rng) for word, text in zip(innocent * 5, own["text"], strict=True)
+    ]
+    return own.with_columns(pl.Series("text", texts))
+
+
+def _inserted(word: str, text: str, rng: random.Random) -> str:
+    words = text.split()
+    words.insert(rng.randint(0, len(words)), word)
+    return " ".join(words)
 
 
 def _among_others(
@@ -112,5 +185,4 @@ def _among_others(
         sentences = rng.choices(pool, k=rng.randint(*counts))
         sentences.insert(rng.randint(0, len(sentences)), text)
         texts.append(rng.choice([" ", ". "]).join(sentences))
-    named = pl.when("group").then(True)
-    return rows.with_columns(pl.Series("text", texts), group=named).drop("spans")
+    return rows.with_columns(pl.Series("text", texts)).drop("spans")

@@ -4,19 +4,35 @@ import random
 
 import polars as pl
 
-from comity.text.disguise import DISGUISES, disguise
+from comity.text.disguise import KINDS, disguise
+from comity.text.normalise import normalise
 
-# The normaliser undoes the other disguises, so the network needs fewer examples of them.
-_KINDS = [*DISGUISES, *["stars", "misspelling", "run together"] * 2, "stretching", "spacing"]
+# The normaliser undoes most of the other disguises, so the network needs fewer examples of them.
+_KINDS = [*KINDS, *["stars", "misspelling"] * 3, "run together", "spacing"]
+
+
+def telling_words(rows: pl.DataFrame) -> set[str]:
+    """Normalised words that make a row of their language abusive nearly every time."""
+    words = rows.drop_nulls("abusive").select(
+        "language", "abusive", word=pl.col("key").str.split(" ").list.unique()
+    )
+    rates = (
+        words.explode("word")
+        .group_by("language", "word")
+        .agg(rate=pl.col("abusive").sum() / (pl.len() + 1))
+    )
+    return set(rates.filter(pl.col("rate") > 0.83)["word"])
 
 
 def disguised(rows: pl.DataFrame, seed: int, telling: set[str] | None = None) -> pl.DataFrame:
     """Where a row holds any of the `telling` words, those are the ones disguised."""
-    rng = random.Random(seed)
-
-    def hide(text: str) -> str:
-        words = [word for word in text.split() if word.lower().strip(".,!?") in (telling or ())]
-        return disguise(text, rng.choice(_KINDS), rng, [w.strip(".,!?") for w in words] or None)
-
-    texts = pl.Series("text", [hide(text) for text in rows["text"]])
-    return rows.with_columns(texts).drop("spans", strict=False)
+    rng, texts = random.Random(seed), rows["text"].to_list()
+    words = normalise(texts)
+    for index, text in enumerate(texts):
+        chosen = [
+            text[words.starts[at] : words.ends[at]]
+            for at, word in enumerate(words.of_text(index), words.firsts[index])
+            if word in (telling or ())
+        ]
+        texts[index] = disguise(text, rng.choice(_KINDS), rng, chosen or None)
+    return rows.with_columns(pl.Series("text", texts)).drop("spans", strict=False)

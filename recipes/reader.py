@@ -6,6 +6,7 @@ It learns first from what the `open` model may use. The `general` reader goes on
 import json
 import random
 from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -29,9 +30,11 @@ from recipes.sentences import written_rows
 
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 VOCABULARY = 40_000
-SHIPPED = {"general": (12, VOCABULARY), "open": (6, 24_000)}  # Layers and tokens.
+SHIPPED_VOCABULARY = {"general": VOCABULARY, "open": 30_000}
 FROZEN_LAYERS = 3
-EXITS = {6: 0.3, 9: 0.3, 12: 1.0}  # A head after each of these layers, and its share of the loss.
+# The first pass has a head after each of these layers, with this share of the loss. The ninth
+# layer reads as well as the twelfth, and the sixth far worse, so later passes stop at DEPTH.
+EXITS, DEPTH = {6: 0.3, 9: 0.3, 12: 1.0}, 9
 BATCH, RATE, MOST_TOKENS = 32, 1e-4, 72
 LABEL_WEIGHTS = torch.tensor([1, 0.2, 0.3, 1, 0.4, 0.1, 0.2, 0.1])
 
@@ -51,8 +54,8 @@ ROWS = {
 OTHER_ROWS = 200
 WHOLE = ("dynahate", "hatemoji-build", "stop-sr")
 PASSES = ("open", "general", "general")  # Each draws new rows from those that its model may use.
-SENTENCES = {"en": 12, "hi": 9, "sr": 9}  # From each pattern; other languages give OTHER_SENTENCES.
-OTHER_SENTENCES = 3
+SENTENCES = {"en": 8, "hi": 7, "sr": 6}  # From each pattern; other languages give OTHER_SENTENCES.
+OTHER_SENTENCES = 4
 
 
 class Reader(torch.nn.Module):
@@ -68,11 +71,13 @@ class Reader(torch.nn.Module):
             {str(depth): torch.nn.Linear(kept.shape[1], len(LABELS)) for depth in EXITS}
         )
 
-    def forward(self, ids: torch.Tensor, real: torch.Tensor) -> dict[int, torch.Tensor]:
+    def forward(
+        self, ids: torch.Tensor, real: torch.Tensor, exits: Collection[int]
+    ) -> dict[int, torch.Tensor]:
         states, logits = self.embeddings(ids), {}
-        for depth, layer in enumerate(self.layers, 1):
+        for depth, layer in enumerate(self.layers[: max(exits)], 1):
             states = layer(states, real[:, None, None, :])
-            if depth in EXITS:
+            if depth in exits:
                 mean = (states * real[..., None]).sum(1) / real.sum(1, keepdim=True)
                 logits[depth] = self.heads[str(depth)](mean)
         return logits
@@ -124,7 +129,7 @@ def choose_rows(rows: pl.DataFrame, seed: int) -> pl.DataFrame:
     named = rows.filter("group", ~corpus.is_in(WHOLE)).filter(pl.row_index().over(corpus) < most)
     written = written_rows(max(SENTENCES.values()), seed).filter(split="train")
     share = pl.col("language").replace_strict(SENTENCES, default=OTHER_SENTENCES)
-    share = share * pl.when("group").then(1).otherwise(0.6) / max(SENTENCES.values())
+    share = share * pl.when("group").then(1).otherwise(0.7) / max(SENTENCES.values())
     written = written.filter(pl.lit(np.random.default_rng(seed).random(len(written))) < share)
     chosen = pl.concat([named, rows.filter(corpus.is_in(WHOLE)), written], how="diagonal_relaxed")
     chosen = chosen.sample(fraction=1, shuffle=True, seed=seed)
@@ -171,7 +176,7 @@ def train(
 
     learning = [parameter for parameter in reader.parameters() if parameter.requires_grad]
     optimiser = torch.optim.AdamW(learning, weight_decay=0.01, fused=True)
-    done = 0
+    done, exits = 0, {DEPTH: 1.0} if seed else EXITS
     if checkpoint.exists():
         done, weights, moments = torch.load(checkpoint)
         _restore(reader, weights)
@@ -181,10 +186,10 @@ def train(
         torch.manual_seed(seed * 100_000 + step)
         wanted = targets[batches[step]]
         known = ~wanted.isnan() * LABEL_WEIGHTS
-        logits = reader(*padded([encodings[row] for row in batches[step]]))
+        logits = reader(*padded([encodings[row] for row in batches[step]]), exits)
         loss = sum(
             share * binary_cross_entropy_with_logits(logits[depth], wanted.nan_to_num(), known)
-            for depth, share in EXITS.items()
+            for depth, share in exits.items()
         )
         optimiser.zero_grad()
         loss.backward()
@@ -202,10 +207,10 @@ def _restore(reader: Reader, learnt: dict[str, torch.Tensor]) -> None:
 
 
 class _Exit(torch.nn.Module):
-    def __init__(self, reader: Reader, depth: int) -> None:
+    def __init__(self, reader: Reader) -> None:
         super().__init__()
-        self.embeddings, self.layers = reader.embeddings, reader.layers[:depth]
-        self.head = reader.heads[str(depth)]
+        self.embeddings, self.layers = reader.embeddings, reader.layers[:DEPTH]
+        self.head = reader.heads[str(DEPTH)]
 
     def forward(self, ids: torch.Tensor) -> torch.Tensor:
         states = self.embeddings(ids)
@@ -219,13 +224,13 @@ def export_reader(model: str, rows: pl.DataFrame, work: Path) -> dict[str, bytes
 
     Token vectors stay as they were pretrained, so each model keeps those that its own rows need.
     """
-    folder, (depth, size) = work / f"reader-{model}", SHIPPED[model]
+    folder = work / f"reader-{model}"
     if not (folder / READER).exists():
         folder.mkdir(exist_ok=True)
-        tokenizer, pieces = trim_tokenizer(rows, size)
+        tokenizer, pieces = trim_tokenizer(rows, SHIPPED_VOCABULARY[model])
         tokenizer.save(str(folder / TOKENIZER), pretty=False)
         reader = Reader(pieces, attn_implementation="eager")
         last = max(index for index, name in enumerate(PASSES) if name == model)
         _restore(reader, torch.load(work / f"reader-pass-{last}.pt")[1])
-        export_encoder(_Exit(reader, depth), folder / READER)
+        export_encoder(_Exit(reader), folder / READER)
     return {name: (folder / name).read_bytes() for name in (READER, TOKENIZER)}

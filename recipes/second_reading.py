@@ -17,7 +17,7 @@ from comity.models.reader import Reader
 from comity.text.normalise import normalise
 from comity.types import LABELS
 
-GATE = SecondReading([], group_floor=0.02, doubt_floor=0.3, profanity_ceiling=0.7, blend=[])
+GATE = SecondReading([], floor=0.5, blend=[])
 WRITTEN_SHARE = 0.5  # Of the blend's loss. The rest is on rows that people labelled.
 
 

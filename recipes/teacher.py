@@ -11,6 +11,7 @@ import polars as pl
 import torch
 from rich.progress import track
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from wordfreq import top_n_list
 
 from comity.arrays import sigmoid
 from comity.models.onnx import Encoder
@@ -45,6 +46,27 @@ def suspect_words(rows: pl.DataFrame) -> pl.Series:
         .agg(rate=pl.col("rude").sum() / (pl.len() + 3))
         .filter(pl.col("rate") > 0.45)["word"]
     )
+
+
+def innocent_words(rude: set[str], work: Path) -> list[str]:
+    """English words that hold a rude one or differ from it by a letter, and that the teacher clears."""
+
+    def near(word: str) -> set[str]:
+        return {word, *(word[:at] + word[at + 1 :] for at in range(len(word)))}
+
+    common = [word for word in top_n_list("en", 20_000) if word in rude and len(word) > 2]
+    neighbours = {form for word in common if len(word) > 3 for form in near(word)}
+    candidates = pl.Series(
+        [
+            word
+            for word in top_n_list("en", 60_000)
+            if word.isalpha()
+            and word not in rude
+            and (any(part in word for part in common) or near(word) & neighbours)
+        ]
+    )
+    scores = teacher_scores(candidates, work).filter(pl.col("text").is_in(candidates.implode()))
+    return sorted(scores.filter(pl.col("toxic") < 0.15)["text"])
 
 
 def teacher_scores(texts: pl.Series, work: Path) -> pl.DataFrame:

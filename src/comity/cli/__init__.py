@@ -1,5 +1,6 @@
 """The `comity` command. Each subcommand is the function `command` of the module of its name."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -13,6 +14,7 @@ COMMANDS = ("check", "scan", "train", "evaluate", "audit")
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # Imports make many objects, and next to no garbage.
     try:
         status = _app(sys.argv[1:2])(sys.argv[1:] or ["--help"], "comity", standalone_mode=False)
         sys.stdout.flush()
@@ -25,6 +27,7 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 1
+    gc.freeze()  # Spares a last walk over all of them.
     sys.exit(status)
 
 

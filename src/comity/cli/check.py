@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict
+from importlib import import_module
 from typing import Annotated
 
 import typer
@@ -27,6 +28,7 @@ def command(
     encoding: EncodingOption = None,
 ) -> None:
     """Give a verdict on each text, and show the evidence."""
+    _import_numba_without_blas()
     from comity import Detector
 
     detector, done = Detector(model, policy), 0
@@ -38,6 +40,15 @@ def command(
         lines = [_json(r) if as_json else _line(r, detector.main_label) for r in results]
         typer.echo("\n".join(lines).encode(errors="replace") if as_json else "\n".join(lines))
         done += len(batch)
+
+
+def _import_numba_without_blas() -> None:
+    """Where SciPy is installed, Numba spends a fifth of a second on it. No kernel needs it."""
+    blas = "scipy.linalg.cython_blas"
+    if blas not in sys.modules:
+        sys.modules[blas] = None  # type: ignore[assignment]
+        import_module("numba.np.arraymath")
+        del sys.modules[blas]
 
 
 def _lines_as_they_come(encoding: str | None) -> Iterator[list[str]]:

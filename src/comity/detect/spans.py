@@ -7,8 +7,11 @@ from comity.models.model import Model, Prediction
 from comity.text.normalise import LINK, MENTION, Words
 from comity.types import Span
 
-_PLAINLY_CLEAN = 0.3
+_PLAINLY_CLEAN = 0.2
 _LIKELY = 0.5
+_TELLING = (
+    0.1  # A window's best word is evidence from this score, or whenever the window is likely.
+)
 _SENTENCE_ENDS = {".", "?", "!"}
 _NO_EVIDENCE = {*_SENTENCE_ENDS, ",", '"', LINK, MENTION}
 
@@ -29,11 +32,15 @@ def weigh_words(model: Model, words: Words, prediction: Prediction, flagged: Fla
         evidence = sigmoid(prediction.evidence[window, :size])
         evidence *= np.array([word not in _NO_EVIDENCE for word in strings], bool)
         marked = evidence * (evidence >= model.manifest.span_threshold)
-        if decisive[window] and evidence.any() and not marked.any():
+        if not marked.any() and evidence.max(initial=0) > (0 if decisive[window] else _TELLING):
             top = int(evidence.argmax())
             # The second reader judges who does what to whom, which no single word shows.
-            part = _sentence_around(top, strings) if prediction.reread[window] else top
-            marked[part] = strengths[window] or evidence[top]
+            part = (
+                _sentence_around(top, strings)
+                if prediction.reread[window] and decisive[window]
+                else top
+            )
+            marked[part] = max(strengths[window] * decisive[window], evidence[top])
         np.maximum(weights[start : start + size], marked, out=weights[start : start + size])
     return weights
 

@@ -23,16 +23,13 @@ class Calibration:
 class SecondReading:
     """Which windows go to the second reader, and how its logits join the network's.
 
-    A window in one of `languages` goes when it names a group and its `hate` is over `group_floor`,
-    or when its `hate` or `threat` is over `doubt_floor`; but not when its `profanity`, which flags
-    it either way, is over `profanity_ceiling`. For each output, `blend` holds the weight of the
-    network's calibrated logit, that of the reader's, and a shift.
+    The network's last output is the gate: the chance that a window needs the reader. A window in
+    one of `languages` goes when that is over `floor`. For each output, `blend` holds the weight
+    of the network's calibrated logit, that of the reader's, and a shift.
     """
 
     languages: list[str]
-    group_floor: float
-    doubt_floor: float
-    profanity_ceiling: float
+    floor: float
     blend: list[list[float]]
 
 

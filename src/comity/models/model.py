@@ -78,7 +78,7 @@ class Model:
         logits[windows.sizes == 0] = EMPTY_LOGIT
         reread = self._rereads[spoken]
         if reading := self.manifest.second_reading:
-            reread &= self._gate(logits, names_group=raw[:, -1] > 0)
+            reread &= raw[:, -1] > logit(reading.floor)
             if reread.any():
                 places = zip(windows.starts[reread], windows.sizes[reread], strict=True)
                 second = self.reader.read(words.strings(at, at + size) for at, size in places)
@@ -109,12 +109,3 @@ class Model:
                 assert self._load_reader is not None
                 self._reader = self._load_reader()
             return self._reader
-
-    def _gate(self, logits: Floats, names_group: Flags) -> Flags:
-        reading, column = self.manifest.second_reading, self.manifest.outputs.index
-        assert reading is not None
-        hate, threat = logits[:, column("hate")], logits[:, column("threat")]
-        hard = names_group & (hate > logit(reading.group_floor))
-        hard |= np.maximum(hate, threat) > logit(reading.doubt_floor)
-        gate: Flags = hard & (logits[:, column("profanity")] < logit(reading.profanity_ceiling))
-        return gate

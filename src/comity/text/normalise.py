@@ -196,7 +196,7 @@ def _split(read: Ints, size: int, picked: Ints, cuts: Ints) -> int:
         elif kind <= DIGIT or (kind == SIGN and read[at, TWIN] and _opens_word(read, at)):
             end = _word_end(read, at)
             address = _address_end(read, at) if read[end, KIND] != SPACE else at
-            spaced = _pick_spaced(read, at, picked, taken) if end == at + 1 else 0
+            spaced = _pick_spaced(read, at, picked, taken) if end == _letter_end(read, at) else 0
             if address > at:
                 end, hidden = address, _SLASH
             elif spaced:
@@ -207,8 +207,7 @@ def _split(read: Ints, size: int, picked: Ints, cuts: Ints) -> int:
             at += 1
             continue
         elif kind == SYLLABLE:
-            while read[end, KIND] == MARK:
-                end += 1
+            end = _letter_end(read, at)
         else:
             while read[end, FIRST] == code:
                 end += 1
@@ -238,6 +237,14 @@ def _holds(read: Ints, at: int, text: Ints) -> bool:
     while same < len(text) and read[at + same, FIRST] == text[same]:
         same += 1
     return same == len(text)
+
+
+@inline
+def _letter_end(read: Ints, at: int) -> int:
+    end = at + 1
+    while read[end, KIND] == MARK and end - at < _LONGEST_WORD:
+        end += 1
+    return end
 
 
 @inline
@@ -288,7 +295,7 @@ def _word_end(read: Ints, at: int) -> int:
     end = at + 1
     while end - at < _LONGEST_WORD:
         code = read[end, FIRST]
-        if read[end, KIND] <= DIGIT or (code == _DOLLAR and read[at, KIND] != DIGIT):
+        if read[end, KIND] <= DIGIT or _is_sign_for_letter(read, at, end):
             end += 1
         elif code in (_STAR, _HASH):
             after = end + 1
@@ -299,9 +306,7 @@ def _word_end(read: Ints, at: int) -> int:
             if read[at, KIND] == DIGIT or not (inside or (code == _STAR and not emphasis)):
                 break
             end = after
-        elif read[end + 1, KIND] <= FOREIGN and (
-            code == _APOSTROPHE or (read[end, TWIN] and (code != _BANG or end - at < 5))
-        ):
+        elif code == _APOSTROPHE and read[end + 1, KIND] <= FOREIGN:
             end += 1
         else:
             break
@@ -309,26 +314,42 @@ def _word_end(read: Ints, at: int) -> int:
 
 
 @inline
+def _is_sign_for_letter(read: Ints, start: int, at: int) -> bool:
+    code, following = read[at, FIRST], read[at + 1, KIND]
+    if not read[at, TWIN]:
+        return False
+    if read[at - 1, KIND] == DIGIT and at - start > 1 and following > FOREIGN:  # 100$
+        return False
+    if following <= FOREIGN or (following == DIGIT and read[at + 1, TWIN]):
+        return bool(code != _BANG or at - start < 5 or read[at + 2, KIND] > DIGIT)
+    return bool(read[start, KIND] != DIGIT and code in (_DOLLAR, _AT))
+
+
+@inline
 def _pick_spaced(read: Ints, at: int, picked: Ints, taken: int) -> int:
     """Pick three or more lone letters that one separator holds apart, as in `i d i o t`."""
-    if not _is(read, at + 1, _SPACERS):
+    gap = _letter_end(read, at)
+    if not _is(read, gap, _SPACERS):
         return 0
-    spacer, count, signs = read[at + 1, FIRST], 0, 0
-    step = 3 if spacer != 32 and read[at + 2, KIND] == SPACE else 2
-    while count < _LONGEST_WORD and read[at + 1, KIND] > DIGIT:
-        if read[at, KIND] > MARK:
-            signs += 1
-            if signs > 2 or not read[at, TWIN] or read[at, KIND] == STOP:
-                signs -= 1
-                break
-        if read[at + 1, FIRST] == _APOSTROPHE and read[at + 2, KIND] <= LETTER:
+    spacer, count, found, signs = read[gap, FIRST], 0, 0, 0
+    width = 2 if spacer != 32 and read[gap + 1, KIND] == SPACE else 1
+    while found < _LONGEST_WORD and read[gap, KIND] > DIGIT:
+        sign = read[at, KIND] > MARK
+        if sign and (signs == 2 or not read[at, TWIN] or read[at, KIND] == STOP):
             break
-        picked[taken + count] = at
-        count += 1
-        if read[at + 1, FIRST] != spacer or (step == 3 and read[at + 2, KIND] != SPACE):
+        if read[gap, FIRST] == _APOSTROPHE and read[gap + 1, KIND] <= LETTER:
             break
-        at += step
-    return count if count >= 3 and count > 2 * signs else 0
+        if spacer == 32 and gap > at + 1:  # Many Indic words are one letter and its vowel sign.
+            break
+        for index in range(at, gap):
+            picked[taken + count] = index
+            count += 1
+        found, signs = found + 1, signs + sign
+        if read[gap, FIRST] != spacer or (width == 2 and read[gap + 1, KIND] != SPACE):
+            break
+        at = gap + width
+        gap = _letter_end(read, at)
+    return count if found >= 3 and found > 2 * signs else 0
 
 
 @inline
@@ -348,7 +369,7 @@ def _spell(
         sure_foreign += kind == FOREIGN and twin == 0
         digits += kind == DIGIT
         numeric |= kind == DIGIT and twin == 0
-    as_latin = (latin > 0 or latin_text) if sure_foreign == 0 else latin > foreign
+    as_latin = latin > foreign or (latin_text and sure_foreign == 0)
     leet = not numeric and (digits == 0 or _is_leet(read, picked, first, last, latin + foreign))
     start, previous, run = at, 0, 0
     for index in range(first, last):

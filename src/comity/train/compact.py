@@ -28,11 +28,11 @@ class Settings:
     epochs: int = 3
     rows: int = 1 << 19
     linear_rows: int = 3_000_000
-    rate: float = 4e-3
-    vector_rate: float = 0.25
-    linear_rate: float = 0.5
-    caution: float = 0.1
-    dropout: float = 0.1
+    rate: float = 1e-2
+    vector_rate: float = 0.6
+    linear_rate: float = 0.4
+    caution: float = 1.0
+    dropout: float = 0.2
     language_weight: float = 0.15
     glance_weight: float = 0.3
     span_weight: float = 0.3
@@ -75,7 +75,9 @@ class Trainer:
         self.features, self.windows = featurise(words), cut_windows(words)
         self.word_targets, self.word_weights = word_targets(examples, words, self.features.ids)
         count, outputs = examples.targets.shape
-        self.weights = np.ones(count, np.float32) if examples.weights is None else examples.weights
+        self.weights = (
+            examples.weights if examples.weights is not None else np.ones_like(examples.targets)
+        )
         self.sources = np.zeros(count, np.int32) if examples.sources is None else examples.sources
 
         enough = max(2 * len(self.features.hashes), 1 << 15)
@@ -158,10 +160,10 @@ class Trainer:
         targets = torch.from_numpy(examples.targets[rows])
         weights = torch.from_numpy(self.weights[rows])
         if not examples.exclusive:
-            known = weights[:, None] * ~targets.isnan()
+            known = weights * ~targets.isnan()
             return binary_cross_entropy_with_logits(
                 logits, targets.nan_to_num(), known, reduction="sum"
             )
         if examples.clean_class is not None:
             logits = logits.index_fill(1, torch.tensor(examples.clean_class), 0)
-        return (weights * cross_entropy(logits, targets, reduction="none")).sum()
+        return (weights[:, 0] * cross_entropy(logits, targets, reduction="none")).sum()

@@ -6,7 +6,7 @@ from comity.arrays import Floats, Ints, sigmoid
 from comity.text.normalise import Words
 from comity.train.examples import Examples
 
-_CLEAN_WEIGHT, _GUESSED_WEIGHT, _MARKED_WEIGHT = 0.3, 0.3, 1.5
+_CLEAN_WEIGHT, _GUESSED_WEIGHT, _MARKED_WEIGHT = 0.3, 0.3, 3.0
 _TELLING_RATIO = 2.2  # The log of how much commoner a word of evidence is in abusive rows.
 
 
@@ -27,7 +27,7 @@ def word_targets(examples: Examples, words: Words, ids: Ints) -> tuple[Floats, F
     all_abusive, all_clean = counted(languages)
     odds = (all_abusive + 1) / (all_clean + 1)
     ratio = np.log((in_abusive / odds + 0.3) / (in_clean + 0.3), dtype=np.float32)
-    targets = sigmoid(3 * (ratio - _TELLING_RATIO)) * abusive
+    targets = sigmoid(np.float32(3) * (ratio - np.float32(_TELLING_RATIO))) * abusive
     guessed = abusive & (in_abusive + in_clean >= 5)
     weights = (_GUESSED_WEIGHT * guessed + _CLEAN_WEIGHT * clean).astype(np.float32)
 
@@ -37,4 +37,6 @@ def word_targets(examples: Examples, words: Words, ids: Ints) -> tuple[Floats, F
             targets[own], weights[own] = 0, _MARKED_WEIGHT
             for start, end in spans:
                 targets[own][(words.starts[own] < end) & (words.ends[own] > start)] = 1
+    if examples.weights is not None:
+        weights *= np.minimum(examples.weights[rows, 0], 1)
     return targets, weights
