@@ -28,7 +28,7 @@ from recipes.second_reading import RememberingReader
 from recipes.sentences import names_group
 from recipes.teacher import screen
 
-SETTINGS = {"general": Settings(), "open": Settings(rows=1 << 18, linear_rows=2_000_000)}
+SETTINGS = {"general": Settings(epochs=2), "open": Settings(epochs=2, rows=1 << 18)}
 
 
 def prepare_rows(corpora: Path, work: Path) -> pl.DataFrame:

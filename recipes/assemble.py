@@ -20,7 +20,9 @@ SPAN_THRESHOLDS = (0.3, 0.4, 0.5)
 
 
 def validation_rows(rows: pl.DataFrame) -> pl.DataFrame:
-    both = pl.concat([rows, written_rows(8, seed=99)], how="diagonal_relaxed").filter(split="val")
+    both = pl.concat([rows, written_rows(rows, 8, seed=99)], how="diagonal_relaxed").filter(
+        split="val"
+    )
     return both.with_columns(pl.col("everyday").fill_null(False))
 
 
@@ -35,7 +37,7 @@ def calibrated(name: str, weights: Weights, languages: list[str], rows: pl.DataF
         languages=languages,
     )
     rows = with_logits(rows, Model(manifest, weights))
-    measured = measured_labels(rows.filter(~pl.col("everyday"), pl.col("corpus") != "written"))
+    measured = measured_labels(rows.filter(pl.col("screened").not_()))
     return replace(manifest, measured=measured, calibration=calibrate(rows, measured))
 
 

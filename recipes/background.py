@@ -66,7 +66,7 @@ def _word_salad(
         for word in sorted(rude_english.intersection(words))
         if frequencies[word] > 10 ** (zipf_frequency(word, "en") - 8.3)
     ]
-    planted = [(word, 0.0) for word in false_friends * 40]
+    planted = [(word, 0.0) for word in false_friends * 100]
     planted += [(word, 0.8) for word in rude * 2]
     for word, label in planted if language in OTHERS else ():
         salad = [word, *rng.choices(words, cum_weights=weights, k=rng.randint(3, 9))]

@@ -9,14 +9,14 @@ from comity.evaluate.metrics import auc
 from comity.models.features import cut_windows, featurise
 from comity.models.manifest import Calibration, Manifest
 from comity.models.model import Model
-from comity.models.network import Weights, forward
+from comity.models.network import LONGEST_GLANCE, Weights, forward
 from comity.text.normalise import normalise
 from comity.types import LABELS
 
 ABUSIVE_SHARE = 0.2
 FEWEST_ROWS = 15  # Of each class, for a label to count as measured in a language.
 LEAST_AUC = 0.65
-LOST_BY_EXIT = 0.001  # Of the windows that score over EXIT_SCORE.
+LOST_BY_EXIT = 0.001  # Of the windows that score over EXIT_SCORE, or that open the gate.
 EXIT_SCORE = 0.3
 
 
@@ -90,11 +90,13 @@ def _known(mix: pl.DataFrame, label: str) -> pl.DataFrame:
 def early_exit(rows: pl.DataFrame, manifest: Manifest, weights: Weights) -> Floats:
     """The highest glance logit under which next to nothing that matters skips the GRU."""
     words = normalise(rows["text"].to_list())
-    windows = cut_windows(words)
+    features, windows = featurise(words), cut_windows(words, close_ups=True)
     always = weights._replace(plain=np.array([1e30], np.float32))
-    glance = forward(always, featurise(words), windows, explain=False).logits[:, 0]
+    glance = forward(always, features, windows, explain=False).logits[:, 0]
     logits = Model(manifest, weights).predict(words).window_logits
-    matters = logits.max(axis=1) > logit(EXIT_SCORE)
+    gate = forward(weights, features, windows, explain=False).logits[:, -1]
+    matters = (logits.max(axis=1) > logit(EXIT_SCORE)) | (gate > 0)
+    matters &= (windows.sizes > 0) & (windows.sizes <= LONGEST_GLANCE)
     written = np.repeat(rows["corpus"].to_numpy() == "written", np.diff(windows.firsts))
     cuts = [np.quantile(glance[matters & part], LOST_BY_EXIT) for part in (written, ~written)]
     return np.array([min(cuts)], np.float32)

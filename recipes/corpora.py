@@ -39,6 +39,8 @@ def read_corpora(folder: Path) -> pl.DataFrame:
     held_out = pl.concat([rows.filter(pl.col("split") != "train")["key"], *others])
     training = pl.col("split") == "train"
     rows = rows.filter(~(training & pl.col("key").is_in(held_out.implode())))
+    tested = rows.filter(split="test")["key"].implode()
+    rows = rows.filter(~((pl.col("split") == "val") & pl.col("key").is_in(tested)))
     return rows.filter(~training | pl.struct("corpus", "key").is_first_distinct())
 
 

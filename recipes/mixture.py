@@ -1,5 +1,6 @@
 """The rows that the compact network of a bundled model learns from."""
 
+import itertools
 import random
 import re
 from pathlib import Path
@@ -29,10 +30,10 @@ _WRITTEN_GATE = {
 
 
 def mixture(rows: pl.DataFrame, corpora: Path, work: Path, seed: int) -> pl.DataFrame:
+    written = written_rows(rows, 16, seed).filter(split="train")
     rows = _retag_english(rows)
     rude = set(suspect_words(rows)) - {name.strip() for name in grammars()["en"].group_names()}
     rows = _imply_clean_labels(rows.filter(split="train")).with_columns(gate=_corpus_gate(rude))
-    written = written_rows(16, seed).filter(split="train")
     written = written.with_columns(
         weight=0.6, gate=pl.col("kind").replace_strict(_WRITTEN_GATE, default=1)
     )
@@ -41,26 +42,44 @@ def mixture(rows: pl.DataFrame, corpora: Path, work: Path, seed: int) -> pl.Data
     parts = [rows, written, background, _with_group_names(calm, seed)]
     parts.append(_with_innocent_words(calm, innocent_words(rude, work), seed))
 
-    short = pl.concat([rows, written], how="diagonal_relaxed").filter(
-        pl.col("key").str.len_chars() < 110
+    parts += _variants(
+        pl.concat([rows, written], how="diagonal_relaxed"), rude, calm, background, seed
     )
-    clean_or_rude = short.filter((pl.col("abusive") - 0.5).abs() > 0.4)
-    brief = clean_or_rude.filter(pl.col("key").str.len_chars().is_between(4, 50))
-    brief = pl.concat([brief, *[brief.filter(pl.col("abusive") > 0.5)] * 2]).with_columns(
-        pl.col("weight") / 2
-    )
-    telling = rude | telling_words(short)
-    parts += [
-        disguised(clean_or_rude.sample(len(rows) // 12, seed=seed), seed, telling),
-        disguised(
-            brief.sample(len(rows) // 3, with_replacement=True, seed=seed), seed + 1, telling
-        ),
-        _among_others(clean_or_rude.sample(len(rows) // 40, seed=seed + 1), calm, (1, 5), seed),
-        _among_others(
-            clean_or_rude.sample(len(rows) // 80, seed=seed + 2), background, (1, 1), seed
-        ),
-    ]
     return pl.concat(parts, how="diagonal_relaxed")
+
+
+def _variants(
+    rows: pl.DataFrame, rude: set[str], calm: pl.DataFrame, background: pl.DataFrame, seed: int
+) -> list[pl.DataFrame]:
+    """Short rows in disguise, and among other text.
+
+    Only rows with a sure label are copied, or the network would learn the raters' slips by heart.
+    """
+    short = rows.filter(pl.col("key").str.len_chars().is_between(4, 70))
+    telling, written = rude | telling_words(rows), pl.col("corpus") == "written"
+    abusive = short.filter(pl.col("abusive") > 0.9, written | _holds_any(telling))
+    clean = short.filter(pl.col("abusive") == 0, written | ~_holds_any(telling))
+    personal = abusive.filter(written, ~pl.col("group"))
+    seeds = itertools.count(seed)
+
+    def some(own: pl.DataFrame, share: float) -> pl.DataFrame:
+        own = own.sample(int(share * len(rows)), with_replacement=True, seed=next(seeds))
+        return own.with_columns(weight=0.6)
+
+    hidden = pl.concat([some(abusive, 0.1), some(personal, 0.04), some(clean, 0.1)])
+    blunt = personal.filter(_holds_any(telling))
+    diluted = [some(abusive, 0.015), some(blunt, 0.02), some(personal, 0.015), some(clean, 0.03)]
+    return [
+        disguised(hidden, seed, telling),
+        _among_others(
+            pl.concat(diluted).with_columns(corpus=pl.lit("diluted"), weight=1), calm, 4, seed
+        ),
+        _among_others(pl.concat([some(abusive, 0.005), some(clean, 0.005)]), background, 1, seed),
+    ]
+
+
+def _holds_any(words: set[str]) -> pl.Expr:
+    return pl.col("key").str.split(" ").list.eval(pl.element().is_in(words)).list.any()
 
 
 def to_examples(rows: pl.DataFrame) -> tuple[Examples, list[str]]:
@@ -110,7 +129,7 @@ def _corpus_gate(rude: set[str]) -> pl.Expr:
 
     It is not needed for a row that a rude word flags anyway, nor for ordinary clean talk.
     """
-    swears = pl.col("key").str.split(" ").list.eval(pl.element().is_in(rude)).list.any()
+    swears = _holds_any(rude)
     contrasts = pl.col("corpus").is_in(["dynahate", "hatemoji-build"])
     return (
         pl.when(contrasts)
@@ -172,17 +191,17 @@ def _inserted(word: str, text: str, rng: random.Random) -> str:
     return " ".join(words)
 
 
-def _among_others(
-    rows: pl.DataFrame, others: pl.DataFrame, counts: tuple[int, int], seed: int
-) -> pl.DataFrame:
+def _among_others(rows: pl.DataFrame, others: pl.DataFrame, most: int, seed: int) -> pl.DataFrame:
     """Each row among clean texts of its language, so that what surrounds abuse cannot dilute it."""
     rng, texts = random.Random(seed), []
     others = others.filter(pl.col("abusive") == 0)
     anywhere = others.filter(pl.col("language").is_null())["text"].to_list()
-    pools = dict(others.group_by("language").agg("text").iter_rows())
+    brief = others.filter(pl.col("text").str.len_chars() < 100)
+    pools = dict(brief.group_by("language", maintain_order=True).agg("text").iter_rows())
     for text, language in rows.select("text", "language").iter_rows():
         pool = anywhere if anywhere and rng.random() < 0.3 else pools.get(language, [""])
-        sentences = rng.choices(pool, k=rng.randint(*counts))
+        count = rng.randint(1, most)
+        sentences = rng.choices(pool, k=count) if rng.random() < 0.7 else [rng.choice(pool)] * count
         sentences.insert(rng.randint(0, len(sentences)), text)
         texts.append(rng.choice([" ", ". "]).join(sentences))
     return rows.with_columns(pl.Series("text", texts)).drop("spans")

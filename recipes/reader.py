@@ -106,7 +106,7 @@ def trim_tokenizer(rows: pl.DataFrame, size: int) -> tuple[Tokenizer, list[int]]
     tokenizer.no_padding()
     tokenizer.enable_truncation(2 * MOST_TOKENS)
     uses: Counter[int] = Counter()
-    rows = pl.concat([rows.filter(split="train"), written_rows(4, 0)], how="diagonal_relaxed")
+    rows = pl.concat([rows.filter(split="train"), written_rows(rows, 4, 0)], how="diagonal_relaxed")
     for (language,), part in rows.group_by("language", maintain_order=True):
         texts = part["text"].shuffle(0).head(25_000 if language == "en" else 5000).to_list()
         texts += top_n_list("en", 30_000) * 3 if language == "en" else []
@@ -123,11 +123,11 @@ def trim_tokenizer(rows: pl.DataFrame, size: int) -> tuple[Tokenizer, list[int]]
 
 
 def choose_rows(rows: pl.DataFrame, seed: int) -> pl.DataFrame:
+    written = written_rows(rows, max(SENTENCES.values()), seed).filter(split="train")
     corpus, short = pl.col("corpus"), pl.col("key").str.count_matches(" ") < 32
     rows = rows.filter(short, split="train").sample(fraction=1, shuffle=True, seed=seed)
     most = corpus.replace_strict(ROWS, default=OTHER_ROWS)
     named = rows.filter("group", ~corpus.is_in(WHOLE)).filter(pl.row_index().over(corpus) < most)
-    written = written_rows(max(SENTENCES.values()), seed).filter(split="train")
     share = pl.col("language").replace_strict(SENTENCES, default=OTHER_SENTENCES)
     share = share * pl.when("group").then(1).otherwise(0.7) / max(SENTENCES.values())
     written = written.filter(pl.lit(np.random.default_rng(seed).random(len(written))) < share)

@@ -9,7 +9,7 @@ import polars as pl
 
 from comity.arrays import Floats, sigmoid
 from comity.evaluate.calibration import fit_logistic
-from comity.models.features import WINDOW
+from comity.models.features import cut_windows
 from comity.models.manifest import Manifest, SecondReading
 from comity.models.model import Model
 from comity.models.network import Weights
@@ -44,7 +44,8 @@ def gated_rows(
     rows: pl.DataFrame, manifest: Manifest, weights: Weights, reader: Reader, gate: SecondReading
 ) -> pl.DataFrame:
     """The one-window rows that pass the gate, with both models' logits: `own_*` and `read_*`."""
-    rows = rows.filter(pl.Series(np.diff(normalise(rows["text"].to_list()).firsts) <= WINDOW))
+    windows = cut_windows(normalise(rows["text"].to_list()), close_ups=True)
+    rows = rows.filter(pl.Series(np.diff(windows.firsts) == 1))
     words, columns = normalise(rows["text"].to_list()), []
     for name, blend in (("own", [1, 0, 0]), ("read", [0, 1, 0])):
         reading = replace(gate, languages=manifest.languages, blend=[blend] * len(LABELS))

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import polars as pl
 
+from comity.evaluate.audit.sentences import load_sentences
 from comity.types import LABELS
 from recipes.corpora import keys, stable_tenth
 
@@ -96,14 +97,20 @@ def names_group(rows: pl.DataFrame) -> pl.Series:
     return rows.select(named.alias("group")).to_series()
 
 
-def written_rows(each: int, seed: int) -> pl.DataFrame:
-    """Up to `each` sentences from every pattern. Held-out patterns make the val split."""
+def written_rows(corpus_rows: pl.DataFrame, each: int, seed: int) -> pl.DataFrame:
+    """Up to `each` sentences from every pattern, less any that the audit or a corpus holds out.
+
+    Held-out patterns make the val split.
+    """
     rng = random.Random(seed)
     rows = pl.DataFrame(
         (row for grammar in grammars().values() for row in _rows(grammar, each, rng)),
         schema_overrides=dict.fromkeys(LABELS, pl.Float32),
     )
     rows = rows.with_columns(keys(rows["text"].to_list()), corpus=pl.lit("written"))
+    held_out = corpus_rows.filter(pl.col("split") != "train")["key"]
+    held_out = pl.concat([held_out, keys(load_sentences()["text"].to_list())])
+    rows = rows.filter(~pl.col("key").is_in(held_out.implode()))
     return rows.with_columns(names_group(rows), weight=pl.lit(1, pl.Float32))
 
 

@@ -49,7 +49,7 @@ def suspect_words(rows: pl.DataFrame) -> pl.Series:
 
 
 def innocent_words(rude: set[str], work: Path) -> list[str]:
-    """English words that hold a rude one or differ from it by a letter, and that the teacher clears."""
+    """English words that the teacher clears, though they hold a rude one or nearly spell it."""
 
     def near(word: str) -> set[str]:
         return {word, *(word[:at] + word[at + 1 :] for at in range(len(word)))}
@@ -92,13 +92,15 @@ def screen(rows: pl.DataFrame, work: Path) -> pl.DataFrame:
 
     The teacher takes a group's name for an insult, so there only its word on swearing counts.
     """
-    words = pl.col("key").str.split(" ")
+    words, english = pl.col("key").str.split(" "), pl.col("language") == "en"
     suspect = words.list.eval(pl.element().is_in(suspect_words(rows).implode())).list.any()
     rows = rows.with_columns(
-        unasked=pl.col("abusive").is_null() & (pl.col("split") != "test"),
-        suspect=suspect & (pl.col("language") == "en"),
+        screened=pl.col("abusive").is_null()
+        & (pl.col("split") != "test")
+        & (english | pl.col("everyday")),
+        suspect=suspect & english,
     )
-    asked = rows.filter("unasked", "suspect", pl.col("text").str.len_chars() <= LONGEST)["text"]
+    asked = rows.filter("screened", "suspect", pl.col("text").str.len_chars() <= LONGEST)["text"]
     scores = teacher_scores(asked, work).select("text", pl.col(HEADS).name.prefix("teacher_"))
     rows = rows.join(scores, on="text", how="left", maintain_order="left")
 
@@ -112,14 +114,14 @@ def screen(rows: pl.DataFrame, work: Path) -> pl.DataFrame:
         "insult": pl.when(~pl.col("group")).then("teacher_insult"),
         "threat": pl.when(~pl.col("group")).then("teacher_threat"),
     }
-    clean = pl.col("unasked") & ~pl.col("suspect")
+    clean = pl.col("screened") & ~pl.col("suspect")
     floor = pl.max_horizontal(0, *LABELS[1:])
     rows = rows.with_columns(
         pl.coalesce(
             label,
             pl.when(clean).then(floor if label == "abusive" else 0),
-            pl.when("unasked").then(taught.get(label, pl.when("everyday").then(0))),
+            pl.when("screened").then(taught.get(label, pl.when("everyday").then(0))),
         ).cast(pl.Float32)
         for label in LABELS
     )
-    return rows.drop("^teacher_.*$", "unasked", "suspect")
+    return rows.drop("^teacher_.*$", "suspect")

@@ -97,6 +97,13 @@ def test_one_insult_among_five_thousand_calm_words(detector):
         assert [span.text for span in result.spans] == ["stupid idiot"]
 
 
+@pytest.mark.parametrize("stop", [". ", " "])
+def test_calm_sentences_cannot_outweigh_an_insult(detector, stop):
+    calm = f"Thanks, the meeting went well and we had a lovely lunch{stop}"
+    for copies in (2, 250):
+        assert detector.check(f"{calm * copies}You are an idiot{stop}{calm * copies}").flagged
+
+
 def test_check_and_score_agree_whatever_the_batch(detector):
     frame = detector.score(MIXED * 60)
     assert frame.columns == ["flagged", "language", *LABELS]

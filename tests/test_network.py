@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from comity.models.features import STRIDE, WINDOW, cut_windows, featurise
-from comity.models.network import WIDTH, forward
+from comity.models.network import LONGEST_GLANCE, WIDTH, forward
 from comity.text.normalise import normalise
 from comity.train.network import Network
 from comity.train.tables import DROPOUT, Table
@@ -33,7 +33,8 @@ def test_the_kernels_compute_what_torch_does(glance):
         full, quick, languages, evidence = network(vectors, torch.from_numpy(windows.sizes).long())
 
     reading = forward(weights, features, windows, explain=True)
-    assert reading.logits == pytest.approx((quick if glance else full).numpy(), abs=2e-3)
+    glanced = glance & (windows.sizes <= LONGEST_GLANCE)[:, None]
+    assert reading.logits == pytest.approx(np.where(glanced, quick, full), abs=2e-3)
     votes = np.add.reduceat(languages.numpy(), windows.firsts[:-1])
     assert reading.languages.tolist() == votes.argmax(axis=1).tolist()
     for window, size in enumerate([] if glance else windows.sizes):
@@ -47,3 +48,11 @@ def test_windows_overlap_and_cover_every_word(length):
     assert windows.starts[0] == 0
     assert windows.starts[-1] + windows.sizes[-1] == length
     assert (np.diff(windows.starts) <= STRIDE).all()
+
+
+def test_a_long_text_gets_a_close_up_of_each_sentence():
+    words = normalise(["Short one. Two.", "A calm sentence here. " * 7 + "word " * 28, "a. " * 999])
+    windows = cut_windows(words, close_ups=True)
+    assert np.diff(windows.firsts)[0] == 1
+    own = slice(windows.firsts[1], windows.firsts[2])
+    assert windows.sizes[own][windows.close_ups[own]].tolist() == [5] * 7 + [12] * 3

@@ -46,7 +46,6 @@ def test_disguises_are_undone(disguised):
     [
         ("Ђорђе ЉУБИ џеп, шећер", "djordje ljubi dzep , secer"),
         ("Đorđe ljubi džep, šećer", "djordje ljubi dzep , secer"),
-        ("RT @korisnik: сер", "rt @ cep"),
         ("@korisnik курва", "@ kurva"),
         ("пидop", "pidor"),
         ("मैं ठीक हूँ।", "मैं ठीक हूँ ."),
@@ -60,6 +59,13 @@ def test_disguises_are_undone(disguised):
         ("550e8400-a55e-41d4", "550e8400 a55e 41d4"),
         ("I'm a b c", "i'm abc"),
         ("1 3 5 7", "1 3 5 7"),
+        ("bitch.he/she, idiot...and/or", "bitch . he she , idiot . and or"),
+        ("http://t.co/a…idiot", "/ . idiot"),
+        ("hey!idiot", "hey ! idiot"),
+        ("my Oppo A5s", "my oppo a5s"),
+        ("you are such a сука", "you are such a suka"),
+        ("cono coño", "cono con\u0303o"),
+        ("ह.रा.मी है", "हरामी है"),
         ("", ""),
     ],
 )

@@ -42,6 +42,7 @@ def test_an_allowed_term_changes_the_verdict_and_not_the_scores(judge):
     assert verdicts(detector, SWEARING, "you fucking idiot", "fucking") == [False, True, False]
     assert detector.check(SWEARING).scores == judge().check(SWEARING).scores
     assert detector.censor("you fucking idiot") == "you fucking *****"
+    assert detector.censor("stupid fucking idiot") == "****** fucking *****"
 
 
 def test_an_allowed_phrase_beats_a_blocked_word(judge):
@@ -63,6 +64,7 @@ def test_a_policy_file(tmp_path, encoding):
         ("blocked = []", "blocked is not part of a policy"),
         ('block = "word"', "must be a list"),
         ('block = ["spam.example.com"]', "cannot be matched"),
+        ('block = ["c++"]', "cannot be matched"),
         ('allow = ["*"]', "cannot be matched"),
         ("[thresholds]\nabusive = 70", "from 0 to 1"),
         ("[thresholds]\nabusive = 0.7\nblock = ['word']", "above the first table"),

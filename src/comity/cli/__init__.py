@@ -1,6 +1,7 @@
 """The `comity` command. Each subcommand is the function `command` of the module of its name."""
 
 import gc
+import io
 import os
 import sys
 from importlib import import_module
@@ -15,6 +16,8 @@ COMMANDS = ("check", "scan", "train", "evaluate", "audit")
 
 def main() -> None:
     gc.set_threshold(200_000)  # Imports make many objects, and next to no garbage.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         status = _app(sys.argv[1:2])(sys.argv[1:] or ["--help"], "comity", standalone_mode=False)
         sys.stdout.flush()
@@ -24,9 +27,11 @@ def main() -> None:
         status = 2
     except (KeyboardInterrupt, typer.Abort):
         status = 130
-    except BrokenPipeError:
+    except OSError as error:  # A full disk, say. A reader that stopped early needs no message.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 1
+        status = 1 if isinstance(error, BrokenPipeError) else 2
+        if status == 2:
+            print("comity:", error, file=sys.stderr)
     gc.freeze()  # Spares a last walk over all of them.
     sys.exit(status)
 

@@ -38,7 +38,7 @@ def command(
         except TextTooLongError as error:
             raise TextTooLongError(done + error.index) from None
         lines = [_json(r) if as_json else _line(r, detector.main_label) for r in results]
-        typer.echo("\n".join(lines).encode(errors="replace") if as_json else "\n".join(lines))
+        typer.echo("\n".join(lines))
         done += len(batch)
 
 
@@ -54,6 +54,8 @@ def _import_numba_without_blas() -> None:
 def _lines_as_they_come(encoding: str | None) -> Iterator[list[str]]:
     from comity.text.decoding import split_lines, text_blocks
 
+    if sys.stdin is None:
+        raise InputError("Standard input is closed: give the texts as arguments")
     if sys.stdin.isatty():
         print("Type a text on each line. Ctrl-D ends.", file=sys.stderr)
     try:

@@ -122,15 +122,17 @@ class Detector:
         languages = prediction.languages
         scores = judged = model.scores(prediction.logits, languages)
         blocked = self._blocked.find(words) if self._blocked else np.zeros(len(words.ends), bool)
-        if self._allowed and (allowed := self._allowed.find(words)).any():
-            words, blocked = words.only(~allowed), blocked[~allowed]
-            prediction = model.predict(words, explain)
+        read, kept = words, np.ones_like(blocked)
+        if self._allowed and not (kept := ~self._allowed.find(words)).all():
+            read, blocked = words.only(kept), blocked & kept
+            prediction = model.predict(read, explain)
             judged = model.scores(prediction.logits, languages)
         flagged = np.asarray((judged >= self._cuts[languages]).any(axis=1))
         spans = []
         if explain:
-            weights = np.maximum(weigh_words(model, words, prediction, flagged), blocked)
-            spans = join_spans(texts, words, weights)
+            weights = np.zeros(len(kept), np.float32)
+            weights[kept] = weigh_words(model, read, prediction, flagged)
+            spans = join_spans(texts, words, np.maximum(weights, blocked))
         if self._blocked:
             flagged[words.texts_of(np.flatnonzero(blocked))] = True
         return _Verdicts(flagged, languages, scores, spans)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from comity.arrays import Flags, Floats, sigmoid
+from comity.models.features import SENTENCE_ENDS
 from comity.models.model import Model, Prediction
 from comity.text.normalise import LINK, MENTION, Words
 from comity.types import Span
@@ -12,7 +13,7 @@ _LIKELY = 0.5
 _TELLING = (
     0.1  # A window's best word is evidence from this score, or whenever the window is likely.
 )
-_SENTENCE_ENDS = {".", "?", "!"}
+_SENTENCE_ENDS = set(SENTENCE_ENDS)
 _NO_EVIDENCE = {*_SENTENCE_ENDS, ",", '"', LINK, MENTION}
 
 
@@ -54,13 +55,12 @@ def join_spans(texts: list[str], words: Words, weights: Floats) -> list[list[Spa
     """Each text's spans, in order. Neighbouring words make one span."""
     spans: list[list[Span]] = [[] for _ in texts]
     marked = np.flatnonzero(weights)
-    columns = marked, words.texts_of(marked), words.starts[marked], words.ends[marked]
-    previous = -1
-    for word, text, start, end in zip(*(column.tolist() for column in columns), strict=True):
-        own, score = spans[text], float(weights[word])
-        if own and (word == previous + 1 or start < own[-1].end):
-            last = own.pop()
-            start, score = last.start, max(score, last.score)
-        own.append(Span(start, end, texts[text][start:end], score))
-        previous = word
+    if len(marked):
+        owners, starts, ends = words.texts_of(marked), words.starts[marked], words.ends[marked]
+        touching = (marked[1:] == marked[:-1] + 1) | (starts[1:] < ends[:-1])
+        firsts = np.flatnonzero(np.append(True, ~touching | (owners[1:] != owners[:-1])))
+        ends, scores = (np.maximum.reduceat(each, firsts) for each in (ends, weights[marked]))
+        columns = (column.tolist() for column in (owners[firsts], starts[firsts], ends, scores))
+        for text, start, end, score in zip(*columns, strict=True):
+            spans[text].append(Span(start, end, texts[text][start:end], score))
     return spans

@@ -18,12 +18,16 @@ class Terms:
         patterns = []
         for index, term in enumerate(terms):
             parts = words.of_text(index)
-            if not parts or LINK in parts or MENTION in parts:
+            read = slice(words.firsts[index], words.firsts[index + 1])
+            lost = parts and (term[: words.starts[read][0]] + term[words.ends[read][-1] :]).strip(
+                " *#"
+            )
+            if not parts or lost or LINK in parts or MENTION in parts:
                 raise InputError(
                     f"The term {term!r} cannot be matched: list words, phrases or emoji, "
-                    "and not links, handles or bare signs"
+                    "and not links, handles or signs"
                 )
-            endings = [""] if term.endswith("*") else [" ", "'s "]
+            endings = [""] if term.endswith("*") else [" ", "'s ", "* "]
             patterns += [f" {' '.join(parts)}{ending}" for ending in endings]
         self._matcher = AhoCorasick(patterns)
 

@@ -4,11 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from comity.arrays import Codes, Ints
+from comity.arrays import Codes, Flags, Ints
 from comity.kernels import inline, kernel
 from comity.text.normalise import Words
 
 WINDOW, STRIDE = 48, 36
+SENTENCE_ENDS = ".?!"
+_SENTENCE_ENDS = tuple(map(ord, SENTENCE_ENDS))
+_LONG_TEXT, _LONG_SENTENCE, _CLOSE_UP, _CLOSE_STRIDE = 32, 20, 12, 8
 _SHORTEST_GRAM, _LONGEST_GRAM = 2, 5
 _START, _PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
@@ -28,15 +31,20 @@ class Windows(NamedTuple):
     starts: Ints
     sizes: Ints
     firsts: Ints
+    close_ups: Flags
 
 
 def featurise(words: Words) -> Features:
     return Features(*_featurise(words.codes, words.bounds))
 
 
-def cut_windows(words: Words) -> Windows:
-    """Every text has a window, an empty one too. A long text's windows are full, and overlap."""
-    return Windows(*_cut_windows(words.firsts))
+def cut_windows(words: Words, close_ups: bool = False) -> Windows:
+    """Every text has a window, an empty one too.
+
+    Calm words can outweigh an insult in a wide window. So a long text also gets `close_ups`: a
+    window for each sentence, or several for a long one.
+    """
+    return Windows(*_cut_windows(words.codes, words.bounds, words.firsts, close_ups))
 
 
 @inline
@@ -88,20 +96,36 @@ def _featurise(codes: Codes, word_bounds: Ints) -> tuple[Ints, Codes, Ints]:
     return ids, hashes[:used], bounds
 
 
+@inline
+def _cover(found: Ints, used: int, start: int, length: int, size: int, stride: int) -> int:
+    """Add full, overlapping windows over `length` words from `start`, or one that holds all."""
+    beyond = max(length - size, 0)
+    steps = (beyond + stride - 1) // stride
+    for step in range(steps + 1):
+        found[0, used + step] = start + beyond * step // max(steps, 1)
+        found[1, used + step] = length - beyond
+    return used + steps + 1
+
+
 @kernel
-def _cut_windows(first_words: Ints) -> tuple[Ints, Ints, Ints]:
+def _cut_windows(
+    codes: Codes, bounds: Ints, first_words: Ints, close_ups: bool
+) -> tuple[Ints, Ints, Ints, Flags]:
     texts = len(first_words) - 1
-    room = texts + first_words[texts] // STRIDE + 1
-    starts, sizes = np.empty(room, np.int32), np.empty(room, np.int32)
+    room = texts + first_words[texts] * (2 if close_ups else 1) // 3 + 1
+    found, close = np.empty((2, room), np.int32), np.zeros(room, np.bool_)
     firsts = np.zeros(texts + 1, np.int32)
     used = 0
     for text in range(texts):
-        length = first_words[text + 1] - first_words[text]
-        beyond = max(length - WINDOW, 0)
-        steps = (beyond + STRIDE - 1) // STRIDE
-        for step in range(steps + 1):
-            starts[used] = first_words[text] + beyond * step // max(steps, 1)
-            sizes[used] = length - beyond
-            used += 1
+        start, end = first_words[text], first_words[text + 1]
+        wide = used = _cover(found, used, start, end - start, WINDOW, STRIDE)
+        for word in range(start, end if close_ups and end - start > _LONG_TEXT else start):
+            if codes[bounds[word]] in _SENTENCE_ENDS or word == end - 1:
+                length = word + 1 - start
+                if length > 1:
+                    size = length if length <= _LONG_SENTENCE else _CLOSE_UP
+                    used = _cover(found, used, start, length, size, _CLOSE_STRIDE)
+                start = word + 1
+        close[wide:used] = True
         firsts[text + 1] = used
-    return starts[:used], sizes[:used], firsts
+    return found[0, :used], found[1, :used], firsts, close[:used]

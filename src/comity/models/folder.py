@@ -85,7 +85,9 @@ def check_target(path: Path) -> None:
         raise InputError(
             f"Cannot write {path} ({error.strerror}): choose another folder"
         ) from error
-    if names - {MANIFEST, CARD, WEIGHTS, READER, TOKENIZER} or (names and WEIGHTS not in names):
+    if names - {MANIFEST, CARD, WEIGHTS, READER, TOKENIZER} or (
+        names and not {MANIFEST, WEIGHTS} <= names
+    ):
         raise InputError(f"{path} holds other files than a model's: choose a new or empty folder")
 
 

@@ -59,6 +59,11 @@ class Manifest:
     second_reading: SecondReading | None = None
     kind: str = "compact"
 
+    def __post_init__(self) -> None:
+        floor = self.second_reading.floor if self.second_reading else 0.5
+        if not all(0 < cut < 1 for cut in (self.threshold, self.span_threshold, floor)):
+            raise ValueError("A threshold must lie between 0 and 1")
+
     @property
     def labels(self) -> tuple[str, ...]:
         if self.main_label is None or self.main_label in self.outputs:

@@ -17,6 +17,8 @@ from comity.text.normalise import Words
 if TYPE_CHECKING:
     from comity.models.reader import Reader
 
+CLOSE_UP_MARGIN = 1.5  # A sentence out of its context must be this much clearer, in logits.
+
 
 class Prediction(NamedTuple):
     windows: Windows
@@ -69,22 +71,23 @@ class Model:
             raise folder.damaged(MANIFEST) from error
 
     def predict(self, words: Words, explain: bool = False) -> Prediction:
-        windows = cut_windows(words)
+        windows = cut_windows(words, close_ups=True)
         raw, languages, evidence = forward(self.weights, featurise(words), windows, explain)
         spoken = languages
         if len(raw) > len(languages):
             spoken = np.repeat(languages, np.diff(windows.firsts))
         logits = raw[:, : len(self._scales)] * self._scales + self._shifts[spoken]
         logits[windows.sizes == 0] = EMPTY_LOGIT
+        margins = windows.close_ups * np.float32(CLOSE_UP_MARGIN)
         reread = self._rereads[spoken]
         if reading := self.manifest.second_reading:
-            reread &= raw[:, -1] > logit(reading.floor)
+            reread &= raw[:, -1] - margins > logit(reading.floor)
             if reread.any():
                 places = zip(windows.starts[reread], windows.sizes[reread], strict=True)
                 second = self.reader.read(words.strings(at, at + size) for at, size in places)
                 own, other, shift = np.array(reading.blend, np.float32).T
                 logits[reread] = own * logits[reread] + other * second + shift
-        return Prediction(windows, languages, logits, evidence, reread)
+        return Prediction(windows, languages, logits - margins[:, None], evidence, reread)
 
     def scores(self, logits: Floats, languages: Ints) -> Floats:
         """A column for each label, with NaN where it was not measured for the language."""

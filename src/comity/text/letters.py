@@ -42,6 +42,9 @@ _LATIN_FORM = re.compile(
 )
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
 _ACCENTED = ("COMBINING", "VARIATION", "ARABIC", "HEBREW", "MONGOLIAN FREE")
+_KEPT_MARKS = (
+    "\u0303\u3099\u309a"  # The tilde tells "cono" from a swear word; the others voice kana.
+)
 _BLANK = re.compile("FILLER|FITZPATRICK|TATWEEL|NUKTA|BRAILLE PATTERN BLANK")
 
 # Zeroed memory costs nothing until it is written. A place is (first row of READINGS << 5 | rows).
@@ -80,11 +83,13 @@ def _readings(character: str) -> list[tuple[int, int, int, int]]:
 def _decompose(character: str) -> str:
     if character.isascii() or character in _PUNCTUATION or character.lower() in _SPELLED:
         return character
-    if form := _LATIN_FORM.search(unicodedata.name(character, "")):
+    name = unicodedata.name(character, "")
+    if (form := _LATIN_FORM.search(name)) and "TILDE" not in name:
         return form[1].lower()
     if unicodedata.category(character) == "So" or character in _TWINS:
         return character
-    return unicodedata.normalize("NFKD", character)
+    parts = unicodedata.normalize("NFKD", character)
+    return parts if len(parts) <= 4 else character  # A few ligatures hold whole phrases.
 
 
 def _kind(character: str) -> int | None:
@@ -95,7 +100,7 @@ def _kind(character: str) -> int | None:
     if category in ("Cf", "Cc", "Cs") or _BLANK.search(name):
         return None
     if category[0] == "M":
-        return None if name.startswith(_ACCENTED) and "KATAKANA" not in name else MARK
+        return None if name.startswith(_ACCENTED) and character not in _KEPT_MARKS else MARK
     if category == "Nd":
         return DIGIT
     if category[0] == "L":

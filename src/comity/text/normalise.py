@@ -35,7 +35,7 @@ _LONGEST_WORD = 48
 _LONGEST_ADDRESS = 80
 _SOURCE = 4  # `_expand` adds this column to a reading: the offset of its character.
 _PADDING = 8  # Spaces after each text, so that a short look ahead needs no bounds check.
-_AT, _SLASH, _STAR, _HASH, _DOT, _BANG, _APOSTROPHE, _DOLLAR = map(ord, "@/*#.!'$")
+_AT, _SLASH, _STAR, _HASH, _DOT, _BANG, _APOSTROPHE, _DOLLAR, _S = map(ord, "@/*#.!'$s")
 
 
 def _among(characters: str) -> Ints:
@@ -44,8 +44,16 @@ def _among(characters: str) -> Ints:
 
 _IN_ADDRESS, _IN_HANDLE, _SPACERS = _among("._-+@"), _among("_"), _among(" ._-*/,+~|")
 _DOUBLES = _among("eoslgt")  # A stretched run of these ends as two letters, of others as one.
-_WWW, _SCHEME, _COM, _ORG, _NET, _SSH = (
-    np.array([*map(ord, text)], np.int32) for text in ("www.", "://", "com", "org", "net", "ssh")
+_WEAK_TWINS = _among("bhkmt")  # Too unlike the Latin letters to make a whole word of.
+_WWW, _SLASHES, _DOTS, _SSH = (
+    np.array([*map(ord, text)], np.int32) for text in ("www.", "://", "..", "ssh")
+)
+_SCHEMES, _DOMAINS = (
+    np.array([int.from_bytes(name.encode()) for name in names.split()], np.int64)
+    for names in (
+        "http https ftp",
+        "com org net edu gov info io co ly be tv gl eu uk in bd pk rs hr de fr es br ru tr cn jp",
+    )
 )
 
 
@@ -267,26 +275,31 @@ def _mention_end(read: Ints, at: int) -> int:
 @inline
 def _address_end(read: Ints, at: int) -> int:
     """The end of the link or e-mail address that starts here, or `at` if none does."""
-    end, dot, mail = at, 0, False
+    end, last, dotted, mail = at, 0, False, False  # `last` packs the letters after the last dot.
     while end - at < _LONGEST_ADDRESS and (_is_plain(read, end) or _is(read, end, _IN_ADDRESS)):
-        if read[end, FIRST] == _DOT and read[end + 1, KIND] == LATIN:
-            dot = end
+        if read[end, FIRST] != _DOT:
+            last = min(last << 8 | read[end, FIRST], 1 << 48)
+        elif _is_plain(read, end + 1):
+            last, dotted = 0, True
+        else:
+            break
         mail |= read[end, FIRST] == _AT
         end += 1
-    while end > at and read[end - 1, FIRST] == _DOT:
-        end -= 1
-    ending = end - dot - 1 if dot else 0
-    known = ending == 3 and (
-        _holds(read, dot + 1, _COM) or _holds(read, dot + 1, _ORG) or _holds(read, dot + 1, _NET)
-    )
-    if _holds(read, end, _SCHEME) and end - at > 5:  # A word glued to a link is still a word.
-        return at
-    path = 2 <= ending <= 3 and read[end, FIRST] == _SLASH
-    if path or _holds(read, end, _SCHEME) or _holds(read, at, _WWW):
-        while read[end, KIND] != SPACE and read[end, FIRST] < 128 and read[end, KIND] != FOREIGN:
+    domain = dotted and _is_one_of(last, _DOMAINS)
+    scheme = not dotted and _is_one_of(last, _SCHEMES) and _holds(read, end, _SLASHES)
+    if scheme or _holds(read, at, _WWW) or (domain and read[end, FIRST] == _SLASH):
+        while 32 < read[end, FIRST] < 128 and not _holds(read, end, _DOTS):
             end += 1
         return end
-    return end if known or (mail and 2 <= ending <= 3) else at
+    return end if domain and (mail or _is_one_of(last, _DOMAINS[:3])) else at
+
+
+@inline
+def _is_one_of(packed: int, known: NDArray[np.int64]) -> bool:
+    found = False
+    for each in known:
+        found |= each == packed
+    return found
 
 
 @inline
@@ -321,7 +334,8 @@ def _is_sign_for_letter(read: Ints, start: int, at: int) -> bool:
     if read[at - 1, KIND] == DIGIT and at - start > 1 and following > FOREIGN:  # 100$
         return False
     if following <= FOREIGN or (following == DIGIT and read[at + 1, TWIN]):
-        return bool(code != _BANG or at - start < 5 or read[at + 2, KIND] > DIGIT)
+        ends_soon = max(read[at + 2, KIND], read[at + 3, KIND], read[at + 4, KIND]) > DIGIT
+        return bool(code != _BANG or at - start < 3 or ends_soon)
     return bool(read[start, KIND] != DIGIT and code in (_DOLLAR, _AT))
 
 
@@ -360,16 +374,17 @@ def _spell(
     if read[picked[first], KIND] in (STOP, SYMBOL):
         codes[at] = read[picked[first], FIRST]
         return at + 1
-    latin = foreign = sure_foreign = digits = 0
+    latin = foreign = sure_foreign = weak = digits = 0
     numeric = False
     for index in range(first, last):
         kind, twin = read[picked[index], KIND], read[picked[index], TWIN]
         latin += kind == LATIN
         foreign += kind == FOREIGN
         sure_foreign += kind == FOREIGN and twin == 0
+        weak += kind == FOREIGN and _WEAK_TWINS[twin] > 0
         digits += kind == DIGIT
         numeric |= kind == DIGIT and twin == 0
-    as_latin = latin > foreign or (latin_text and sure_foreign == 0)
+    as_latin = latin > foreign or (latin_text and sure_foreign == 0 and (latin > 0 or weak == 0))
     leet = not numeric and (digits == 0 or _is_leet(read, picked, first, last, latin + foreign))
     start, previous, run = at, 0, 0
     for index in range(first, last):
@@ -412,6 +427,8 @@ def _is_leet(read: Ints, picked: Ints, first: int, last: int, letters: int) -> b
         return False
     if read[picked[first], KIND] == DIGIT and digits == 1 and letters < 3:  # 1st, 5pm
         return False
+    if letters == 2 and read[picked[last - 1], FIRST] == _S and read[picked[first], KIND] == LATIN:
+        return False  # A55s
     before, after = picked[first] - 1, picked[last - 1] + 1
     joined_before = (
         before > 0 and _is(read, before, _IN_ADDRESS) and read[before - 1, KIND] == DIGIT

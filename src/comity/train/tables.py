@@ -7,7 +7,7 @@ from comity.arrays import Codes, Flags, Floats, Ints
 from comity.kernels import kernel
 from comity.models.features import Features
 
-DROPOUT = 0.3
+DROPOUT = 0.33
 
 
 class Table:
