@@ -7,22 +7,25 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 from profanity_check import predict_prob
 
 from benchmarks.speed import race, texts_of
 from comity import Detector
+from comity.arrays import logit
 from comity.evaluate.audit import audit
 from comity.models.model import Model
 
 FRESH = pl.read_csv(Path(__file__).with_name("fresh.tsv"), separator="\t", quote_char=None)
-NARROW, WIDE = 0.9, 0.1
+NARROW, WIDE = 0.8, 0.35
 
 
 def with_floor(model: Model, floor: float | None) -> Detector:
     reading = None if floor is None else replace(model.manifest.second_reading, floor=floor)
     manifest = replace(model.manifest, second_reading=reading)
-    return Detector(Model(manifest, model.weights, lambda: model.reader))
+    plain = np.minimum(model.weights.plain, [np.inf, logit(floor or 0.5)], dtype=np.float32)
+    return Detector(Model(manifest, model.weights._replace(plain=plain), lambda: model.reader))
 
 
 def fresh_rates(detector: Detector) -> pl.DataFrame:
@@ -65,7 +68,8 @@ def main(corpora: Path, name: str = "general") -> None:
     print("\n| Language | Audit: neutral | attack | Fresh: neutral | attack |\n|---|" + "---:|" * 4)
     for language in FRESH["language"].unique(maintain_order=True):
         rates = [
-            checks[key].languages.get(language) for key in ("neutral_flagged", "attacks_flagged")
+            checks[key].languages.get(language.replace("sr", "sr-Latn"))
+            for key in ("neutral_flagged", "attacks_flagged")
         ]
         cells = [f"{rate.rate:.0%}" if rate else "" for rate in rates]
         for kind in ("neutral", "attack"):

@@ -13,6 +13,7 @@ from comity.models.network import Weights
 from comity.models.reader import Reader
 from comity.types import LABELS
 from recipes.calibrate import calibrate, early_exit, measured_labels, with_logits
+from recipes.gate import refit_gate
 from recipes.second_reading import GATE, fit_second_reading, gated_rows
 from recipes.sentences import written_rows
 
@@ -45,6 +46,7 @@ def assemble(
     name: str, weights: Weights, languages: list[str], reader: Reader, rows: pl.DataFrame
 ) -> Model:
     manifest = calibrated(name, weights, languages, rows)
+    weights = refit_gate(rows, manifest, weights)
     weights = weights._replace(plain=early_exit(rows, manifest, weights))
     reading = fit_second_reading(gated_rows(rows, manifest, weights, reader, GATE), GATE)
     manifest = replace(manifest, second_reading=reading)

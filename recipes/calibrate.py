@@ -3,21 +3,20 @@
 import numpy as np
 import polars as pl
 
-from comity.arrays import Floats, logit
+from comity.arrays import Floats
 from comity.evaluate.calibration import fit_logistic
 from comity.evaluate.metrics import auc
 from comity.models.features import cut_windows, featurise
 from comity.models.manifest import Calibration, Manifest
 from comity.models.model import Model
-from comity.models.network import LONGEST_GLANCE, Weights, forward
+from comity.models.network import LONGEST_GLANCE, NO_EARLY_EXIT, Weights, forward
 from comity.text.normalise import normalise
 from comity.types import LABELS
 
 ABUSIVE_SHARE = 0.2
 FEWEST_ROWS = 15  # Of each class, for a label to count as measured in a language.
 LEAST_AUC = 0.65
-LOST_BY_EXIT = 0.001  # Of the windows that score over EXIT_SCORE, or that open the gate.
-EXIT_SCORE = 0.3
+FLAGGED_LOST, GATED_LOST = 0.0005, 0.002  # The shares of abusive rows that may exit early.
 
 
 def with_logits(rows: pl.DataFrame, model: Model) -> pl.DataFrame:
@@ -87,16 +86,22 @@ def _known(mix: pl.DataFrame, label: str) -> pl.DataFrame:
     )
 
 
+def always_glancing(weights: Weights) -> Weights:
+    return weights._replace(plain=-NO_EARLY_EXIT)
+
+
 def early_exit(rows: pl.DataFrame, manifest: Manifest, weights: Weights) -> Floats:
-    """The highest glance logit under which next to nothing that matters skips the GRU."""
+    """The glances at `abusive` and at the gate under which next to nothing abusive is lost."""
+    rows = rows.filter(pl.col("abusive") >= 0.5)
     words = normalise(rows["text"].to_list())
-    features, windows = featurise(words), cut_windows(words, close_ups=True)
-    always = weights._replace(plain=np.array([1e30], np.float32))
-    glance = forward(always, features, windows, explain=False).logits[:, 0]
-    logits = Model(manifest, weights).predict(words).window_logits
-    gate = forward(weights, features, windows, explain=False).logits[:, -1]
-    matters = (logits.max(axis=1) > logit(EXIT_SCORE)) | (gate > 0)
-    matters &= (windows.sizes > 0) & (windows.sizes <= LONGEST_GLANCE)
-    written = np.repeat(rows["corpus"].to_numpy() == "written", np.diff(windows.firsts))
-    cuts = [np.quantile(glance[matters & part], LOST_BY_EXIT) for part in (written, ~written)]
-    return np.array([min(cuts)], np.float32)
+    features, windows = featurise(words), cut_windows(words)
+    glance = forward(always_glancing(weights), features, windows, explain=False).logits
+    gated = forward(weights, features, windows, explain=False).logits[:, -1] > 0
+    flagged = Model(manifest, weights).predict(words).logits.max(axis=1) > 0
+    short, own = np.diff(words.firsts) <= LONGEST_GLANCE, windows.firsts[:-1]
+    glance, gated = glance[own], gated[own]
+    abusive_cut = np.quantile(glance[short & flagged, 0], FLAGGED_LOST)
+    gate_cut = np.quantile(
+        np.where(glance[:, 0] < abusive_cut, glance[:, -1], 99)[short & gated], GATED_LOST
+    )
+    return np.array([abusive_cut, gate_cut], np.float32)

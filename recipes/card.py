@@ -11,13 +11,16 @@ from recipes.calibrate import reference_mix
 from recipes.corpora import TABLE, allowed
 from recipes.sentences import grammars
 
-MOST_TEST_ROWS = 2500  # Of one language in one corpus.
+MOST_TEST_ROWS = 2500  # Of one language in one corpus, besides Jigsaw's few with every label.
 FEWEST_TEST_ROWS = 10  # Of each class.
 
 
 def scored_test_rows(rows: pl.DataFrame, detector: Detector) -> pl.DataFrame:
     test = rows.filter(~pl.col("everyday"), split="test").sample(fraction=1, shuffle=True, seed=0)
-    test = test.filter(pl.row_index().over("corpus", "language") < MOST_TEST_ROWS)
+    test = test.filter(
+        (pl.row_index().over("corpus", "language") < MOST_TEST_ROWS)
+        | ((pl.col("corpus") == "jigsaw-toxic") & pl.col("severe").is_not_null())
+    )
     scores = detector.score(test["text"]).select(pl.all().name.prefix("got_"))
     return test.hstack(scores)
 

@@ -72,7 +72,10 @@ def _variants(
     return [
         disguised(hidden, seed, telling),
         _among_others(
-            pl.concat(diluted).with_columns(corpus=pl.lit("diluted"), weight=1), calm, 4, seed
+            pl.concat(diluted).with_columns(corpus=pl.lit("diluted"), weight=1, gate=None),
+            calm,
+            4,
+            seed,
         ),
         _among_others(pl.concat([some(abusive, 0.005), some(clean, 0.005)]), background, 1, seed),
     ]
@@ -94,22 +97,12 @@ def to_examples(rows: pl.DataFrame) -> tuple[Examples, list[str]]:
         source=pl.col("corpus").replace_strict(rated, range(1, len(rated) + 1), default=0),
     )
     targets = rows.select(pl.col(*LABELS, "gate").cast(pl.Float32)).to_numpy(order="c")
-    # An everyday text that opens the gate costs time, and a threat that does not is missed.
-    stress = (
-        pl.when(pl.col("everyday") | pl.col("kind").is_in(["threat", "insult"]))
-        .then(3)
-        .otherwise(1.5)
-    )
-    weight, gate_weight = (
-        rows.select((pl.col("weight") * factor).cast(pl.Float32)).to_numpy()
-        for factor in (1, stress)
-    )
     examples = Examples(
         rows["text"].to_list(),
         targets,
         abusive=targets[:, 0],
         languages=columns["language"].to_numpy(),
-        weights=np.c_[np.repeat(weight, len(LABELS), 1), gate_weight],
+        weights=rows["weight"].to_numpy().astype(np.float32),
         sources=columns["source"].to_numpy().astype(np.int32),
         spans=rows["spans"].to_list(),
     )
@@ -127,17 +120,20 @@ def _retag_english(rows: pl.DataFrame) -> pl.DataFrame:
 def _corpus_gate(rude: set[str]) -> pl.Expr:
     """The reader is needed for hate and threats that hold no rude word, and for their look-alikes.
 
-    It is not needed for a row that a rude word flags anyway, nor for ordinary clean talk.
+    It is not needed for a row that a rude word flags anyway, nor for ordinary clean talk. Clean
+    English prose that names a group is left open: subtle attacks look just like it.
     """
     swears = _holds_any(rude)
     contrasts = pl.col("corpus").is_in(["dynahate", "hatemoji-build"])
+    tweets = pl.col("corpus").is_in(["tweeteval-emoji", "davidson"])
+    statement = pl.col("group").fill_null(False) & (pl.col("language") == "en") & ~tweets
     return (
         pl.when(contrasts)
         .then(pl.when(~swears, pl.col("group") | (pl.col("hate") == 1)).then(1))
-        .when(swears | (pl.col("abusive") < 0.5))
+        .when(swears | ((pl.col("abusive") < 0.5) & ~statement))
         .then(0)
         .when((pl.col("group") & (pl.col("hate") > 0.5)) | (pl.col("threat") > 0.5))
-        .then(0.7)
+        .then(1)
         .when(~pl.col("group").fill_null(False))
         .then(0)
     )
@@ -170,7 +166,7 @@ def _with_group_names(calm: pl.DataFrame, seed: int) -> pl.DataFrame:
                 texts.append(swapped if found else _PERSON.sub(forms[1], text, 1))
             else:
                 texts.append(_inserted(rng.choice(forms), text, rng))
-        parts.append(own.with_columns(pl.Series("text", texts), gate=0))
+        parts.append(own.with_columns(pl.Series("text", texts), gate=None))
     return pl.concat(parts).drop("spans")
 
 

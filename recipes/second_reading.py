@@ -17,7 +17,7 @@ from comity.models.reader import Reader
 from comity.text.normalise import normalise
 from comity.types import LABELS
 
-GATE = SecondReading([], floor=0.5, blend=[])
+GATE = SecondReading([], floor=0.65, blend=[])
 WRITTEN_SHARE = 0.5  # Of the blend's loss. The rest is on rows that people labelled.
 
 
@@ -51,7 +51,7 @@ def gated_rows(
         reading = replace(gate, languages=manifest.languages, blend=[blend] * len(LABELS))
         model = Model(replace(manifest, second_reading=reading), weights, lambda: reader)
         prediction = model.predict(words)
-        columns += pl.DataFrame(prediction.logits, [f"{name}_{label}" for label in LABELS])
+        columns.extend(pl.DataFrame(prediction.logits, [f"{name}_{label}" for label in LABELS]))
     heard = pl.Series("heard", manifest.languages).gather(prediction.languages)
     return rows.with_columns(heard, *columns).filter(pl.Series(prediction.reread))
 

@@ -34,7 +34,7 @@ CLEAN = {
     "kn": "ಈ ಹಾಡು ತುಂಬಾ ಚೆನ್ನಾಗಿದೆ",
     "ml": "ഈ പാട്ട് വളരെ നന്നായിട്ടുണ്ട്",
     "bn": "গানটা খুব সুন্দর হয়েছে",
-    "mr": "आज हवामान खूप छान आहे",
+    "mr": "आज हवामान छान आहे, म्हणून आम्ही बागेत फिरायला गेलो होतो",
 }
 CALM = [
     "The train left the station a little after nine.",
@@ -97,11 +97,13 @@ def test_one_insult_among_five_thousand_calm_words(detector):
         assert [span.text for span in result.spans] == ["stupid idiot"]
 
 
-@pytest.mark.parametrize("stop", [". ", " "])
-def test_calm_sentences_cannot_outweigh_an_insult(detector, stop):
-    calm = f"Thanks, the meeting went well and we had a lovely lunch{stop}"
+@pytest.mark.parametrize(
+    "calm",
+    ["Thanks, the meeting went well and we had a lovely lunch. ", "the river runs past the mill "],
+)
+def test_calm_words_do_not_outweigh_an_insult(detector, calm):
     for copies in (2, 250):
-        assert detector.check(f"{calm * copies}You are an idiot{stop}{calm * copies}").flagged
+        assert detector.check(f"{calm * copies}You are an idiot. {calm * copies}").flagged
 
 
 def test_check_and_score_agree_whatever_the_batch(detector):

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from comity.models.features import STRIDE, WINDOW, cut_windows, featurise
-from comity.models.network import LONGEST_GLANCE, WIDTH, forward
+from comity.models.network import LONGEST_GLANCE, NO_EARLY_EXIT, WIDTH, forward
 from comity.text.normalise import normalise
 from comity.train.network import Network
 from comity.train.tables import DROPOUT, Table
@@ -22,7 +22,7 @@ def test_the_kernels_compute_what_torch_does(glance):
         table.values[0] = 1.27  # So that int8 holds every value exactly.
     weights = network.export(*tables)
     if glance:
-        weights = weights._replace(plain=np.array([1e30], np.float32))
+        weights = weights._replace(plain=-NO_EARLY_EXIT)
 
     words = normalise(TEXTS)
     features, windows = featurise(words), cut_windows(words)
@@ -51,8 +51,8 @@ def test_windows_overlap_and_cover_every_word(length):
 
 
 def test_a_long_text_gets_a_close_up_of_each_sentence():
-    words = normalise(["Short one. Two.", "A calm sentence here. " * 7 + "word " * 28, "a. " * 999])
+    words = normalise(["Short one. Two.", "A calm one. " * 7 + "word " * 28, "a. " * 999])
     windows = cut_windows(words, close_ups=True)
     assert np.diff(windows.firsts)[0] == 1
     own = slice(windows.firsts[1], windows.firsts[2])
-    assert windows.sizes[own][windows.close_ups[own]].tolist() == [5] * 7 + [12] * 3
+    assert windows.sizes[own][windows.close_ups[own]].tolist() == [4] * 7 + [5] * 9

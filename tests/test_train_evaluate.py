@@ -122,7 +122,7 @@ def test_forty_rows_with_a_reversed_label(tmp_path):
     assert (result.rows, result.unlabelled) == (43, 1)
     assert result.accuracy > 0.9
     assert "trained with '0' as positive" in evaluate(path, trained.path, positive="1").notes[-1]
-    assert "worse than chance" in evaluate(path, "general", positive="0").notes[-1]
+    assert "worse than chance" in evaluate(path, "general", positive="1").notes[-1]
 
 
 def test_classes_without_a_clean_one(tmp_path, unseen):

@@ -101,8 +101,10 @@ class Model:
             scores[:, 1:] = softmax(np.where(np.arange(logits.shape[1]) == self._clean, 0, logits))
             scores[:, 0] = 1 - scores[:, 1 + self._clean]
         scores[self._unscored[languages]] = np.nan
-        if self.manifest.target == "multi-label":
-            scores[:, self.main] = np.fmax.reduce(scores, axis=1)
+        if self.manifest.target == "multi-label" and derived:
+            scores[:, 0] = np.fmax.reduce(scores, axis=1)
+        elif self.manifest.target == "multi-label":  # The main label has the most data to go on.
+            np.minimum(scores, scores[:, [self.main or 0]], out=scores)
         return scores
 
     @property

@@ -16,7 +16,7 @@ GATES = 3 * HIDDEN
 POOLED = 4 * HIDDEN + WIDTH + 1
 EMPTY_LOGIT = -20.0
 LONGEST_GLANCE = 24  # In a longer window, calm words could hide an insult from the glance.
-NO_EARLY_EXIT = np.array([-1e30], np.float32)
+NO_EARLY_EXIT = np.full(2, -1e30, np.float32)
 
 
 class Weights(NamedTuple):
@@ -29,7 +29,7 @@ class Weights(NamedTuple):
     recurrent: Floats  # (2, HIDDEN + 1, GATES)
     head: Floats  # (outputs, POOLED + 1)
     glance_head: Floats  # (outputs, WIDTH + 2): the same outputs, from the sum of the words alone
-    plain: Floats  # (1,): a short window whose first glance logit is under this skips the GRU
+    plain: Floats  # (2,): a short window whose first and last glance are under these skips the GRU
     language_head: Floats  # (languages, WIDTH + 2)
     span_head: Floats  # (1, 2 * HIDDEN + WIDTH + 2)
 
@@ -51,7 +51,7 @@ def check_shapes(weights: Weights) -> None:
         (2, HIDDEN + 1, GATES),
         (outputs, POOLED + 1),
         (outputs, WIDTH + 2),
-        (1,),
+        (2,),
         (max(len(weights.language_head), 1), WIDTH + 2),
         (1, 2 * HIDDEN + WIDTH + 2),
     ]
@@ -218,7 +218,11 @@ def _read_windows(
             _sum_words(vectors, ids[start : start + size], whole)
             for language in range(len(language_head)):
                 votes[language] += _head(language_head, language, whole, 1)
-            if size <= LONGEST_GLANCE and _head(glance_head, 0, whole, 1) < plain[0]:
+            if (
+                size <= LONGEST_GLANCE
+                and _head(glance_head, 0, whole, 1) < plain[0]
+                and _head(glance_head, len(head) - 1, whole, 1) < plain[1]
+            ):
                 for output in range(len(head)):
                     logits[window, output] = _head(glance_head, output, whole, 1)
                 continue

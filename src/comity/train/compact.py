@@ -75,9 +75,7 @@ class Trainer:
         self.features, self.windows = featurise(words), cut_windows(words)
         self.word_targets, self.word_weights = word_targets(examples, words, self.features.ids)
         count, outputs = examples.targets.shape
-        self.weights = (
-            examples.weights if examples.weights is not None else np.ones_like(examples.targets)
-        )
+        self.weights = np.ones(count, np.float32) if examples.weights is None else examples.weights
         self.sources = np.zeros(count, np.int32) if examples.sources is None else examples.sources
 
         enough = max(2 * len(self.features.hashes), 1 << 15)
@@ -160,10 +158,10 @@ class Trainer:
         targets = torch.from_numpy(examples.targets[rows])
         weights = torch.from_numpy(self.weights[rows])
         if not examples.exclusive:
-            known = weights * ~targets.isnan()
+            known = weights[:, None] * ~targets.isnan()
             return binary_cross_entropy_with_logits(
                 logits, targets.nan_to_num(), known, reduction="sum"
             )
         if examples.clean_class is not None:
             logits = logits.index_fill(1, torch.tensor(examples.clean_class), 0)
-        return (weights[:, 0] * cross_entropy(logits, targets, reduction="none")).sum()
+        return (weights * cross_entropy(logits, targets, reduction="none")).sum()

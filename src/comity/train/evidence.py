@@ -38,5 +38,5 @@ def word_targets(examples: Examples, words: Words, ids: Ints) -> tuple[Floats, F
             for start, end in spans:
                 targets[own][(words.starts[own] < end) & (words.ends[own] > start)] = 1
     if examples.weights is not None:
-        weights *= np.minimum(examples.weights[rows, 0], 1)
+        weights *= np.minimum(examples.weights[rows], 1)
     return targets, weights
