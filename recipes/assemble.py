@@ -49,6 +49,8 @@ def assemble(
     weights = refit_gate(rows, manifest, weights)
     weights = weights._replace(plain=early_exit(rows, manifest, weights))
     reading = fit_second_reading(gated_rows(rows, manifest, weights, reader, GATE), GATE)
+    # In a language with written sentences alone, the gate opens for every text.
+    reading = replace(reading, languages=sorted(manifest.measured.keys() & reading.languages))
     manifest = replace(manifest, second_reading=reading)
 
     marked = rows.filter(corpus="toxic-spans")
