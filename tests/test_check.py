@@ -71,5 +71,5 @@ def test_a_plain_check_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "comity", "check", "hello"]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
-    assert "numba" in imported
+    assert "numba.core" in imported
     assert not imported & {"polars", "torch", "onnxruntime", "rich"}

@@ -75,6 +75,11 @@ def test_the_span_is_the_disguised_word(detector):
     assert [span.text for span in detector.check("😀 what an idi0t").spans] == ["idi0t"]
 
 
+def test_an_attack_without_swearing_is_marked_whole(detector):
+    text = "Muslims do not belong here"
+    assert [span.text for span in detector.check(text).spans] == [text]
+
+
 def test_an_unmeasured_language_has_only_the_main_score(detector):
     result = detector.check("Dziękuję bardzo za pomoc, wszystko już działa")
     assert (result.language, result.supported, result.flagged) == ("pl", False, False)

@@ -26,13 +26,19 @@ def weigh_words(model: Model, words: Words, prediction: Prediction, flagged: Fla
     worst = np.repeat(np.maximum.reduceat(strengths, windows.firsts[:-1]), counts)
     decisive = (strengths >= _LIKELY) | (np.repeat(flagged, counts) & (strengths == worst))
 
+    # An attack without swearing lies in its sentence, and not in the group's name.
+    hateful = prediction.reread & decisive
+    if hateful.any():
+        hate, profanity = (scores[:, model.labels.index(label)] for label in ("hate", "profanity"))
+        hateful &= (hate >= _LIKELY) & ~(profanity >= _LIKELY)
+
     weights = np.zeros(len(words.starts), np.float32)
     for window in np.flatnonzero(decisive | (strengths >= _PLAINLY_CLEAN)).tolist():
         start, size = int(windows.starts[window]), int(windows.sizes[window])
         strings = words.strings(start, start + size)
         evidence = sigmoid(prediction.evidence[window, :size])
         evidence *= np.array([word not in _NO_EVIDENCE for word in strings], bool)
-        marked = evidence * (evidence >= model.manifest.span_threshold)
+        marked = evidence * ((evidence >= model.manifest.span_threshold) & ~hateful[window])
         if not marked.any() and evidence.max(initial=0) > (0 if decisive[window] else _TELLING):
             top = int(evidence.argmax())
             # The second reader judges who does what to whom, which no single word shows.
