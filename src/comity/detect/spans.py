@@ -10,9 +10,7 @@ from comity.types import Span
 
 _PLAINLY_CLEAN = 0.2
 _LIKELY = 0.5
-_TELLING = (
-    0.1  # A window's best word is evidence from this score, or whenever the window is likely.
-)
+_TELLING = 0.1  # The least that the best word of a window that is not decisive must score.
 _SENTENCE_ENDS = set(SENTENCE_ENDS)
 _NO_EVIDENCE = {*_SENTENCE_ENDS, ",", '"', LINK, MENTION}
 
@@ -22,15 +20,16 @@ def weigh_words(model: Model, words: Words, prediction: Prediction, flagged: Fla
     windows = prediction.windows
     counts = np.diff(windows.firsts)
     scores = model.scores(prediction.window_logits, np.repeat(prediction.languages, counts))
-    strengths = scores.max(axis=1) * 0 if model.main is None else scores[:, model.main]
+    strengths = np.zeros_like(scores[:, 0]) if model.main is None else scores[:, model.main]
     worst = np.repeat(np.maximum.reduceat(strengths, windows.firsts[:-1]), counts)
     decisive = (strengths >= _LIKELY) | (np.repeat(flagged, counts) & (strengths == worst))
 
-    # An attack without swearing lies in its sentence, and not in the group's name.
-    hateful = prediction.reread & decisive
+    # The second reader judges who does what to whom, which no single word shows. So an attack
+    # without swearing lies in its sentence, and not in the group's name.
+    by_reader = hateful = prediction.reread & decisive
     if hateful.any():
         hate, profanity = (scores[:, model.labels.index(label)] for label in ("hate", "profanity"))
-        hateful &= (hate >= _LIKELY) & ~(profanity >= _LIKELY)
+        hateful = by_reader & (hate >= _LIKELY) & ~(profanity >= _LIKELY)
 
     weights = np.zeros(len(words.starts), np.float32)
     for window in np.flatnonzero(decisive | (strengths >= _PLAINLY_CLEAN)).tolist():
@@ -41,12 +40,7 @@ def weigh_words(model: Model, words: Words, prediction: Prediction, flagged: Fla
         marked = evidence * ((evidence >= model.manifest.span_threshold) & ~hateful[window])
         if not marked.any() and evidence.max(initial=0) > (0 if decisive[window] else _TELLING):
             top = int(evidence.argmax())
-            # The second reader judges who does what to whom, which no single word shows.
-            part = (
-                _sentence_around(top, strings)
-                if prediction.reread[window] and decisive[window]
-                else top
-            )
+            part = _sentence_around(top, strings) if by_reader[window] else top
             marked[part] = max(strengths[window] * decisive[window], evidence[top])
         np.maximum(weights[start : start + size], marked, out=weights[start : start + size])
     return weights
