@@ -1,5 +1,8 @@
 """Mistakes that a user can cure. Each message is one line that names the cause and the cure."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class ComityError(Exception):
     """The base of every error that the command line reports with exit status 2."""
@@ -19,6 +22,15 @@ class MissingExtraError(ComityError, ImportError):
             f"{purpose} needs the '{extra}' extra: "
             f'in a checkout of Comity, run pip install ".[{extra}]"'
         )
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Around the imports of something that only an extra can run."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(extra, purpose) from error
 
 
 class TextTooLongError(InputError):
