@@ -9,7 +9,7 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from comity.errors import InputError
-from comity.tables import TableReader, TableWriter, export_xlsx, read_table
+from comity.tables import TableReader, TableWriter, export_xlsx, read_table, write_table
 from comity.text import decoding
 
 SUFFIXES = [
@@ -170,3 +170,19 @@ def test_replacing_a_file_keeps_its_link_and_mode(tmp_path):
     (tmp_path / "link.csv").symlink_to(old)
     copy([write(tmp_path / "in.csv", "text\na\n")], tmp_path / "link.csv")
     assert (old.read_text(), old.stat().st_mode & 0o777) == ("text,ok\na,true\n", 0o600)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_frame_in_one_call(tmp_path, suffix):
+    frame = pl.DataFrame({"text": ["a, b", "ž"], "count": [1, None]})
+    write_table(frame, path := tmp_path / f"out{suffix}")
+    assert read_table(path).frame.cast(pl.String).fill_null("").rows() == [("a, b", "1"), ("ž", "")]
+    with pytest.raises(InputError, match="would overwrite"):
+        write_table(frame, path, inputs=[path])
+    write_table(frame.clear(), path)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_frame_on_standard_output(capsys):
+    write_table(pl.DataFrame({"text": ["=1+1"], "share": [-0.5]}), None)
+    assert capsys.readouterr().out == "text,share\n'=1+1,-0.5\n"

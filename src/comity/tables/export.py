@@ -47,10 +47,11 @@ def write_delimited(stream: IO[bytes], export: Export, separator: str) -> None:
 def write_jsonl(stream: IO[bytes], export: Export) -> None:
     for batch, added in export.parts:
         records = _json_objects(batch.frame) if batch.records is None else batch.records
-        opening = records.str.strip_suffix("}").str.strip_chars_end()
-        opening = (opening + ",").str.replace(r"^\{,$", "{")
-        lines = opening + _json_objects(added).str.strip_prefix("{") + "\n"
-        stream.write(lines.str.join().item().encode())
+        if added.width:
+            opening = records.str.strip_suffix("}").str.strip_chars_end()
+            opening = (opening + ",").str.replace(r"^\{,$", "{")
+            records = opening + _json_objects(added).str.strip_prefix("{")
+        stream.write((records + "\n").str.join().item().encode())
 
 
 def write_parquet(stream: IO[bytes], export: Export) -> None:

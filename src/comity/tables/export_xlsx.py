@@ -70,7 +70,7 @@ def _rows(export: Export) -> Iterator[Sequence[Any]]:
             for name, value in json.loads(record).items():
                 if isinstance(value, int | float):  # A number in a column that has texts too.
                     values[name][row] = value
-        absent = [None] * added.height
+        absent = [None] * batch.frame.height
         yield from zip(*(values.get(name, absent) for name in export.schema), strict=True)
 
 

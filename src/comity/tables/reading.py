@@ -20,10 +20,9 @@ from comity.tables.delimited import read_delimited, read_lines
 from comity.tables.formats import DAMAGED_STREAM, Format, compression, format_of, is_compressed
 from comity.tables.jsonl import read_jsonl
 from comity.tables.parquet import read_parquet
-from comity.tables.source import Batch, Source, counted
+from comity.tables.source import STANDARD_STREAM, Batch, FilePath, Source, counted
 from comity.tables.workbook import read_workbook
 
-STANDARD_STREAM = Path("-")
 _READERS: dict[Format, Callable[[Source], Iterator[Batch]]] = {
     "csv": partial(read_delimited, separator=","),
     "tsv": partial(read_delimited, separator="\t"),
@@ -44,7 +43,7 @@ class Table:
 
 
 def read_table(
-    path: str | os.PathLike[str],
+    path: FilePath,
     *,
     text_column: str | None = None,
     encoding: str | None = None,
@@ -67,7 +66,7 @@ class TableReader:
 
     def __init__(
         self,
-        path: str | os.PathLike[str],
+        path: FilePath,
         *,
         text_column: str | None = None,
         encoding: str | None = None,

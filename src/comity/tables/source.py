@@ -1,11 +1,15 @@
 """What every reader takes and gives."""
 
+import os
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import IO
 
 import polars as pl
 
 BATCH_ROWS = 50_000
+STANDARD_STREAM = Path("-")
+FilePath = str | os.PathLike[str]
 
 
 @dataclass

@@ -5,7 +5,7 @@ import secrets
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -18,8 +18,9 @@ from comity.tables.cells import common_schema
 from comity.tables.export import Export, write_delimited, write_jsonl, write_parquet
 from comity.tables.export_xlsx import check_size, write_xlsx
 from comity.tables.formats import Format, compression, format_of
-from comity.tables.reading import STANDARD_STREAM, TableReader
-from comity.tables.source import Batch
+from comity.tables.output import Output
+from comity.tables.reading import TableReader
+from comity.tables.source import BATCH_ROWS, STANDARD_STREAM, Batch, FilePath
 
 PREFIX = "comity_"
 _WRITERS: dict[Format, Callable[[IO[bytes], Export], None]] = {
@@ -30,6 +31,26 @@ _WRITERS: dict[Format, Callable[[IO[bytes], Export], None]] = {
     "parquet": write_parquet,
     "xlsx": write_xlsx,
 }
+
+
+def write_table(
+    frame: pl.DataFrame,
+    path: FilePath | None,
+    *,
+    inputs: Iterable[FilePath] = (),
+    escape_formulas: bool = True,
+) -> None:
+    """Write `frame` in the format of the suffix, or as CSV on standard output without a path.
+
+    A path that is one of `inputs` is refused.
+    """
+    output = Output(path, inputs)
+    if output.format == "xlsx":
+        check_size(*frame.shape)
+    parts = ((Batch(part), pl.DataFrame()) for part in frame.iter_slices(BATCH_ROWS))
+    with output.open() as stream:
+        export = Export(parts, dict(frame.schema), frame.columns, escape_formulas)
+        _WRITERS[output.format](stream, export)
 
 
 class TableWriter:
