@@ -15,17 +15,18 @@ from benchmarks.speed import race, texts_of
 from comity import Detector
 from comity.arrays import logit
 from comity.evaluate.audit import audit
+from comity.models.kinds.compact import Compact
 from comity.models.model import Model
 
 FRESH = pl.read_csv(Path(__file__).with_name("fresh.tsv"), separator="\t", quote_char=None)
 NARROW, WIDE = 0.8, 0.35
 
 
-def with_floor(model: Model, floor: float | None) -> Detector:
+def with_floor(model: Compact, floor: float | None) -> Detector:
     reading = None if floor is None else replace(model.manifest.second_reading, floor=floor)
     manifest = replace(model.manifest, second_reading=reading)
     plain = np.minimum(model.weights.plain, [np.inf, logit(floor or 0.5)], dtype=np.float32)
-    return Detector(Model(manifest, model.weights._replace(plain=plain), lambda: model.reader))
+    return Detector(Compact(manifest, model.weights._replace(plain=plain), lambda: model.reader))
 
 
 def fresh_rates(detector: Detector) -> pl.DataFrame:

@@ -16,9 +16,10 @@ import typer
 
 from comity import Detector
 from comity.cli.progress import progress_bar
-from comity.models.folder import BUNDLED, BUNDLED_NAMES, write_folder
+from comity.models.folder import BUNDLED, BUNDLED_NAMES, Files, write_folder
+from comity.models.kinds.compact import saved
 from comity.models.network import Weights
-from comity.train.compact import Settings, fit
+from comity.train.kinds.compact import Settings, fit_weights
 from recipes.assemble import assemble, validation_rows
 from recipes.card import results, scored_test_rows, write_card
 from recipes.corpora import allowed, read_corpora
@@ -46,7 +47,7 @@ def train_network(
     if not kept.exists():
         examples, languages = to_examples(mixture(allowed(rows, name), corpora, work, seed=0))
         with progress_bar(f"Training {name}") as report:
-            weights = fit(examples, len(languages), SETTINGS[name], report)
+            weights = fit_weights(examples, len(languages), SETTINGS[name], 0, report)
         tags.write_text(json.dumps(languages))
         safetensors.numpy.save_file(weights._asdict(), kept)
     return Weights(**safetensors.numpy.load_file(kept)), json.loads(tags.read_text())
@@ -67,7 +68,7 @@ def main(corpora: Path, work: Path = Path("build/recipe"), output: Path = BUNDLE
         lines[name] = results(rows, scored_test_rows(rows, detector), detector)
         reader.save()
         card = write_card(detector, lines[name], detectors["general"], lines["general"])
-        write_folder(output / name, model.manifest, model.weights, card, files)
+        write_folder(output / name, Files(model.manifest, saved(model.weights) | files), card)
 
 
 if __name__ == "__main__":

@@ -7,8 +7,8 @@ import polars as pl
 
 from comity import Detector
 from comity.evaluate.metrics import span_f1
+from comity.models.kinds.compact import Compact
 from comity.models.manifest import Calibration, Manifest
-from comity.models.model import Model
 from comity.models.network import Weights
 from comity.models.reader import Reader
 from comity.types import LABELS
@@ -37,14 +37,14 @@ def calibrated(name: str, weights: Weights, languages: list[str], rows: pl.DataF
         calibration=Calibration([1] * len(LABELS), [0] * len(LABELS)),
         languages=languages,
     )
-    rows = with_logits(rows, Model(manifest, weights))
+    rows = with_logits(rows, Compact(manifest, weights))
     measured = measured_labels(rows.filter(pl.col("screened").not_()))
     return replace(manifest, measured=measured, calibration=calibrate(rows, measured))
 
 
 def assemble(
     name: str, weights: Weights, languages: list[str], reader: Reader, rows: pl.DataFrame
-) -> Model:
+) -> Compact:
     manifest = calibrated(name, weights, languages, rows)
     weights = refit_gate(rows, manifest, weights)
     weights = weights._replace(plain=early_exit(rows, manifest, weights))
@@ -55,7 +55,7 @@ def assemble(
 
     marked = rows.filter(corpus="toxic-spans")
     models = [
-        Model(replace(manifest, span_threshold=threshold), weights, lambda: reader)
+        Compact(replace(manifest, span_threshold=threshold), weights, lambda: reader)
         for threshold in SPAN_THRESHOLDS
     ]
     return max(models, key=lambda model: mean_span_f1(Detector(model), marked))

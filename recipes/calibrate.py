@@ -7,6 +7,7 @@ from comity.arrays import Floats
 from comity.evaluate.calibration import fit_logistic
 from comity.evaluate.metrics import auc
 from comity.models.features import cut_windows, featurise
+from comity.models.kinds.compact import Compact
 from comity.models.manifest import Calibration, Manifest
 from comity.models.model import Model
 from comity.models.network import LONGEST_GLANCE, NO_EARLY_EXIT, Weights, forward
@@ -21,7 +22,8 @@ FLAGGED_LOST, GATED_LOST = 0.0005, 0.002  # The shares of abusive rows that may 
 
 def with_logits(rows: pl.DataFrame, model: Model) -> pl.DataFrame:
     """Adds the language that the model `heard`, and `LABEL_logit` for each label."""
-    prediction = model.predict(normalise(rows["text"].to_list()))
+    texts = rows["text"].to_list()
+    prediction = model.predict(texts, normalise(texts))
     logits = pl.DataFrame(prediction.logits, [f"{label}_logit" for label in LABELS])
     heard = pl.Series("heard", model.manifest.languages).gather(prediction.languages)
     return rows.with_columns(heard, *logits)
@@ -97,7 +99,7 @@ def early_exit(rows: pl.DataFrame, manifest: Manifest, weights: Weights) -> Floa
     features, windows = featurise(words), cut_windows(words)
     glance = forward(always_glancing(weights), features, windows, explain=False).logits
     gated = forward(weights, features, windows, explain=False).logits[:, -1] > 0
-    flagged = Model(manifest, weights).predict(words).logits.max(axis=1) > 0
+    flagged = Compact(manifest, weights).predict(rows["text"], words).logits.max(axis=1) > 0
     short, own = np.diff(words.firsts) <= LONGEST_GLANCE, windows.firsts[:-1]
     glance, gated = glance[own], gated[own]
     abusive_cut = np.quantile(glance[short & flagged, 0], FLAGGED_LOST)

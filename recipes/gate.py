@@ -5,8 +5,8 @@ import polars as pl
 
 from comity.evaluate.calibration import fit_logistic
 from comity.models.features import cut_windows, featurise
+from comity.models.kinds.compact import Compact
 from comity.models.manifest import Manifest
-from comity.models.model import Model
 from comity.models.network import Weights, forward
 from comity.text.normalise import normalise
 from recipes.calibrate import always_glancing, with_logits
@@ -18,7 +18,7 @@ def refit_gate(rows: pl.DataFrame, manifest: Manifest, weights: Weights) -> Weig
     """The best sum of all the network's logits for telling its mistakes on written sentences and
     `dynahate` from ordinary rows. Each logit is linear in the pooled states, so the sum is too."""
     rows = with_logits(
-        rows.filter(pl.col("key").str.count_matches(" ") < 20), Model(manifest, weights)
+        rows.filter(pl.col("key").str.count_matches(" ") < 20), Compact(manifest, weights)
     )
     corpus, hard = pl.col("corpus"), pl.col("corpus").is_in(["written", "dynahate"])
     wrong = (pl.col("abusive_logit") > 0) != (pl.col("abusive") >= 0.5)

@@ -10,8 +10,8 @@ import polars as pl
 from comity.arrays import Floats, sigmoid
 from comity.evaluate.calibration import fit_logistic
 from comity.models.features import cut_windows
+from comity.models.kinds.compact import Compact
 from comity.models.manifest import Manifest, SecondReading
-from comity.models.model import Model
 from comity.models.network import Weights
 from comity.models.reader import Reader
 from comity.text.normalise import normalise
@@ -49,8 +49,8 @@ def gated_rows(
     words, columns = normalise(rows["text"].to_list()), []
     for name, blend in (("own", [1, 0, 0]), ("read", [0, 1, 0])):
         reading = replace(gate, languages=manifest.languages, blend=[blend] * len(LABELS))
-        model = Model(replace(manifest, second_reading=reading), weights, lambda: reader)
-        prediction = model.predict(words)
+        model = Compact(replace(manifest, second_reading=reading), weights, lambda: reader)
+        prediction = model.predict(rows["text"], words)
         columns.extend(pl.DataFrame(prediction.logits, [f"{name}_{label}" for label in LABELS]))
     heard = pl.Series("heard", manifest.languages).gather(prediction.languages)
     return rows.with_columns(heard, *columns).filter(pl.Series(prediction.reread))

@@ -21,9 +21,9 @@ from comity.evaluate.audit.rates import rate
 from comity.evaluate.audit.result import Failure
 from comity.evaluate.audit.sentences import DISGUISED, load_sentences
 from comity.evaluate.labelled import read_labelled
-from comity.models.folder import write_folder
+from comity.models.folder import Files, write_folder
+from comity.models.kinds.compact import Compact, saved
 from comity.models.manifest import Calibration, Manifest
-from comity.models.model import Model
 from comity.models.network import GATES, HIDDEN, NO_EARLY_EXIT, POOLED, WIDTH, Weights
 from comity.report.audit import write_audit
 from comity.text.disguise import KINDS
@@ -39,7 +39,7 @@ Sikhism,0,en
 """
 
 
-def constant_model(scores: dict[str, float], main: str | None = "abusive") -> Model:
+def constant_model(scores: dict[str, float], main: str | None = "abusive") -> Compact:
     labels, count = list(scores), len(scores)
     logits = [float(np.log(score / (1 - score))) for score in scores.values()]
     target = "multi-label" if main else "multi-class"
@@ -59,7 +59,7 @@ def constant_model(scores: dict[str, float], main: str | None = "abusive") -> Mo
         plain=NO_EARLY_EXIT,
         **{name: np.zeros(shape, np.float32) for name, shape in shapes.items()},
     )
-    return Model(manifest, weights)
+    return Compact(manifest, weights)
 
 
 def blocking(*terms: str) -> Detector:
@@ -149,7 +149,7 @@ def test_recall_kept_counts_only_what_was_caught_undisguised() -> None:
 
 def test_a_missing_or_unmeasured_label_gives_a_reason() -> None:
     model = constant_model({"abusive": 0.9, "hate": 0.1})
-    unmeasured = Model(replace(model.manifest, always=["abusive"]), model.weights)
+    unmeasured = Compact(replace(model.manifest, always=["abusive"]), model.weights)
     checks = audit(Detector(unmeasured)).checks
     assert checks["threats_flagged"].overall.rate == 1
     for name, reason in (("threats_threat", "no 'threat'"), ("quoted_not_hate", "not measure")):
@@ -193,7 +193,7 @@ def test_the_command(tmp_path: Path) -> None:
         return subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
 
     model = constant_model({"abusive": 0.9})
-    write_folder(tmp_path / "toy", model.manifest, model.weights, "")
+    write_folder(tmp_path / "toy", Files(model.manifest, saved(model.weights)), "")
     (tmp_path / "rows.csv").write_text(ROWS, encoding="utf-8")
 
     assert "100.0%  Neutral or friendly" in run().stdout

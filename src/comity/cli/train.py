@@ -34,13 +34,17 @@ def command(
         Path | None, Option(help="Rows to calibrate on. Without it, some of DATA is held out.")
     ] = None,
     seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
-    epochs: Annotated[
-        int | None, Option(help="Passes over the data, 3 by default. A small table gets more.")
+    start: Annotated[
+        str | None, Option("--from", help="A model to adapt, or a transformer's encoder.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None, Option("--set", help="A setting of the kind, as epochs=5. Repeatable.")
     ] = None,
 ) -> None:
     """Train a model on your own labelled table."""
     from comity.evaluate.display import display
     from comity.train import train
+    from comity.train.settings import parse_settings
 
     with progress_bar("Training") as report:
         trained = train(
@@ -56,7 +60,8 @@ def command(
             encoding=encoding,
             val=val,
             seed=seed,
-            epochs=epochs,
+            start=start,
+            settings=parse_settings(settings or ()),
             tell=lambda note: print(note, file=sys.stderr),
             report=report,
         )

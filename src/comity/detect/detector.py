@@ -1,10 +1,12 @@
 """The detector: a model and a policy behind `check`, `check_many`, `score` and `censor`."""
 
+import hashlib
 import math
 import os
 import re
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from itertools import islice, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,9 +15,10 @@ import numpy as np
 
 from comity.arrays import Flags, Floats, Ints
 from comity.detect.policy import Policy
-from comity.detect.spans import join_spans, weigh_words
-from comity.errors import InputError, TextTooLongError
+from comity.detect.spans import blank, join_spans, rewrite
+from comity.errors import InputError, ModelError, TextTooLongError
 from comity.lexicon.terms import Terms
+from comity.models.folder import Folder
 from comity.models.model import Model
 from comity.text.normalise import normalise
 from comity.types import MAX_TEXT_BYTES, Result, Span
@@ -80,11 +83,23 @@ class Detector:
     def censor(self, text: str | None, mask: str = "*") -> str:
         """The text with `mask` for each visible character of its spans, if it is flagged."""
         result = self.check(text)
-        pieces, done = [], 0
-        for span in result.spans if result.flagged else ():
-            pieces += [result.text[done : span.start], re.sub(r"\S", lambda _: mask, span.text)]
-            done = span.end
-        return "".join([*pieces, result.text[done:]])
+        spans = result.spans if result.flagged else ()
+        return rewrite(result.text, spans, lambda text: re.sub(r"\S", lambda _: mask, text))
+
+    @property
+    def fingerprint(self) -> str:
+        """Differs between any two models or policies."""
+        return hashlib.sha256(f"{self._folder.fingerprint}{self.policy!r}".encode()).hexdigest()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A detector crosses to another process by its model's name or path, without weights."""
+        return _reopened, (self._folder.reference, self._folder.fingerprint, self.policy)
+
+    @property
+    def _folder(self) -> Folder:
+        if self.model.folder is None:
+            raise ModelError("This model is only in memory: write it to a folder, and load that")
+        return self.model.folder
 
     def _results(self, texts: list[str], done: int = 0) -> Iterator[Result]:
         flagged, languages, scores, spans = self._judge_all(texts, explain=True, done=done)
@@ -118,24 +133,36 @@ class Detector:
 
     def _judge(self, texts: list[str], explain: bool) -> _Verdicts:
         model, words = self.model, normalise(texts)
-        prediction = model.predict(words, explain)
+        prediction = model.predict(texts, words, explain)
         languages = prediction.languages
         scores = judged = model.scores(prediction.logits, languages)
         blocked = self._blocked.find(words) if self._blocked else np.zeros(len(words.ends), bool)
-        read, kept = words, np.ones_like(blocked)
+        kept = np.ones_like(blocked)
         if self._allowed and not (kept := ~self._allowed.find(words)).all():
-            read, blocked = words.only(kept), blocked & kept
-            prediction = model.predict(read, explain)
+            blocked &= kept
+            prediction = model.predict(blank(texts, words, ~kept), words.only(kept), explain)
             judged = model.scores(prediction.logits, languages)
         flagged = np.asarray((judged >= self._cuts[languages]).any(axis=1))
         spans = []
         if explain:
             weights = np.zeros(len(kept), np.float32)
-            weights[kept] = weigh_words(model, read, prediction, flagged)
+            weights[kept] = model.weigh_words(prediction, flagged)
             spans = join_spans(texts, words, np.maximum(weights, blocked))
         if self._blocked:
             flagged[words.texts_of(np.flatnonzero(blocked))] = True
         return _Verdicts(flagged, languages, scores, spans)
+
+
+def _reopened(reference: str, fingerprint: str, policy: Policy | None) -> Detector:
+    return Detector(_shared_model(reference, fingerprint), policy)
+
+
+@lru_cache(4)
+def _shared_model(reference: str, fingerprint: str) -> Model:
+    model = Model.load(reference)
+    if model.folder is None or model.folder.fingerprint != fingerprint:
+        raise ModelError(f"{reference} is another model here: give every machine the same one")
+    return model
 
 
 def _iterate(texts: Iterable[str | None]) -> Iterator[str | None]:

@@ -1,5 +1,6 @@
 """Read and write model folders. They hold JSON, Markdown, safetensors and ONNX, and run no code."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -9,11 +10,8 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 
-import safetensors.numpy
-
 from comity.errors import InputError, ModelError
 from comity.models.manifest import FORMAT, KINDS, Calibration, Manifest, SecondReading
-from comity.models.network import Weights, check_shapes
 
 MANIFEST, CARD, WEIGHTS = "manifest.json", "README.md", "weights.safetensors"
 READER, TOKENIZER = "reader.onnx", "tokenizer.json"
@@ -21,18 +19,36 @@ BUNDLED = Path(__file__).with_name("bundled")
 BUNDLED_NAMES = ("general", "open")
 
 
-class Folder:
+class Files:
+    """A model's manifest and the contents of its other files, in memory."""
+
+    def __init__(self, manifest: Manifest, contents: Mapping[str, bytes]) -> None:
+        self.manifest, self._contents, self.names = manifest, contents, tuple(contents)
+        self.path = Path(manifest.name)
+
+    def read(self, name: str) -> bytes:
+        return self._contents[name]
+
+    def damaged(self, name: str) -> ModelError:
+        return ModelError(
+            f"{self.path / name} is missing or damaged: copy the model folder again, or retrain it"
+        )
+
+
+class Folder(Files):
     """A bundled model by its name, or any model by its path."""
 
     def __init__(self, model: str | os.PathLike[str]) -> None:
         self.path = BUNDLED / model if model in BUNDLED_NAMES else Path(model).absolute()
+        self.reference = str(model if model in BUNDLED_NAMES else self.path)
         if not (self.path / MANIFEST).is_file():
             raise ModelError(
                 f"{model} is not a model folder, for it has no {MANIFEST}: "
                 f"name a folder that comity train wrote, or one of {', '.join(BUNDLED_NAMES)}"
             )
         try:
-            fields = json.loads((self.path / MANIFEST).read_bytes())
+            written = (self.path / MANIFEST).read_bytes()
+            fields = json.loads(written)
             version, kind = fields.pop("format"), fields["kind"]
             if version != FORMAT or kind not in KINDS:
                 raise ModelError(
@@ -46,8 +62,9 @@ class Folder:
             self.manifest = Manifest(**fields)
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise self.damaged(MANIFEST) from error
-        for name in self._checksums:
-            if not (self.path / name).is_file():
+        self.names, self.fingerprint = tuple(self._checksums), hashlib.sha256(written).hexdigest()
+        for name in self.names:
+            if Path(name).name != name or not (self.path / name).is_file():
                 raise self.damaged(name)
 
     def read(self, name: str) -> bytes:
@@ -58,21 +75,6 @@ class Folder:
         if zlib.crc32(content) != self._checksums.get(name):
             raise self.damaged(name)
         return content
-
-    def weights(self) -> Weights:
-        try:
-            arrays = safetensors.numpy.load(self.read(WEIGHTS))
-            # NumPy's own memory comes in huge pages, which random look-ups need.
-            weights = Weights(**{name: array.copy() for name, array in arrays.items()})
-            check_shapes(weights)
-        except (safetensors.SafetensorError, TypeError, ValueError) as error:
-            raise self.damaged(WEIGHTS) from error
-        return weights
-
-    def damaged(self, name: str) -> ModelError:
-        return ModelError(
-            f"{self.path / name} is missing or damaged: copy the model folder again, or retrain it"
-        )
 
 
 def check_target(path: Path) -> None:
@@ -85,28 +87,31 @@ def check_target(path: Path) -> None:
         raise InputError(
             f"Cannot write {path} ({error.strerror}): choose another folder"
         ) from error
-    if names - {MANIFEST, CARD, WEIGHTS, READER, TOKENIZER} or (
-        names and not {MANIFEST, WEIGHTS} <= names
-    ):
+    if names and not names <= _own_files(path):
         raise InputError(f"{path} holds other files than a model's: choose a new or empty folder")
 
 
-def write_folder(
-    path: Path, manifest: Manifest, weights: Weights, card: str, others: Mapping[str, bytes] = {}
-) -> None:
+def _own_files(path: Path) -> set[str]:
+    try:
+        return {MANIFEST, CARD, *json.loads((path / MANIFEST).read_bytes())["checksums"]}
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()
+
+
+def write_folder(path: Path, files: Files, card: str) -> None:
     """The folder appears whole or not at all, and replaces only an earlier model."""
     check_target(path)
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    files = {WEIGHTS: safetensors.numpy.save(weights._asdict()), **others}
-    checksums = {name: zlib.crc32(content) for name, content in files.items()}
-    fields = {"format": FORMAT, **asdict(manifest), "checksums": checksums}
-    files[MANIFEST] = (json.dumps(fields, indent=1, ensure_ascii=False) + "\n").encode()
-    files[CARD] = card.encode()
+    contents = {name: files.read(name) for name in files.names}
+    checksums = {name: zlib.crc32(content) for name, content in contents.items()}
+    fields = {"format": FORMAT, **asdict(files.manifest), "checksums": checksums}
+    contents[MANIFEST] = (json.dumps(fields, indent=1, ensure_ascii=False) + "\n").encode()
+    contents[CARD] = card.encode()
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as scratch:
         draft = Path(scratch, "new")
         draft.mkdir()
-        for name, content in files.items():
+        for name, content in contents.items():
             (draft / name).write_bytes(content)
         if path.exists():
             shutil.move(path, Path(scratch, "old"))

@@ -6,7 +6,10 @@ from typing import Literal
 from comity.types import UNKNOWN_LANGUAGE
 
 FORMAT = 1
-KINDS = ("compact",)
+KINDS = (
+    *("compact", "linear", "trees", "stream"),
+    *("char-cnn", "word-cnn", "bilstm", "transformer", "ensemble"),
+)
 Target = Literal["binary", "multi-class", "multi-label"]
 
 
@@ -41,6 +44,7 @@ class Manifest:
     it is the chance of any class but `clean_class`. It need not be an output. `measured` gives the
     labels measured in each language; the others score None there, unless they are in `always`.
     `positive` and `negative` are the values that a binary target had in the training file.
+    `perspective_scale` holds the knots, ours and theirs, of a map onto Perspective's scores.
     """
 
     name: str
@@ -58,6 +62,7 @@ class Manifest:
     span_threshold: float = 0.5
     second_reading: SecondReading | None = None
     kind: str = "compact"
+    perspective_scale: list[list[float]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         floor = self.second_reading.floor if self.second_reading else 0.5

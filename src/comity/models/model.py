@@ -1,47 +1,33 @@
-"""From normalised words to calibrated scores: the network, the gate and the second reader."""
+"""What every kind of model shares: from logits to calibrated scores for each label."""
 
 import os
-import threading
-from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from comity.arrays import Flags, Floats, Ints, logit, sigmoid, softmax
-from comity.models.features import Windows, cut_windows, featurise
-from comity.models.folder import MANIFEST, READER, TOKENIZER, Folder
+from comity.arrays import Flags, Floats, Ints, sigmoid, softmax
+from comity.models.features import SENTENCE_ENDS
+from comity.models.folder import Folder
 from comity.models.manifest import Manifest
-from comity.models.network import EMPTY_LOGIT, Weights, forward
-from comity.text.normalise import Words
+from comity.text.normalise import LINK, MENTION, Words
 
-if TYPE_CHECKING:
-    from comity.models.reader import Reader
-
-CLOSE_UP_MARGIN = 1.5  # A sentence out of its context must be this much clearer, in logits.
+PLAINLY_CLEAN, LIKELY = 0.2, 0.5  # A text under the first has no evidence; one over the second has.
+NO_EVIDENCE = {*SENTENCE_ENDS, ",", '"', LINK, MENTION}
 
 
-class Prediction(NamedTuple):
-    windows: Windows
+@dataclass(frozen=True)
+class Prediction:
+    logits: Floats  # Calibrated, with a row for each text and a column for each output.
     languages: Ints  # For each text, an index into the manifest's languages.
-    window_logits: Floats  # Calibrated, with a column for each output.
-    evidence: Floats  # A logit for each word of each window, if asked for.
-    reread: Flags  # The windows that the second reader read.
-
-    @property
-    def logits(self) -> Floats:
-        """A text scores as its worst window does."""
-        if len(self.window_logits) == len(self.languages):
-            return self.window_logits
-        return np.maximum.reduceat(self.window_logits, self.windows.firsts[:-1])
 
 
-class Model:
-    def __init__(
-        self, manifest: Manifest, weights: Weights, reader: "Callable[[], Reader] | None" = None
-    ) -> None:
-        self.manifest, self.weights, self.labels = manifest, weights, manifest.labels
-        self._load_reader, self._lock = reader, threading.Lock()
-        self._reader: Reader | None = None
+class Model(ABC):
+    folder: Folder | None = None  # Where it was loaded from.
+
+    def __init__(self, manifest: Manifest) -> None:
+        self.manifest, self.labels = manifest, manifest.labels
         calibration, languages = manifest.calibration, manifest.languages
         outputs = len(manifest.outputs)
         shifts = [calibration.language_shifts.get(tag, [0] * outputs) for tag in languages]
@@ -50,44 +36,38 @@ class Model:
         scored = [manifest.always + manifest.measured.get(tag, []) for tag in languages]
         self._unscored = np.array([[label not in own for label in self.labels] for own in scored])
         self.main = self.labels.index(manifest.main_label) if manifest.main_label else None
-        self._clean = manifest.outputs.index(manifest.clean_class) if manifest.clean_class else None
-        reading = manifest.second_reading
-        self._rereads = np.isin(languages, reading.languages if reading else [])
-        if len(weights.head) < outputs or len(weights.language_head) != len(languages):
-            raise ValueError("The manifest does not fit the weights")
+        self.clean = manifest.outputs.index(manifest.clean_class) if manifest.clean_class else None
 
-    @classmethod
-    def load(cls, model: str | os.PathLike[str]) -> "Model":
+    @staticmethod
+    def load(model: str | os.PathLike[str]) -> "Model":
+        from comity.models.kinds import open_model
+
         folder = Folder(model)
+        loaded = open_model(folder)
+        loaded.folder = folder
+        return loaded
 
-        def reader() -> "Reader":
-            from comity.models.reader import Reader
+    @abstractmethod
+    def with_manifest(self, manifest: Manifest) -> "Model":
+        """The same weights under another calibration, thresholds or choice of labels to score."""
 
-            return Reader(folder.read(READER), folder.read(TOKENIZER))
+    @abstractmethod
+    def predict(self, texts: Sequence[str], words: Words, explain: bool = False) -> Prediction:
+        """`words` are the normalised `texts`. `weigh_words` needs `explain`."""
 
-        try:
-            return cls(folder.manifest, folder.weights(), reader)
-        except (ValueError, TypeError, AttributeError) as error:
-            raise folder.damaged(MANIFEST) from error
+    @abstractmethod
+    def weigh_words(self, prediction: Prediction, flagged: Flags) -> Floats:
+        """Each word's score as evidence, or 0. A flagged text always has some."""
 
-    def predict(self, words: Words, explain: bool = False) -> Prediction:
-        windows = cut_windows(words, close_ups=True)
-        raw, languages, evidence = forward(self.weights, featurise(words), windows, explain)
-        spoken = languages
-        if len(raw) > len(languages):
-            spoken = np.repeat(languages, np.diff(windows.firsts))
-        logits = raw[:, : len(self._scales)] * self._scales + self._shifts[spoken]
-        logits[windows.sizes == 0] = EMPTY_LOGIT
-        margins = windows.close_ups * np.float32(CLOSE_UP_MARGIN)
-        reread = self._rereads[spoken]
-        if reading := self.manifest.second_reading:
-            reread &= raw[:, -1] - margins > logit(reading.floor)
-            if reread.any():
-                places = zip(windows.starts[reread], windows.sizes[reread], strict=True)
-                second = self.reader.read(words.strings(at, at + size) for at, size in places)
-                own, other, shift = np.array(reading.blend, np.float32).T
-                logits[reread] = own * logits[reread] + other * second + shift
-        return Prediction(windows, languages, logits - margins[:, None], evidence, reread)
+    def calibrate(self, raw: Floats, languages: Ints) -> Floats:
+        logits: Floats = raw * self._scales + self._shifts[languages]
+        return logits
+
+    def strengths(self, logits: Floats, languages: Ints) -> Floats:
+        """The main label's score, or 0 where the model has none."""
+        if self.main is None:
+            return np.zeros(len(logits), np.float32)
+        return self.scores(logits, languages)[:, self.main]
 
     def scores(self, logits: Floats, languages: Ints) -> Floats:
         """A column for each label, with NaN where it was not measured for the language."""
@@ -95,22 +75,14 @@ class Model:
         scores = np.zeros((len(logits), len(self.labels)), np.float32)
         if self.manifest.target != "multi-class":
             scores[:, derived:] = sigmoid(logits)
-        elif self._clean is None:
+        elif self.clean is None:
             scores[:] = softmax(logits)
         else:  # The other classes' logits are odds against the clean one.
-            scores[:, 1:] = softmax(np.where(np.arange(logits.shape[1]) == self._clean, 0, logits))
-            scores[:, 0] = 1 - scores[:, 1 + self._clean]
+            scores[:, 1:] = softmax(np.where(np.arange(logits.shape[1]) == self.clean, 0, logits))
+            scores[:, 0] = 1 - scores[:, 1 + self.clean]
         scores[self._unscored[languages]] = np.nan
         if self.manifest.target == "multi-label" and derived:
             scores[:, 0] = np.fmax.reduce(scores, axis=1)
         elif self.manifest.target == "multi-label":  # The main label has the most data to go on.
             np.minimum(scores, scores[:, [self.main or 0]], out=scores)
         return scores
-
-    @property
-    def reader(self) -> "Reader":
-        with self._lock:
-            if self._reader is None:
-                assert self._load_reader is not None
-                self._reader = self._load_reader()
-            return self._reader

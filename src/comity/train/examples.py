@@ -3,7 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from comity.arrays import Floats, Ints
+from comity.evaluate.labelled import Labelled
+from comity.models.manifest import Manifest
+from comity.types import UNKNOWN_LANGUAGE
 
 Offsets = Sequence[Sequence[int]]
 
@@ -28,3 +33,16 @@ class Examples:
     weights: Floats | None = None
     sources: Ints | None = None
     spans: Sequence[Offsets | None] | None = None
+
+
+def examples_of(data: Labelled, manifest: Manifest) -> Examples:
+    numbers = {tag: number or -1 for number, tag in enumerate(manifest.languages)}
+    tags = data.languages or [UNKNOWN_LANGUAGE] * len(data.texts)
+    return Examples(
+        data.texts,
+        data.targets,
+        data.abusive,
+        np.array([numbers[tag] for tag in tags], np.int32),
+        exclusive=manifest.target == "multi-class",
+        clean_class=manifest.outputs.index(manifest.clean_class) if manifest.clean_class else None,
+    )

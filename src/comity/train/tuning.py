@@ -8,9 +8,8 @@ from comity.arrays import Floats
 from comity.evaluate.calibration import Doubles, fit_softmax
 from comity.evaluate.labelled import Labelled
 from comity.evaluate.metrics import best_cut, macro_f1
-from comity.models.manifest import Calibration, Manifest
+from comity.models.manifest import Calibration
 from comity.models.model import Model
-from comity.models.network import Weights
 from comity.text.normalise import normalise
 from comity.train.split import group_copies
 
@@ -19,19 +18,19 @@ _LEAST_SCALE = 0.1  # So that a few unlucky rows cannot flatten the scores, or t
 _ROWS_FOR_A_CUT, _GAIN_FOR_A_CUT = 20, 0.01
 
 
-def tune(manifest: Manifest, weights: Weights, held: Labelled) -> Manifest:
-    """`manifest` comes with a calibration that changes nothing, and the `usual_threshold`."""
-    prediction = Model(manifest, weights).predict(normalise(held.texts))
+def tune(model: Model, held: Labelled) -> Model:
+    """`model` comes with a calibration that changes nothing, and the `usual_threshold`."""
+    prediction = model.predict(held.texts, normalise(held.texts))
     groups = group_copies(held.texts)
     shares = 1 / np.bincount(groups)[groups]  # Copies of a text are one piece of evidence.
-    manifest = replace(manifest, calibration=calibrate(prediction.logits, held, shares))
-    model = Model(manifest, weights)
+    manifest = replace(model.manifest, calibration=calibrate(prediction.logits, held, shares))
+    model = model.with_manifest(manifest)
     if model.main is None:
-        return manifest
-    fitted = manifest.calibration
-    logits = (prediction.logits * fitted.scales + fitted.shifts).astype(np.float32)
-    scores = model.scores(logits, prediction.languages)[:, model.main]
-    return replace(manifest, threshold=choose_threshold(held.abusive, scores, manifest.threshold))
+        return model
+    logits = model.calibrate(prediction.logits, prediction.languages)
+    scores = model.strengths(logits, prediction.languages)
+    threshold = choose_threshold(held.abusive, scores, manifest.threshold)
+    return model.with_manifest(replace(manifest, threshold=threshold))
 
 
 def usual_threshold(abusive: Floats) -> float:

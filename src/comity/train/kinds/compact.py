@@ -10,11 +10,14 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, embedding
 
 from comity.arrays import Ints
+from comity.errors import InputError
 from comity.models.features import cut_windows, featurise
+from comity.models.kinds.compact import saved
 from comity.models.network import WIDTH, Weights
 from comity.text.normalise import normalise
 from comity.train.evidence import word_targets
-from comity.train.examples import Examples
+from comity.train.examples import Examples, examples_of
+from comity.train.job import Job
 from comity.train.network import Network
 from comity.train.tables import Table, sample_grams
 
@@ -24,7 +27,6 @@ _FEWEST_STEPS = 400
 
 @dataclass(frozen=True)
 class Settings:
-    seed: int = 0
     epochs: int = 3
     rows: int = 1 << 19
     linear_rows: int = 3_000_000
@@ -37,15 +39,29 @@ class Settings:
     glance_weight: float = 0.3
     span_weight: float = 0.3
 
+    def __post_init__(self) -> None:
+        if (
+            min(self.epochs, self.rows, self.linear_rows) < 1
+            or not self.caution
+            or self.dropout >= 1
+        ):
+            raise InputError("epochs, rows and caution must be over 0, and dropout under 1")
 
-def fit(
+
+def fit(job: Job, settings: Settings) -> dict[str, bytes]:
+    examples, languages = examples_of(job.training, job.manifest), len(job.manifest.languages)
+    return saved(fit_weights(examples, languages, settings, job.seed, job.report))
+
+
+def fit_weights(
     examples: Examples,
     languages: int,
     settings: Settings,
+    seed: int = 0,
     report: Callable[[float, float], None] = lambda done, total: None,
 ) -> Weights:
-    with _repeatable(settings.seed):
-        trainer = Trainer(examples, languages, settings)
+    with _repeatable(seed):
+        trainer = Trainer(examples, languages, settings, seed)
         batches = trainer.batches()
         for step, rows in enumerate(batches):
             trainer.step(rows, pace=1 - step / len(batches))
@@ -67,9 +83,9 @@ def _repeatable(seed: int) -> Iterator[None]:
 
 
 class Trainer:
-    def __init__(self, examples: Examples, languages: int, settings: Settings) -> None:
+    def __init__(self, examples: Examples, languages: int, settings: Settings, seed: int) -> None:
         self.examples, self.settings = examples, settings
-        self.rng = np.random.default_rng(settings.seed)
+        self.rng = np.random.default_rng(seed)
         words = normalise(examples.texts)
         self.lengths = np.diff(words.firsts)
         self.features, self.windows = featurise(words), cut_windows(words)

@@ -1,0 +1,70 @@
+"""From labelled rows to a calibrated model in memory, for any kind."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+
+from comity.errors import InputError
+from comity.evaluate.labelled import Labelled
+from comity.evaluate.measure import Report
+from comity.models.folder import Files
+from comity.models.kinds import open_model
+from comity.models.manifest import Calibration, Manifest
+from comity.models.model import Model
+from comity.train.dataset import main_label
+from comity.train.job import Job
+from comity.train.settings import settings_of, trainer_of
+from comity.train.tuning import tune, usual_threshold
+from comity.types import UNKNOWN_LANGUAGE
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """`contents` are the model's files but for its manifest; the rest is for its card."""
+
+    model: Model
+    contents: Mapping[str, bytes]
+    settings: Mapping[str, object]
+    sections: Mapping[str, str]
+
+
+def fit_model(
+    training: Labelled,
+    held: Labelled,
+    kind: str = "compact",
+    settings: Mapping[str, object] = {},
+    *,
+    seed: int = 0,
+    start: str | None = None,
+    name: str = "model",
+    report: Report = lambda done, total: None,
+) -> Fitted:
+    """The `held` rows, if any, set the calibration and the threshold."""
+    trainer, chosen = trainer_of(kind), settings_of(kind, settings)
+    if start is not None and not getattr(trainer, "CONTINUES", False):
+        raise InputError(f"A {kind} model cannot start from another: drop --from")
+    job = Job(training, held, _manifest(name, kind, training), seed, start, report)
+    contents = trainer.fit(job, chosen)
+    model = open_model(Files(job.manifest, contents))
+    return Fitted(
+        tune(model, held) if held.texts else model, contents, asdict(chosen), job.sections
+    )
+
+
+def _manifest(name: str, kind: str, data: Labelled) -> Manifest:
+    scheme, size = data.scheme, len(data.scheme.outputs)
+    spoken = set(data.languages or ()) if kind == "compact" else set()  # Only it tells them apart.
+    manifest = Manifest(
+        name=name,
+        target=scheme.target,
+        outputs=list(scheme.outputs),
+        main_label=main_label(scheme),
+        always=[],
+        calibration=Calibration([1.0] * size, [0.0] * size),
+        languages=[UNKNOWN_LANGUAGE, *sorted(spoken - {UNKNOWN_LANGUAGE})],
+        clean_class=scheme.clean_class,
+        positive=list(scheme.positive),
+        negative=list(scheme.negative),
+        threshold=usual_threshold(data.abusive),
+        kind=kind,
+    )
+    return replace(manifest, always=list(manifest.labels))

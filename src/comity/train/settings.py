@@ -1,0 +1,77 @@
+"""A kind's trainer and its settings, from what a user typed."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from importlib import import_module
+from types import ModuleType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+from comity.errors import InputError, needs_extra
+from comity.models.manifest import KINDS
+
+
+def trainer_of(kind: str) -> ModuleType:
+    if kind not in KINDS:
+        raise InputError(f"There is no kind {kind!r}: choose --kind from {', '.join(KINDS)}")
+    with needs_extra("train", "Training"):
+        return import_module(f"comity.train.kinds.{kind.replace('-', '_')}")
+
+
+def parse_settings(pairs: Iterable[str]) -> dict[str, object]:
+    """`name=value` pairs, each value in TOML or else a plain string."""
+    settings: dict[str, object] = {}
+    for pair in pairs:
+        name, equals, value = map(str.strip, pair.partition("="))
+        if not equals:
+            raise InputError(f"--set {pair} has no value: write it as --set name=value")
+        try:
+            settings[name] = tomllib.loads(f"value = {value}")["value"]
+        except tomllib.TOMLDecodeError:
+            settings[name] = value
+    return settings
+
+
+def settings_of(kind: str, given: Mapping[str, object]) -> Any:
+    settings = trainer_of(kind).Settings
+    types, values = get_type_hints(settings), {}
+    for name, value in given.items():
+        if (key := name.replace("-", "_")) not in types:
+            raise InputError(f"{kind} has no setting {name!r}: choose from {', '.join(types)}")
+        try:
+            values[key] = _as(types[key], value)
+        except TypeError:
+            raise InputError(f"{kind}'s {name} is {value!r}: give {_wanted(types[key])}") from None
+    return settings(**values)
+
+
+def _as(wanted: Any, value: Any) -> object:
+    origin, parts = get_origin(wanted), get_args(wanted)
+    if origin in (Union, UnionType):
+        for part in parts[:-1]:
+            try:
+                return _as(part, value)
+            except TypeError:
+                continue
+        return _as(parts[-1], value)
+    if origin is tuple:
+        items = value if isinstance(value, list | tuple) else [value]
+        return tuple(_as(parts[0], item) for item in items)
+    if wanted in (int, float):
+        fits = type(value) in (int, wanted) and 0 <= value < float("inf")
+    else:
+        fits = value in parts if origin is Literal else isinstance(value, origin or wanted)
+    if not fits:
+        raise TypeError
+    return value
+
+
+def _wanted(wanted: Any) -> str:
+    origin, parts = get_origin(wanted), get_args(wanted)
+    if origin is Literal:
+        return f"one of {', '.join(map(str, parts))}"
+    if origin is tuple:
+        return f"a list in brackets, each {_wanted(parts[0])}"
+    if origin in (Union, UnionType):
+        return " or ".join(_wanted(part) for part in parts if part is not type(None))
+    numbers = {int: "a whole number, 0 or more", float: "a number, 0 or more"}
+    return {**numbers, bool: "true or false", str: "a word"}.get(wanted, "a table")
