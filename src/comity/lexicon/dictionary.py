@@ -1,0 +1,120 @@
+"""The words of a language and their inflections, from simplemma's dictionaries."""
+
+from collections import Counter, defaultdict
+from functools import cache, cached_property, lru_cache
+from os.path import commonprefix
+
+from comity.lexicon.spelling import in_latin, keys_of, lower
+
+_NAMES = {"sr": "hbs", "hr": "hbs", "bs": "hbs", "sh": "hbs", "cnr": "hbs", "no": "nb", "fil": "tl"}
+_SHORTEST_INFLECTED, _SHORTEST_GUESSED = 3, 4
+_FEWEST_MODELS = 8  # The words of one ending that it takes to guess how another inflects.
+_MOST_MODELS = 200
+
+Rule = tuple[int, str]  # Cut so many letters off a lemma, and add these.
+
+
+class Dictionary:
+    """Everything is in lower case, and Serbian is in Latin letters."""
+
+    def __init__(self, name: str) -> None:
+        from simplemma.strategies.dictionaries import DefaultDictionaryFactory
+
+        self.spell = in_latin if name == "hbs" else lower
+        words = DefaultDictionaryFactory(cache_max_size=0).get_dictionary(name)
+        self._lemmas: dict[str, str] = {}
+        for form in words:
+            if name != "hbs" or form < "Ѐ":
+                plain = form.lower()
+                if plain == form or plain not in self._lemmas:
+                    self._lemmas[plain] = words[form].lower()
+        self._rules = cache(self._rules_of)
+
+    def lemma(self, word: str) -> str | None:
+        return self._lemmas.get(self.spell(word))
+
+    def lemmas_of_key(self, key: str) -> set[str]:
+        """The lemmas that a normalised word may belong to, whatever its diacritics."""
+        return {self._lemmas[form] for form in (key, *self._marked.get(key, ())) if form in self}
+
+    def __contains__(self, spelling: str) -> bool:
+        return spelling in self._lemmas
+
+    def respell(self, word: str) -> str:
+        """The word, with the diacritics put back where it is unknown and only one way fits."""
+        word = self.spell(word)
+        if word in self._lemmas or not word.isascii():
+            return word
+        spellings = self._marked.get(word, ())
+        return spellings[0] if len(spellings) == 1 else word
+
+    def inflections(self, lemma: str) -> list[str]:
+        """A lemma's forms. Slang that the dictionary lacks inflects like words that end alike."""
+        if len(lemma) < _SHORTEST_INFLECTED:
+            return []
+        if lemma in self._forms or lemma in self._lemmas:
+            return self._forms.get(lemma, [])
+        return [form for form in self.guess(lemma) if form not in self._lemmas]
+
+    def guess(self, lemma: str) -> list[str]:
+        if len(lemma) >= _SHORTEST_GUESSED and lemma.isalpha():
+            for ending in (lemma[-4:], lemma[-3:], lemma[-2:]):
+                if len(self._by_ending.get(ending, ())) >= _FEWEST_MODELS:
+                    rules = self._rules(ending)
+                    return [lemma[: len(lemma) - cut] + added for cut, added in rules]
+        return []
+
+    def _rules_of(self, ending: str) -> list[Rule]:
+        """The changes that at least half of the lemmas with this ending undergo."""
+        models = self._by_ending[ending]
+        models = models[:: len(models) // _MOST_MODELS + 1]
+        votes: Counter[Rule] = Counter()
+        for lemma in models:
+            for form in self._forms[lemma]:
+                kept = len(commonprefix([lemma, form]))
+                votes[len(lemma) - kept, form[kept:]] += 1
+        return [
+            (cut, added)
+            for (cut, added), count in votes.items()
+            if 2 * count >= len(models) and cut <= len(ending) and added
+        ]
+
+    @cached_property
+    def _forms(self) -> dict[str, list[str]]:
+        forms = defaultdict(list)
+        for form, lemma in self._lemmas.items():
+            if form != lemma:
+                forms[lemma].append(form)
+        return dict(forms)
+
+    @cached_property
+    def _by_ending(self) -> dict[str, list[str]]:
+        lemmas = defaultdict(list)
+        for lemma in self._forms:
+            for size in range(2, min(5, len(lemma))):
+                lemmas[lemma[-size:]].append(lemma)
+        return dict(lemmas)
+
+    @cached_property
+    def _marked(self) -> dict[str, list[str]]:
+        """The spellings of each key that is not its own spelling."""
+        forms = [form for form in self._lemmas if not form.isascii()]
+        spellings = defaultdict(list)
+        for form, key in zip(forms, keys_of(forms), strict=True):
+            if key != form:
+                spellings[key].append(form)
+        return dict(spellings)
+
+
+def dictionary_of(language: str) -> Dictionary | None:
+    """None for a language that has no dictionary, and for romanised Hindi and its like."""
+    first, *rest = language.lower().split("-")
+    if not first or (first in ("hi", "ml", "ar", "fa", "ru", "el") and "latn" in rest):
+        return None
+    from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
+
+    name = _NAMES.get(first, first)
+    return _load(name) if name in SUPPORTED_LANGUAGES else None
+
+
+_load = lru_cache(8)(Dictionary)

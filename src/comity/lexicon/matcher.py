@@ -1,0 +1,193 @@
+"""Find a lexicon's entries in texts, as whole words and with their offsets in the original."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comity.arrays import Flags
+from comity.errors import InputError
+from comity.lexicon.dictionary import dictionary_of
+from comity.lexicon.entries import Entry, check_language
+from comity.lexicon.spelling import strings_of
+from comity.lexicon.vocabulary import INFLECTED, LISTED, MASKED, PREFIX, STRETCHED, Vocabulary, Word
+from comity.lexicon.vocabulary import WAYS as WAYS
+from comity.text.normalise import LINK, MENTION, Words, normalise
+
+Numbers = NDArray[np.int64]
+_BATCH_CHARACTERS = 4_000_000
+_HARMLESS_EDGES = " \t\r\n*#'-"  # A term that loses anything else, such as `c++`, is another term.
+
+
+class Matches(NamedTuple):
+    """Match `m` is `texts[m]`'s characters from `starts[m]` to `ends[m]`, in the order of reading.
+
+    `entries` index the matcher's entries, and `ways` index `WAYS`.
+    """
+
+    texts: Numbers
+    entries: Numbers
+    starts: Numbers
+    ends: Numbers
+    ways: Numbers
+
+
+class Matcher:
+    """Safe to share between threads. A term that ends in `*` matches with any ending.
+
+    `language` is for entries that have none. It brings a dictionary, which gives inflections and
+    tells innocent words from misspellings. `distance` is the number of edits allowed, up to 2.
+    Rejected entries match nothing, and nor do the terms in `skipped`: links, handles and signs.
+    """
+
+    def __init__(
+        self,
+        entries: Iterable[Entry | str],
+        language: str | None = None,
+        distance: int = 0,
+        inflect: bool = True,
+    ) -> None:
+        if distance not in (0, 1, 2):
+            raise InputError(f"The edit distance is {distance!r}: give 0, 1 or 2")
+        check_language(language or "")
+        self.entries = [Entry(each) if isinstance(each, str) else each for each in entries]
+        self.skipped: list[str] = []
+        numbers: dict[Word, int] = {}
+        steps: dict[tuple[int, int], int] = {}  # A trie: from a state, by a word, to a state.
+        finals = []
+        for entry, words in self._terms(language or "", inflect, distance):
+            state = 0
+            for word in words:
+                step = state, numbers.setdefault(word, len(numbers))
+                state = steps.setdefault(step, len(steps) + 1)
+            finals.append((state, entry))
+        self._vocabulary = Vocabulary(list(numbers), distance)
+        edges = np.array([state << 32 | word for state, word in steps] + [1 << 62], np.int64)
+        self._targets = edges.argsort() + 1
+        self._edges = edges[self._targets - 1]
+        self._goes_on = np.bincount(edges[:-1] >> 32, minlength=len(edges)) > 0
+        states, self._finals = np.array(sorted(set(finals)), np.int64).reshape(-1, 2).T
+        self._final_bounds = states.searchsorted(np.arange(len(edges) + 1))
+
+    def find(self, texts: Sequence[str]) -> Matches:
+        """Every match. A phrase and a word inside it both count, if both are entries."""
+        sizes = np.fromiter(map(len, texts), np.int64, len(texts)).cumsum() // _BATCH_CHARACTERS
+        parts = []
+        for start, end in pairwise([0, *(np.flatnonzero(np.diff(sizes)) + 1), len(texts)]):
+            batch = texts[start:end]
+            words = normalise(batch)
+            firsts, lasts, entries, ways = self._search(batch, words)
+            rows = words.texts_of(firsts) + start
+            parts.append(np.stack([rows, entries, words.starts[firsts], words.ends[lasts], ways]))
+        return Matches(*np.concatenate(parts, axis=1))
+
+    def count(self, texts: Sequence[str]) -> Numbers:
+        return np.bincount(self.find(texts).texts, minlength=len(texts))
+
+    def cover(self, texts: Sequence[str], words: Words) -> Flags:
+        """For each of the texts' normalised words, whether it is part of a match."""
+        firsts, lasts, _, _ = self._search(texts, words)
+        size = len(words.starts) + 1
+        changes = np.bincount(firsts, minlength=size) - np.bincount(lasts + 1, minlength=size)
+        return changes.cumsum()[:-1] > 0
+
+    def _terms(self, language: str, inflect: bool, distance: int) -> list[tuple[int, list[Word]]]:
+        terms = [
+            (number, term, place == 0)
+            for number, entry in enumerate(self.entries)
+            if entry.status != "rejected"
+            for place, term in enumerate((entry.lemma, *entry.forms, *entry.irregular))
+        ]
+        tags = {self.entries[number].language for number, _, _ in terms}
+        dictionaries = {
+            tag: dictionary_of(tag or language) if inflect or distance else None for tag in tags
+        }
+        stems = [term[:-1] if term.find("*") == len(term) - 1 else term for _, term, _ in terms]
+        read = normalise(stems)
+        keys, starts, ends = strings_of(read), read.starts.tolist(), read.ends.tolist()
+        found = []
+        for (number, term, is_lemma), stem, (first, last) in zip(
+            terms, stems, pairwise(read.firsts.tolist()), strict=True
+        ):
+            if (
+                first == last
+                or (stem[: starts[first]] + stem[ends[last - 1] :]).strip(_HARMLESS_EDGES)
+                or {LINK, MENTION}.intersection(keys[first:last])
+            ):
+                self.skipped.append(term)
+                continue
+            way = INFLECTED if is_lemma and inflect else LISTED
+            dictionary = dictionaries[self.entries[number].language]
+            words = [
+                Word(keys[at], stem[starts[at] : ends[at]].lower(), way, dictionary)
+                for at in range(first, last)
+            ]
+            if stem != term:
+                words[-1] = words[-1]._replace(way=PREFIX)
+            found.append((number, words))
+        return found
+
+    def _search(self, texts: Sequence[str], words: Words) -> Numbers:
+        """Four rows: each match's first and last word, its entry and its way."""
+        keys = strings_of(words)
+        known = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+        kinds = np.fromiter(map(known.__getitem__, keys), np.int64, len(keys))
+        readings = list(map(self._vocabulary.read, known))
+        bounds = np.fromiter(chain([0], map(len, readings)), np.int64).cumsum()
+        flat = np.fromiter(chain.from_iterable(chain.from_iterable(readings)), np.int64)
+        shortened = words.ends - words.starts > np.diff(words.bounds)
+        ends_text = np.zeros(len(keys) + 1, bool)
+        ends_text[words.firsts] = True
+
+        # Walk the trie from every word at once, a word further in each round.
+        firsts = places = np.flatnonzero(np.diff(bounds)[kinds])
+        states = ways = np.zeros_like(firsts)
+        found = [np.empty((4, 0), np.int64)]
+        while len(places):
+            walks, chosen = _spread(bounds, kinds[places])
+            numbers, way, places = flat[2 * chosen], flat[2 * chosen + 1], places[walks]
+            wanted = states[walks] << 32 | numbers
+            edges = self._edges.searchsorted(wanted)
+            fits = (self._edges[edges] == wanted) & ((way != STRETCHED) | shortened[places])
+            walks, places, states = walks[fits], places[fits], self._targets[edges[fits]]
+            firsts, ways = firsts[walks], np.maximum(ways[walks], way[fits])
+            done, finals = _spread(self._final_bounds, states)
+            step = np.stack([firsts[done], places[done], self._finals[finals], ways[done]])
+            if len(found) == 1:
+                step = step[:, ~self._other_words(texts, words, keys, step, numbers[fits][done])]
+            found.append(step)
+            on = self._goes_on[states] & ~ends_text[places + 1]
+            firsts, places, states, ways = firsts[on], places[on] + 1, states[on], ways[on]
+        return _best(np.concatenate(found, axis=1))
+
+    def _other_words(
+        self, texts: Sequence[str], words: Words, keys: list[str], found: Numbers, numbers: Numbers
+    ) -> Flags:
+        """Check lone words as they were written. A phrase is seldom met by chance."""
+        at = found[0]
+        columns = words.texts_of(at), words.starts[at], words.ends[at], at, numbers, found[3]
+        cases = [
+            (texts[text][start:end], keys[word], number, way)
+            for text, start, end, word, number, way in zip(
+                *(column.tolist() for column in columns), strict=True
+            )
+        ]
+        verdicts = {case: self._vocabulary.is_other_word(*case) for case in set(cases)}
+        return np.fromiter(map(verdicts.__getitem__, cases), bool, len(cases))
+
+
+def _spread(bounds: Numbers, groups: Numbers) -> tuple[Numbers, Numbers]:
+    """Pair each place in `groups` with every index from `bounds[group]` to the next bound."""
+    sizes = bounds[groups + 1] - bounds[groups]
+    owners = np.repeat(np.arange(len(groups)), sizes)
+    return owners, np.arange(len(owners)) + (bounds[groups] - (sizes.cumsum() - sizes))[owners]
+
+
+def _best(found: Numbers) -> Numbers:
+    """An entry matches a stretch of words once, and a guess only where nothing else does."""
+    found = found[:, np.lexsort(found[::-1])]
+    found = found[:, np.diff(found[:3], prepend=-1).any(axis=0)]
+    found = found[:, np.lexsort(found[[3, 1, 0]])]
+    return found[:, (found[3] < MASKED) | np.diff(found[:2], prepend=-1).any(axis=0)]

@@ -1,0 +1,139 @@
+"""Which of a lexicon's words a word of a text may be, and when it is only a look-alike."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from comity.lexicon.dictionary import Dictionary
+from comity.lexicon.spelling import in_latin, keys_of
+
+WAYS = ("listed", "inflected", "prefix", "stretched", "masked", "misspelt")
+LISTED, INFLECTED, PREFIX, STRETCHED, MASKED, MISSPELT = range(len(WAYS))
+_DOUBLE = re.compile(r"([eoslgt])\1")  # The normaliser leaves two of these where there were more.
+_SHORTEST_STRETCHED = 4
+_LETTERS_FOR_EDITS = (5, 9)  # The shortest words that may be one edit away, and two.
+_LETTERS_WITHOUT_DICTIONARY = 7
+_SERBIAN_MARKS = frozenset("čćšžđ")
+
+Reading = tuple[int, int]  # The number of a `Word`, and the way in which it was found.
+
+
+class Word(NamedTuple):
+    """One word of a term. `way` is PREFIX, INFLECTED where it may inflect, or else LISTED."""
+
+    key: str
+    written: str
+    way: int
+    dictionary: Dictionary | None
+
+
+class Vocabulary:
+    def __init__(self, words: Sequence[Word], distance: int) -> None:
+        self._words, self._distance = words, distance
+        self._dictionaries = {word.dictionary for word in words if word.dictionary}
+        self._forms: dict[int, list[str]] = {}
+        self._whole: dict[str, list[Reading]] = defaultdict(list)
+        self._prefixes: dict[str, list[Reading]] = defaultdict(list)
+        for number, (key, written, way, dictionary) in enumerate(words):
+            if way == PREFIX:
+                self._prefixes[key].append((number, PREFIX))
+                continue
+            self._whole[key].append((number, LISTED))
+            if way == INFLECTED and dictionary:
+                self._forms[number] = dictionary.inflections(dictionary.respell(written))
+        keys = iter(keys_of([form for forms in self._forms.values() for form in forms]))
+        for number, forms in self._forms.items():
+            for key in {next(keys) for _ in forms} - {words[number].key}:
+                self._whole[key].append((number, INFLECTED))
+        self._sizes = sorted(set(map(len, self._prefixes)))
+
+    def read(self, key: str) -> list[Reading]:
+        """The words that a normalised word may be."""
+        found = self._whole.get(key, [])
+        if not found and not key.isalpha():
+            plain = key[:-1] if key[-1] == "*" else key.removesuffix("'s")
+            found = self._whole.get(plain) or list(self._unmasked(key.removesuffix("'s")))
+        if _DOUBLE.search(key):
+            found = found + self._unstretched(key)
+        for size in self._sizes:
+            if size <= len(key) and key[:size] in self._prefixes:
+                found = found + self._prefixes[key[:size]]
+        return found or (self._near(key) if self._distance else found)
+
+    def is_other_word(self, written: str, key: str, number: int, way: int) -> bool:
+        """Whether a word only looks like `number` once it is normalised: `pića` is not `piča`."""
+        word, spelling = self._words[number], in_latin(written)
+        if way == MISSPELT:
+            return written.istitle()  # A name, perhaps.
+        listed = in_latin(word.written)
+        if way > PREFIX or spelling == listed or (way == PREFIX and spelling.startswith(listed)):
+            return False
+        if not (dictionary := word.dictionary):
+            marks = _SERBIAN_MARKS.intersection(listed)
+            own = spelling[: len(listed)]
+            return bool(marks and _SERBIAN_MARKS.intersection(own) - marks)
+        lemma = dictionary.respell(word.written)
+        if way == PREFIX:
+            return not listed.isascii() and dictionary.lemma(written) is not None
+        if dictionary.spell(written) in (lemma, *self._forms.get(number, ())):
+            return False
+        own_lemmas = {lemma, dictionary.lemma(lemma)}
+        if known := dictionary.lemma(written):
+            return known not in own_lemmas
+        return spelling == key and bool(dictionary.lemmas_of_key(key) - own_lemmas)
+
+    def _is_known(self, key: str) -> bool:
+        return any(dictionary.lemmas_of_key(key) for dictionary in self._dictionaries)
+
+    def _as(self, way: int, key: str) -> list[Reading]:
+        return [(number, way) for number, _ in self._whole.get(key, ())]
+
+    def _unstretched(self, key: str) -> list[Reading]:
+        """`idioot`, which the matcher accepts only where it was written with more letters still."""
+        shorter = {key[: at.start()] + key[at.start() + 1 :] for at in _DOUBLE.finditer(key)}
+        found = [
+            reading
+            for each in sorted({*shorter, _DOUBLE.sub(r"\1", key)})
+            if each in self._whole and len(each) >= _SHORTEST_STRETCHED
+            for reading in self._as(STRETCHED, each)
+        ]
+        return [] if found and self._is_known(key) else found
+
+    def _unmasked(self, key: str) -> Iterator[Reading]:
+        """A star for each hidden letter. One star at the end marks a note or a correction."""
+        stars = key.count("*")
+        if stars > key.endswith("*") and len(key) - stars >= 2:
+            candidates = self._by_shape.get((key[0], len(key)), ())
+            shown = [(at, letter) for at, letter in enumerate(key) if letter != "*"]
+            for at, letter in shown[:0:-1]:
+                candidates = [each for each in candidates if each[at] == letter]
+            for each in candidates:
+                yield from self._as(MASKED, each)
+
+    def _near(self, key: str) -> list[Reading]:
+        """The closest word with the same first letter, for a word that no dictionary has."""
+        from rapidfuzz import process
+        from rapidfuzz.distance import OSA
+
+        if len(key) < _LETTERS_FOR_EDITS[0] or key.isdigit() or "'" in key or self._is_known(key):
+            return []
+        edits = min(self._distance, sum(len(key) >= least for least in _LETTERS_FOR_EDITS))
+        for size in sorted(range(len(key) - edits, len(key) + edits + 1), reverse=True):
+            allowed = min(edits, sum(size >= least for least in _LETTERS_FOR_EDITS))
+            choices = self._by_shape.get((key[0], size), []) if allowed else []
+            if best := process.extractOne(key, choices, scorer=OSA.distance, score_cutoff=allowed):
+                return [
+                    (number, way)
+                    for number, way in self._as(MISSPELT, best[0])
+                    if self._words[number].dictionary or size >= _LETTERS_WITHOUT_DICTIONARY
+                ]
+        return []
+
+    @cached_property
+    def _by_shape(self) -> dict[tuple[str, int], list[str]]:
+        keys = defaultdict(list)
+        for key in filter(None, self._whole):
+            keys[key[0], len(key)].append(key)
+        return dict(keys)
