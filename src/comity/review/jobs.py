@@ -1,0 +1,160 @@
+"""Long work in a process of its own. Its progress is in the store, where every worker sees it."""
+
+import json
+import os
+import pkgutil
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from comity.errors import ComityError, InputError
+from comity.review.schema import jobs
+from comity.review.store import Store
+
+_SILENT_SECONDS = 120
+_STOPPED = "It stopped before it finished: see the server's log, and start it again"
+
+
+@dataclass(frozen=True)
+class JobRecord:
+    id: int
+    kind: str
+    title: str
+    who: str
+    state: str  # running, done, failed or cancelled
+    fraction: float | None
+    message: str
+    result: Any
+    started: float
+    heartbeat: float
+
+
+class Job:
+    """What a job's function is given. `folder` is its own, and stays if the job succeeds."""
+
+    def __init__(self, store: Store, job_id: int) -> None:
+        self.store, self.id, self.folder = store, job_id, job_folder(store, job_id)
+        self._news: dict[str, object] = {}
+
+    def progress(self, fraction: float | None, message: str = "", result: object = None) -> None:
+        """Cheap enough for any loop. `result` shows what is known so far."""
+        self._news = self._news | {"fraction": fraction, "message": message}
+        if result is not None:
+            self._news |= {"result": result}
+
+    def watch(self, server: int) -> None:
+        """Publish progress, and end the process when the job is cancelled or the server is gone."""
+        while os.getppid() == server and _update(self.store, self.id, **self._news):
+            time.sleep(0.5)
+        _finish(self.store, self.id, "failed", _STOPPED)
+        os._exit(0)
+
+
+def start_job(
+    store: Store,
+    kind: str,
+    title: str,
+    who: str,
+    function: Callable[..., object] | str,
+    /,
+    *,
+    upload: Path | None = None,
+    **arguments: object,
+) -> int:
+    """Run `function(job, **arguments)`, or "module:function". Arguments and result are JSON.
+
+    One job of a kind runs at a time. `upload` is moved to the job, which gets its new path under
+    that name, and is deleted when the job ends.
+    """
+    if any(job.state == "running" for job in list_jobs(store, kind)):
+        raise InputError("Such a task is already running: wait for it, or cancel it")
+    now = time.time()
+    new = jobs.insert().values(kind=kind, title=title, who=who, state="running", message="Starting")
+    with store.write() as db:
+        if db.scalar(sa.select(jobs.c.id).where(jobs.c.kind == kind, jobs.c.state == "running")):
+            raise InputError("Such a task has just been started: reload the page")
+        made = db.execute(new.values(started=now, heartbeat=now).returning(jobs.c.id))
+        job_id: int = made.scalar_one()
+    inbox = job_folder(store, job_id) / "scratch"
+    inbox.mkdir(parents=True, exist_ok=True)
+    if upload:
+        arguments["upload"] = str(shutil.move(upload, inbox))
+    if not isinstance(function, str):
+        function = f"{function.__module__}:{function.__name__}"
+    order = [os.getpid(), str(store.folder), store.url, job_id, function, arguments]
+    threading.Thread(
+        target=_supervise, args=(store, job_id, json.dumps(order)), daemon=True
+    ).start()
+    return job_id
+
+
+def list_jobs(store: Store, kind: str, limit: int = 20) -> list[JobRecord]:
+    """The newest first."""
+    return _find(store, sa.select(jobs).where(jobs.c.kind == kind).limit(limit))
+
+
+def get_job(store: Store, job_id: int) -> JobRecord | None:
+    return next(iter(_find(store, sa.select(jobs).where(jobs.c.id == job_id))), None)
+
+
+def cancel_job(store: Store, job_id: int) -> None:
+    _update(store, job_id, state="cancelled", message="Cancelled")
+
+
+def job_folder(store: Store, job_id: int) -> Path:
+    return store.folder / "jobs" / str(job_id)
+
+
+def _find(store: Store, query: sa.Select[Any]) -> list[JobRecord]:
+    with store.read() as db:
+        found = [JobRecord(*row) for row in db.execute(query.order_by(jobs.c.id.desc()))]
+    for job in found:
+        if job.state == "running" and job.heartbeat < time.time() - _SILENT_SECONDS:
+            _finish(store, job.id, "failed", _STOPPED)
+            return _find(store, query)
+    return found
+
+
+def _update(store: Store, job_id: int, **values: object) -> bool:
+    """Whether the job was still running."""
+    running = jobs.update().where(jobs.c.id == job_id, jobs.c.state == "running")
+    with store.write() as db:
+        return bool(db.execute(running.values(heartbeat=time.time(), **values)).rowcount)
+
+
+def _finish(store: Store, job_id: int, state: str, message: str, **values: object) -> None:
+    folder = job_folder(store, job_id)
+    shutil.rmtree(folder / "scratch", ignore_errors=True)
+    _update(store, job_id, state=state, message=message, **values)
+    if (job := get_job(store, job_id)) is None or job.state != "done":
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _supervise(store: Store, job_id: int, order: str) -> None:
+    # The order goes by pipe, because a command line would show the database's password.
+    subprocess.run([sys.executable, "-P", "-m", __name__], input=order.encode(), check=False)
+    _finish(store, job_id, "failed", _STOPPED)
+
+
+def _work() -> None:
+    server, folder, url, job_id, function, arguments = json.load(sys.stdin)
+    job = Job(Store(folder, url), job_id)
+    threading.Thread(target=job.watch, args=(server,), daemon=True).start()
+    try:
+        result = pkgutil.resolve_name(function)(job, **arguments)
+    except ComityError as error:
+        _finish(job.store, job_id, "failed", str(error).replace(f"{job.folder}/scratch/", ""))
+    else:
+        _finish(job.store, job_id, "done", "Finished", fraction=1.0, result=result)
+
+
+if __name__ == "__main__":
+    _work()

@@ -1,0 +1,7 @@
+"""Lexicons under review."""
+
+revision, down_revision = "3", "2"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,132 @@
+"""The store's tables. Times are seconds since 1970 in UTC. A change here needs a migration."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
+
+UNDECIDED = ("flagged", "sampled", "passed")
+VERDICTS = ("abusive", "fine")
+STATES = (*UNDECIDED, *VERDICTS, "erased")
+_FIRST = text("doubt IS NOT NULL")
+
+metadata = MetaData()
+
+users = Table(
+    "users",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("role", Text, nullable=False),
+    Column("password", Text, nullable=False),
+    Column("active", Boolean, nullable=False),
+)
+logins = Table(
+    "logins",
+    metadata,
+    Column("token", Text, primary_key=True),
+    Column("user_id", ForeignKey("users.id"), nullable=False),
+    Column("expires", Double, nullable=False),
+    Column("notice", Text),
+)
+invitations = Table(
+    "invitations",
+    metadata,
+    Column("token", Text, primary_key=True),
+    Column("role", Text, nullable=False),
+    Column("user_id", ForeignKey("users.id")),  # Set where the link resets a password.
+    Column("expires", Double, nullable=False),
+)
+guesses = Table(
+    "guesses",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("count", Integer, nullable=False),
+    Column("time", Double, nullable=False),
+)
+items = Table(
+    "items",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("post_id", Text, nullable=False, unique=True),
+    Column("state", Text, nullable=False),
+    Column("score", Double, nullable=False),
+    Column("doubt", Double),  # Lower teaches more. A repeat of an earlier text has none.
+    Column("flagged", Boolean, nullable=False),
+    Column("drawn", Boolean, nullable=False),  # In the random sample, unless it is flagged.
+    Column("language", Text, nullable=False),
+    Column("labels", Text, nullable=False),  # Those that the model finds, as ",insult,threat,".
+    Column("decision_id", Integer),  # The decision that stands.
+    Column("fingerprint", BigInteger),  # Of `words`.
+    Column("time", Double),
+    Column("received", Double, nullable=False),
+    Column("author", Text),
+    Column("parent_id", Text),
+    Column("thread_id", Text),
+    Column("scores", Text, nullable=False),  # JSON.
+    Column("words", Text),  # The normalised text, for searching.
+    Column("text", Text),
+    Column("context", Text),  # The parent comment, where it is not an item itself.
+    # The queue's filters are in its indexes, so that a rare match is found without reading rows.
+    Index("items_by_score", "state", "score", "id", "language", "labels"),
+    Index("items_by_doubt", "state", "doubt", "id", "language", "labels"),
+    Index("items_by_author", "author", "state", "score"),
+    Index("first_of_each_text", "fingerprint", sqlite_where=_FIRST, postgresql_where=_FIRST),
+)
+decisions = Table(
+    "decisions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("item_id", ForeignKey("items.id"), nullable=False),
+    Column("verdict", Text, nullable=False),
+    Column("labels", JSON, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("time", Double, nullable=False),
+    Column("replaces", Integer),
+    Column("undo", Boolean, nullable=False),
+    Index("decisions_by_item", "item_id"),
+    Index("decisions_by_who", "who", "id"),
+)
+claims = Table(
+    "claims",
+    metadata,
+    Column("item_id", ForeignKey("items.id"), primary_key=True),
+    Column("user_id", ForeignKey("users.id"), nullable=False, unique=True),
+    Column("expires", Double, nullable=False),
+)
+skips = Table(
+    "skips",
+    metadata,
+    Column("user_id", ForeignKey("users.id"), primary_key=True),
+    Column("item_id", ForeignKey("items.id"), primary_key=True),
+)
+settings = Table(
+    "settings",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", JSON, nullable=False),
+)
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("fraction", Double),
+    Column("message", Text, nullable=False),
+    Column("result", JSON),
+    Column("started", Double, nullable=False),
+    Column("heartbeat", Double, nullable=False),
+)

@@ -1,0 +1,70 @@
+"""Find items by their normalised words, so that `idiot` finds `1d10t`, in any script."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import sqlalchemy as sa
+
+from comity.review.schema import items
+from comity.text.normalise import normalise
+
+MOST_LISTED = 2000
+_index = sa.table("search", sa.column("rowid"), sa.column("words"), sa.column("search"))
+
+
+def words_of(texts: Sequence[str]) -> list[str]:
+    """Each text as its normalised words, with a space between them."""
+    words = normalise(texts)
+    spaced = np.insert(words.codes, words.bounds[1:], ord(" ")).tobytes()
+    run = spaced.decode("utf-32-le", "replace")
+    starts = (words.bounds[words.firsts] + words.firsts).tolist()
+    return [run[start:end][:-1] for start, end in zip(starts, starts[1:], strict=False)]
+
+
+def holding(db: sa.Connection, query: str) -> sa.ColumnElement[bool]:
+    """Items that have a word beginning with each word of `query`."""
+    if (found := few_holding(db, query)) is not None:
+        return items.c.id.in_(found)
+    # So many match that reading items in the wanted order soon fills a page.
+    spaced = " " + items.c.words
+    return sa.and_(*(spaced.contains(f" {word}", autoescape=True) for word in _words(query)))
+
+
+def few_holding(db: sa.Connection, query: str) -> list[int] | None:
+    """Their ids, or None if there are over `MOST_LISTED`."""
+    if not (words := _words(query)):
+        return []
+    if db.dialect.name == "sqlite":  # Its index cuts words at an apostrophe or a star as well.
+        parts = "".join(c if c.isalnum() or not c.isascii() else " " for c in " ".join(words))
+        wanted = " ".join(f'"{part}"*' for part in parts.split()) or '""'
+        ids = sa.select(_index.c.rowid).where(_index.c.search.match(wanted))
+    else:
+        wanted = " & ".join("'{}':*".format(word.replace("'", "''")) for word in words)
+        match = "array_to_tsvector(string_to_array(words, ' ')) @@ CAST(:wanted AS tsquery)"
+        db.exec_driver_sql("SET LOCAL enable_seqscan = off")
+        ids = sa.select(items.c.id).where(sa.text(match).bindparams(wanted=wanted))
+    found: list[int] = list(db.scalars(ids.limit(MOST_LISTED + 1)))
+    return None if len(found) > MOST_LISTED else found
+
+
+def index(db: sa.Connection, which: sa.ColumnElement[bool]) -> None:
+    """PostgreSQL keeps its own index. SQLite's is several times faster in bulk than by trigger."""
+    if db.dialect.name == "sqlite":
+        rows = sa.select(items.c.id, items.c.words).where(which)
+        db.execute(_index.insert().from_select(["rowid", "words"], rows))
+
+
+def unindex(db: sa.Connection, which: sa.ColumnElement[bool]) -> None:
+    if db.dialect.name == "sqlite":
+        rows = sa.select(sa.literal("delete"), items.c.id, items.c.words).where(which)
+        db.execute(_index.insert().from_select(["search", "rowid", "words"], rows))
+
+
+def compact(db: sa.Connection) -> None:
+    """Until this is done, the index still holds the words that `unindex` took out."""
+    if db.dialect.name == "sqlite":
+        db.execute(_index.insert().values(search="optimize"))
+
+
+def _words(query: str) -> list[str]:
+    return words_of([query[:200]])[0].split()

@@ -1,0 +1,108 @@
+"""The database: SQLite in the data folder, or PostgreSQL by a URL."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+
+from comity.errors import InputError
+from comity.review.schema import settings
+
+SQLITE_FILE = "review.sqlite"
+_WRITE_LOCK = int.from_bytes(b"comity")
+
+
+class Store:
+    """Opens the database and migrates it. `folder` also holds uploads and trained models."""
+
+    def __init__(self, folder: str | os.PathLike[str], url: str | None = None) -> None:
+        self.folder, self.url, self.is_sqlite = Path(folder).absolute(), url, not url
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.engine = _postgresql(url) if url else _sqlite(self.folder / SQLITE_FILE)
+            with self.write() as db:
+                config = Config(attributes={"connection": db})
+                config.set_main_option("script_location", "comity.review:migrations")
+                command.upgrade(config, "head")
+        except OSError as error:
+            raise InputError(
+                f"Cannot keep data in {folder} ({error.strerror}): name another folder with --data"
+            ) from error
+        except sa.exc.DBAPIError as error:
+            cause = str(error.orig).partition("\n")[0]
+            option = "--database" if url else "--data"
+            raise InputError(f"Cannot open the store ({cause}): check {option}") from error
+        except CommandError as error:
+            raise InputError("A newer Comity wrote this store: upgrade Comity") from error
+
+    def read(self) -> AbstractContextManager[sa.Connection]:
+        return self.engine.connect()
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """One transaction, on disk when the block ends.
+
+        There is one writer at a time in both databases, so what a block has read stays true, and
+        ids become visible in order, on which the feed depends. Keep blocks short; never nest them.
+        """
+        with self.engine.begin() as db:
+            db.exec_driver_sql(
+                "BEGIN IMMEDIATE"
+                if self.is_sqlite
+                else f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
+            )
+            yield db
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def get_setting(db: sa.Connection, name: str, default: Any) -> Any:
+    value = db.scalar(sa.select(settings.c.value).where(settings.c.name == name))
+    return default if value is None else value
+
+
+def set_setting(db: sa.Connection, name: str, value: object) -> None:
+    db.execute(settings.delete().where(settings.c.name == name))
+    db.execute(settings.insert().values(name=name, value=value))
+
+
+def _sqlite(path: Path) -> sa.Engine:
+    if not path.exists():
+        path.touch(mode=0o600)
+    engine = sa.create_engine(
+        sa.URL.create("sqlite", database=str(path)),
+        connect_args={"isolation_level": None, "timeout": 60},
+        hide_parameters=True,
+        pool_use_lifo=True,
+        max_overflow=-1,
+    )
+
+    @sa.event.listens_for(engine, "connect")
+    def prepare(connection: sqlite3.Connection, _: object) -> None:
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=1", "secure_delete=1"):
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine
+
+
+def _postgresql(url: str) -> sa.Engine:
+    try:
+        address = sa.make_url(url)
+    except (sa.exc.ArgumentError, ValueError):
+        address = None
+    if address is None or address.get_backend_name() not in ("postgres", "postgresql"):
+        raise InputError("--database takes a URL such as postgresql://user:password@host/name")
+    return sa.create_engine(
+        address.set(drivername="postgresql+psycopg"),
+        connect_args={"connect_timeout": 10, "prepare_threshold": None},
+        hide_parameters=True,
+        pool_pre_ping=True,
+    )

@@ -1,0 +1,51 @@
+"""The workbench. Each module of `PAGES` has a `router` and its `LINKS`, in the menu's order."""
+
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+from fastapi import APIRouter, FastAPI
+from fastapi.staticfiles import StaticFiles
+
+from comity.review.accounts import invite_first_admin
+from comity.review.store import Store
+from comity.web.service import Service
+from comity.web.settings import Settings
+
+PAGES = (
+    *("queue", "search", "trying", "community", "thresholds", "learning"),
+    *("lab", "annotation", "lexicons", "data", "people", "tasks"),
+)
+
+
+def prepare(settings: Settings) -> None:
+    with closing(Store(settings.data, settings.database)) as store:
+        if token := invite_first_admin(store):
+            link = f"{settings.url}/join?token={token}"
+            print(f"To create the admin, open this link, which works once: {link}", file=sys.stderr)
+
+
+def mount(app: FastAPI, service: Service) -> None:
+    store = Store(service.settings.data, service.settings.database)
+    app.state.store, app.state.links = store, []
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with closing(store):
+            yield
+
+    app.include_router(APIRouter(lifespan=lifespan))
+    for name in PAGES:
+        if not find_spec(f"{__name__}.{name}"):  # WHILE BUILDING
+            continue
+        try:
+            module = import_module(f"{__name__}.{name}")
+        except Exception:  # WHILE BUILDING
+            __import__("traceback").print_exc()
+            continue
+        app.include_router(module.router)
+        app.state.links += module.LINKS
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
