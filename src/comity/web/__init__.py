@@ -1,0 +1,1 @@
+"""The HTTP APIs and the pages that `comity serve` gives."""

@@ -1,0 +1,54 @@
+"""The application of one worker."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from starlette.requests import Request
+from starlette.responses import Response
+
+from comity.web import native, reference, workbench
+from comity.web.bodies import MAX_BODY_BYTES
+from comity.web.errors import REFUSED, Error, refuse
+from comity.web.front import Front, failure
+from comity.web.perspective import routes as perspective
+from comity.web.service import Service
+from comity.web.settings import Settings
+
+
+def create_app(settings: Settings) -> Front:
+    """Returns once the model is warm. `comity.web.server.prepare` must have run before."""
+    service = Service(settings)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with service.live.following():
+            yield
+        service.scorer.close()
+
+    app = FastAPI(
+        title="Comity",
+        summary="Find abusive language in many languages, with evidence.",
+        version=version("comity"),
+        lifespan=lifespan,
+        docs_url=None,  # FastAPI's own pages load their scripts from the network.
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        max_body_size=MAX_BODY_BYTES,
+        responses={"4XX": {"model": Error, "description": "Refused"}},
+        exception_handlers={**dict.fromkeys(REFUSED, _refuse), 500: _fail},
+    )
+    for part in (native, perspective, reference):
+        app.include_router(part.router)
+    workbench.mount(app, service)
+    reference.describe_bodies(app, {**native.BODIES, **perspective.BODIES})
+    return Front(app, service, {**native.BUSY, **perspective.BUSY})
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    return refuse(error)
+
+
+async def _fail(request: Request, error: Exception) -> Response:
+    return failure()

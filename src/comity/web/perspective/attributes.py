@@ -1,0 +1,93 @@
+"""Perspective's attributes, and which label of which model answers each."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from comity.detect.detector import Detector
+from comity.models.model import Model
+from comity.types import UNKNOWN_LANGUAGE
+from comity.web.scoring import warm
+
+# Beside its own name, the labels that answer an attribute: ours, and those of Jigsaw's data sets.
+PRODUCTION = {
+    "TOXICITY": ("abusive", "toxic"),
+    "SEVERE_TOXICITY": ("severe", "severe_toxic"),
+    "IDENTITY_ATTACK": ("hate", "identity_hate"),
+    "INSULT": (),
+    "PROFANITY": ("obscene",),
+    "THREAT": (),
+}
+_SAME_AS = {"TOXICITY_FAST": "TOXICITY", "OBSCENE": "PROFANITY"}
+_OTHERS = """
+    SEXUALLY_EXPLICIT FLIRTATION ATTACK_ON_AUTHOR ATTACK_ON_COMMENTER ATTACK_ON_PUBLISHER INCOHERENT
+    INFLAMMATORY LIKELY_TO_REJECT OFF_TOPIC SPAM UNSUBSTANTIAL AFFINITY COMPASSION CURIOSITY NUANCE
+    PERSONAL_STORY REASONING RESPECT CONSTRUCTIVE ALIENATION FEARMONGERING GENERALIZATION
+    MORAL_OUTRAGE SCAPEGOATING
+""".split()
+_VARIANT = re.compile(r"(_EXPERIMENTAL)?(@\d+)?\Z")
+_STAND_IN = "open"  # Its terms allow any use.
+
+
+@dataclass(frozen=True)
+class Source:
+    """`detector` scores `label` in every language, measured or not."""
+
+    detector: Detector
+    label: str
+
+    def scaled(self, scores: list[float]) -> list[float]:
+        knots = self.detector.model.manifest.perspective_scale
+        return np.interp(scores, *zip(*knots, strict=True)).tolist() if knots else scores
+
+    def measured_in(self, tag: str) -> bool:
+        """A model that tells no languages apart has no ground to refuse one."""
+        manifest = self.detector.model.manifest
+        forms = {tag.lower(), tag.lower().replace("_", "-").split("-")[0]}
+        return manifest.languages == [UNKNOWN_LANGUAGE] or any(
+            own.lower() in forms and self.label in labels
+            for own, labels in manifest.measured.items()
+        )
+
+
+class Attributes:
+    """A production attribute that the model lacks is answered by a bundled model."""
+
+    def __init__(self, model: Model) -> None:
+        self.own = _for_every_language(model)
+        self.sources = _sources(self.own)
+        if missing := PRODUCTION.keys() - self.sources.keys():
+            bundled = _sources(warm(_for_every_language(Model.load(_STAND_IN))))
+            self.sources |= {name: bundled[name] for name in PRODUCTION if name in missing}
+
+    def find(self, name: str) -> Source | None:
+        return self.sources.get(name) or self.sources.get(_plain(name))
+
+
+def is_perspectives(name: str) -> bool:
+    return _plain(name) in PRODUCTION or _plain(name) in _OTHERS
+
+
+def _plain(name: str) -> str:
+    plain = _VARIANT.sub("", name[:100])
+    return _SAME_AS.get(plain, plain)
+
+
+def _for_every_language(model: Model) -> Detector:
+    """A label that was measured in no language stays unscored: it may never have been trained."""
+    manifest = model.manifest
+    always = sorted(set(manifest.always).union(*manifest.measured.values()))
+    return Detector(model.with_manifest(replace(manifest, always=always)))
+
+
+def _sources(detector: Detector) -> dict[str, Source]:
+    """Each label is also an attribute, under its name in capitals."""
+    manifest = detector.model.manifest
+    labels = {re.sub(r"[\s-]+", "_", label.upper()): label for label in manifest.always}
+    for name, others in PRODUCTION.items():
+        if found := [labels[each.upper()] for each in (name, *others) if each.upper() in labels]:
+            labels[name] = found[0]
+    if manifest.main_label:
+        labels.setdefault("TOXICITY", manifest.main_label)
+    return {name: Source(detector, label) for name, label in labels.items()}

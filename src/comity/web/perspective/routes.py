@@ -1,0 +1,113 @@
+"""Perspective's routes."""
+
+import asyncio
+import secrets
+from collections.abc import AsyncIterator
+from urllib.parse import unquote
+
+from fastapi import APIRouter
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+
+from comity.web.access import (
+    BEARER,
+    NoKey,
+    TooFast,
+    admit_to_score,
+    admit_to_store,
+    key_in,
+    offered_key,
+)
+from comity.web.bodies import parse_aside, read_body
+from comity.web.errors import REFUSED, Json, Refusal, refuse
+from comity.web.keys import Key
+from comity.web.perspective import messages, methods
+from comity.web.perspective.discovery import document
+from comity.web.perspective.faults import not_admitted
+from comity.web.perspective.multipart import Call, read_call, split_parts, write_part
+from comity.web.service import Service, service_of
+
+ANALYZE, SUGGEST = "/v1alpha1/comments:analyze", "/v1alpha1/comments:suggestscore"
+_PARTS_AT_ONCE = 16
+
+router = APIRouter(tags=["Perspective"])
+
+
+@router.post(ANALYZE, response_model=messages.AnalyzeCommentResponse, dependencies=[BEARER])
+async def analyze(request: Request) -> Response:
+    """Score a comment's attributes, on Perspective's scale. Nothing is stored."""
+    service = service_of(request)
+    key = _admit(service, ANALYZE, offered_key(request))
+    return await _answer(service, key, await read_body(request))
+
+
+@router.post(SUGGEST, response_model=messages.SuggestCommentScoreResponse, dependencies=[BEARER])
+async def suggest_score(request: Request) -> Response:
+    """Store a moderator's judgement of a comment. It needs a key, on loopback too."""
+    service = service_of(request)
+    key = _admit(service, SUGGEST, offered_key(request))
+    return await _answer(service, key, await read_body(request))
+
+
+@router.post("/batch", response_class=Response, dependencies=[BEARER])
+async def batch(request: Request) -> Response:
+    """Up to 1,000 calls as multipart/mixed, each with its own key and its own status."""
+    service, secret = service_of(request), offered_key(request)
+    kind, boundary = request.headers.get("content-type", ""), f"batch_{secrets.token_hex(16)}"
+    parts = await run_in_threadpool(split_parts, kind, await read_body(request))
+
+    async def answers() -> AsyncIterator[bytes]:
+        for start in range(0, len(parts), _PARTS_AT_ONCE):
+            some = map(read_call, parts[start : start + _PARTS_AT_ONCE])
+            yield b"".join(await asyncio.gather(*map(answer, await run_in_threadpool(list, some))))
+        yield f"--{boundary}--\r\n".encode()
+
+    async def answer(call: Call) -> bytes:
+        try:
+            response = await _answer_part(service, call, secret)
+        except REFUSED as error:
+            response = refuse(error)
+        return write_part(boundary, call.content_id, response)
+
+    return StreamingResponse(answers(), media_type=f"multipart/mixed; boundary={boundary}")
+
+
+@router.get("/$discovery/rest")
+async def discovery(request: Request, version: str = "v1alpha1") -> Response:
+    """The document from which Google's client libraries build themselves."""
+    if version != "v1alpha1":
+        raise Refusal(404, "Discovery document not found for that version: ask for v1alpha1")
+    root = service_of(request).settings.public_url or str(request.base_url)
+    return Json(document(root.rstrip("/") + "/"))
+
+
+async def _answer_part(service: Service, call: Call, outer_secret: str | None) -> Response:
+    path, _, query = call.target.partition("?")
+    for route in (ANALYZE, SUGGEST):
+        if call.method == "POST" and unquote(path).endswith(route):  # A proxy's prefix is still on.
+            key = _admit(service, route, key_in(query, call.headers) or outer_secret)
+            return await _answer(service, key, call.body)
+    raise Refusal(404, f"A part must be a POST to {ANALYZE} or {SUGGEST}")
+
+
+def _admit(service: Service, route: str, secret: str | None) -> Key | None:
+    """The key under which to store a suggestion, or None for a call that only scores."""
+    try:
+        if route == SUGGEST:
+            return admit_to_store(service, secret)
+        admit_to_score(service, secret)
+    except (NoKey, TooFast) as error:
+        raise not_admitted(error) from None
+    return None
+
+
+async def _answer(service: Service, key: Key | None, body: bytes) -> Response:
+    payload = await parse_aside(body or b"{}", lenient=True)
+    if key:
+        return Json(await methods.suggest(service, payload, key))
+    return Json(await methods.analyze(service, payload))
+
+
+BUSY = {ANALYZE: analyze}
+BODIES = {ANALYZE: messages.AnalyzeCommentRequest, SUGGEST: messages.SuggestCommentScoreRequest}

@@ -1,0 +1,109 @@
+"""Score texts off the event loop: small requests together, and large ones apart from them."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple, TypeVar
+
+from comity.detect.detector import Detector
+from comity.errors import TextTooLongError
+from comity.models.kinds.compact import Compact
+from comity.types import MAX_TEXT_BYTES, Result
+
+T = TypeVar("T")
+
+# Work is counted in characters, and a text costs this many more than it has.
+_TEXT_COST = 40
+_SMALL, _SLICE, _HUGE = 3_000, 20_000, 50_000
+_LARGEST_GATHERING = 64
+
+
+class _Job(NamedTuple):
+    texts: list[str]
+    answer: asyncio.Future[list[Result]]
+
+
+class Scorer:
+    """Three lanes, so that no request waits behind one that is many times its size.
+
+    Small requests that arrive while others are being scored go in one batch. Larger ones take
+    turns a slice at a time. A text cannot be sliced, so huge ones have threads of their own.
+    """
+
+    def __init__(self) -> None:
+        self._small, self._large, self._huge = (ThreadPoolExecutor(n) for n in (2, 4, 2))
+        self._waiting: dict[Detector, list[_Job]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def check(self, detector: Detector, texts: list[str]) -> list[Result]:
+        if sum(map(len, texts)) + _TEXT_COST * len(texts) > _SMALL:
+            return await self._check_large(detector, texts)
+        if detector not in self._waiting:
+            self._waiting[detector] = []
+            task = asyncio.create_task(self._gather(detector))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+        job = _Job(texts, asyncio.get_running_loop().create_future())
+        self._waiting[detector].append(job)
+        return await job.answer
+
+    async def slowly(self, work: Callable[[], T]) -> T:
+        """Run other long work in the lane of the huge texts."""
+        return await asyncio.get_running_loop().run_in_executor(self._huge, work)
+
+    def close(self) -> None:
+        for lane in (self._small, self._large, self._huge):
+            lane.shutdown(wait=False, cancel_futures=True)
+
+    async def _gather(self, detector: Detector) -> None:
+        waiting = self._waiting[detector]
+        while jobs := waiting[:_LARGEST_GATHERING]:
+            del waiting[:_LARGEST_GATHERING]
+            texts = [text for job in jobs for text in job.texts]
+            try:
+                results, done = await _run(self._small, detector, texts), 0
+            except Exception as error:
+                for job in jobs:
+                    if not job.answer.done():
+                        job.answer.set_exception(error)
+                continue
+            for job in jobs:
+                if not job.answer.done():
+                    job.answer.set_result(results[done : done + len(job.texts)])
+                done += len(job.texts)
+        del self._waiting[detector]
+
+    async def _check_large(self, detector: Detector, texts: list[str]) -> list[Result]:
+        for index, text in enumerate(texts):
+            if len(text) > MAX_TEXT_BYTES // 4 and len(text.encode()) > MAX_TEXT_BYTES:
+                raise TextTooLongError(index)
+        results = []
+        for part in _slices(texts):
+            results += await _run(
+                self._huge if len(part[0]) > _HUGE else self._large, detector, part
+            )
+        return results
+
+
+def _run(
+    lane: ThreadPoolExecutor, detector: Detector, texts: list[str]
+) -> asyncio.Future[list[Result]]:
+    return asyncio.get_running_loop().run_in_executor(lane, list, detector.check_many(texts))
+
+
+def _slices(texts: list[str]) -> Iterator[list[str]]:
+    start = work = 0
+    for index, text in enumerate(texts):
+        work += len(text) + _TEXT_COST
+        if work > _SLICE and index > start:
+            yield texts[start:index]
+            start, work = index, len(text) + _TEXT_COST
+    yield texts[start:]
+
+
+def warm(detector: Detector) -> Detector:
+    """Load the kernels and the second reader, which would otherwise delay the first requests."""
+    list(detector.check_many(["hello", "What an idiot. " * 30]))
+    if isinstance(detector.model, Compact) and detector.model.manifest.second_reading:
+        detector.model.reader.read([["hello"]])
+    return detector

@@ -1,0 +1,43 @@
+"""What the routes of one worker share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from starlette.requests import Request
+
+from comity.web.keys import Key, Keys
+from comity.web.live import Live
+from comity.web.metrics import Metrics
+from comity.web.rates import Rates
+from comity.web.scoring import Scorer
+from comity.web.settings import Settings
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """A client's own judgement of a text. `scores` has those `attributes` that are labels."""
+
+    text: str
+    scores: dict[str, float]
+    attributes: dict[str, float]
+    context: list[str]
+    parent: str | None
+    languages: list[str]
+    community: str | None
+    token: str | None
+    session: str | None
+
+
+class Service:
+    on_suggestion: Callable[[Suggestion, Key], None]
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.needs_keys = settings, settings.needs_keys
+        self.live, self.scorer = Live(settings), Scorer()
+        self.keys, self.rates = Keys(settings.data), Rates(settings.scratch)
+        self.metrics = Metrics(settings.scratch)
+
+
+def service_of(request: Request) -> Service:
+    service: Service = request.scope["comity"]
+    return service
