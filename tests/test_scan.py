@@ -82,7 +82,6 @@ def test_bad_paths_fail_before_scoring(detector, comments, tmp_path):
         ([], "missing/out.csv", "cannot write"),
         ([], "out.pdf", "unknown file type"),
         ([], ".", "is a folder"),
-        ([tmp_path], "out.csv", "is a folder"),
         ([tmp_path / "missing.csv"], "out.csv", "cannot read"),
     ]:
         with pytest.raises(InputError, match=message):

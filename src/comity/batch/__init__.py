@@ -1,5 +1,7 @@
-"""Scoring whole files."""
+"""Scoring whole files, on this machine or on a Dask cluster."""
 
-from comity.batch.local import Summary, scan
+from comity.batch.options import Options
+from comity.batch.run import scan
+from comity.batch.summary import Summary
 
-__all__ = ["Summary", "scan"]
+__all__ = ["Options", "Summary", "scan"]

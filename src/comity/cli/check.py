@@ -1,12 +1,13 @@
 """`comity check`: verdicts with highlighted evidence."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict
 from importlib import import_module
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,8 +15,19 @@ from comity.cli.options import EncodingOption, JsonOption, ModelOption, PolicyOp
 from comity.errors import InputError, TextTooLongError
 from comity.types import Result
 
+if TYPE_CHECKING:
+    from comity import Detector
+
 # Characters with which a text could move the cursor, recolour the terminal or reverse the line.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+OcrLanguageOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="LANGUAGE",
+        help="A language of the images, such as en, hi or sr. Repeatable. Default: all installed.",
+    ),
+]
 
 
 def command(
@@ -26,12 +38,22 @@ def command(
     model: ModelOption = "general",
     policy: PolicyOption = None,
     encoding: EncodingOption = None,
+    image: Annotated[
+        bool, typer.Option("--image", help="The arguments are image files: read their words.")
+    ] = False,
+    ocr_language: OcrLanguageOption = None,
 ) -> None:
     """Give a verdict on each text, and show the evidence."""
     _import_numba_without_blas()
     from comity import Detector
 
     detector, done = Detector(model, policy), 0
+    if image:
+        return _check_images(texts or ["-"], detector, ocr_language, as_json)
+    if ocr_language:
+        raise InputError("--ocr-language is for images: add --image")
+    if named := next(filter(_names_image, texts or ()), None):
+        print(f"To read the words in {_visible(named)}, add --image.", file=sys.stderr)
     for batch in [texts] if texts else _lines_as_they_come(encoding):
         try:
             results = list(detector.check_many(batch))
@@ -40,6 +62,34 @@ def command(
         lines = [_json(r) if as_json else _line(r, detector.main_label) for r in results]
         typer.echo("\n".join(lines))
         done += len(batch)
+
+
+def _names_image(text: str) -> bool:
+    from comity.images import SUFFIXES
+
+    return text.lower().endswith(SUFFIXES) and os.path.isfile(text)  # noqa: PTH113 (never raises)
+
+
+def _check_images(
+    paths: list[str], detector: "Detector", languages: list[str] | None, as_json: bool
+) -> None:
+    from comity.images import ImageReader, load_image
+
+    reader = ImageReader(languages)
+    for path in paths:
+        image = load_image(path)
+        try:
+            found = reader.check(image, detector)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        if as_json:
+            typer.echo(json.dumps({"file": path, **found.to_dict()}, ensure_ascii=False))
+            continue
+        note = "" if found.result.text else "(no words were read)"
+        typer.echo(f"{_visible(path)}: {_line(found.result, detector.main_label)}{note}")
+        for span, box in zip(found.result.spans, found.boxes, strict=True):
+            place = f"{box.width} x {box.height} at ({box.left}, {box.top})"
+            typer.echo(f"  {place}: {_visible(span.text)}")
 
 
 def _import_numba_without_blas() -> None:

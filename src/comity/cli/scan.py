@@ -2,28 +2,30 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-import typer
+from typer import Argument, Option
 
-from comity import Detector
-from comity.batch import scan
+from comity.cli.check import OcrLanguageOption
 from comity.cli.options import EncodingOption, ModelOption, PolicyOption, TextColumnOption
 from comity.cli.progress import progress_bar
+from comity.errors import ComityError
+
+Verdict = Literal["clean", "flagged"] | None
 
 
 def command(
     files: Annotated[
-        list[Path],
-        typer.Argument(
+        list[str],
+        Argument(
             metavar="FILE...",
-            readable=False,
-            help="CSV, TSV, JSON Lines, Parquet, XLSX or plain lines; - is standard input.",
+            help="CSV, TSV, JSON Lines, Parquet, XLSX, plain lines or images; folders of them; "
+            "or patterns such as 'logs/**/*.csv'. - is standard input.",
         ),
     ],
     output: Annotated[
         Path | None,
-        typer.Option(
+        Option(
             "--output",
             "-o",
             readable=False,
@@ -32,23 +34,55 @@ def command(
     ] = None,
     text_column: TextColumnOption = None,
     encoding: EncodingOption = None,
-    sheet: Annotated[str | None, typer.Option(help="The sheet of a workbook to read.")] = None,
+    sheet: Annotated[str | None, Option(help="The sheet of a workbook to read.")] = None,
+    ocr_language: OcrLanguageOption = None,
     model: ModelOption = "general",
     policy: PolicyOption = None,
+    keep: Annotated[Verdict, Option(help="Write only the rows with this verdict.")] = None,
+    drop: Annotated[Verdict, Option(help="Leave out the rows with this verdict.")] = None,
+    skip_bad: Annotated[
+        bool, Option("--skip-bad", help="Leave out texts over 1 MB and unreadable images.")
+    ] = False,
+    scores: Annotated[bool, Option(help="Add the verdict and the scores to each row.")] = True,
+    file_column: Annotated[
+        str | None, Option(metavar="NAME", help="Add a column with the file of each row.")
+    ] = None,
     escape_formulas: Annotated[
-        bool,
-        typer.Option(help="In CSV and TSV, put ' before a cell that a spreadsheet would run."),
+        bool, Option(help="In CSV and TSV, put ' before a cell that a spreadsheet would run.")
     ] = True,
+    cluster: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Score on the Dask cluster of this scheduler.")
+    ] = None,
 ) -> None:
-    """Score files: every row and column, in order, plus the scores."""
-    summary = scan(
-        files,
-        output,
-        detector=Detector(model=model, policy=policy),
-        text_column=text_column,
-        encoding=encoding,
-        sheet=sheet,
-        escape_formulas=escape_formulas,
-        progress=progress_bar("Scanning"),
-    )
+    """Score files: every row and column, in order, plus the scores.
+
+    A scan with -o that was stopped goes on when the same command is run again.
+    """
+    from comity import Detector
+    from comity.batch import scan
+
+    rows_on_screen = output is None and sys.stdout.isatty()
+    try:
+        summary = scan(
+            files,
+            output,
+            detector=Detector(model=model, policy=policy),
+            cluster=cluster,
+            progress=None if rows_on_screen else progress_bar("Scanning"),
+            text_column=text_column,
+            encoding=encoding,
+            sheet=sheet,
+            ocr_language=ocr_language,
+            keep=keep,
+            drop=drop,
+            skip_bad=skip_bad,
+            scores=scores,
+            file_column=file_column,
+            escape_formulas=escape_formulas,
+        )
+    except ComityError as error:
+        raise ComityError(". ".join([str(error), *getattr(error, "__notes__", [])])) from error
+    except KeyboardInterrupt as error:
+        print("Stopped.", *getattr(error, "__notes__", []), file=sys.stderr)
+        raise
     print(summary, file=sys.stderr)

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator
 
-from PIL import Image, ImageChops, ImageOps, ImageStat
+from PIL import Image, ImageOps, ImageStat
 
 from comity.errors import InputError
 from comity.images.limits import FORMATS, MAX_IMAGE_BYTES, MAX_PIXELS, MAX_SIDE, ImageTooLargeError

@@ -1,7 +1,9 @@
 """An image's words as a text, and the text's spans as boxes."""
 
 import os
+import sys
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from importlib import import_module
 from pathlib import Path
@@ -64,9 +66,9 @@ class ImageReader:
 
 
 def load_image(path: str | os.PathLike[str]) -> bytes:
-    """A file's bytes, or just enough of them to be refused."""
+    """A file's bytes, or just enough of them to be refused. `-` is standard input."""
     try:
-        with Path(path).open("rb") as file:
+        with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
             return file.read(MAX_IMAGE_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None

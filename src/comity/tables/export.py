@@ -1,8 +1,10 @@
 """Writing batches as CSV, TSV, JSON Lines and Parquet."""
 
 import io
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO
 
 import polars as pl
@@ -11,6 +13,7 @@ from polars.io.plugins import register_io_source
 from comity.tables.cells import conform, text_of
 from comity.tables.source import BATCH_ROWS, Batch
 
+_ROW_GROUP_BYTES = 16 << 20
 _FORMULA = r"^[\t\r\n]*[=+\-@]"
 _HARMLESS = r"^[+-]([.,]?[0-9][0-9., ]*([eE][+-]?[0-9]+)?%?)?$"
 
@@ -19,13 +22,16 @@ _HARMLESS = r"^[+-]([.,]?[0-9][0-9., ]*([eE][+-]?[0-9]+)?%?)?$"
 class Export:
     """Rows to write: each batch beside the columns that were added to it.
 
-    `schema` and `headings` cover every column of the output, the added ones last.
+    `schema` and `headings` cover every column of the output, the added ones last. Without
+    `headings`, delimited rows go on from earlier ones. `scratch` is a folder for working files.
     """
 
     parts: Iterable[tuple[Batch, pl.DataFrame]]
     schema: dict[str, pl.DataType]
     headings: list[str]
     escape_formulas: bool
+    row_bytes: float
+    scratch: Path | None = None
 
     def frames(self) -> Iterator[pl.DataFrame]:
         return (conform(_beside(batch.frame, added), self.schema) for batch, added in self.parts)
@@ -38,7 +44,8 @@ def write_delimited(stream: IO[bytes], export: Export, separator: str) -> None:
         _numbered(cells).write_csv(buffer, separator=separator, include_header=False)
         stream.write(buffer.getbuffer())
 
-    write(pl.Series([heading]) for heading in export.headings)
+    if export.headings:
+        write(pl.Series([heading]) for heading in export.headings)
     for batch, added in export.parts:
         frame = _beside(batch.frame, added)
         write(conform(frame, dict.fromkeys(export.schema, pl.Null()) | frame.schema))
@@ -56,7 +63,8 @@ def write_jsonl(stream: IO[bytes], export: Export) -> None:
 
 def write_parquet(stream: IO[bytes], export: Export) -> None:
     frames = register_io_source(lambda *_: export.frames(), schema=export.schema)
-    frames.sink_parquet(stream, row_group_size=BATCH_ROWS, compression_level=1)
+    rows = min(BATCH_ROWS, math.ceil(_ROW_GROUP_BYTES / max(export.row_bytes, 1)))
+    frames.sink_parquet(stream, row_group_size=rows, compression_level=1)
 
 
 def _csv_cells(column: pl.Series, escape_formulas: bool) -> pl.Series:

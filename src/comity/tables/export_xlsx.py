@@ -33,7 +33,7 @@ def check_size(rows: int, columns: int) -> None:
 
 
 def write_xlsx(stream: IO[bytes], export: Export) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(dir=export.scratch) as scratch:
         draft = Path(scratch, "draft.xlsx")
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
         try:

@@ -43,9 +43,13 @@ def is_compressed(path: Path) -> bool:
     return path.suffix.lower() in _COMPRESSORS
 
 
+def names_table(path: Path) -> bool:
+    return _suffix(path) in FORMATS
+
+
 def format_of(path: Path, bare: Format = "lines") -> Format:
     """The format that the suffix names, or `bare` where there is no suffix."""
-    suffix = (path.with_suffix("") if is_compressed(path) else path).suffix.lower()
+    suffix = _suffix(path)
     if suffix and suffix not in FORMATS:
         raise InputError(
             f"{path}: unknown file type '{suffix}'; use {', '.join(FORMATS)}, "
@@ -62,3 +66,10 @@ def compression(path: Path, raw: IO[bytes], mode: Literal["rb", "wb"]) -> Iterat
         return
     with _COMPRESSORS[path.suffix.lower()](raw, mode) as stream:
         yield stream
+
+
+def _suffix(path: Path) -> str:
+    if not is_compressed(path):
+        return path.suffix.lower()
+    suffix = path.with_suffix("").suffix.lower()
+    return ".jsonl" if suffix == ".json" else suffix  # As web corpora name their JSON Lines.

@@ -17,6 +17,10 @@ from comity.tables.formats import compression, format_of
 from comity.tables.source import STANDARD_STREAM, FilePath
 
 
+class OutputError(InputError):
+    """The output could not be written, as on a full disk."""
+
+
 class Output:
     """A file, or standard output without a path. Refuses at once a place that cannot be written.
 
@@ -26,18 +30,18 @@ class Output:
 
     def __init__(self, path: FilePath | None, inputs: Iterable[FilePath] = ()) -> None:
         self.path = STANDARD_STREAM if path is None else Path(path)
-        self._piped = self.path == STANDARD_STREAM
+        self.is_standard = self.path == STANDARD_STREAM
         with self.reporting():
-            if not self._piped and self.path.is_dir():
+            if not self.is_standard and self.path.is_dir():
                 raise InputError(
                     f"{path} is a folder; name a file, such as {self.path / 'out.csv'}"
                 )
             self.format = format_of(self.path, bare="csv")
             self.takes_text = self.format in ("csv", "tsv", "lines")
-            exists = not self._piped and self.path.exists()
+            exists = not self.is_standard and self.path.exists()
             if exists and not os.access(self.path, os.W_OK):
                 raise PermissionError("the file is read-only")
-            self.is_stream = self._piped or (exists and not self.path.is_file())
+            self.is_stream = self.is_standard or (exists and not self.path.is_file())
             self.target = Path(os.path.realpath(self.path))
             if not self.is_stream:
                 tempfile.TemporaryFile(dir=self.target.parent).close()
@@ -47,7 +51,7 @@ class Output:
 
     def is_same_file(self, path: FilePath) -> bool:
         with suppress(OSError):
-            own = os.fstat(sys.stdout.fileno()) if self._piped else self.path.stat()
+            own = os.fstat(sys.stdout.fileno()) if self.is_standard else self.path.stat()
             other = os.fstat(0) if Path(path) == STANDARD_STREAM else Path(path).stat()
             return os.path.samestat(own, other) and not (self.is_stream and not own.st_size)
         return False
@@ -66,14 +70,14 @@ class Output:
             raise
         except (OSError, pl.exceptions.PolarsError) as error:
             cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-            raise InputError(
-                f"cannot write {'standard output' if self._piped else self.path}: {cause}; "
+            raise OutputError(
+                f"cannot write {'standard output' if self.is_standard else self.path}: {cause}; "
                 "give -o a file in a folder that exists, is writable and has room"
             ) from None
 
     @contextmanager
     def _raw(self, drafts: Path | None) -> Iterator[IO[bytes]]:
-        if self._piped:
+        if self.is_standard:
             sys.stdout.flush()
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()

@@ -1,7 +1,6 @@
 """One way in for every format."""
 
 import io
-import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
@@ -20,7 +19,7 @@ from comity.tables.delimited import read_delimited, read_lines
 from comity.tables.formats import DAMAGED_STREAM, Format, compression, format_of, is_compressed
 from comity.tables.jsonl import read_jsonl
 from comity.tables.parquet import read_parquet
-from comity.tables.source import STANDARD_STREAM, Batch, FilePath, Source, counted
+from comity.tables.source import STANDARD_STREAM, Batch, FilePath, Source, counted, file_status
 from comity.tables.workbook import read_workbook
 
 _READERS: dict[Format, Callable[[Source], Iterator[Batch]]] = {
@@ -74,13 +73,10 @@ class TableReader:
         as_text: bool = False,
     ) -> None:
         self.path = Path(path)
-        try:
-            self.stat = os.fstat(0) if self.path == STANDARD_STREAM else self.path.stat()
-        except OSError as error:
-            raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
+        self.stat = file_status(self.path)
         if self.path.is_dir():
             raise InputError(f"{path} is a folder; name the files in it")
-        self._format = format_of(self.path)
+        self.format = format_of(self.path)
         self._options = Source(io.BytesIO(), text_column, encoding, sheet, as_text)
         self.text_column = ""
         self.fraction_read = 0.0
@@ -109,10 +105,11 @@ class TableReader:
         return text_of(batch.frame.to_dict()[self.text_column])
 
     def _batches(self, raw: IO[bytes], stream: IO[bytes]) -> Iterator[Batch]:
-        if self._format in ("parquet", "xlsx") and is_compressed(self.path):
+        if self.format in ("parquet", "xlsx") and is_compressed(self.path):
             stream = io.BytesIO(stream.read())
-        source = replace(self._options, stream=stream, notes=[])
-        batches = _READERS[self._format](source)
+        path = self.path if stream is raw else None
+        source = replace(self._options, stream=stream, path=path, notes=[])
+        batches = _READERS[self.format](source)
         first = next(batches, None)
         if first is None:
             raise InputError("the file is empty; check the export that made it")

@@ -7,6 +7,8 @@ from typing import IO
 
 import polars as pl
 
+from comity.errors import InputError
+
 BATCH_ROWS = 50_000
 STANDARD_STREAM = Path("-")
 FilePath = str | os.PathLike[str]
@@ -21,6 +23,7 @@ class Source:
     encoding: str | None = None
     sheet: str | None = None
     as_text: bool = False
+    path: Path | None = None  # If the stream is the file as it lies on disk.
     blank_rows: int = 0
     notes: list[str] = field(default_factory=list)
     fraction_read: float | None = None
@@ -41,6 +44,17 @@ class Batch:
     frame: pl.DataFrame
     headings: dict[str, str] = field(default_factory=dict)
     records: pl.Series | None = None
+
+    def filter(self, kept: pl.Series) -> "Batch":
+        records = None if self.records is None else self.records.filter(kept)
+        return Batch(self.frame.filter(kept), self.headings, records)
+
+
+def file_status(path: Path) -> os.stat_result:
+    try:
+        return os.fstat(0) if path == STANDARD_STREAM else path.stat()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,0 +1,179 @@
+"""A scan from end to end: find the files, score their rows in order, and write them."""
+
+import hashlib
+import os
+import stat
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import polars as pl
+
+from comity import Detector
+from comity.batch.files import find_files, is_image
+from comity.batch.options import Options
+from comity.batch.sources import ImageSource, Job, Scored, TableSource, shown
+from comity.batch.summary import Summary
+from comity.batch.workers import dask_cluster, threads
+from comity.errors import InputError
+from comity.images import ImageReader
+from comity.tables import Batch, Output, TableWriter
+from comity.tables.source import STANDARD_STREAM, FilePath, counted
+from comity.tables.writing import PREFIX
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+Report = Callable[[float, float | None], None]
+Source = TableSource | ImageSource
+HELD_BYTES = 8 << 20  # Rows wait until this much is scored, so a small file prints all or nothing.
+_MOST_IMAGES_AT_ONCE = 8
+
+
+class _Mark(NamedTuple):
+    """What one job came to. It is stored with the job's rows, for a later run to go on from."""
+
+    source: int
+    end: int
+    flagged: int
+    written: int
+    languages: dict[str, int]
+    empty: int
+    skipped: int
+    notes: list[str]
+
+
+@dataclass
+class _Tally:
+    summary: Summary = field(default_factory=Summary)
+    last: dict[int, _Mark] = field(default_factory=dict)
+    empty: Counter[int] = field(default_factory=Counter)
+    skipped: Counter[int] = field(default_factory=Counter)
+
+    def add(self, mark: _Mark) -> None:
+        self.summary.rows += sum(mark.languages.values())
+        self.summary.flagged += mark.flagged
+        self.summary.written += mark.written
+        self.summary.languages.update(mark.languages)
+        self.empty[mark.source] += mark.empty
+        self.skipped[mark.source] += mark.skipped
+        self.last[mark.source] = mark
+
+    def notes(self, source: int) -> list[str]:
+        notes = list(self.last[source].notes)
+        if empty := self.empty[source]:
+            notes.append(f"{counted(empty, 'row')} had no text")
+        if skipped := self.skipped[source]:
+            notes.append(f"skipped {counted(skipped, 'text')} of over 1 MB")
+        return notes
+
+
+def scan(
+    files: FilePath | Iterable[FilePath],
+    output: FilePath | None = None,
+    *,
+    detector: Detector | None = None,
+    cluster: "str | Client | None" = None,
+    progress: AbstractContextManager[Report] | None = None,
+    **options: Any,
+) -> Summary:
+    """Write the rows of `files`, with their scores, to `output` or as CSV to standard output.
+
+    `files` may be folders and patterns, and `options` are the fields of `Options`. A scan that
+    was stopped goes on when it is called again. `progress` is open while rows are scored. What it
+    yields is called with the bytes read and the bytes in all.
+    """
+    started, choices, tally = time.perf_counter(), Options(**options), _Tally()
+    summary = tally.summary
+    paths = find_files([files] if isinstance(files, str | os.PathLike) else files, summary.notes)
+    target = Output(output, paths)
+    ocr = ImageReader(choices.ocr_language) if any(map(is_image, paths)) else None
+    sources: list[Source] = [
+        ImageSource(path, choices, ocr)
+        if ocr and is_image(path)
+        else TableSource(path, choices, target.takes_text)
+        for path in paths
+    ]
+    detector = detector or Detector()
+    if choices.file_column in ("flagged", "language", "spans", *detector.labels):
+        raise InputError(f"a score has the name {choices.file_column}; give --file-column another")
+    job_name = _fingerprint(sources, detector, choices, ocr)
+    # A batch of texts uses every core by itself, and an image only one.
+    here = min(os.cpu_count() or 1, _MOST_IMAGES_AT_ONCE) if ocr else 1
+    offsets = [0, *accumulate(source.stat.st_size for source in sources)]
+    scored_bytes, prints_early = 0, len(sources) == 1 and sources[0].has_fixed_columns
+    with (
+        threads(here) if cluster is None else dask_cluster(cluster) as workers,
+        TableWriter(target, escape_formulas=choices.escape_formulas, job=job_name) as writer,
+    ):
+        for mark in writer.recover():
+            tally.add(_Mark(*mark))
+        summary.resumed, first = summary.rows, max(tally.last, default=0)
+        done = tally.last[first].end if tally.last else 0
+        jobs = (
+            (index, job)
+            for index in range(first, len(sources))
+            for job in sources[index].jobs(detector, done if index == first else 0)
+        )
+        with progress or nullcontext(lambda done, total: None) as report:
+            for index, job, scored in workers.in_order(jobs):
+                source = sources[index]
+                tally.add(_store(writer, index, source, job, scored, choices))
+                report(offsets[index] + job.fraction * source.stat.st_size, offsets[-1] or None)
+                scored_bytes += int(job.batch.frame.estimated_size())
+                if prints_early and scored_bytes > HELD_BYTES:
+                    writer.flush()
+        added = writer.finish()
+    for index, source in enumerate(sources):
+        if notes := tally.notes(index):
+            summary.notes.append(f"{source.path}: {'; '.join(notes)}")
+    if added and all(name.startswith(PREFIX) for name in added):
+        summary.notes.append(f"The added columns begin with {PREFIX}, as one's name was taken")
+    summary.seconds = time.perf_counter() - started
+    return summary
+
+
+def _store(
+    writer: TableWriter, index: int, source: Source, job: Job, scored: Scored, options: Options
+) -> _Mark:
+    batch, scores = job.batch if scored.read is None else Batch(scored.read), scored.scores
+    flagged, languages = scores["flagged"], scores["language"].value_counts().sort("language")
+    if options.wanted is not None:
+        kept = flagged == options.wanted
+        batch, scores = batch.filter(kept), scores.filter(kept)
+    added = scores.get_columns() if options.scores else []
+    if options.file_column:
+        name = pl.repeat(shown(source.path), scores.height, eager=True)
+        added.insert(0, name.alias(options.file_column))
+    mark = _Mark(
+        index,
+        job.end,
+        int(flagged.sum()),
+        scores.height,
+        dict(languages.rows()),
+        job.empty,
+        job.skipped,
+        [scored.fault] if scored.fault else source.notes,
+    )
+    writer.add(batch, pl.DataFrame(added), mark)
+    return mark
+
+
+def _fingerprint(
+    sources: list[Source], detector: Detector, options: Options, ocr: ImageReader | None
+) -> str | None:
+    """Everything that the output depends on, or None for a scan that cannot be repeated."""
+    if detector.model.folder is None:
+        return None
+    parts: list[object] = [version("comity"), pl.__version__, detector.fingerprint, options]
+    for source in sources:
+        own = source.stat
+        if source.path == STANDARD_STREAM or not stat.S_ISREG(own.st_mode):
+            return None
+        parts.append((source.path.resolve(), own.st_size, own.st_mtime_ns, own.st_ctime_ns))
+    return hashlib.sha256(ascii([*parts, ocr and ocr.packs]).encode()).hexdigest()

@@ -1,0 +1,129 @@
+"""A table or an image as jobs, each of which runs on any thread or machine."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from comity import Detector
+from comity.batch.options import Options
+from comity.errors import InputError
+from comity.images import Box, ImageReader, load_image
+from comity.tables import Batch, TableReader
+from comity.tables.source import file_status
+from comity.types import MAX_TEXT_BYTES
+
+_BOX = pl.Struct(dict.fromkeys(Box._fields, pl.Int32))
+_SPAN = {"start": pl.Int32, "end": pl.Int32, "text": pl.String, "score": pl.Float64, "box": _BOX}
+SCORE_DECIMALS = 4
+
+
+class Scored(NamedTuple):
+    """`read` has the columns that the job made of its input. `fault` says why it has no rows."""
+
+    scores: pl.DataFrame
+    read: pl.DataFrame | None = None
+    fault: str = ""
+
+
+class Job(NamedTuple):
+    """`end` is how many of the source's rows are done once `batch` is."""
+
+    run: Callable[[], Scored]
+    batch: Batch
+    end: int
+    fraction: float
+    empty: int = 0
+    skipped: int = 0
+
+
+class TableSource:
+    def __init__(self, path: Path, options: Options, as_text: bool) -> None:
+        self._reader = TableReader(
+            path,
+            text_column=options.text_column,
+            encoding=options.encoding,
+            sheet=options.sheet,
+            as_text=as_text,
+        )
+        self.path, self.stat, self._skip_bad = path, self._reader.stat, options.skip_bad
+        self.has_fixed_columns = self._reader.format != "jsonl"
+
+    @property
+    def notes(self) -> list[str]:
+        return self._reader.notes
+
+    def jobs(self, detector: Detector, done: int) -> Iterator[Job]:
+        """The rows that follow the first `done`, which ended a batch."""
+        end = 0
+        for batch in self._reader:
+            start, end = end, end + batch.frame.height
+            if 0 < done >= end:
+                continue
+            texts = self._reader.texts(batch).fill_null("")
+            fits = texts.str.len_bytes() <= MAX_TEXT_BYTES
+            if not fits.all() and not self._skip_bad:
+                row = start + (~fits).arg_true()[0] + 1
+                raise InputError(
+                    f"{self.path}: the text in row {row:,} is over the limit of 1 MB; "
+                    "cut it into shorter texts, or leave it out with --skip-bad"
+                )
+            batch, texts = batch.filter(fits), texts.filter(fits)
+            yield Job(
+                partial(_score_texts, detector, texts),
+                batch,
+                end,
+                self._reader.fraction_read,
+                empty=int((texts == "").sum()),
+                skipped=len(fits) - len(texts),
+            )
+
+
+class ImageSource:
+    """One row: the file's name, and the text that was read."""
+
+    has_fixed_columns = True
+
+    def __init__(self, path: Path, options: Options, reader: ImageReader) -> None:
+        self.path, self.stat, self._reader = path, file_status(path), reader
+        self._skip_bad = options.skip_bad
+        self.notes: list[str] = []
+
+    def jobs(self, detector: Detector, done: int) -> Iterator[Job]:
+        if not done:
+            name, image = shown(self.path), load_image(self.path)
+            run = partial(_score_image, detector, self._reader, name, image, self._skip_bad)
+            yield Job(run, Batch(pl.DataFrame()), end=1, fraction=1)
+
+
+def shown(path: Path) -> str:
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def _score_texts(detector: Detector, texts: pl.Series) -> Scored:
+    return Scored(detector.score(texts).with_columns(pl.col(pl.Float32).round(SCORE_DECIMALS)))
+
+
+def _score_image(
+    detector: Detector, reader: ImageReader, name: str, image: bytes, skip_bad: bool
+) -> Scored:
+    found, fault = [], ""
+    try:
+        found.append(reader.check(image, detector).to_dict())
+    except InputError as error:
+        if not skip_bad:
+            raise InputError(f"{name}: {error}, or leave it out with --skip-bad") from None
+        fault = f"skipped, as {str(error).partition(':')[0]}"
+    texts = pl.Series("text", [one["text"] for one in found], pl.String)
+    spans = [
+        [span | {"score": round(span["score"], SCORE_DECIMALS)} for span in one["spans"]]
+        for one in found
+    ]
+    scores = _score_texts(detector, texts).scores
+    read = pl.DataFrame([pl.Series("file", [name] * len(found), pl.String), texts])
+    return Scored(
+        scores.hstack([pl.Series("spans", spans, pl.List(pl.Struct(_SPAN)))]), read, fault
+    )
