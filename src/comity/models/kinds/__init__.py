@@ -5,7 +5,7 @@ from importlib import import_module
 from comity.models.folder import MANIFEST, Files
 from comity.models.model import Model
 
-_RUNTIMES = {"char-cnn": "neural", "word-cnn": "neural", "bilstm": "neural"}
+_RUNTIMES = {"char-cnn": "neural", "word-cnn": "neural", "bilstm": "neural", "stream": "linear"}
 
 
 def open_model(files: Files) -> Model:

@@ -1,0 +1,83 @@
+"""The `linear` and `stream` kinds: a weight for each known n-gram, over the text's length."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from comity.arrays import Floats, Ints
+from comity.kernels import kernel
+from comity.models.folder import WEIGHTS, Files
+from comity.models.grams import BUCKETS, check_longest, hash_grams
+
+LEAST_SQUARE = 1.0  # Added to a text's squared length, so that one faint n-gram stays faint.
+
+
+class Weights(NamedTuple):
+    """Row `r + 1` of `table` is for `buckets[r]`, and row 0 for every other n-gram.
+
+    For each output, a row has the n-gram's weight and what it adds to the text's squared length.
+    `longest` gives the longest n-grams, in characters and in words.
+    """
+
+    longest: Ints
+    buckets: Ints
+    table: Floats
+    bias: Floats
+
+    def saved(self) -> dict[str, bytes]:
+        return {WEIGHTS: safetensors.numpy.save(self._asdict())}
+
+
+class Linear:
+    def __init__(self, weights: Weights) -> None:
+        self.weights, self._rows = weights, rows_of(weights.buckets)
+
+    def __call__(self, texts: Sequence[str]) -> Floats:
+        longest, _, table, bias = self.weights
+        batches = hash_grams(texts, *longest.tolist())
+        return np.concatenate([_score(*grams, self._rows, table) for grams in batches]) + bias
+
+
+def load(files: Files) -> Linear:
+    try:
+        arrays = safetensors.numpy.load(files.read(WEIGHTS))
+        weights = Weights(**{name: array.copy() for name, array in arrays.items()})
+    except (safetensors.SafetensorError, TypeError) as error:
+        raise files.damaged(WEIGHTS) from error
+    longest, buckets, table, bias = weights
+    outputs = len(files.manifest.outputs)
+    if not (
+        [array.dtype for array in weights] == [np.int32, np.int32, np.float32, np.float32]
+        and (longest.shape, table.shape, bias.shape)
+        == ((2,), (buckets.size + 1, outputs, 2), (outputs,))
+        and ((buckets >= 0) & (buckets < BUCKETS)).all()
+    ):
+        raise files.damaged(WEIGHTS)
+    check_longest(*longest)
+    return Linear(weights)
+
+
+def rows_of(buckets: Ints) -> Ints:
+    """For every bucket, its row in a table that knows only these."""
+    rows = np.zeros(BUCKETS, np.int32)
+    rows[buckets] = np.arange(1, len(buckets) + 1)
+    return rows
+
+
+@kernel
+def _score(
+    amounts: Floats, buckets: Ints, firsts: NDArray[np.int64], rows: Ints, table: Floats
+) -> Floats:
+    own = rows[buckets]
+    logits = np.empty((len(firsts) - 1, table.shape[1]), np.float32)
+    for text in range(len(logits)):
+        for output in range(table.shape[1]):
+            total, square = 0.0, LEAST_SQUARE
+            for at in range(firsts[text], firsts[text + 1]):
+                total += amounts[at] * table[own[at], output, 0]
+                square += amounts[at] ** 2 * table[own[at], output, 1]
+            logits[text, output] = total / np.sqrt(square)
+    return logits

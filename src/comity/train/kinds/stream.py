@@ -1,0 +1,156 @@
+"""Fit the `stream` kind: logistic regression over n-grams, learnt one row at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from comity.arrays import Floats, Ints
+from comity.errors import InputError
+from comity.evaluate.measure import Report
+from comity.evaluate.values import listed
+from comity.kernels import kernel
+from comity.models.folder import Folder
+from comity.models.grams import BUCKETS, hash_grams
+from comity.models.kinds.linear import LEAST_SQUARE, Weights, load, rows_of
+from comity.train.job import Job
+from comity.train.prequential import prequential_section
+
+CONTINUES = True
+PROGRESS = "progress.safetensors"
+_CAUTION = 0.001  # Where each weight's sum of squared slopes starts.
+_BIAS_PACE = 0.2
+_LONGEST = 5, 2  # Characters and words in an n-gram.
+
+
+@dataclass(frozen=True)
+class Settings:
+    order: Literal["shuffled", "file"] = "shuffled"
+    rate: float = 0.5
+    forgetting: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not self.rate or self.forgetting >= 1:
+            raise InputError("rate must be over 0, and forgetting under 1")
+
+
+class Learner:
+    """AdaGrad. `slopes` sums the squared slopes of each row of the table; row 0 has the bias's."""
+
+    def __init__(self, outputs: int, settings: Settings) -> None:
+        self.settings = settings
+        longest = np.array(_LONGEST, np.int32)
+        table = np.tile(np.array([0, 1], np.float32), (1, outputs, 1))
+        self.weights = Weights(longest, np.zeros(0, np.int32), table, np.zeros(outputs, np.float32))
+        self.slopes = np.zeros((1, outputs), np.float32)
+
+    def resume(self, folder: Folder) -> None:
+        self.weights = load(folder).weights
+        self.slopes = safetensors.numpy.load(folder.read(PROGRESS))["slopes"].copy()
+        if (self.slopes.shape, self.slopes.dtype) != (self.weights.table.shape[:2], np.float32):
+            raise folder.damaged(PROGRESS)
+
+    def learn(
+        self, texts: Sequence[str], targets: Floats, report: Report = lambda done, total: None
+    ) -> Floats:
+        """Gives the logits that each row had just before it was learnt."""
+        longest = self.weights.longest.tolist()
+        fresh = np.zeros(BUCKETS, bool)
+        for grams in hash_grams(texts, *longest):
+            fresh[grams.buckets] = True
+        fresh[self.weights.buckets] = False
+        self._add(np.flatnonzero(fresh).astype(np.int32))
+        _, buckets, table, bias = self.weights
+        state = rows_of(buckets), table, bias, self.slopes
+        rate, kept = self.settings.rate, 1 - self.settings.forgetting
+        logits, done = np.empty_like(targets), 0
+        for grams in hash_grams(texts, *longest):
+            batch = slice(done, done := done + len(grams.firsts) - 1)
+            logits[batch] = _learn(*grams, targets[batch], *state, rate, kept)
+            report(done, len(texts))
+        return logits
+
+    def saved(self) -> dict[str, bytes]:
+        return self.weights.saved() | {PROGRESS: safetensors.numpy.save({"slopes": self.slopes})}
+
+    def _add(self, buckets: Ints) -> None:
+        known = self.weights
+        table = np.concatenate([known.table, known.table[:1].repeat(len(buckets), axis=0)])
+        self.weights = known._replace(buckets=np.append(known.buckets, buckets), table=table)
+        self.slopes = np.pad(self.slopes, ((0, len(buckets)), (0, 0)))
+
+
+def fit(job: Job, settings: Settings) -> dict[str, bytes]:
+    learner = Learner(len(job.manifest.outputs), settings)
+    if job.start is not None:
+        learner.resume(_earlier(job.start, job))
+    texts, targets = in_order(job, settings.order)
+    logits = learner.learn(texts, targets, job.report)
+    job.sections["Prequential results"] = prequential_section(logits, targets, job.manifest.target)
+    return learner.saved()
+
+
+def in_order(job: Job, order: str) -> tuple[list[str], Floats]:
+    data = job.training
+    rows = np.arange(len(data.texts))
+    if order == "shuffled":
+        np.random.default_rng(job.seed).shuffle(rows)
+    return [data.texts[row] for row in rows.tolist()], data.targets[rows]
+
+
+def _earlier(start: str, job: Job) -> Folder:
+    folder = Folder(start)
+    old, new = folder.manifest, job.manifest
+    if old.kind != "stream":
+        raise InputError(f"{start} is a {old.kind} model: give --from a stream model")
+    if (old.target, old.outputs) != (new.target, new.outputs):
+        raise InputError(
+            f"{start} learnt {listed(old.outputs)}, and this table has {listed(new.outputs)}: "
+            "give it the same labels, or drop --from"
+        )
+    if turned := {*old.positive} & {*new.negative} | {*old.negative} & {*new.positive}:
+        raise InputError(
+            f"{listed(sorted(turned))} meant the opposite to {start}: give the same --positive"
+        )
+    return folder
+
+
+@kernel
+def _learn(
+    amounts: Floats,
+    buckets: Ints,
+    firsts: NDArray[np.int64],
+    targets: Floats,
+    rows: Ints,
+    table: Floats,
+    bias: Floats,
+    slopes: Floats,
+    rate: float,
+    kept: float,
+) -> Floats:
+    own = rows[buckets]
+    logits = np.empty(targets.shape, np.float32)
+    known = targets.view(np.uint32) <= 0x3F800000  # From 0 to 1: fast maths cannot test for NaN.
+    for text in range(len(targets)):
+        square = LEAST_SQUARE
+        for at in range(firsts[text], firsts[text + 1]):
+            square += amounts[at] ** 2
+        scale = 1 / np.sqrt(square)
+        for output in range(len(bias)):
+            logit = np.float64(bias[output])
+            for at in range(firsts[text], firsts[text + 1]):
+                logit += scale * amounts[at] * table[own[at], output, 0]
+            logits[text, output] = logit
+            if not known[text, output]:
+                continue
+            error = 1 / (1 + np.exp(-max(logit, -60))) - targets[text, output]
+            slopes[0, output] = kept * slopes[0, output] + error**2
+            bias[output] -= rate * _BIAS_PACE * error / np.sqrt(slopes[0, output] + 1)
+            for at in range(firsts[text], firsts[text + 1]):
+                row, slope = own[at], error * scale * amounts[at]
+                slopes[row, output] = kept * slopes[row, output] + slope**2
+                table[row, output, 0] -= rate * slope / np.sqrt(slopes[row, output] + _CAUTION)
+    return logits
