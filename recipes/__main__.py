@@ -8,6 +8,7 @@ import os
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -24,6 +25,7 @@ from recipes.assemble import assemble, validation_rows
 from recipes.card import results, scored_test_rows, write_card
 from recipes.corpora import allowed, read_corpora
 from recipes.mixture import mixture, to_examples
+from recipes.perspective import fit_scale
 from recipes.reader import export_reader, train_readers
 from recipes.second_reading import RememberingReader
 from recipes.sentences import names_group
@@ -64,6 +66,8 @@ def main(corpora: Path, work: Path = Path("build/recipe"), output: Path = BUNDLE
         files = export_reader(name, allowed(rows, name), work)
         reader = RememberingReader(*files.values(), work)
         model = assemble(name, weights, languages, reader, validation_rows(allowed(rows, name)))
+        scale = fit_scale(Detector(model), corpora)
+        model = model.with_manifest(replace(model.manifest, perspective_scale=scale))
         detector = detectors[name] = Detector(model)
         lines[name] = results(rows, scored_test_rows(rows, detector), detector)
         reader.save()
