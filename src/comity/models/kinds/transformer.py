@@ -1,0 +1,3 @@
+from comity.models.kinds.neural import load
+
+__all__ = ["load"]

@@ -1,0 +1,29 @@
+"""Fit the `bilstm` kind: an LSTM or a GRU over the words each way, with attention."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from comity.train.job import Job
+from comity.train.neural.networks import Recurrent
+from comity.train.neural.small import OverWords, fit_small
+
+
+@dataclass(frozen=True)
+class Settings(OverWords):
+    epochs: int = 4
+    cell: Literal["lstm", "gru"] = "lstm"
+    hidden: int = 64
+    convolution: int = 0
+    capsules: int = 0
+    autoencoder: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.check_positive("hidden")
+
+    def body(self, embedding: int) -> Recurrent:
+        return Recurrent(embedding, self.cell, self.hidden, self.convolution, self.capsules)
+
+
+def fit(job: Job, settings: Settings) -> dict[str, bytes]:
+    return fit_small(job, settings, "word", settings.body, settings.autoencoder)

@@ -1,0 +1,15 @@
+"""Fit the `word-cnn` kind: parallel filters of several widths over words."""
+
+from dataclasses import dataclass
+
+from comity.train.job import Job
+from comity.train.neural.small import Convolving, OverWords, fit_small
+
+
+@dataclass(frozen=True)
+class Settings(Convolving, OverWords):
+    epochs: int = 4
+
+
+def fit(job: Job, settings: Settings) -> dict[str, bytes]:
+    return fit_small(job, settings, "word", settings.body)
