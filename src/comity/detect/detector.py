@@ -3,7 +3,6 @@
 import hashlib
 import math
 import os
-import re
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
@@ -15,9 +14,8 @@ import numpy as np
 
 from comity.arrays import Flags, Floats, Ints
 from comity.detect.policy import Policy
-from comity.detect.spans import blank, join_spans, rewrite
+from comity.detect.spans import blank, censored, join_spans
 from comity.errors import InputError, ModelError, TextTooLongError
-from comity.lexicon.terms import Terms
 from comity.models.folder import Folder
 from comity.models.model import Model
 from comity.text.normalise import normalise
@@ -51,16 +49,16 @@ class Detector:
         rules, manifest = self.policy or Policy(), self.model.manifest
         self.labels, self.main_label = manifest.labels, manifest.main_label
         self._cuts = rules.cuts(manifest)
-        self._allowed = Terms(rules.allow) if rules.allow else None
-        self._blocked = Terms(rules.block) if rules.block else None
+        self._allowed, self._blocked = rules.matchers()
         self._tags = manifest.languages
 
     def check(self, text: str | None) -> Result:
         return next(self._results(_as_strings([text])))
 
     def check_many(self, texts: Iterable[str | None]) -> Iterator[Result]:
-        """Reads ahead in batches, which start at one text and grow."""
-        source, size, done = _iterate(texts), 1, 0
+        """Reads ahead in batches. From a stream, they start at one text and grow."""
+        source, done = _iterate(texts), 0
+        size = _LARGEST_BATCH if isinstance(texts, list | tuple) else 1
         while batch := _as_strings(list(islice(source, size)), done):
             yield from self._results(batch, done)
             size, done = min(2 * size, _LARGEST_BATCH), done + len(batch)
@@ -82,9 +80,7 @@ class Detector:
 
     def censor(self, text: str | None, mask: str = "*") -> str:
         """The text with `mask` for each visible character of its spans, if it is flagged."""
-        result = self.check(text)
-        spans = result.spans if result.flagged else ()
-        return rewrite(result.text, spans, lambda text: re.sub(r"\S", lambda _: mask, text))
+        return censored(self.check(text), mask)
 
     @property
     def fingerprint(self) -> str:
@@ -136,9 +132,10 @@ class Detector:
         prediction = model.predict(texts, words, explain)
         languages = prediction.languages
         scores = judged = model.scores(prediction.logits, languages)
-        blocked = self._blocked.find(words) if self._blocked else np.zeros(len(words.ends), bool)
-        kept = np.ones_like(blocked)
-        if self._allowed and not (kept := ~self._allowed.find(words)).all():
+        kept = np.ones(len(words.ends), bool)
+        blocked = self._blocked.cover(texts, words) if self._blocked else ~kept
+        # No guesses, or to allow "duck" would be to allow "d*ck".
+        if self._allowed and not (kept := ~self._allowed.cover(texts, words, False)).all():
             blocked &= kept
             prediction = model.predict(blank(texts, words, ~kept), words.only(kept), explain)
             judged = model.scores(prediction.logits, languages)

@@ -4,16 +4,22 @@ import os
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import webencodings
 
 from comity.arrays import Floats
 from comity.errors import InputError
+from comity.lexicon.entries import Entry
+from comity.lexicon.matcher import Matcher
+from comity.lexicon.selection import Selection
 from comity.models.manifest import Manifest
 
 Thresholds = Mapping[str, float]
+_SETTINGS = ("allow", "block", "lexicons", "language", "inflect", "distance")
 
 
 @dataclass(frozen=True)
@@ -23,24 +29,39 @@ class Policy:
     `languages` overrides `thresholds` for a language. The model's main label has the model's own
     threshold unless one is given, and `False` switches a label off. The verdict disregards the
     words of an `allow` term; the scores, which are the model's, do not.
+
+    `lexicons` name files of more terms, which are read at once. `language` is that of the terms
+    that have none, and `distance` the number of edits by which a blocked term may be misspelt.
     """
 
     thresholds: Thresholds = field(default_factory=dict)
     languages: Mapping[str, Thresholds] = field(default_factory=dict)
     allow: Sequence[str] = ()
     block: Sequence[str] = ()
+    lexicons: Sequence[Any] = ()
+    language: str = ""
+    inflect: bool = True
+    distance: int = 0
 
     def __post_init__(self) -> None:
         for name, terms in (("allow", self.allow), ("block", self.block)):
             if not isinstance(terms, list | tuple) or not all(isinstance(t, str) for t in terms):
                 raise InputError(f'{name} must be a list of terms, such as ["one", "two words"]')
+        for name, kind, example in (
+            ("language", str, '"sr"'),
+            ("inflect", bool, "false"),
+            ("distance", int, "1"),
+        ):
+            if type(getattr(self, name)) is not kind:
+                raise InputError(f"{name} is {getattr(self, name)!r}: write {name} = {example}")
+        object.__setattr__(self, "lexicons", _selections(self.lexicons, Path()))
         if not isinstance(self.languages, Mapping):
             raise InputError("languages must hold a table for each language, as [languages.hi]")
         for name, table in {"thresholds": self.thresholds, **self.languages}.items():
             if not isinstance(table, Mapping):
                 raise InputError(f"{name} must be a table of thresholds, such as abusive = 0.7")
             for label, cut in table.items():
-                if label in ("allow", "block") and isinstance(cut, list):
+                if label in _SETTINGS and not isinstance(cut, float):
                     raise InputError(f"{label} is inside a table: move it above the first table")
                 if cut is True or not isinstance(cut, int | float) or not 0 <= cut <= 1:
                     raise InputError(
@@ -56,6 +77,7 @@ class Policy:
             known = [part.name for part in fields(cls)]
             if unknown := sorted(rules.keys() - known):
                 raise InputError(f"{unknown[0]} is not part of a policy: use {', '.join(known)}")
+            rules["lexicons"] = _selections(rules.get("lexicons", ()), Path(path).parent)
             return cls(**rules)
         except OSError as error:
             raise InputError(f"Cannot read the policy {path}: {error.strerror}") from error
@@ -65,6 +87,15 @@ class Policy:
             raise InputError(f"The policy {path} is not valid TOML: {error}") from error
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
+
+    def matchers(self) -> tuple[Matcher | None, Matcher | None]:
+        """For the allowed terms and for the blocked ones, where there are any."""
+
+        def matcher(action: str, terms: Sequence[str], distance: int) -> Matcher | None:
+            named = tuple(each for each in self.lexicons if each.action == action)
+            return _matcher(tuple(terms), named, self.language, distance, self.inflect)
+
+        return matcher("allow", self.allow, 0), matcher("block", self.block, self.distance)
 
     def cuts(self, manifest: Manifest) -> Floats:
         """A threshold for each of a model's languages and labels. `hi` also covers `hi-Latn`."""
@@ -86,3 +117,31 @@ class Policy:
             for label, cut in {**default, **self.thresholds, **wide, **own}.items():
                 row[manifest.labels.index(label)] = np.inf if cut is False else cut
         return cuts
+
+
+def _selections(lexicons: object, folder: Path) -> tuple[Selection, ...]:
+    if not isinstance(lexicons, list | tuple):
+        raise InputError('lexicons must be a list of files, such as ["words.csv"]')
+    return tuple(
+        each if isinstance(each, Selection) else Selection.read(each, folder) for each in lexicons
+    )
+
+
+@lru_cache(4)  # A worker gets the same policy with each of its tasks.
+def _matcher(
+    terms: tuple[str, ...],
+    named: tuple[Selection, ...],
+    language: str,
+    distance: int,
+    inflect: bool,
+) -> Matcher | None:
+    entries = [*map(Entry, terms), *(entry for each in named for entry in each.entries)]
+    if not entries:
+        return None
+    matcher = Matcher(entries, language, distance, inflect)
+    if refused := sorted(set(terms).intersection(matcher.skipped)):
+        raise InputError(
+            f"The term {refused[0]!r} cannot be matched: list words, phrases or emoji, "
+            "and not links, handles or signs"
+        )
+    return matcher

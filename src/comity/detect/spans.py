@@ -1,12 +1,13 @@
 """From the model's evidence on each word to spans of the original text."""
 
+import re
 from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from comity.arrays import Flags, Floats
 from comity.text.normalise import Words
-from comity.types import Span
+from comity.types import Result, Span
 
 
 def join_spans(texts: list[str], words: Words, weights: Floats) -> list[list[Span]]:
@@ -39,3 +40,9 @@ def rewrite(text: str, spans: Iterable[Span], change: Callable[[str], str]) -> s
         pieces += [text[done : span.start], change(span.text)]
         done = span.end
     return "".join([*pieces, text[done:]])
+
+
+def censored(result: Result, mask: str = "*") -> str:
+    """A flagged text with `mask` for each visible character of its spans."""
+    spans = result.spans if result.flagged else ()
+    return rewrite(result.text, spans, lambda text: re.sub(r"\S", lambda _: mask, text))

@@ -1,1 +1,1 @@
-"""Word lists, and finding their entries in text."""
+"""Lexicons: their entries and files, finding them in text, and inducing them from a corpus."""

@@ -71,7 +71,7 @@ class Dictionary:
         votes: Counter[Rule] = Counter()
         for lemma in models:
             for form in self._forms[lemma]:
-                kept = len(commonprefix([lemma, form]))
+                kept = len(commonprefix([lemma, form]))  # noqa: RUF071 (letters, not folders)
                 votes[len(lemma) - kept, form[kept:]] += 1
         return [
             (cut, added)

@@ -1,4 +1,4 @@
-"""What a lexicon holds. A lexicon is a list of entries, and every entry is checked as it is made."""
+"""What a lexicon holds. A lexicon is a list of entries, each checked as it is made."""
 
 import re
 from collections.abc import Iterable

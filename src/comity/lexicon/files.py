@@ -118,9 +118,10 @@ def _from_text(text: str, is_table: bool, tell: Tell) -> list[Entry]:
         headings, mark = max(readings, key=lambda reading: len(reading[0]))
         names = {name_of(heading.strip(' "')) for heading in headings}
         alone = len(names - {""}) == 1 and "lemma" not in names  # A title, or a list's first word.
-        if names.intersection(LEMMA_COLUMNS) and not (alone and _is_no_header(lines, skipped)):
-            if is_table or "lemma" in names or mark == "\t":
-                return format_table.from_rows(headings, _rows(text, skipped, mark, headings), tell)
+        if alone and (not is_table or "lemma" in "".join(lines[skipped : skipped + 5]).lower()):
+            continue
+        if names.intersection(LEMMA_COLUMNS):
+            return format_table.from_rows(headings, _rows(text, skipped, mark, headings), tell)
     if is_table:
         if any(re.search(r"[,;\t]", line) for line in lines):
             raise InputError("no column is called 'lemma': give the column of words that name")
@@ -133,10 +134,6 @@ def _from_text(text: str, is_table: bool, tell: Tell) -> list[Entry]:
     if not entries:
         raise InputError("the file is empty: list a word or phrase on each line")
     return entries
-
-
-def _is_no_header(lines: list[str], at: int) -> bool:
-    return any("lemma" in line.lower() for line in lines[at + 1 : at + 5])
 
 
 def _rows(text: str, skipped: int, mark: str, header: list[str]) -> Iterator[tuple[int, list[str]]]:
@@ -170,12 +167,10 @@ def _from_table(path: Path, encoding: str | None, tell: Tell) -> list[Entry]:
 def _write_table(entries: Sequence[Entry], path: Path) -> None:
     import polars as pl
 
-    from comity.tables import Batch, TableWriter
+    from comity.tables import write_table
 
     headings, rows = format_table.to_rows(entries)
     frame = pl.DataFrame(
         {name: pl.Series([row.get(name, "") for row in rows], dtype=pl.String) for name in headings}
     )
-    with TableWriter(path) as writer:
-        writer.add(Batch(frame[:, :1]), frame[:, 1:])
-        writer.finish()
+    write_table(frame, path)

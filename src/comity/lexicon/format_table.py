@@ -184,7 +184,7 @@ def _examples(cell: str, lemma: str, tell: Tell) -> tuple[Example, ...]:
         raise
     except (ValueError, KeyError, AttributeError, RecursionError):
         raise InputError(
-            'the examples are damaged: write plain sentences, or [{"text": …, "start": …, "end": …}]'
+            'the examples are damaged: write sentences, or [{"text": …, "start": …, "end": …}]'
         ) from None
 
 

@@ -86,9 +86,13 @@ class Matcher:
     def count(self, texts: Sequence[str]) -> Numbers:
         return np.bincount(self.find(texts).texts, minlength=len(texts))
 
-    def cover(self, texts: Sequence[str], words: Words) -> Flags:
-        """For each of the texts' normalised words, whether it is part of a match."""
-        firsts, lasts, _, _ = self._search(texts, words)
+    def cover(self, texts: Sequence[str], words: Words, guesses: bool = True) -> Flags:
+        """For each of the texts' normalised words, whether it is part of a match.
+
+        The guesses are the masked and the misspelt words.
+        """
+        found = self._search(texts, words)
+        firsts, lasts, _, _ = found[:, (found[3] < MASKED) | guesses]
         size = len(words.starts) + 1
         changes = np.bincount(firsts, minlength=size) - np.bincount(lasts + 1, minlength=size)
         return changes.cumsum()[:-1] > 0
@@ -135,6 +139,8 @@ class Matcher:
         known = {key: number for number, key in enumerate(dict.fromkeys(keys))}
         kinds = np.fromiter(map(known.__getitem__, keys), np.int64, len(keys))
         readings = list(map(self._vocabulary.read, known))
+        if not any(readings):
+            return np.empty((4, 0), np.int64)
         bounds = np.fromiter(chain([0], map(len, readings)), np.int64).cumsum()
         flat = np.fromiter(chain.from_iterable(chain.from_iterable(readings)), np.int64)
         shortened = words.ends - words.starts > np.diff(words.bounds)
