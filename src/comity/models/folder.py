@@ -15,6 +15,7 @@ from comity.models.manifest import FORMAT, KINDS, Calibration, Manifest, SecondR
 
 MANIFEST, CARD, WEIGHTS = "manifest.json", "README.md", "weights.safetensors"
 READER, TOKENIZER = "reader.onnx", "tokenizer.json"
+CORRECTION = "correction.safetensors"
 BUNDLED = Path(__file__).with_name("bundled")
 BUNDLED_NAMES = ("general", "open")
 

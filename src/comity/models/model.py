@@ -63,6 +63,17 @@ class Model(ABC):
         logits: Floats = raw * self._scales + self._shifts[languages]
         return logits
 
+    def odds(self, logits: Floats, label: str | None) -> Floats:
+        """A label's log-odds, which tell apart scores that round to 1."""
+        odds: Floats
+        if label in self.manifest.outputs:
+            odds = logits[:, self.manifest.outputs.index(label)]
+        elif self.clean is None:
+            odds = logits.max(axis=1)
+        else:
+            odds = np.logaddexp.reduce(np.delete(logits, self.clean, axis=1), axis=1)
+        return odds
+
     def strengths(self, logits: Floats, languages: Ints) -> Floats:
         """The main label's score, or 0 where the model has none."""
         if self.main is None:

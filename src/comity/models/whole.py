@@ -69,16 +69,7 @@ class WholeTexts(Model):
         return np.where(marks, np.float32(-np.inf), odds[0] - odds[1:])
 
     def _odds(self, texts: Sequence[str]) -> Floats:
-        """The log-odds of abuse, from the logits, since a score near 1 hides a word's weight."""
-        logits, manifest = self._logits(texts), self.manifest
-        odds: Floats
-        if manifest.main_label in manifest.outputs:
-            odds = logits[:, manifest.outputs.index(manifest.main_label)]
-        elif self.clean is None:
-            odds = logits.max(axis=1)
-        else:
-            odds = np.logaddexp.reduce(np.delete(logits, self.clean, axis=1), axis=1)
-        return odds
+        return self.odds(self._logits(texts), self.manifest.main_label)
 
     def _logits(self, texts: Sequence[str]) -> Floats:
         raw = np.asarray(self.scorer(texts), np.float32)

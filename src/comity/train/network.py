@@ -41,6 +41,21 @@ class Network(nn.Module):
             self.span_head(torch.cat([states, vectors], 2))[..., 0],
         )
 
+    @torch.no_grad()
+    def restore(
+        self, weights: Weights, tables: tuple[Table, Table], heads: list[int | None]
+    ) -> None:
+        """Go on from exported weights. Each output starts as the one in `heads`, or as nothing."""
+        tables[0].restore(weights.vectors, weights.scales[:WIDTH])
+        tables[1].restore(weights.linear, weights.scales[WIDTH:])
+        for way, inputs, recurrent in zip((self.onward, self.back), *weights[3:5], strict=True):
+            _part(inputs.T, *way.all_weights[0][::2])
+            _part(recurrent.T, *way.all_weights[0][1::2])
+        for layer, rows in ((self.head, weights.head), (self.glance_head, weights.glance_head)):
+            chosen = [0 * rows[0] if row is None else rows[row] for row in heads]
+            _part(np.stack(chosen), *layer.parameters())
+        _part(weights.span_head, *self.span_head.parameters())
+
     def export(self, vectors: Table, linear: Table) -> Weights:
         (wide, wide_scales), (narrow, narrow_scale) = vectors.quantised(), linear.quantised()
         ways = (self.onward, self.back)
@@ -60,3 +75,8 @@ class Network(nn.Module):
 
 def _joined(weight: Tensor, bias: Tensor) -> Floats:
     return torch.cat([weight, bias[:, None]], 1).detach().numpy()
+
+
+def _part(joined: Floats, weight: Tensor, bias: Tensor) -> None:
+    weight.copy_(torch.tensor(joined[:, :-1]))
+    bias.copy_(torch.tensor(joined[:, -1]))

@@ -11,6 +11,7 @@ from comity.evaluate.measure import Evaluation, Report, measure
 from comity.evaluate.scheme import choose_scheme
 from comity.models.folder import Files, check_target, write_folder
 from comity.models.manifest import Manifest
+from comity.train.adapting import adapt, load_compact, own_scheme
 from comity.train.card import NO_VERDICT, NOT_MEASURED, write_card
 from comity.train.dataset import Dataset, main_label, named, prepare
 from comity.train.fitting import fit_model
@@ -53,22 +54,28 @@ def train(
     """
 
     def read(path: FilePath) -> Sheet:
-        usual = [] if label is None else [label]
+        usual = (base.labels if base else ()) if label is None else [label]
         sheet = read_sheet(path, text_column, label_column, language_column, encoding, usual)
         return replace(sheet, path=Path(path).name)  # Notes go into the card, which may be shared.
 
     if not 0 <= seed < 2**32:
         raise InputError(f"--seed is {seed}: give a number from 0 to {2**32 - 1}")
-    settings_of(kind, settings)
     check_target(Path(output))
-    sheet = read(data)
+    base = load_compact(start) if start is not None and kind == "compact" else None
+    sheet, validation = read(data), None if val is None else read(val)
+    if base and (own := own_scheme(base.manifest, sheet, as_list(positive), clean, label)):
+        if settings:
+            raise InputError("Adapting a model to its own labels has no settings: drop --set")
+        outcome = adapt(base, sheet, validation, own, Path(output), seed, tell, report)
+        return Trained(Path(output), *outcome)
+    settings_of(kind, settings)
     with naming(data):
         if len({row for column in sheet.columns for row in column.rows} - {None}) < 2:
             raise InputError(
                 f"there is only one class, for {sheet.columns[0]}: add rows of another"
             )
         scheme = named(choose_scheme(sheet.columns, as_list(positive), clean), label)
-    dataset = prepare(sheet, None if val is None else read(val), scheme, seed)
+    dataset = prepare(sheet, validation, scheme, seed)
     notes = _notes(dataset)
     for note in notes:
         tell(note)

@@ -21,6 +21,11 @@ class Table:
         self._squares = np.full(rows, caution, np.float32)
         self._rate = rate
 
+    def restore(self, steps: NDArray[np.int8], scales: Floats) -> None:
+        """The reverse of `quantised`."""
+        self.values = steps.reshape(len(steps), -1) * (scales / np.float32(1 - DROPOUT))
+        self._squares = np.full(len(steps), self._squares[0])
+
     def look_up(self, grams: tuple[Codes, Ints]) -> Floats:
         return _look_up(self.values, *grams)
 

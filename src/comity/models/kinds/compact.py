@@ -9,8 +9,9 @@ import numpy as np
 import safetensors.numpy
 
 from comity.arrays import Flags, Floats, logit, sigmoid
+from comity.models.correction import Correction, words_of
 from comity.models.features import SENTENCE_ENDS, Windows, cut_windows, featurise
-from comity.models.folder import READER, TOKENIZER, WEIGHTS, Files
+from comity.models.folder import CORRECTION, READER, TOKENIZER, WEIGHTS, Files
 from comity.models.manifest import Manifest
 from comity.models.model import LIKELY, NO_EVIDENCE, PLAINLY_CLEAN, Model, Prediction
 from comity.models.network import EMPTY_LOGIT, Weights, check_shapes, forward
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 CLOSE_UP_MARGIN = 1.5  # A sentence out of its context must be this much clearer, in logits.
 _TELLING = 0.1  # The least that the best word of a window that is not decisive must score.
+_TELLING_GAIN = 2.0
 _SENTENCE_ENDS = set(SENTENCE_ENDS)
 
 
@@ -35,10 +37,15 @@ class Reading(Prediction):
 
 class Compact(Model):
     def __init__(
-        self, manifest: Manifest, weights: Weights, reader: "Callable[[], Reader] | None" = None
+        self,
+        manifest: Manifest,
+        weights: Weights,
+        reader: "Callable[[], Reader] | None" = None,
+        correction: Correction | None = None,
     ) -> None:
         super().__init__(manifest)
         self.weights, self._load_reader, self._lock = weights, reader, threading.Lock()
+        self.correction = correction
         self._reader: Reader | None = None
         reading, languages = manifest.second_reading, manifest.languages
         self._rereads = np.isin(languages, reading.languages if reading else [])
@@ -60,10 +67,14 @@ class Compact(Model):
             check_shapes(weights)
         except (safetensors.SafetensorError, TypeError, ValueError) as error:
             raise files.damaged(WEIGHTS) from error
-        return cls(files.manifest, weights, reader)
+        correction = None
+        if CORRECTION in files.names:
+            arrays = safetensors.numpy.load(files.read(CORRECTION))
+            correction = Correction.of(arrays, len(files.manifest.outputs))
+        return cls(files.manifest, weights, reader, correction)
 
     def with_manifest(self, manifest: Manifest) -> "Compact":
-        return Compact(manifest, self.weights, lambda: self.reader)
+        return Compact(manifest, self.weights, lambda: self.reader, self.correction)
 
     @property
     def reader(self) -> "Reader":
@@ -74,8 +85,8 @@ class Compact(Model):
             return self._reader
 
     def predict(self, texts: Sequence[str], words: Words, explain: bool = False) -> Reading:
-        windows = cut_windows(words, close_ups=True)
-        raw, languages, evidence = forward(self.weights, featurise(words), windows, explain)
+        features, windows = featurise(words), cut_windows(words, close_ups=True)
+        raw, languages, evidence = forward(self.weights, features, windows, explain)
         several = len(raw) > len(languages)
         spoken = np.repeat(languages, np.diff(windows.firsts)) if several else languages
         logits = self.calibrate(raw[:, : len(self.manifest.outputs)], spoken)
@@ -90,6 +101,11 @@ class Compact(Model):
                 own, other, shift = np.array(reading.blend, np.float32).T
                 logits[reread] = own * logits[reread] + other * second + shift
         logits -= margins[:, None]
+        if self.correction:
+            gains, by_word = self.correction.apply(features, windows)
+            logits += gains
+            if explain:
+                _correct_evidence(evidence, windows, by_word[features.ids, int(self.clean == 0)])
         worst = np.maximum.reduceat(logits, windows.firsts[:-1]) if several else logits
         return Reading(worst, languages, words, windows, logits, evidence, reread)
 
@@ -126,10 +142,21 @@ class Compact(Model):
         return weights
 
 
+def _correct_evidence(evidence: Floats, windows: Windows, gains: Floats) -> None:
+    """A word that decisions made abusive is evidence, however harmless the network finds it."""
+    owners, words = words_of(windows)
+    places, gains = (owners, words - windows.starts[owners]), gains[words]
+    floor = np.where(gains > _TELLING_GAIN, gains - _TELLING_GAIN, EMPTY_LOGIT)
+    evidence[places] = np.maximum(evidence[places] + gains, floor)
+
+
 def _sentence_around(word: int, strings: list[str]) -> slice:
     ends = [-1, *(at for at, each in enumerate(strings) if each in _SENTENCE_ENDS), len(strings)]
     return slice(max(at for at in ends if at < word) + 1, min(at for at in ends if at > word))
 
 
-def saved(weights: Weights) -> dict[str, bytes]:
-    return {WEIGHTS: safetensors.numpy.save(weights._asdict())}
+def saved(weights: Weights, correction: Correction | None = None) -> dict[str, bytes]:
+    arrays = {WEIGHTS: weights._asdict()} | (
+        {CORRECTION: correction.arrays()} if correction else {}
+    )
+    return {name: safetensors.numpy.save(own) for name, own in arrays.items()}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -13,8 +13,10 @@ from comity.arrays import Ints
 from comity.errors import InputError
 from comity.models.features import cut_windows, featurise
 from comity.models.kinds.compact import saved
+from comity.models.manifest import Manifest
 from comity.models.network import WIDTH, Weights
 from comity.text.normalise import normalise
+from comity.train.adapting import load_compact
 from comity.train.evidence import word_targets
 from comity.train.examples import Examples, examples_of
 from comity.train.job import Job
@@ -23,6 +25,8 @@ from comity.train.tables import Table, sample_grams
 
 _MOST_WINDOWS = 12  # Of one text in one step; a longer text gives a new sample each epoch.
 _FEWEST_STEPS = 400
+_SLOWER = 0.3  # How fast a network learns that starts from another.
+CONTINUES = True
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,25 @@ class Settings:
 
 def fit(job: Job, settings: Settings) -> dict[str, bytes]:
     examples, languages = examples_of(job.training, job.manifest), len(job.manifest.languages)
-    return saved(fit_weights(examples, languages, settings, job.seed, job.report))
+    start = None
+    if job.start is not None:
+        base = load_compact(job.start)
+        start = base.weights, _heads(base.manifest, job.manifest)
+        settings = replace(settings, rate=settings.rate * _SLOWER)
+        job.sections["Origin"] = (
+            f"It started from the network of `{base.manifest.name}`, whose terms apply to it too."
+        )
+    return saved(fit_weights(examples, languages, settings, job.seed, job.report, start))
+
+
+def _heads(old: Manifest, new: Manifest) -> list[int | None]:
+    """A new output starts as the old one of its name, or else as the old verdict."""
+    places = {name.casefold(): place for place, name in enumerate(old.outputs)}
+    verdict = places.get(str(old.main_label).casefold()) if new.main_label else None
+    return [
+        None if name == new.clean_class else places.get(name.casefold(), verdict)
+        for name in new.outputs
+    ]
 
 
 def fit_weights(
@@ -59,9 +81,12 @@ def fit_weights(
     settings: Settings,
     seed: int = 0,
     report: Callable[[float, float], None] = lambda done, total: None,
+    start: tuple[Weights, list[int | None]] | None = None,
 ) -> Weights:
     with _repeatable(seed):
         trainer = Trainer(examples, languages, settings, seed)
+        if start:
+            trainer.network.restore(start[0], trainer.tables, start[1])
         batches = trainer.batches()
         for step, rows in enumerate(batches):
             trainer.step(rows, pace=1 - step / len(batches))

@@ -1,0 +1,129 @@
+"""`comity train --from`, where the labels are the model's own: teach it a community's norms."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from comity.detect.detector import Detector
+from comity.errors import InputError, needs_extra
+from comity.evaluate.display import table
+from comity.evaluate.labelled import FilePath, Labelled, Sheet, naming
+from comity.evaluate.matching import Matcher
+from comity.evaluate.measure import Evaluation, Report, measure
+from comity.evaluate.scheme import Scheme, choose_scheme
+from comity.evaluate.splits import folds, group_copies
+from comity.evaluate.values import key_of
+from comity.models.folder import CARD, Files, write_folder
+from comity.models.kinds.compact import Compact, saved
+from comity.models.manifest import Manifest
+from comity.models.model import Model
+from comity.tables.source import counted
+
+_FEWEST_TO_HOLD_OUT, _MOST_TO_HOLD_OUT = 50, 5000
+_CARD = """\
+# {name}
+
+The model `{base}`, corrected on {rows} of {path} by `comity train --from`. It holds that model's
+weights, so the terms and limits in its card, below, apply to this one too.
+
+## Old against new
+
+{comparison}
+
+The correction weighs {grams:,} words and parts of words. It has not been measured on other text,
+and it repeats any bias in the decisions; `comity audit` shows some of that.
+
+---
+
+{card}"""
+
+
+def load_compact(start: FilePath) -> Compact:
+    model = Model.load(start)
+    if not isinstance(model, Compact):
+        raise InputError(
+            f"{start} is a {model.manifest.kind} model, and only a compact one can be adapted: "
+            "train a new model on the old rows and the new"
+        )
+    return model
+
+
+def own_scheme(
+    manifest: Manifest, sheet: Sheet, positive: Sequence[str], clean: str | None, label: str | None
+) -> Scheme | None:
+    """The file's labels as the model's, or None where it has classes or labels of its own."""
+    columns, known = sheet.columns, set(map(key_of, manifest.labels))
+    names = [label] if label else [column.column for column in columns]
+    with naming(sheet.path):
+        if not label and not columns[1:] and (columns[0].lists or len(columns[0].names) > 2):
+            scheme = choose_scheme(columns, positive, clean)
+            if scheme.target == "multi-class":
+                return None
+            names = list(scheme.outputs)
+        if manifest.main_label is None or (
+            (label or names[1:]) and not known.issuperset(map(key_of, names))
+        ):
+            return None
+        scheme = Matcher(manifest, positive, clean).scheme(columns, label)
+    return None if scheme.target == "multi-class" else scheme
+
+
+def adapt(
+    base: Compact,
+    sheet: Sheet,
+    validation: Sheet | None,
+    scheme: Scheme,
+    output: Path,
+    seed: int,
+    tell: Callable[[str], None],
+    report: Report,
+) -> tuple[Manifest, Evaluation | None, list[str]]:
+    """Rows are held out only for the comparison: the model that is written learns from all."""
+    with needs_extra("train", "Adapting a model"):
+        from comity.train.correcting import correct
+
+    data = sheet.labelled(scheme)
+    notes = [*data.notes, f"Adapting {base.manifest.name} to {counted(len(data.texts), 'row')}"]
+    for note in notes:
+        tell(note)
+    model = trial = correct(base, data, report)
+    held = None if validation is None else validation.labelled(scheme)
+    if held is None and (parts := _hold_out(data, seed)):
+        trial, held = correct(base, parts[0], report), parts[1]
+
+    result, comparison = None, "There were too few rows to hold any out."
+    if held is not None:
+        old, result = (measure(Detector(each), held) for each in (base, trial))
+        comparison = f"On {counted(old.rows, 'held-out row')}:\n\n" + table(
+            ("Model", "Accuracy", "Precision", "Recall", "Macro-F1", "AUC"),
+            [
+                (name, each.accuracy, each.precision, each.recall, each.macro_f1, each.auc)
+                for name, each in (("old", old), ("new", result))
+            ],
+        )
+    tell(comparison)
+
+    folder, fitted = base.folder, model.correction
+    assert folder is not None and fitted is not None
+    name = f"{base.manifest.name.split('+')[0]}+{Path(sheet.path).name.split('.')[0]}"
+    card = _CARD.format(
+        name=name,
+        base=base.manifest.name,
+        rows=counted(len(data.texts), "row"),
+        path=sheet.path,
+        comparison=comparison,
+        grams=len(fitted.grams.hashes),
+        card=path.read_text("utf-8", "replace") if (path := folder.path / CARD).is_file() else "",
+    )
+    contents = {name: folder.read(name) for name in folder.names} | saved(base.weights, fitted)
+    manifest = replace(model.manifest, name=name)
+    write_folder(output, Files(manifest, contents), card)
+    return manifest, result, notes
+
+
+def _hold_out(data: Labelled, seed: int) -> tuple[Labelled, Labelled] | None:
+    copies = group_copies(data.texts)
+    if (distinct := len(set(copies.tolist()))) < _FEWEST_TO_HOLD_OUT:
+        return None
+    held = folds(copies, data.abusive == 1, k=max(5, distinct // _MOST_TO_HOLD_OUT), seed=seed) == 0
+    return data.only(~held), data.only(held)

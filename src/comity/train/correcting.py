@@ -1,0 +1,135 @@
+"""Fit a `Correction` to decisions: a sparse logistic regression on top of a model's own logits."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import minimize
+
+from comity.arrays import Codes, Flags, Floats, logit
+from comity.evaluate.calibration import Doubles
+from comity.evaluate.labelled import Labelled
+from comity.evaluate.measure import Report
+from comity.models import correction
+from comity.models.correction import Correction, Entries
+from comity.models.features import Features, Windows, featurise
+from comity.models.kinds.compact import Compact
+from comity.text.normalise import normalise
+
+LASSO, RIDGE = 0.4, 0.1
+AGREEMENT = 0.5  # Where model and decision agree, the target is this far toward the model's score.
+_MARGIN = 1.0  # In logits: how far past the threshold a decided text is put.
+_STEPS = 150
+
+
+def correct(base: Compact, data: Labelled, report: Report = lambda done, total: None) -> Compact:
+    """The outputs of the data's scheme must be labels of the model."""
+    words = normalise(data.texts)
+    features, reading = featurise(words), base.predict(data.texts, words)
+    windows, outputs = reading.windows, len(base.manifest.outputs)
+    empty = Entries(np.zeros(0, np.uint32), np.zeros((0, outputs), np.float32))
+    usual = int(np.quantile(windows.sizes[~windows.close_ups], 0.75))
+    earlier = base.correction or Correction(empty, empty, max(usual, 4))
+    hashes, design = _design(features, windows, earlier.reach)
+    keys, owners = correction.window_hashes(features, windows), _owners(windows)
+
+    grams, exact, logits = earlier.grams, earlier.windows, reading.window_logits.copy()
+    decided = _decided(base, data)
+    for done, (label, truth) in enumerate(decided.items(), 1):
+        moved = _outputs_under(base, label)
+        cut = logit(base.manifest.threshold) if label == base.manifest.main_label else 0
+        odds = base.odds(logits, label).astype(float)
+        weights = _fit(design, odds, windows, truth, cut)
+        shifts = _shortfalls(odds + design @ weights - cut, windows, truth[owners], keys)
+        logits += np.outer(design @ weights + shifts, moved).astype(np.float32)
+        grams = grams.plus(_entries(hashes, weights, moved))
+        exact = exact.plus(_entries(keys, shifts, moved))
+        report(done, len(decided))
+    manifest = base.manifest
+    if data.scheme.target == "binary" and data.scheme.outputs == (manifest.main_label,):
+        values = data.scheme
+        manifest = replace(manifest, positive=[*values.positive], negative=[*values.negative])
+    fitted = Correction(grams, exact, earlier.reach)
+    return Compact(manifest, base.weights, lambda: base.reader, fitted)
+
+
+def _decided(base: Compact, data: Labelled) -> dict[str, Floats]:
+    """Each label's decisions, the main label's last. Any other label implies it."""
+    decided = dict(zip(data.scheme.outputs, data.targets.T, strict=True))
+    if main := base.manifest.main_label:
+        stated = decided.pop(main, np.full(len(data.texts), np.nan, np.float32))
+        decided[main] = np.where((data.targets == 1).any(axis=1), 1, stated)
+    return {label: truth for label, truth in decided.items() if not np.isnan(truth).all()}
+
+
+def _outputs_under(base: Compact, label: str) -> Flags:
+    """A main label that is no output moves with all those that it is made of."""
+    outputs = np.array(base.manifest.outputs)
+    moved: Flags = outputs == label
+    return moved if moved.any() else outputs != base.manifest.clean_class
+
+
+def _design(features: Features, windows: Windows, reach: int) -> tuple[Codes, sparse.csr_array]:
+    """The distinct hashes, and each one's share in each window."""
+    hashes, columns = np.unique(features.hashes, return_inverse=True)
+    words, shares = correction.gram_shares(features, np.arange(len(columns)))
+    distinct = len(features.bounds) - 1
+    by_word = sparse.csr_array((shares, (words, columns)), (distinct, len(hashes)))
+    owners, places = correction.words_of(windows)
+    counts = correction.window_shares(windows, reach)[owners], (owners, features.ids[places])
+    return hashes, sparse.csr_array(counts, (len(windows.sizes), distinct)) @ by_word
+
+
+def _fit(
+    design: sparse.csr_array, odds: Doubles, windows: Windows, truth: Floats, cut: float
+) -> Doubles:
+    """A text scores as its worst window does. The weights are a positive less a negative part."""
+    known = np.flatnonzero(~np.isnan(truth))
+    before, targets = odds[_worst(odds, windows)[known]], truth[known].astype(float)
+    agreed = (before >= cut) == (targets == 1)
+    targets += AGREEMENT * agreed * (1 / (1 + np.exp(-before)) - targets)
+    usable = np.flatnonzero(design.sum(axis=0) > LASSO)  # No other can outweigh its penalty.
+    columns, weights = design[:, usable], np.zeros(design.shape[1])
+
+    def loss(parts: Doubles) -> tuple[float, Doubles]:
+        own = np.subtract(*np.split(parts, 2))
+        logits = odds + columns @ own
+        worst, errors = _worst(logits, windows)[known], np.zeros(len(logits))
+        losses = np.logaddexp(0, logits[worst])
+        errors[worst] = np.exp(logits[worst] - losses) - targets
+        slope = errors @ columns + RIDGE * own
+        penalty = LASSO * parts.sum() + RIDGE / 2 * own @ own
+        return losses.sum() - targets @ logits[worst] + penalty, np.r_[slope, -slope] + LASSO
+
+    if len(usable):
+        start, bounds = np.zeros(2 * len(usable)), [(0, None)] * (2 * len(usable))
+        options = {"maxiter": _STEPS, "ftol": 1e-5}
+        fitted = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+        weights[usable] = np.subtract(*np.split(fitted.x, 2))
+    return np.where(np.abs(weights) < 0.01, 0, weights)
+
+
+def _shortfalls(over: Doubles, windows: Windows, truth: Floats, keys: Codes) -> Doubles:
+    """The shifts that give each decided text its own verdict. Copies go by their majority."""
+    counted = (truth == 0) | ((truth == 1) & np.isin(np.arange(len(over)), _worst(over, windows)))
+    _, groups = np.unique(keys, return_inverse=True)
+    votes = np.bincount(groups, np.where(counted, 2 * truth - 1, 0))[groups]
+    wrong = counted & (windows.sizes > 0) & np.where(truth == 1, over < 0, over >= 0)
+    return np.where(wrong & (votes * (2 * truth - 1) > 0), np.sign(votes) * _MARGIN - over, 0)
+
+
+def _entries(hashes: Codes, weights: Doubles, moved: Flags) -> Entries:
+    """The weights that are not 0, and of those that share a hash, the largest."""
+    order = np.argsort(-np.abs(weights), kind="stable")[: np.count_nonzero(weights)]
+    kept, firsts = np.unique(hashes[order], return_index=True)
+    return Entries(kept, np.outer(weights[order[firsts]], moved).astype(np.float32))
+
+
+def _owners(windows: Windows) -> correction.Places:
+    return np.repeat(np.arange(len(windows.firsts) - 1), np.diff(windows.firsts))
+
+
+def _worst(logits: Doubles, windows: Windows) -> correction.Places:
+    owners, firsts = _owners(windows), windows.firsts[:-1]
+    tops = np.flatnonzero(logits == np.maximum.reduceat(logits, firsts)[owners])
+    return tops[tops.searchsorted(firsts)]
