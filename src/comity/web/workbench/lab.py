@@ -1,0 +1,184 @@
+"""Train in the browser: upload a data set, look at it, train kinds of model and compare them."""
+
+import io
+import re
+import shutil
+import zipfile
+from functools import lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Literal
+
+from fastapi import Form, HTTPException, Response, UploadFile
+
+from comity.detect.detector import Detector
+from comity.errors import InputError, MissingExtraError
+from comity.review import lab_data
+from comity.review.jobs import JobRecord, get_job, job_folder, list_jobs, start_job
+from comity.web.workbench.visit import MAX_UPLOAD_BYTES, Admin, Link, Visit, page_router
+
+router = page_router()
+LINKS = (Link("Research", "Train models", "/lab", "admin"),)
+Field = Annotated[str, Form()]
+Fields = Annotated[list[str] | None, Form()]
+KINDS = {
+    "char-cnn": ("Char-CNN", "Reads letters, so it copes with misspelling"),
+    "word-cnn": ("Word-CNN", "Reads whole words and short phrases"),
+    "bilstm": ("BiLSTM", "Reads words in order, both ways"),
+    "compact": ("Compact", "The kind that Comity comes with"),
+    "linear": ("Linear", "Weighs pieces of words, and is quick"),
+    "trees": ("Trees", "Decides by length, pronouns and the like"),
+    "stream": ("Stream", "Learns one text at a time"),
+    "ensemble": ("Ensemble", "Combines several kinds"),
+    "transformer": ("Transformer", "Fine-tunes a pretrained encoder, slowly"),
+}
+_FIELDS = {
+    "--text-column": "the field 'Column of texts'",
+    "--encoding": "the field 'Encoding'",
+}
+_LONGEST_TRY = 2000
+
+
+@router.get("/lab")
+def lab(visit: Admin) -> Response:
+    _check_extra()
+    runs = list_jobs(visit.store, "lab", limit=200)
+    kept = [run for run in runs if job_folder(visit.store, run.id).exists()]
+    return visit.page("lab.html", sets=lab_data.list_data(visit.store), runs=kept)
+
+
+@router.post("/lab/data", max_body_size=MAX_UPLOAD_BYTES)
+def upload(
+    visit: Admin, file: UploadFile, text_column: Field = "", encoding: Field = ""
+) -> Response:
+    _check_extra()
+    with visit.upload(file) as path:
+        try:
+            options = text_column.strip() or None, encoding.strip() or None
+            return visit.redirect(f"/lab/data/{lab_data.add_data(visit.store, path, *options)}")
+        except InputError as error:
+            raise InputError(_for_the_page(str(error))) from error
+
+
+@router.get("/lab/data/{data_id}")
+def data_page(
+    visit: Admin, data_id: str, reading: Literal["cleaned", "typed"] = "cleaned"
+) -> Response:
+    return visit.page("lab_data.html", data=_data(visit, data_id), kinds=KINDS, reading=reading)
+
+
+@router.post("/lab/data/{data_id}/delete")
+def delete_data(visit: Admin, data_id: str) -> Response:
+    lab_data.delete_data(visit.store, _data(visit, data_id))
+    return visit.redirect("/lab", "The data set is deleted.")
+
+
+@router.post("/lab/data/{data_id}/train")
+def train(
+    visit: Admin,
+    data_id: str,
+    column: Annotated[int, Form(ge=0)] = 0,
+    abusive: Fields = None,
+    kinds: Fields = None,
+    normalise: Annotated[bool, Form()] = False,
+    encoder: Field = "",
+) -> Response:
+    """`abusive` has the places of columns and of their classes, as in `0.1`."""
+    data = _data(visit, data_id)
+    if column >= len(data["labels"]):
+        raise InputError("Choose the column that holds the labels")
+    label = data["labels"][column]
+    names = list(label["classes"])
+    positive = [name for at, name in enumerate(names) if f"{column}.{at}" in (abusive or ())]
+    if len(positive) == len(names) or (not positive and len(names) == 2):
+        raise InputError("Tick the labels that mean abusive, and leave one at least unticked")
+    if not (chosen := {kind: KINDS[kind][0] for kind in KINDS if kind in (kinds or ())}):
+        raise InputError("Tick one kind of model at least")
+    if "transformer" in chosen and not encoder.strip():
+        raise InputError("Name the encoder that the transformer starts from, or untick it")
+    job_id = start_job(
+        visit.store,
+        "lab",
+        f"{', '.join(chosen.values())} on {data['name']}",
+        visit.user.name,
+        "comity.review.lab:compare",
+        rows=str(lab_data.data_folder(visit.store, data_id) / lab_data.ROWS),
+        kinds=chosen,
+        columns={
+            "text_column": data["text_column"],
+            "label_column": label["column"],
+            "positive": positive,
+        },
+        normalise=normalise,
+        encoder=encoder.strip(),
+    )
+    return visit.redirect(f"/lab/runs/{job_id}")
+
+
+@router.get("/lab/runs/{job_id}")
+def run_page(visit: Admin, job_id: int) -> Response:
+    return visit.page("lab_run.html", run=_run(visit, job_id), longest=_LONGEST_TRY)
+
+
+@router.post("/lab/runs/{job_id}/try")
+def try_text(
+    visit: Admin, job_id: int, text: Annotated[str, Form(max_length=2 * _LONGEST_TRY)] = ""
+) -> Response:
+    models = _models(visit, job_id).items()
+    results = {KINDS[kind][0]: _detector(folder).check(text) for kind, folder in models}
+    return visit.page("lab_verdicts.html", text=text, results=results if text.strip() else {})
+
+
+@router.get("/lab/runs/{job_id}/{kind}.zip")
+def download(visit: Admin, job_id: int, kind: str) -> Response:
+    if (folder := _models(visit, job_id).get(kind)) is None:
+        raise HTTPException(404, "There is no such model")
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for path in sorted(folder.iterdir()):
+            archive.write(path, f"{kind}/{path.name}")
+    headers = {"Content-Disposition": f'attachment; filename="{kind}.zip"'}
+    return Response(packed.getvalue(), headers=headers, media_type="application/zip")
+
+
+@router.post("/lab/runs/{job_id}/delete")
+def delete_run(visit: Admin, job_id: int) -> Response:
+    _models(visit, job_id)
+    shutil.rmtree(job_folder(visit.store, job_id))
+    _detector.cache_clear()
+    return visit.redirect("/lab", "The models are deleted.")
+
+
+def _check_extra() -> None:
+    if find_spec("torch") is None:  # Importing it would swell the server.
+        raise MissingExtraError("train", "Training")
+
+
+def _for_the_page(message: str) -> str:
+    return re.sub("|".join(_FIELDS), lambda option: _FIELDS[option[0]], message)
+
+
+def _data(visit: Visit, data_id: str) -> lab_data.About:
+    if (data := lab_data.get_data(visit.store, data_id)) is None:
+        raise HTTPException(404, "There is no such data set")
+    return data
+
+
+def _run(visit: Visit, job_id: int) -> JobRecord:
+    run = get_job(visit.store, job_id)
+    if run is None or run.kind != "lab":
+        raise HTTPException(404, "There is no such comparison")
+    if run.state == "done" and not job_folder(visit.store, job_id).exists():
+        raise HTTPException(404, "These models were deleted")
+    return run
+
+
+def _models(visit: Visit, job_id: int) -> dict[str, Path]:
+    if (run := _run(visit, job_id)).state != "done":
+        raise InputError("These models are not trained")
+    folder = job_folder(visit.store, job_id)
+    return {model["kind"]: folder / model["kind"] for model in run.result["models"]}
+
+
+@lru_cache(maxsize=len(KINDS))
+def _detector(folder: Path) -> Detector:
+    return Detector(folder)
