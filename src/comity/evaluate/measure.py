@@ -56,15 +56,15 @@ class Evaluation(Metrics):
     notes: list[str]
 
 
-class _Rows(NamedTuple):
+class Rows(NamedTuple):
     """A column for each class or label. `truth` is NaN where the label or the score is unknown."""
 
     truth: Floats
     predicted: Flags
     scores: Floats
 
-    def only(self, kept: Flags) -> "_Rows":
-        return _Rows(self.truth[kept], self.predicted[kept], self.scores[kept])
+    def only(self, kept: Flags) -> "Rows":
+        return Rows(self.truth[kept], self.predicted[kept], self.scores[kept])
 
     def figures(self) -> list[Figures]:
         columns = zip(*(part.T for part in self), strict=True)
@@ -75,8 +75,8 @@ def measure(
     detector: Detector, data: Labelled, report: Report = lambda done, total: None
 ) -> Evaluation:
     """The outputs of the data's scheme must be labels of the detector."""
-    frame, target = _score(detector, data.texts, report), data.scheme.target
-    names, rows = _compare(detector, data, frame)
+    frame, target = score_rows(detector, data.texts, report), data.scheme.target
+    names, rows = compare(detector, data, frame)
     scored = np.isfinite(rows.truth).sum(axis=1) > 0
     rows, notes = rows.only(scored), list(data.notes)
     if unscored := int((~scored).sum()):
@@ -91,7 +91,7 @@ def measure(
         confusion = Confusion(names, metrics.confusion(*classes, len(names)))
     languages = np.array(data.languages or frame["language"].to_list())[scored]
     return Evaluation(
-        **vars(_summarise(rows, target)),
+        **vars(summarise(rows, target)),
         model=detector.model.manifest.name,
         target=target,
         unlabelled=data.unlabelled,
@@ -100,14 +100,14 @@ def measure(
         flagged=flagged,
         confusion=confusion,
         languages={
-            tag: _summarise(rows.only(languages == tag), target)
+            tag: summarise(rows.only(languages == tag), target)
             for tag, _ in Counter(sorted(languages.tolist())).most_common()
         },
         notes=notes,
     )
 
 
-def _score(detector: Detector, texts: list[str], report: Report) -> dict[str, pl.Series]:
+def score_rows(detector: Detector, texts: list[str], report: Report) -> dict[str, pl.Series]:
     frames = []
     for start in range(0, len(texts), BATCH_ROWS):
         frames.append(detector.score(texts[start : start + BATCH_ROWS]))
@@ -115,19 +115,19 @@ def _score(detector: Detector, texts: list[str], report: Report) -> dict[str, pl
     return pl.concat(frames).to_dict()
 
 
-def _compare(
+def compare(
     detector: Detector, data: Labelled, frame: dict[str, pl.Series]
-) -> tuple[list[str], _Rows]:
+) -> tuple[list[str], Rows]:
     names = list(data.scheme.outputs)
     scores = np.column_stack([frame[name].to_numpy() for name in names])
     truth = np.where(np.isnan(scores), np.float32("nan"), data.targets)
     if data.scheme.target == "multi-class":
-        return names, _Rows(truth, np.eye(len(names), dtype=bool)[scores.argmax(axis=1)], scores)
+        return names, Rows(truth, np.eye(len(names), dtype=bool)[scores.argmax(axis=1)], scores)
     predicted = np.column_stack([_decide(detector, frame, name) for name in names])
     if data.scheme.target == "multi-label":
-        return names, _Rows(truth, predicted, scores)
+        return names, Rows(truth, predicted, scores)
     both = np.c_[1 - truth, truth], np.c_[~predicted, predicted], np.c_[-scores, scores]
-    return [f"not {names[0]}", *names], _Rows(*both)
+    return [f"not {names[0]}", *names], Rows(*both)
 
 
 def _decide(detector: Detector, frame: dict[str, pl.Series], label: str) -> Flags:
@@ -141,7 +141,7 @@ def _decide(detector: Detector, frame: dict[str, pl.Series], label: str) -> Flag
     return reached
 
 
-def _summarise(rows: _Rows, target: Target) -> Metrics:
+def summarise(rows: Rows, target: Target) -> Metrics:
     parts = rows.figures()
     right = ((rows.truth == rows.predicted) | np.isnan(rows.truth)).all(axis=1)
 

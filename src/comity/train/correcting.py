@@ -16,8 +16,8 @@ from comity.models.features import Features, Windows, featurise
 from comity.models.kinds.compact import Compact
 from comity.text.normalise import normalise
 
-LASSO, RIDGE = 0.4, 0.1
-AGREEMENT = 0.5  # Where model and decision agree, the target is this far toward the model's score.
+LASSO, RIDGE = 0.5, 0.1
+AGREEMENT = 0.8  # Where model and decision agree, the target is this far toward the model's score.
 _MARGIN = 1.0  # In logits: how far past the threshold a decided text is put.
 _STEPS = 150
 

@@ -16,7 +16,7 @@ from comity.models.kinds.compact import saved
 from comity.models.manifest import Manifest
 from comity.models.network import WIDTH, Weights
 from comity.text.normalise import normalise
-from comity.train.adapting import load_compact
+from comity.train.continuing import load_compact
 from comity.train.evidence import word_targets
 from comity.train.examples import Examples, examples_of
 from comity.train.job import Job
