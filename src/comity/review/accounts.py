@@ -49,6 +49,14 @@ def invite(store: Store, role: str, user_id: int | None = None) -> str:
     return token
 
 
+def invite_back(store: Store, name: str) -> str:
+    with store.read() as db:
+        user = db.execute(sa.select(users).where(users.c.name == _name(name))).first()
+    if user is None:
+        raise InputError(f"No account has the name {name!r}: check its spelling")
+    return invite(store, user.role, user.id)
+
+
 def invite_first_admin(store: Store) -> str | None:
     """While there is no account, each call gives a new link and ends the one before."""
     with store.write() as db:
@@ -125,13 +133,6 @@ def change_user(store: Store, user_id: int, role: str, active: bool) -> None:
             raise InputError("That would leave no admin: make someone else an admin first")
         if not active:
             _end_access(db, user_id)
-
-
-def find_user(store: Store, name: str) -> User | None:
-    query = sa.select(users.c.id, users.c.name, users.c.role).where(users.c.name == _name(name))
-    with store.read() as db:
-        row = db.execute(query).first()
-    return User(*row) if row else None
 
 
 def _verify(store: Store, name: str, password: str) -> int:

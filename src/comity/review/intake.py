@@ -3,7 +3,7 @@
 import hashlib
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -13,12 +13,13 @@ import sqlalchemy as sa
 from comity.detect.detector import Detector
 from comity.errors import InputError
 from comity.review import search
-from comity.review.schema import UNDECIDED, items
-from comity.review.store import Store
+from comity.review.schema import items
+from comity.review.store import Store, get_setting, set_setting
 
 SAMPLED_SHARE = 0.02
 LONGEST_ID = 500
 BATCH = 2000
+SCORED_WITH = "scored_with"
 Outcome = Literal["created", "exists", "conflict"]
 
 
@@ -53,6 +54,7 @@ def add_items(
 
     That is a conflict if the stored text is another one.
     """
+    new = [_without_nul(item) for item in new]
     texts = [item.text for item in new]
     scored, words = scored or score(detector, texts), search.words_of(texts)
     prints, now = list(map(fingerprint, words)), time.time()
@@ -79,38 +81,9 @@ def add_items(
             last = db.scalar(sa.select(sa.func.max(items.c.id))) or 0
             _insert(db, rows)
             search.index(db, items.c.id > last)
+            if get_setting(db, SCORED_WITH, None) != detector.fingerprint:
+                set_setting(db, SCORED_WITH, "several" if last else detector.fingerprint)
     return outcomes
-
-
-def rescore(store: Store, detector: Detector, which: sa.ColumnElement[bool]) -> None:
-    """Bring items up to date with a new model or policy. Decisions stay as they are."""
-    with store.read() as db:
-        query = sa.select(items.c.id, items.c.text, items.c.drawn, items.c.scores, items.c.flagged)
-        rows = db.execute(query.add_columns(items.c.doubt).where(which, has_text)).all()
-    changes = [
-        {f"new_{name}": value for name, value in own._asdict().items()}
-        | {"new_state": state_of(own.flagged, row.drawn), "item": row.id}
-        for row, own in zip(rows, score(detector, [row.text for row in rows]), strict=True)
-        if (own.scores, own.flagged) != (row.scores, row.flagged)
-        or row.doubt not in (None, own.doubt)
-    ]
-    values: dict[str, Any] = {name: sa.bindparam(f"new_{name}") for name in Scored._fields}
-    values["doubt"] = sa.case((items.c.doubt.is_not(None), values["doubt"]))
-    undecided = sa.or_(*(items.c.state == state for state in UNDECIDED))
-    values["state"] = sa.case((undecided, sa.bindparam("new_state")), else_=items.c.state)
-    if changes:
-        with store.write() as db:
-            update = items.update().where(items.c.id == sa.bindparam("item"), has_text)
-            db.execute(update.values(values), changes)
-
-
-def rescore_all(store: Store, detector: Detector, report: Callable[[float], None]) -> None:
-    """The newest first, since those are what moderators wait for."""
-    with store.read() as db:
-        last = db.scalar(sa.select(sa.func.max(items.c.id))) or 0
-    for end in range(last, 0, -BATCH):
-        rescore(store, detector, items.c.id.between(end - BATCH + 1, end))
-        report(1 - max(end - BATCH, 0) / last)
 
 
 def score(detector: Detector, texts: list[str]) -> list[Scored]:
@@ -152,6 +125,11 @@ def state_of(flagged: bool, drawn: bool) -> str:
     return "flagged" if flagged else "sampled" if drawn else "passed"
 
 
+def text_id(*parts: object) -> str:
+    """An id for an item that came without one."""
+    return hashlib.blake2b(orjson.dumps(parts), digest_size=12).hexdigest()
+
+
 def fingerprint(words: str) -> int:
     return int.from_bytes(hashlib.blake2b(words.encode(), digest_size=7).digest())
 
@@ -164,7 +142,11 @@ def one_of(db: sa.Connection, column: sa.Column[Any], values: list[Any]) -> sa.C
     return column == sa.any_(sa.literal(values, sa.ARRAY(column.type)))
 
 
-has_text = items.c.text.is_not(None)
+def _without_nul(item: NewItem) -> NewItem:
+    """PostgreSQL cannot store that character."""
+    if "\0" not in "".join([part for part in item if isinstance(part, str)]):
+        return item
+    return item._make(p.replace("\0", "\ufffd") if isinstance(p, str) else p for p in item)
 
 
 def _seen(db: sa.Connection, prints: list[int]) -> set[int]:

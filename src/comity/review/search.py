@@ -1,6 +1,7 @@
 """Find items by their normalised words, so that `idiot` finds `1d10t`, in any script."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import sqlalchemy as sa
@@ -8,7 +9,8 @@ import sqlalchemy as sa
 from comity.review.schema import items
 from comity.text.normalise import normalise
 
-MOST_LISTED = 2000
+MOST_LISTED = 5000
+_LONGEST = 50_000  # Characters indexed of one text. PostgreSQL has a limit.
 _index = sa.table("search", sa.column("rowid"), sa.column("words"), sa.column("search"))
 
 
@@ -18,20 +20,17 @@ def words_of(texts: Sequence[str]) -> list[str]:
     spaced = np.insert(words.codes, words.bounds[1:], ord(" ")).tobytes()
     run = spaced.decode("utf-32-le", "replace")
     starts = (words.bounds[words.firsts] + words.firsts).tolist()
-    return [run[start:end][:-1] for start, end in zip(starts, starts[1:], strict=False)]
+    return [run[start:end][:_LONGEST].rstrip() for start, end in pairwise(starts)]
 
 
-def holding(db: sa.Connection, query: str) -> sa.ColumnElement[bool]:
-    """Items that have a word beginning with each word of `query`."""
-    if (found := few_holding(db, query)) is not None:
-        return items.c.id.in_(found)
-    # So many match that reading items in the wanted order soon fills a page.
+def holding(query: str) -> sa.ColumnElement[bool]:
+    """Items that have a word beginning with each word of `query`. It uses no index."""
     spaced = " " + items.c.words
     return sa.and_(*(spaced.contains(f" {word}", autoescape=True) for word in _words(query)))
 
 
 def few_holding(db: sa.Connection, query: str) -> list[int] | None:
-    """Their ids, or None if there are over `MOST_LISTED`."""
+    """Their ids; or None if they are so many that `holding` soon finds a page of them."""
     if not (words := _words(query)):
         return []
     if db.dialect.name == "sqlite":  # Its index cuts words at an apostrophe or a star as well.

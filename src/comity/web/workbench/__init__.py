@@ -12,6 +12,7 @@ from fastapi.staticfiles import StaticFiles
 
 from comity.review.accounts import invite_first_admin
 from comity.review.store import Store
+from comity.web import items
 from comity.web.service import Service
 from comity.web.settings import Settings
 
@@ -38,6 +39,10 @@ def mount(app: FastAPI, service: Service) -> None:
             yield
 
     app.include_router(APIRouter(lifespan=lifespan))
+    app.include_router(items.router)
+    service.on_suggestion = lambda suggestion, key: items.take_suggestion(
+        store, service.live.detector, suggestion, key
+    )
     for name in PAGES:
         if not find_spec(f"{__name__}.{name}"):  # WHILE BUILDING
             continue

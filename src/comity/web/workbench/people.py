@@ -4,7 +4,7 @@ import re
 from typing import Annotated
 
 import sqlalchemy as sa
-from fastapi import Form, HTTPException, Response
+from fastapi import Form, Response
 
 from comity.review import accounts
 from comity.review.schema import users
@@ -76,10 +76,7 @@ def invite(visit: Admin, role: Field) -> Response:
 
 @router.post("/people/reset")
 def reset(visit: Admin, name: Field) -> Response:
-    if (user := accounts.find_user(visit.store, name)) is None:
-        raise HTTPException(404, "There is no such person")
-    token = accounts.invite(visit.store, user.role, user.id)
-    return _people(visit, token, f"sets a new password for {user.name}")
+    return _people(visit, accounts.invite_back(visit.store, name), f"resets {name}'s password")
 
 
 @router.post("/people/{user_id}")

@@ -46,10 +46,17 @@ document.addEventListener("keydown", (event) => {
 });
 
 document.addEventListener("click", ({ target }) => {
+  if (target.matches("[data-reveal]")) {
+    for (const part of document.querySelectorAll(".veiled")) part.classList.toggle("lifted", target.checked);
+  }
   if (target.matches("[data-back]")) history.back();
   if (target.matches("[data-select]")) target.select();
   if (target.matches(".menu")) target.ariaExpanded = target.ariaExpanded !== "true";
   target.closest(".veiled mark")?.classList.add("revealed");
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches(".filters select")) target.form.requestSubmit();
 });
 
 document.addEventListener("submit", async (event) => {
@@ -72,17 +79,24 @@ document.addEventListener("submit", async (event) => {
   form.ariaBusy = null;
 });
 
-export function showLocalTimes(root) {
+const languages = new Intl.DisplayNames("en", { type: "language" });
+
+/** Times in the reader's own zone, and languages by name. */
+export function localise(root) {
+  for (const name of root.querySelectorAll("[data-language]:not([data-language=und])")) {
+    const tag = name.dataset.language;
+    if (/^[a-z]{2,3}(-[A-Z][a-z]{3})?$/.test(tag)) name.textContent = languages.of(tag);
+  }
   for (const time of root.querySelectorAll("time[datetime$=Z]")) {
     const style = { dateStyle: "medium", timeStyle: "short" };
     time.textContent = new Date(time.dateTime).toLocaleString([], style);
   }
 }
-showLocalTimes(document);
+localise(document);
 
 async function follow(box) {
   const job = await send(`/jobs/${box.dataset.job}`).catch(() => null);
-  if (job && job.state !== "running") return location.reload();
+  if (job && job.state !== "running") return "quiet" in box.dataset ? box.remove() : location.reload();
   if (job) {
     box.querySelector("[data-message]").textContent = job.message;
     if (job.fraction !== null) box.querySelector("progress").value = job.fraction;

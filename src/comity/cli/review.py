@@ -1,0 +1,132 @@
+"""`comity review`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from comity.cli.options import (
+    EncodingOption,
+    ModelOption,
+    PolicyOption,
+    PositiveOption,
+    TextColumnOption,
+)
+from comity.cli.progress import progress_bar
+from comity.cli.serve import DatabaseOption, DataOption
+from comity.errors import InputError, needs_extra
+from comity.web.settings import DATA, Settings
+
+if TYPE_CHECKING:
+    from comity.review.store import Store
+
+command = typer.Typer(help="Move items and decisions in and out of the workbench's store.")
+
+
+def _column(what: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = Option(help=f"The column of {what}, if its name is unusual.")
+    return option
+
+
+@command.command("import")
+def import_(
+    file: Annotated[Path, Argument(readable=False, help="A table with a column of texts.")],
+    data: DataOption = DATA,
+    database: DatabaseOption = None,
+    text_column: TextColumnOption = None,
+    id_column: Annotated[str | None, _column("ids")] = None,
+    author_column: Annotated[str | None, _column("authors")] = None,
+    time_column: Annotated[str | None, _column("times")] = None,
+    parent_column: Annotated[str | None, _column("the ids replied to")] = None,
+    thread_column: Annotated[str | None, _column("thread ids")] = None,
+    label_column: Annotated[str | None, _column("decisions")] = None,
+    positive: PositiveOption = None,
+    id_prefix: Annotated[str, Option(help="Put before each id, to keep two sources apart.")] = "",
+    day_first: Annotated[
+        bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")
+    ] = None,
+    encoding: EncodingOption = None,
+    sheet: Annotated[str | None, Option(help="The sheet of a workbook to read.")] = None,
+    model: ModelOption = "general",
+    policy: PolicyOption = None,
+) -> None:
+    """Score a file's rows and store them, with any decisions. A second import adds nothing."""
+    columns = {"id": id_column, "author": author_column, "time": time_column}
+    columns |= {"parent": parent_column, "thread": thread_column, "label": label_column}
+    with _open(data, database, create=True) as store, progress_bar("Importing") as report:
+        from comity import Detector
+        from comity.review.importing import Layout, import_file
+        from comity.web.live import chosen
+
+        detector = Detector(*chosen(Settings(data=data, model=model, policy=policy)))
+        layout = Layout(text_column, columns, positive or (), id_prefix, encoding, sheet, day_first)
+        notes = import_file(store, detector, file, layout, report)
+    print(*notes, sep="\n", file=sys.stderr)
+
+
+@command.command()
+def export(
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", readable=False, help="Default: CSV on standard output."),
+    ] = None,
+    what: Annotated[
+        Literal["items", "decided", "log"],
+        Option(help="Every item, the decided ones, or each decision and undo in order."),
+    ] = "items",
+    data: DataOption = DATA,
+    database: DatabaseOption = None,
+) -> None:
+    """Write the items with their scores and decisions, in the format of the suffix."""
+    with _open(data, database) as store:
+        from comity.review.frames import export_frame
+        from comity.tables import write_table
+
+        write_table(export_frame(store, what), output)
+
+
+@command.command()
+def erase(
+    ids: Annotated[list[str] | None, Option("--id", help="An item's id. Repeatable.")] = None,
+    author: Annotated[str | None, Option(help="Erase what this author wrote.")] = None,
+    older_than: Annotated[float | None, Option(min=0, metavar="DAYS", help="Erase by age.")] = None,
+    data: DataOption = DATA,
+    database: DatabaseOption = None,
+) -> None:
+    """Erase for good the texts and authors of the items that meet every condition given."""
+    with _open(data, database) as store:
+        from comity.review import erasing
+        from comity.tables.source import counted
+
+        count = erasing.erase(store, ids or (), author, older_than)
+    print(f"Erased {counted(count, 'item')}", file=sys.stderr)
+
+
+@command.command()
+def invite(
+    role: Annotated[str, Option(help="annotator, moderator or admin.")] = "moderator",
+    reset: Annotated[str | None, Option(metavar="NAME", help="Reset this person instead.")] = None,
+    url: Annotated[str, Option(help="The server's address.")] = Settings().url,
+    data: DataOption = DATA,
+    database: DatabaseOption = None,
+) -> None:
+    """Print a one-time link that creates an account, or sets a forgotten password."""
+    with _open(data, database) as store:
+        from comity.review import accounts
+
+        token = accounts.invite_back(store, reset) if reset else accounts.invite(store, role)
+    print(f"{url.rstrip('/')}/join?token={token}")
+
+
+@contextmanager
+def _open(data: Path, database: str | None, create: bool = False) -> Iterator["Store"]:
+    with needs_extra("serve", "The review store"):
+        from comity.review.store import SQLITE_FILE, Store
+    if not (create or database or (data / SQLITE_FILE).is_file()):
+        raise InputError(f"There is no store in {data}: name the server's folder with --data")
+    with closing(Store(data, database)) as store:
+        yield store

@@ -1,0 +1,96 @@
+"""Uploading, downloading and erasing items."""
+
+import tempfile
+from pathlib import Path
+from typing import Annotated, Literal
+
+import sqlalchemy as sa
+from fastapi import Form, Response, UploadFile
+from fastapi.responses import FileResponse
+from pydantic import BaseModel
+from starlette.background import BackgroundTask
+
+from comity.review import erasing
+from comity.review.jobs import list_jobs, start_job
+from comity.review.schema import STATES, items
+from comity.web.workbench.serving import in_service
+from comity.web.workbench.visit import MAX_UPLOAD_BYTES, Admin, Link, page_router
+
+router = page_router()
+LINKS = (Link("Manage", "Data", "/data", "admin"),)
+_KIND = "import"
+
+
+class Upload(BaseModel):
+    """The fields are named after the options of `comity review import`, as its messages are."""
+
+    file: UploadFile
+    text_column: str = ""
+    id_column: str = ""
+    author_column: str = ""
+    time_column: str = ""
+    parent_column: str = ""
+    thread_column: str = ""
+    label_column: str = ""
+    positive: str = ""
+    id_prefix: str = ""
+    encoding: str = ""
+    sheet: str = ""
+    dates: Literal["", "day", "month"] = ""
+
+
+@router.get("/data")
+def page(visit: Admin) -> Response:
+    with visit.store.read() as db:
+        found = db.execute(sa.select(items.c.state, sa.func.count()).group_by(items.c.state)).all()
+    return visit.page(
+        "data.html",
+        counts=dict.fromkeys(STATES, 0) | dict(found),
+        jobs=list_jobs(visit.store, _KIND, 1),
+        limit=MAX_UPLOAD_BYTES >> 20,
+    )
+
+
+@router.post("/data/upload", max_body_size=MAX_UPLOAD_BYTES)
+def upload(visit: Admin, form: Annotated[Upload, Form()]) -> Response:
+    given = {name: value.strip() or None for name, value in form if isinstance(value, str)}
+    roles = ("id", "author", "time", "parent", "thread", "label")
+    layout = {
+        **{name: given[name] for name in ("text_column", "encoding", "sheet")},
+        "columns": {role: given[f"{role}_column"] for role in roles},
+        "positive": [value for value in form.positive.split(",") if value.strip()],
+        "id_prefix": form.id_prefix.strip(),
+        "day_first": {"day": True, "month": False}.get(form.dates),
+    }
+    with visit.upload(form.file) as path:
+        order = (_KIND, f"Importing {path.name}", visit.user.name)
+        work = "comity.review.importing:import_upload"
+        start_job(visit.store, *order, work, upload=path, layout=layout, **in_service(visit))
+    return visit.redirect("/data")
+
+
+@router.get("/data/export")
+def export(
+    visit: Admin,
+    what: Literal["items", "decided", "log"] = "items",
+    suffix: Literal["csv", "xlsx", "jsonl", "parquet"] = "csv",
+) -> Response:
+    from comity.review.frames import export_frame
+    from comity.tables import write_table
+
+    folder = tempfile.TemporaryDirectory(prefix="export-", dir=visit.store.folder)
+    path = Path(folder.name, f"comity-{what}.{suffix}")
+    write_table(export_frame(visit.store, what), path)
+    return FileResponse(path, filename=path.name, background=BackgroundTask(folder.cleanup))
+
+
+@router.post("/data/erase")
+def erase(
+    visit: Admin,
+    post_id: Annotated[str, Form()] = "",
+    author: Annotated[str, Form()] = "",
+    days: Annotated[int | None, Form(ge=0)] = None,
+) -> Response:
+    ids = [post_id.strip()] if post_id.strip() else []
+    count = erasing.erase(visit.store, ids, author.strip(), days)
+    return visit.redirect("/data", f"Erased {count:,} item{'s' * (count != 1)}.")

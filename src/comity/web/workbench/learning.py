@@ -1,0 +1,104 @@
+"""Training on the decisions, comparing, promoting and rolling back."""
+
+import shutil
+import time
+from importlib.util import find_spec
+
+import sqlalchemy as sa
+from fastapi import HTTPException, Response
+
+from comity.errors import InputError, MissingExtraError
+from comity.review import learning
+from comity.review.jobs import JobRecord, get_job, list_jobs, start_job
+from comity.review.schema import items
+from comity.review.store import get_setting, set_setting
+from comity.web.workbench.serving import in_service, keep_current, learnt_by
+from comity.web.workbench.visit import Admin, Link, Moderator, Visit, page_router
+
+router = page_router()
+LINKS = (Link("Improve", "Learning", "/learning", "moderator"),)
+_PROMOTIONS = "promotions"
+
+
+@router.get("/learning")
+def page(visit: Moderator, model: int | None = None) -> Response:
+    rescoring, store = keep_current(visit), visit.store
+    jobs = list_jobs(store, learning.KIND, 200)
+    models = [job for job in jobs if _has_model(visit, job)]
+    shown = _model(visit, model) if model else next(iter(models), None)
+    changes = shown.result["changes"] if shown else []
+    with store.read() as db:
+        query = sa.select(items.c.id, items.c.text).where(items.c.text.is_not(None))
+        texts = dict(db.execute(query.where(items.c.id.in_([c["item"] for c in changes]))).all())
+        promotions = get_setting(db, _PROMOTIONS, [])
+    changes = [change for change in changes if change["item"] in texts]
+    results = visit.live.detector.check_many([texts[change["item"]][:400] for change in changes])
+    return visit.page(
+        "learning.html",
+        jobs=[job for job in (*jobs[:1], rescoring) if job],
+        models=models,
+        shown=shown,
+        against=shown and learnt_by(visit, shown.result["against"]),
+        changes=list(zip(changes, results, strict=True)),
+        serving=learnt_by(visit, visit.live.model),
+        promotion=promotions[-1] if promotions else None,
+        counts=learning.count_decided(store),
+        fewest=learning.FEWEST_OF_EACH,
+        missing=None if find_spec("torch") else MissingExtraError("train", "Learning"),
+    )
+
+
+@router.post("/learning")
+def start(visit: Moderator) -> Response:
+    learning.check_enough(visit.store)
+    models = {"base": visit.service.settings.model, **in_service(visit)}
+    start_job(visit.store, learning.KIND, "Training", visit.user.name, learning.learn, **models)
+    return visit.redirect("/learning")
+
+
+@router.post("/learning/{job_id}/promote")
+def promote(visit: Admin, job_id: int) -> Response:
+    visit.live.refresh()
+    before = learnt_by(visit, visit.live.model)
+    if before != _model(visit, job_id):
+        visit.live.use_model(learning.model_folder(visit.store, job_id))
+        promotion = {"before": before and before.id, "who": visit.user.name, "time": time.time()}
+        with visit.store.write() as db:
+            earlier = get_setting(db, _PROMOTIONS, []) if before else []
+            set_setting(db, _PROMOTIONS, [*earlier, promotion])
+    return visit.redirect(f"/learning?model={job_id}", f"Model {job_id} is now in service.")
+
+
+@router.post("/learning/rollback")
+def roll_back(visit: Admin) -> Response:
+    """To the model that was in service before, or the one before that if it was deleted."""
+    with visit.store.read() as db:
+        promotions, before = get_setting(db, _PROMOTIONS, []), None
+    while promotions and not before:
+        job = get_job(visit.store, promotions.pop()["before"] or 0)
+        before = job.id if job and _has_model(visit, job) else None
+    visit.live.use_model(learning.model_folder(visit.store, before) if before else None)
+    with visit.store.write() as db:
+        set_setting(db, _PROMOTIONS, promotions)
+    name = f"Model {before}" if before else "The starting model"
+    return visit.redirect("/learning", f"{name} is back in service.")
+
+
+@router.post("/learning/{job_id}/delete")
+def delete(visit: Admin, job_id: int) -> Response:
+    visit.live.refresh()
+    if _model(visit, job_id) == learnt_by(visit, visit.live.model):
+        raise InputError("That model is in service: roll back first")
+    shutil.rmtree(learning.model_folder(visit.store, job_id).parent)
+    return visit.redirect("/learning", f"Model {job_id} is deleted.")
+
+
+def _has_model(visit: Visit, job: JobRecord) -> bool:
+    finished = (job.kind, job.state) == (learning.KIND, "done")
+    return finished and learning.model_folder(visit.store, job.id).is_dir()
+
+
+def _model(visit: Visit, job_id: int) -> JobRecord:
+    if (job := get_job(visit.store, job_id)) and _has_model(visit, job):
+        return job
+    raise HTTPException(404, "There is no such model")

@@ -1,0 +1,31 @@
+"""Browsing and searching every stored item."""
+
+from typing import Annotated
+
+from fastapi import Query, Response
+
+from comity.review import queue
+from comity.web.workbench.queue import Chosen, query_of
+from comity.web.workbench.visit import Link, Moderator, page_router
+
+router = page_router()
+LINKS = (Link("Moderate", "All items", "/items", "moderator"),)
+_ROWS, _PAGES, _SHOWN_CHARACTERS = 25, 200, 400
+
+
+@router.get("/items")
+def listing(
+    visit: Moderator, filters: Chosen, page: Annotated[int, Query(ge=1, le=_PAGES)] = 1
+) -> Response:
+    with visit.store.read() as db:
+        found = queue.find(db, filters, (page - 1) * _ROWS, _ROWS + 1)
+    texts = [item.text or "" for item in found[:_ROWS]]
+    starts = [text[:_SHOWN_CHARACTERS] + "…" * (len(text) > _SHOWN_CHARACTERS) for text in texts]
+    return visit.page(
+        "items.html",
+        rows=list(zip(found, visit.live.detector.check_many(starts), strict=False)),
+        filters=filters,
+        query=query_of(filters),
+        number=page,
+        more=len(found) > _ROWS and page < _PAGES,
+    )
