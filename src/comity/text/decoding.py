@@ -1,10 +1,13 @@
 """Bytes to text, in blocks of whole lines."""
 
 import codecs
+import os
 import re
+import tomllib
 from collections.abc import Iterator
 from io import BufferedIOBase
-from typing import IO, cast
+from pathlib import Path
+from typing import IO, Any, cast
 
 import webencodings
 
@@ -41,6 +44,17 @@ def text_blocks(stream: IO[bytes], encoding: str | None, live: bool = False) -> 
             yield block
         if len(rest) > MAX_ROW_LENGTH:
             raise InputError(f"line {line} is too long: a text may have 1 MB at most; split it")
+
+
+def read_toml(path: str | os.PathLike[str], what: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(webencodings.decode(Path(path).read_bytes(), "utf-8", "strict")[0])
+    except OSError as error:
+        raise InputError(f"Cannot read the {what} {path}: {error.strerror}") from error
+    except UnicodeError as error:
+        raise InputError(f"The {what} {path} is not UTF-8: save it as UTF-8") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"The {what} {path} is not valid TOML: {error}") from error
 
 
 def count_lines(text: str) -> int:
