@@ -13,6 +13,9 @@ TEXT_COLUMNS = (
     *("comments", "messages", "texts", "tweets"),
 )
 HEADER_SEARCH_ROWS = 50
+# The text column's name, or None for a usual one. A tuple is for a table that has no texts, and
+# holds names that its header may have.
+Wanted = str | tuple[str, ...] | None
 
 
 def find_column(
@@ -34,15 +37,18 @@ def find_column(
     raise _missing(columns, wanted, usual, option)
 
 
-def find_text_column(columns: Iterable[str], wanted: str | None) -> str:
+def find_text_column(columns: Iterable[str], wanted: Wanted) -> str:
+    if isinstance(wanted, tuple):
+        return ""
     return find_column(columns, wanted, TEXT_COLUMNS, "--text-column")
 
 
-def names_text_column(cells: Sequence[str], wanted: str | None) -> bool:
-    return bool(_named(unique_names(cells), TEXT_COLUMNS if wanted is None else [wanted]))
+def names_text_column(cells: Sequence[str], wanted: Wanted) -> bool:
+    names = [wanted] if isinstance(wanted, str) else wanted or TEXT_COLUMNS
+    return bool(_named(unique_names(cells), names))
 
 
-def find_header(rows: Sequence[Sequence[str]], wanted: str | None) -> int | None:
+def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> int | None:
     """The index of the first row that has the text column's name as a cell."""
     for index, row in enumerate(rows):
         if not names_text_column(row, wanted):
@@ -50,14 +56,15 @@ def find_header(rows: Sequence[Sequence[str]], wanted: str | None) -> int | None
         above, below = rows[:index], [cells for cells in rows[index + 1 :] if _filled(cells)]
         if wanted is not None or not (_is_title(row, below) or _is_data(row, above, below)):
             return index
-    return None
+    return _below_titles(rows) if isinstance(wanted, tuple) else None
 
 
-def no_header(rows: Sequence[Sequence[str]], wanted: str | None) -> InputError:
+def no_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> InputError:
     """An error that lists, as the columns, the first row that does not look like a title."""
-    fullest = max(map(_filled, rows[:5]), default=0)
-    header = next((row for row in rows if 2 * _filled(row) > fullest), [])
-    return _missing(header, wanted, TEXT_COLUMNS, "--text-column")
+    if isinstance(wanted, tuple):
+        return InputError("the table is empty; check the export that made it")
+    index = _below_titles(rows)
+    return _missing([] if index is None else rows[index], wanted, TEXT_COLUMNS, "--text-column")
 
 
 def unique_names(headings: Iterable[str]) -> dict[str, str]:
@@ -72,6 +79,11 @@ def unique_names(headings: Iterable[str]) -> dict[str, str]:
             name = f"{heading}_{number}"
         names[name] = heading
     return names
+
+
+def _below_titles(rows: Sequence[Sequence[str]]) -> int | None:
+    fullest = max(map(_filled, rows[:5]), default=0)
+    return next((index for index, row in enumerate(rows) if 2 * _filled(row) > fullest), None)
 
 
 def _is_title(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:

@@ -54,7 +54,7 @@ def read_lines(source: Source) -> Iterator[Batch]:
         yield Batch(_without_blank_rows(source, lines))
 
 
-def _first_rows(text: str, usual: str, wanted: str | None) -> list[_Row]:
+def _first_rows(text: str, usual: str, wanted: columns.Wanted) -> list[_Row]:
     """Each of the first lines, under the separator that suits it best."""
     separators = list(dict.fromkeys(usual + ",;\t"))
     rows: list[_Row] = []

@@ -14,7 +14,7 @@ import polars as pl
 
 from comity.errors import InputError
 from comity.tables.cells import common_schema, conform, text_of
-from comity.tables.columns import find_text_column
+from comity.tables.columns import Wanted, find_text_column
 from comity.tables.delimited import read_delimited, read_lines
 from comity.tables.formats import DAMAGED_STREAM, Format, compression, format_of, is_compressed
 from comity.tables.jsonl import read_jsonl
@@ -44,14 +44,16 @@ class Table:
 def read_table(
     path: FilePath,
     *,
-    text_column: str | None = None,
+    text_column: Wanted = None,
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> Table:
     """Read a file into memory. The text column holds strings; an empty CSV cell is `""`."""
     reader = TableReader(path, text_column=text_column, encoding=encoding, sheet=sheet)
     frames = [batch.frame for batch in reader]
-    schema = common_schema(frame.schema for frame in frames) | {reader.text_column: pl.String()}
+    schema = common_schema(frame.schema for frame in frames)
+    if not isinstance(text_column, tuple):
+        schema[reader.text_column] = pl.String()
     frame = pl.concat([conform(frame, schema) for frame in frames], rechunk=True)
     return Table(frame, reader.text_column, tuple(reader.notes))
 
@@ -67,7 +69,7 @@ class TableReader:
         self,
         path: FilePath,
         *,
-        text_column: str | None = None,
+        text_column: Wanted = None,
         encoding: str | None = None,
         sheet: str | None = None,
         as_text: bool = False,

@@ -7,6 +7,8 @@ from typing import IO
 
 import polars as pl
 
+from comity.tables.columns import Wanted
+
 from comity.errors import InputError
 
 BATCH_ROWS = 50_000
@@ -19,7 +21,7 @@ class Source:
     """An open file, how to read it, and what was left out of it so far."""
 
     stream: IO[bytes]
-    text_column: str | None = None
+    text_column: Wanted = None
     encoding: str | None = None
     sheet: str | None = None
     as_text: bool = False
