@@ -4,11 +4,9 @@ import random
 
 import polars as pl
 
-from comity.text.disguise import KINDS, disguise
+from comity.text.disguise import disguise
 from comity.text.normalise import normalise
-
-# The normaliser undoes most of the other disguises, so the network needs fewer examples of them.
-_KINDS = [*KINDS, *["stars", "misspelling"] * 3, "run together", "spacing"]
+from comity.train.augment import NOISE
 
 
 def telling_words(rows: pl.DataFrame) -> set[str]:
@@ -34,5 +32,5 @@ def disguised(rows: pl.DataFrame, seed: int, telling: set[str] | None = None) ->
             for at, word in enumerate(words.of_text(index), words.firsts[index])
             if word in (telling or ())
         ]
-        texts[index] = disguise(text, rng.choice(_KINDS), rng, chosen or None)
+        texts[index] = disguise(text, rng.choice(NOISE), rng, chosen or None)
     return rows.with_columns(pl.Series("text", texts)).drop("spans", strict=False)

@@ -14,8 +14,9 @@ from comity import Detector, Policy
 from comity.errors import InputError
 from comity.evaluate import evaluate
 from comity.evaluate.labelled import read_labelled
+from comity.evaluate.splits import group_copies
 from comity.train import train
-from comity.train.split import group_copies, hold_out
+from comity.train.split import hold_out
 from comity.train.tuning import calibrate, choose_threshold, usual_threshold
 
 WORDS = {
@@ -130,7 +131,7 @@ def test_classes_without_a_clean_one(tmp_path, unseen):
     trained = train(path, tmp_path / "model", val=path)
     assert trained.manifest.main_label is None
     assert "flags nothing unless --clean" in trained.notes[-1]
-    assert "also has the text of 45 rows" in trained.notes[0]
+    assert "Overlap: 45 held-out rows" in trained.notes[-2]
     assert evaluate(path, trained.path).flagged is None
     with pytest.raises(InputError, match="no clean class"):
         evaluate(path, trained.path, clean="2")

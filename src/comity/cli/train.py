@@ -15,12 +15,17 @@ from comity.cli.options import (
     TextColumnOption,
 )
 from comity.cli.progress import progress_bar
+from comity.errors import InputError, needs_extra
+from comity.models.manifest import KINDS
 
 
 def command(
-    data: Annotated[Path, Argument(help="A table of texts and their labels.")],
     output: Annotated[Path, Option("--output", "-o", help="The model folder to write.")],
-    kind: Annotated[str, Option(help="The kind of model.")] = "compact",
+    data: Annotated[
+        Path | None,
+        Argument(help="A table of texts and their labels. A ready transformer needs none."),
+    ] = None,
+    kind: Annotated[str, Option(help=f"One of {', '.join(KINDS)}.")] = "compact",
     text_column: TextColumnOption = None,
     label_column: LabelColumnOption = None,
     positive: PositiveOption = None,
@@ -40,12 +45,27 @@ def command(
     settings: Annotated[
         list[str] | None, Option("--set", help="A setting of the kind, as epochs=5. Repeatable.")
     ] = None,
+    augment: Annotated[
+        bool, Option("--augment", help="Also learn from a misspelt or disguised copy of each row.")
+    ] = False,
+    unlabelled: Annotated[
+        Path | None,
+        Option("--unlabelled", help="Also learn from those of these texts that it is sure of."),
+    ] = None,
 ) -> None:
     """Train a model on your own labelled table."""
     from comity.evaluate.display import display
     from comity.train import train
     from comity.train.settings import parse_settings
 
+    chosen = parse_settings(settings or ())
+    if data is None:
+        if kind != "transformer":
+            raise InputError("Training needs a labelled table: comity train DATA -o FOLDER")
+        with needs_extra("train", "Wrapping a classifier"):
+            from comity.train.wrap import wrap
+        print(f"Wrote the model and its card, README.md, to {wrap(start, output, chosen)}")
+        return
     with progress_bar("Training") as report:
         trained = train(
             data,
@@ -61,7 +81,9 @@ def command(
             val=val,
             seed=seed,
             start=start,
-            settings=parse_settings(settings or ()),
+            settings=chosen,
+            augment=augment,
+            unlabelled=unlabelled,
             tell=lambda note: print(note, file=sys.stderr),
             report=report,
         )

@@ -13,6 +13,7 @@ from comity.arrays import Flags, Floats
 from comity.errors import InputError
 from comity.evaluate.scheme import Scheme, choose_scheme
 from comity.evaluate.values import Values, key_of, listed, read_values
+from comity.features.numbers import with_numbers
 from comity.tables import find_column, read_table
 from comity.tables.cells import text_of
 from comity.tables.source import counted
@@ -109,8 +110,12 @@ def read_sheet(
     language_column: str | None,
     encoding: str | None,
     labels: Iterable[str] = (),
+    numeric: Sequence[str] = (),
 ) -> Sheet:
-    """Columns named like `labels` are the label columns, where none has a usual name."""
+    """Columns named like `labels` are the label columns, where none has a usual name.
+
+    The texts carry their cells in those of the `numeric` columns that the table has.
+    """
     table = read_table(path, text_column=text_column, encoding=encoding)
     cells = table.frame.to_dict()
     texts = cells[table.text_column].fill_null("")
@@ -127,7 +132,8 @@ def read_sheet(
         if not label_column and key_of(names[0]) not in LABEL_COLUMNS[:2]:
             notes += (f"took the labels from {listed(names)}; --label-column names others",)
         others = {name: column for name, column in cells.items() if name not in names}
-        return Sheet(path, texts.to_list(), columns, _languages(others, language_column), notes)
+        carriers = with_numbers(texts.to_list(), table.frame.drop(names), numeric)
+        return Sheet(path, carriers, columns, _languages(others, language_column), notes)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from comity.evaluate.labelled import FilePath, Names, as_list, naming, read_shee
 from comity.evaluate.matching import Matcher
 from comity.evaluate.measure import Evaluation, Report, measure
 from comity.evaluate.values import listed
+from comity.models.whole import columns_of
 
 _WORSE_THAN_CHANCE = 0.35
 
@@ -30,7 +31,8 @@ def evaluate(
     matcher = Matcher(manifest, as_list(positive), clean)
     own_columns = manifest.labels if manifest.target == "multi-label" else manifest.labels[:1]
     usual = own_columns if label is None else [label]
-    sheet = read_sheet(data, text_column, label_column, language_column, encoding, usual)
+    numeric = columns_of(detector.model)
+    sheet = read_sheet(data, text_column, label_column, language_column, encoding, usual, numeric)
     with naming(data):
         scheme = matcher.scheme(sheet.columns, label)
     result = measure(detector, sheet.labelled(scheme), report)

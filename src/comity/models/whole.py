@@ -23,6 +23,11 @@ class Reading(Prediction):
     words: Words
 
 
+def columns_of(model: Model) -> tuple[str, ...]:
+    """The numeric columns that a model reads, where a table has them beside its texts."""
+    return getattr(model.scorer, "columns", ()) if isinstance(model, WholeTexts) else ()
+
+
 class WholeTexts(Model):
     def __init__(self, manifest: Manifest, scorer: Scorer) -> None:
         super().__init__(manifest)

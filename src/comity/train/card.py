@@ -20,10 +20,11 @@ A {manifest.target} model of the kind `{manifest.kind}`, written by `comity trai
 
 ## Data
 
-{rows} in training and {held:,} held out. Rows that repeat an earlier text: {copies:,}.
+{rows} in training and {held:,} held out.
 
 {balance}
 {notes}
+
 ## Settings
 
 {settings}
@@ -57,16 +58,16 @@ def write_card(
         verdict = f"It flags a text whose `{manifest.main_label}` reaches {manifest.threshold}."
     if scarce := [f"`{name}`" for name, _, held in dataset.balance() if held < _FEW_ROWS]:
         limits.append(f"Under {_FEW_ROWS} held-out rows make figures rough: {', '.join(scarce)}.")
-    notes = "".join(f"\n- {note}" for note in dataset.notes)
+    given = [(name, value) for name, value in settings.items() if value not in (None, (), {})]
+    notes = "".join(f"\n- {note}" for note in (*dataset.repeats(), *dataset.notes))
     return _CARD.format(
         manifest=manifest,
         verdict=verdict,
         rows=counted(len(dataset.training.texts), "row"),
         held=len(dataset.held.texts),
-        copies=dataset.copies,
         balance=table(("Label", "Training", "Held out"), dataset.balance()),
-        notes=notes and f"{notes}\n",
-        settings=table(("Setting", "Value"), [(name, str(v)) for name, v in settings.items()]),
+        notes=notes,
+        settings=table(("Setting", "Value"), [(name, str(v)) for name, v in given]),
         results=display(result) if result else NOT_MEASURED,
         limits="\n".join(f"- {limit}" for limit in limits),
     )

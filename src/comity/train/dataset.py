@@ -4,24 +4,33 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from comity.arrays import Ints
 from comity.errors import InputError
 from comity.evaluate.labelled import Labelled, Sheet, naming
 from comity.evaluate.scheme import ABUSIVE, Scheme
+from comity.evaluate.splits import NO_WORDS, group_copies
 from comity.evaluate.values import key_of, listed
 from comity.tables.source import counted
-from comity.train.split import NO_WORDS, group_copies, hold_out
+from comity.train.split import hold_out
 
 FEWEST_ROWS, FEWEST_OF_A_CLASS = 10, 3
+_RARE_SHARE = 0.05
 _ADDED_COLUMNS = ("flagged", "language")
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """`copies` counts the training file's rows that repeat an earlier text."""
+    """`copies` counts the training file's rows that repeat an earlier text.
+
+    `disputed` counts the texts whose copies have different labels, and `overlap` the held-out
+    rows whose text is also in training.
+    """
 
     training: Labelled
     held: Labelled
     copies: int
+    disputed: int
+    overlap: int
     notes: tuple[str, ...]
 
     def balance(self) -> list[tuple[str, int, int]]:
@@ -29,12 +38,30 @@ class Dataset:
         parts = zip(_counts(self.training).items(), _counts(self.held).values(), strict=True)
         return [(name, trained, held) for (name, trained), held in parts]
 
+    def repeats(self) -> list[str]:
+        duplicates = f"Duplicates: {counted(self.copies, 'row')} with the text of an earlier one"
+        if self.disputed:
+            duplicates += f"; {counted(self.disputed, 'text')} with conflicting labels"
+        overlap = (
+            f"Overlap: {counted(self.overlap, 'held-out row')} with a text that is in training"
+        )
+        return [duplicates, overlap + ", which flatters the held-out figures" * bool(self.overlap)]
+
+    def report(self) -> list[str]:
+        """Class balance, duplicates and overlap, a line each."""
+        rows, counts = len(self.training.texts), _counts(self.training)
+        shares = (f"{name} {count:,} ({count / rows:.1%})" for name, count in counts.items())
+        balance = f"Class balance: {', '.join(shares)}"
+        if rare := [name for name, count in counts.items() if count < _RARE_SHARE * rows]:
+            balance += f"; with so little of {listed(rare)}, go by macro-F1 and not by accuracy"
+        return [balance, *self.repeats()]
+
 
 def prepare(sheet: Sheet, validation: Sheet | None, scheme: Scheme, seed: int) -> Dataset:
     data = _with_words(sheet, scheme)
     with naming(sheet.path):
         _check_enough(data)
-    notes = list(data.notes)
+    notes, overlap = data.notes, 0
     if validation is None:
         groups = group_copies(data.texts)
         chosen = hold_out(data, groups, seed)
@@ -42,13 +69,9 @@ def prepare(sheet: Sheet, validation: Sheet | None, scheme: Scheme, seed: int) -
     else:
         training, held = data, _with_words(validation, scheme)
         groups, others = np.split(group_copies(data.texts + held.texts), [len(data.texts)])
-        notes += held.notes
-        if shared := int(np.isin(others, groups).sum()):
-            notes.append(
-                f"{validation.path}: the training file also has the text of "
-                f"{counted(shared, 'row')}, which flatters the held-out figures"
-            )
-    return Dataset(training, held, len(groups) - len(np.unique(groups)), tuple(notes))
+        notes, overlap = notes + held.notes, int(np.isin(others, groups).sum())
+    copies = len(groups) - len(np.unique(groups))
+    return Dataset(training, held, copies, _disputed(data, groups), overlap, notes)
 
 
 def named(scheme: Scheme, label: str | None) -> Scheme:
@@ -115,6 +138,13 @@ def _check_enough(data: Labelled) -> None:
             f"too few rows have the class {listed(scarce)}, among {listed(counts)}: "
             f"correct them, or give each class {FEWEST_OF_A_CLASS} at least"
         )
+
+
+def _disputed(data: Labelled, groups: Ints) -> int:
+    sides = np.zeros((2, groups.max() + 1, data.targets.shape[1]), bool)
+    for value, side in enumerate(sides):
+        np.logical_or.at(side, groups, data.targets == value)
+    return int(sides.all(axis=0).any(axis=1).sum())
 
 
 def _counts(data: Labelled) -> dict[str, int]:

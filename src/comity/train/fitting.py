@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 
-from comity.errors import InputError
 from comity.evaluate.labelled import Labelled
 from comity.evaluate.measure import Report
 from comity.models.folder import Files
@@ -12,7 +11,7 @@ from comity.models.manifest import Calibration, Manifest
 from comity.models.model import Model
 from comity.train.dataset import main_label
 from comity.train.job import Job
-from comity.train.settings import settings_of, trainer_of
+from comity.train.settings import check_start, settings_of, trainer_of
 from comity.train.tuning import tune, usual_threshold
 from comity.types import UNKNOWN_LANGUAGE
 
@@ -40,9 +39,8 @@ def fit_model(
 ) -> Fitted:
     """The `held` rows, if any, set the calibration and the threshold."""
     trainer, chosen = trainer_of(kind), settings_of(kind, settings)
-    if start is not None and not getattr(trainer, "CONTINUES", False):
-        raise InputError(f"A {kind} model cannot start from another: drop --from")
-    job = Job(training, held, _manifest(name, kind, training), seed, start, report)
+    check_start(kind, start)
+    job = Job(training, held, manifest_of(name, kind, training), seed, start, report)
     contents = trainer.fit(job, chosen)
     model = open_model(Files(job.manifest, contents))
     return Fitted(
@@ -50,7 +48,7 @@ def fit_model(
     )
 
 
-def _manifest(name: str, kind: str, data: Labelled) -> Manifest:
+def manifest_of(name: str, kind: str, data: Labelled) -> Manifest:
     scheme, size = data.scheme, len(data.scheme.outputs)
     spoken = set(data.languages or ()) if kind == "compact" else set()  # Only it tells them apart.
     manifest = Manifest(

@@ -7,6 +7,7 @@ from comity.evaluate import metrics
 from comity.evaluate.display import Cell, table
 from comity.models.manifest import Target
 
+TITLE = "Prequential results"
 _STRETCHES, _SHORTEST_STRETCH = 10, 50
 
 
@@ -21,7 +22,7 @@ def prequential_section(logits: Floats, targets: Floats, target: Target) -> str:
     rows.append(("all", *_figures(logits, targets, target)))
     return (
         "Each training row was scored before it was learnt, without calibration. "
-        "Copies of earlier rows, noisy ones too, flatter these figures.\n\n"
+        "Repeated, noisy and model-labelled rows flatter these figures.\n\n"
         + table(("Rows", "Accuracy", "Macro-F1"), rows)
     )
 

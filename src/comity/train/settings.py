@@ -17,6 +17,11 @@ def trainer_of(kind: str) -> ModuleType:
         return import_module(f"comity.train.kinds.{kind.replace('-', '_')}")
 
 
+def check_start(kind: str, start: object) -> None:
+    if start is not None and not getattr(trainer_of(kind), "CONTINUES", False):
+        raise InputError(f"A {kind} model cannot start from another: drop --from")
+
+
 def parse_settings(pairs: Iterable[str]) -> dict[str, object]:
     """`name=value` pairs, each value in TOML or else a plain string."""
     settings: dict[str, object] = {}
@@ -24,15 +29,15 @@ def parse_settings(pairs: Iterable[str]) -> dict[str, object]:
         name, equals, value = map(str.strip, pair.partition("="))
         if not equals:
             raise InputError(f"--set {pair} has no value: write it as --set name=value")
-        try:
-            settings[name] = tomllib.loads(f"value = {value}")["value"]
-        except tomllib.TOMLDecodeError:
-            settings[name] = value
+        settings[name] = _value(value)
     return settings
 
 
 def settings_of(kind: str, given: Mapping[str, object]) -> Any:
-    settings = trainer_of(kind).Settings
+    return filled(trainer_of(kind).Settings, kind, given)
+
+
+def filled(settings: type, kind: str, given: Mapping[str, object]) -> Any:
     types, values = get_type_hints(settings), {}
     for name, value in given.items():
         if (key := name.replace("-", "_")) not in types:
@@ -42,6 +47,13 @@ def settings_of(kind: str, given: Mapping[str, object]) -> Any:
         except TypeError:
             raise InputError(f"{kind}'s {name} is {value!r}: give {_wanted(types[key])}") from None
     return settings(**values)
+
+
+def _value(typed: str) -> object:
+    try:
+        return tomllib.loads(f"value = {typed}")["value"]
+    except tomllib.TOMLDecodeError:
+        return typed
 
 
 def _as(wanted: Any, value: Any) -> object:
@@ -54,6 +66,8 @@ def _as(wanted: Any, value: Any) -> object:
                 continue
         return _as(parts[-1], value)
     if origin is tuple:
+        if isinstance(value, str) and "{" not in value:  # A list that is not TOML: a,b or [a, b].
+            value = [_value(item.strip()) for item in value.strip("[]").split(",")]
         items = value if isinstance(value, list | tuple) else [value]
         return tuple(_as(parts[0], item) for item in items)
     if wanted in (int, float):

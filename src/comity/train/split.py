@@ -1,24 +1,9 @@
 """Hold out rows, evenly by class and language, with all copies of a text on one side."""
 
-from collections.abc import Sequence
-from itertools import pairwise
-
 import numpy as np
 
 from comity.arrays import Flags, Ints
 from comity.evaluate.labelled import Labelled
-from comity.text.normalise import normalise
-
-NO_WORDS = 0
-
-
-def group_copies(texts: Sequence[str]) -> Ints:
-    """A number for each text, shared by those with the same normalised form."""
-    words = normalise(texts)
-    numbers = {b"": NO_WORDS}
-    bounds = pairwise(words.bounds[words.firsts].tolist())
-    forms = (words.codes[start:end].tobytes() for start, end in bounds)
-    return np.array([numbers.setdefault(form, len(numbers)) for form in forms], np.int32)
 
 
 def hold_out(data: Labelled, groups: Ints, seed: int) -> Flags:

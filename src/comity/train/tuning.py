@@ -8,10 +8,10 @@ from comity.arrays import Floats
 from comity.evaluate.calibration import Doubles, fit_softmax
 from comity.evaluate.labelled import Labelled
 from comity.evaluate.metrics import best_cut, macro_f1
+from comity.evaluate.splits import group_copies
 from comity.models.manifest import Calibration
 from comity.models.model import Model
 from comity.text.normalise import normalise
-from comity.train.split import group_copies
 
 _RIDGE = 2.0  # Toward leaving the logits as they are.
 _LEAST_SCALE = 0.1  # So that a few unlucky rows cannot flatten the scores, or turn them round.

@@ -5,7 +5,9 @@ from importlib import import_module
 from comity.models.folder import MANIFEST, Files
 from comity.models.model import Model
 
-_RUNTIMES = {"char-cnn": "neural", "word-cnn": "neural", "bilstm": "neural", "stream": "linear"}
+_RUNTIMES = {"stream": "linear"} | dict.fromkeys(
+    ("char-cnn", "word-cnn", "bilstm", "transformer"), "neural"
+)
 
 
 def open_model(files: Files) -> Model:

@@ -17,7 +17,7 @@ from comity.models.folder import Folder
 from comity.models.grams import BUCKETS, hash_grams
 from comity.models.kinds.linear import LEAST_SQUARE, Weights, load, rows_of
 from comity.train.job import Job
-from comity.train.prequential import prequential_section
+from comity.train.prequential import TITLE, prequential_section
 
 CONTINUES = True
 PROGRESS = "progress.safetensors"
@@ -29,7 +29,7 @@ _LONGEST = 5, 2  # Characters and words in an n-gram.
 @dataclass(frozen=True)
 class Settings:
     order: Literal["shuffled", "file"] = "shuffled"
-    rate: float = 0.5
+    rate: float = 0.35
     forgetting: float = 0.0
 
     def __post_init__(self) -> None:
@@ -89,7 +89,7 @@ def fit(job: Job, settings: Settings) -> dict[str, bytes]:
         learner.resume(_earlier(job.start, job))
     texts, targets = in_order(job, settings.order)
     logits = learner.learn(texts, targets, job.report)
-    job.sections["Prequential results"] = prequential_section(logits, targets, job.manifest.target)
+    job.sections[TITLE] = prequential_section(logits, targets, job.manifest.target)
     return learner.saved()
 
 

@@ -1,0 +1,119 @@
+"""Hits in word lists, lexicons and LIWC-format dictionaries."""
+
+import io
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+
+from comity.errors import InputError
+from comity.lexicon.entries import Entry
+from comity.lexicon.files import read_lexicon
+from comity.lexicon.matcher import Matcher
+from comity.tables.source import FilePath
+from comity.text.decoding import split_lines, text_blocks
+
+NEAR = 3  # Words, on either side.
+_ROW = 1 << 32  # A place is `row * _ROW + offset`, so that places sort in the order of reading.
+
+
+class Term(NamedTuple):
+    lemma: str
+    categories: Sequence[str] = ()
+    language: str = ""
+    forms: Sequence[str] = ()
+
+
+class WordList:
+    """Counts hits by category. A hit is the same whichever of the list's terms match there."""
+
+    def __init__(self, terms: Sequence[Term], distance: int = 0) -> None:
+        self.terms = terms
+        entries = [Entry(term.lemma, term.language, forms=tuple(term.forms)) for term in terms]
+        self._matcher = Matcher(entries, distance=distance)
+        self.categories = list(dict.fromkeys(name for term in terms for name in term.categories))
+        self._members = np.array(
+            [[True, *(name in term.categories for name in self.categories)] for term in terms]
+        )
+
+    def hits(
+        self, texts: Sequence[str], words: pl.DataFrame, yous: pl.DataFrame
+    ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Each text's hits, and those `NEAR` one of the `yous`, which are among its `words`.
+
+        The first column is for the whole list, and the others are for its categories.
+        """
+        found = self._matcher.find(texts)
+        places, hit = np.unique(found.texts * _ROW + found.starts, return_inverse=True)
+        shape = len(places), len(self.terms)
+        matched = coo_array((np.ones(len(hit), bool), (hit, found.entries)), shape=shape)
+        members, rows = matched.tocsr() @ self._members, places // _ROW
+
+        # With room between the rows, no word is near one of another row.
+        starts = _places(words)
+        at = starts.searchsorted(places) + rows * 2 * NEAR
+        others = starts.searchsorted(_places(yous)) + yous["row"].to_numpy() * 2 * NEAR
+        others.sort()
+        near = others.searchsorted(at + NEAR, "right") > others.searchsorted(at - NEAR)
+        counts = np.zeros((2, len(texts), members.shape[1]), np.int64)
+        np.add.at(counts[0], rows, members)
+        np.add.at(counts[1], rows[near], members[near])
+        return counts[0], counts[1]
+
+
+def read_terms(path: FilePath, language: str | None, encoding: str | None) -> list[Term]:
+    """A `.dic` file is in LIWC's format, and any other is read as `comity lexicon` reads it."""
+    if Path(path).suffix.lower() == ".dic":
+        try:
+            text = "".join(text_blocks(io.BytesIO(Path(path).read_bytes()), encoding))
+            terms = _liwc(split_lines(text), language or "")
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+    else:
+        terms = [
+            Term(each.lemma, each.categories, each.language, each.forms + each.irregular)
+            for each in read_lexicon(path, language, encoding)
+            if each.status != "rejected"
+        ]
+    if not terms:
+        raise InputError(f"{path} has no terms: list a word or phrase on each line")
+    return terms
+
+
+def _liwc(lines: Sequence[str], language: str) -> list[Term]:
+    """Numbered categories between two lines of `%`, then each term with its numbers."""
+    marks = [number for number, line in enumerate(lines) if line.strip() == "%"]
+    if len(marks) < 2:
+        raise InputError("a LIWC dictionary lists its categories between two lines of %: add them")
+    names, terms = {}, []
+    for number, line in enumerate(map(str.strip, lines)):
+        if not line or number <= marks[0] or number == marks[1]:
+            continue
+        if number < marks[1]:
+            if not (category := re.match(r"(\d{1,9})\s+([^\s(]+)", line)):
+                raise InputError(
+                    f"line {number + 1:,} is no category: write it as 1, a tab, a name"
+                )
+            names[int(category[1])] = category[2]
+            continue
+        # Conditions on the words around, as in `like (02 134)125/464`, are not read.
+        cells = [cell for cell in line.split() if not re.search(r"[(<>)/]", cell)]
+        size = next((at for at in range(1, len(cells)) if cells[at].isdecimal()), len(cells))
+        if len(cells) < len(line.split()) and (size == len(cells) or line[0] in "(<"):
+            continue
+        codes = [int(cell) if cell.isdecimal() and len(cell) < 10 else -1 for cell in cells[size:]]
+        if not codes or not names.keys() >= set(codes):
+            raise InputError(f"line {number + 1:,} names no listed category: give their numbers")
+        terms.append(Term(" ".join(cells[:size]), [names[code] for code in codes], language))
+    return terms
+
+
+def _places(words: pl.DataFrame) -> NDArray[np.int64]:
+    return words["row"].to_numpy() * _ROW + words["start"].to_numpy()

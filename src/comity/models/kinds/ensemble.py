@@ -1,0 +1,58 @@
+"""The `ensemble` kind: the calibrated scores of its members, combined."""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+
+from comity.arrays import Floats, sigmoid, softmax
+from comity.models.folder import Files
+from comity.models.kinds import open_model
+from comity.models.manifest import Calibration, Manifest, SecondReading
+from comity.models.model import Model
+from comity.models.whole import columns_of
+from comity.text.normalise import normalise
+
+MEMBERS, MEMBER_FILE = "members.json", "member-{}.{}"
+_TIE_BREAK = 0.01  # How much a member's doubt takes from its vote.
+_LEAST_CHANCE = 1e-6
+
+
+class Ensemble:
+    def __init__(self, files: Files) -> None:
+        saved = json.loads(files.read(MEMBERS))
+        self._method, self._classes = saved["method"], files.manifest.target == "multi-class"
+        self._members = []
+        for number, fields in enumerate(saved["members"], 1):
+            prefix = MEMBER_FILE.format(number, "")
+            own = [name for name in files.names if name.startswith(prefix)]
+            contents = {name.removeprefix(prefix): files.read(name) for name in own}
+            fields["calibration"] = Calibration(**fields["calibration"])
+            if reading := fields["second_reading"]:
+                fields["second_reading"] = SecondReading(**reading)
+            self._members.append(open_model(Files(Manifest(**fields), contents)))
+        self._weights = np.array(saved["weights"], np.float32).reshape(len(self._members), 1, 1)
+        self.columns = tuple({name: 0 for each in self._members for name in columns_of(each)})
+
+    def __call__(self, texts: Sequence[str]) -> Floats:
+        logits = member_logits(self._members, texts)
+        if self._method == "weighted":
+            return np.asarray((self._weights * logits).sum(axis=0))
+        chances = np.stack([(softmax if self._classes else sigmoid)(own) for own in logits])
+        if self._method == "vote":
+            votes = chances == chances.max(axis=2, keepdims=True) if self._classes else logits > 0
+            chances = (1 - _TIE_BREAK) * votes + _TIE_BREAK * chances
+        mean = (self._weights * chances).sum(axis=0).clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE)
+        return np.asarray(np.log(mean if self._classes else mean / (1 - mean)), np.float32)
+
+
+load = Ensemble
+
+
+def member_logits(members: Sequence[Model], texts: Sequence[str]) -> Floats:
+    """By member, text and output. Classes have their odds against any clean one."""
+    words = normalise(texts)
+    logits = np.stack([member.predict(texts, words).logits for member in members])
+    if (clean := members[0].clean) is not None:
+        logits[:, :, clean] = 0
+    return logits

@@ -1,0 +1,123 @@
+"""Fit the `ensemble` kind: train each member, and weigh them on the held-out rows."""
+
+import json
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from comity.arrays import Floats
+from comity.detect.detector import Detector
+from comity.errors import InputError
+from comity.evaluate.calibration import Doubles, fit_logistic, fit_softmax
+from comity.evaluate.display import table
+from comity.evaluate.labelled import Labelled
+from comity.evaluate.measure import measure
+from comity.models.kinds.ensemble import MEMBER_FILE, MEMBERS, member_logits
+from comity.train.fitting import fit_model
+from comity.train.job import Job
+from comity.train.settings import check_start, settings_of
+
+_RIDGE = 10.0  # Toward equal weights, which few held-out rows should not move far.
+
+
+class Member(NamedTuple):
+    kind: str
+    settings: dict[str, Any]
+    seed: int | None
+    start: str | None
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A member is a kind's name, or a table of `kind`, any `seed` and `from`, and its settings."""
+
+    members: tuple[str | dict[str, Any], ...] = ("compact", "linear")
+    method: Literal["weighted", "average", "vote"] = "weighted"
+
+    def __post_init__(self) -> None:
+        if len(self.chosen()) < 2:
+            raise InputError("An ensemble needs two members: give --set members=compact,linear")
+
+    def chosen(self) -> list[Member]:
+        return [_member({"kind": each} if isinstance(each, str) else each) for each in self.members]
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        settings = (settings_of(member.kind, member.settings) for member in self.chosen())
+        return tuple({name: 0 for own in settings for name in getattr(own, "columns", ())})
+
+
+def fit(job: Job, settings: Settings) -> dict[str, bytes]:
+    members, models, files = settings.chosen(), [], {}
+
+    def report(before: int, done: float, total: float) -> None:
+        job.report(before + done / total, len(members))
+
+    for before, member in enumerate(members):
+        repeats = [earlier.kind for earlier in members[:before]].count(member.kind)
+        fitted = fit_model(
+            job.training,
+            job.held,
+            member.kind,
+            member.settings,
+            seed=(job.seed + repeats) % 2**32 if member.seed is None else member.seed,
+            start=member.start,
+            report=partial(report, before),
+        )
+        models.append(fitted.model)
+        files |= {MEMBER_FILE.format(before + 1, k): v for k, v in fitted.contents.items()}
+        for title, body in fitted.sections.items():
+            job.sections[f"Member {before + 1}, {member.kind}: {title.lower()}"] = body
+
+    weights = np.full(len(models), 1 / len(models))
+    if settings.method == "weighted" and job.held.texts:
+        weights = _weigh(member_logits(models, job.held.texts), job.held)
+    saved = {
+        "method": settings.method,
+        "weights": weights.round(4).tolist(),
+        "members": [asdict(model.manifest) for model in models],
+    }
+    scores = [job.held.texts and measure(Detector(model), job.held).macro_f1 for model in models]
+    job.sections["Members"] = table(
+        ("Member", "Weight", "Held-out macro-F1"),
+        [
+            (f"{number}, {member.kind}", weight, score or None)
+            for number, (member, weight, score) in enumerate(
+                zip(members, weights.tolist(), scores, strict=True), 1
+            )
+        ],
+    )
+    return files | {MEMBERS: json.dumps(saved, indent=1).encode()}
+
+
+def _member(given: dict[str, Any]) -> Member:
+    settings = dict(given)
+    kind, seed, start = (settings.pop(name, None) for name in ("kind", "seed", "from"))
+    if not isinstance(kind, str) or kind == "ensemble":
+        raise InputError(f'The member {given} needs a kind, other than ensemble: add kind="linear"')
+    if not (seed is None or (type(seed) is int and 0 <= seed < 2**32)):
+        raise InputError(f"A member's seed is {seed!r}: give a number from 0 to {2**32 - 1}")
+    settings_of(kind, settings)
+    check_start(kind, start)
+    return Member(kind, settings, seed, None if start is None else str(start))
+
+
+def _weigh(logits: Floats, held: Labelled) -> Doubles:
+    """A logistic regression on the members' logits. One that would count against is dropped."""
+    features = np.moveaxis(logits, 0, 2).astype(float)
+    known, weights = ~np.isnan(held.targets), np.zeros(len(logits))
+    used = np.ones(len(logits), bool)
+    while True:
+        own, equal = features[:, :, used], 1 / used.sum()
+        if held.scheme.target == "multi-class":
+            weights[used] = fit_softmax(own, held.targets.astype(float), None, _RIDGE, equal)
+        else:
+            weights[used] = fit_logistic(own[known], held.targets[known], None, _RIDGE, equal)
+        if used.sum() == 1:
+            return used.astype(float)
+        if weights[used].min() > 0:
+            return weights / weights.sum()
+        worst = np.where(used, weights, np.inf).argmin()
+        used[worst], weights[worst] = False, 0

@@ -1,0 +1,140 @@
+"""Fit the `trees` kind: gradient boosting or a random forest over the named features."""
+
+import json
+from dataclasses import dataclass
+from typing import Literal
+
+import lightgbm
+import numpy as np
+
+from comity.arrays import Floats
+from comity.errors import InputError
+from comity.evaluate.display import table
+from comity.evaluate.splits import group_copies
+from comity.evaluate.values import listed
+from comity.features.extract import Extractor, Options
+from comity.features.numbers import numbers_of
+from comity.models.kinds.linear import Linear
+from comity.models.kinds.trees import BOOSTER, COLUMNS, FEATURES, NGRAM_FEATURES, ngram_features
+from comity.train.augment import originals
+from comity.train.job import Job
+from comity.train.kinds import linear
+
+_FOLDS, _PATIENCE, _ROWS_TO_STOP_ON = 5, 30, 200
+
+
+@dataclass(frozen=True)
+class Settings(Options):
+    learner: Literal["boosting", "forest"] = "boosting"
+    trees: int = 300
+    leaves: int | None = None
+    rate: float = 0.05
+    ngrams: bool = True
+    columns: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (self.trees and self.rate and (self.leaves is None or 2 <= self.leaves <= 10_000)):
+            raise InputError("trees and rate must be over 0, and leaves from 2 to 10,000")
+
+
+def fit(job: Job, settings: Settings) -> dict[str, bytes]:
+    empty = np.isnan(numbers_of(job.training.texts, settings.columns)).all(axis=0)
+    if missing := np.compress(empty, settings.columns).tolist():
+        raise InputError(
+            f"No row has a number in {listed(missing)}: name numeric columns other than the labels"
+        )
+    extractor = Extractor.learn(job.training.texts, settings, job.seed)
+    files = {FEATURES: extractor.to_json(), COLUMNS: json.dumps(settings.columns).encode()}
+    texts, count = job.training.texts + job.held.texts, len(job.training.texts)
+    outputs, named = job.manifest.outputs, extractor.names
+    names = [*named, *settings.columns]
+    steps, done, frames = 3 * len(texts), 0, []
+    for frame in extractor.batches(texts):
+        frames.append(frame.to_numpy().astype(np.float32))
+        job.report(done := done + frame.height, steps)
+    parts = [np.vstack(frames), numbers_of(texts, settings.columns)]
+    if settings.ngrams:
+        learnt, weights = _ngrams(job)
+        parts.append(learnt)
+        files |= weights
+        names += [f"{name} ({output})" for name in NGRAM_FEATURES for output in outputs]
+    rows, targets = np.hstack(parts), np.vstack([job.training.targets, job.held.targets])
+    held = np.arange(len(rows)) >= count
+    if settings.columns:  # Each row comes again without them, to be scored from its text alone.
+        bare = rows.copy()
+        bare[:, len(named) : len(named) + len(settings.columns)] = np.nan
+        rows, targets, held = np.vstack([rows, bare]), np.tile(targets, (2, 1)), np.tile(held, 2)
+
+    gains = np.zeros(len(names))
+    for output, column in enumerate(targets.T):
+        job.report(len(texts) * (2 + output / len(outputs)), steps)
+        known = ~np.isnan(column)
+        training, stopping = ((rows[kept], column[kept]) for kept in (known & ~held, known & held))
+        booster = _grow(training, stopping, settings, job.seed)
+        files[BOOSTER.format(output)] = booster.model_to_string().encode()
+        gains += booster.feature_importance("gain")
+    job.sections["Importances"] = _importances(names, gains.tolist())
+    if topics := [
+        (k, ", ".join(words)) for k, words in extractor.topics.top_words().items() if words
+    ]:
+        job.sections["Topics"] = table(("Topic", "Words"), topics)
+    return files
+
+
+def _ngrams(job: Job) -> tuple[Floats, dict[str, bytes]]:
+    """A training row's n-gram features come from a model that saw no copy of it."""
+    data, settings = job.training, linear.Settings()
+    weights = linear.fit_weights(data.texts, data.targets, settings, job.seed)
+    count, groups = len(data.texts), group_copies(originals(data.texts))
+    folds = np.random.default_rng(job.seed).permutation(groups.max() + 1)[groups] % _FOLDS
+    learnt = np.zeros((count, len(NGRAM_FEATURES) * len(weights.bias)), np.float32)
+    for fold in np.unique(folds):
+        job.report(1 + fold / _FOLDS, 3)
+        rest, own = data.only(folds != fold), data.only(folds == fold)
+        others = linear.fit_weights(rest.texts, rest.targets, settings, job.seed)
+        learnt[folds == fold] = ngram_features(Linear(others), own.texts)
+    if job.held.texts:
+        learnt = np.vstack([learnt, ngram_features(Linear(weights), job.held.texts)])
+    return learnt, weights.saved()
+
+
+def _grow(
+    training: tuple[Floats, Floats], held: tuple[Floats, Floats], settings: Settings, seed: int
+) -> lightgbm.Booster:
+    if not len(training[1]):  # Every row that knows the label was held out.
+        training = held
+    forest = settings.learner == "forest"
+    parameters = {
+        "objective": "regression" if forest else "binary",  # A forest's leaves hold class shares.
+        "boosting": "rf" if forest else "gbdt",
+        "num_leaves": settings.leaves or (127 if forest else 15),
+        "learning_rate": settings.rate,
+        "min_data_in_leaf": int(np.clip(len(training[1]) // 50, 1, 10 if forest else 40)),
+        "min_data_in_bin": 1,
+        "lambda_l2": 0 if forest else 1,
+        "bagging_fraction": 0.632 if forest else 0.8,
+        "bagging_freq": 1,
+        "feature_fraction_bynode": 0.2 if forest else 0.5,
+        "seed": seed % 2**31,
+        "num_threads": 1,
+        "deterministic": True,
+        "force_col_wise": True,
+        "verbosity": -1,
+    }
+    stops = not forest and len(held[1]) >= _ROWS_TO_STOP_ON
+    return lightgbm.train(
+        parameters,
+        lightgbm.Dataset(*training),
+        settings.trees,
+        valid_sets=[lightgbm.Dataset(*held)] if stops else None,
+        callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False)] if stops else None,
+    )
+
+
+def _importances(names: list[str], gains: list[float]) -> str:
+    ranked = sorted(zip(names, gains, strict=True), key=lambda pair: -pair[1])
+    shares = [(name, gain / sum(gains)) for name, gain in ranked if gain]
+    return "Each feature's share of the gain of all splits. Unused ones are left out.\n\n" + table(
+        ("Feature", "Importance"), shares
+    )
