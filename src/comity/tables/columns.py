@@ -12,6 +12,11 @@ TEXT_COLUMNS = (
     *("full_text", "post", "post_text", "message_text", "sentence", "review", "review_text"),
     *("comments", "messages", "texts", "tweets"),
 )
+AUTHOR_COLUMNS = (
+    *("author", "author_id", "user_id", "user", "username", "screen_name", "author_name"),
+    "sender",
+)
+TIME_COLUMNS = ("time", "created_at", "timestamp", "created_utc", "datetime", "date", "created")
 HEADER_SEARCH_ROWS = 50
 # The text column's name, or None for a usual one. A tuple is for a table that has no texts, and
 # holds names that its header may have.
