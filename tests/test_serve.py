@@ -5,6 +5,7 @@ import io
 import json
 import re
 import shutil
+import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
@@ -146,6 +147,17 @@ def test_large_requests_do_not_stall_small_ones(server, monkeypatch):
         assert not any(each.done() for each in large)
         release.set()
     assert all(each.result().is_success for each in large)
+
+
+def test_a_stalled_upload_gives_up_its_turn(server, monkeypatch):
+    monkeypatch.setattr("comity.web.bodies._TURN_SECONDS", 0.05)
+    for _ in range(3):
+        with socket.create_connection(("127.0.0.1", server.client.base_url.port), 30) as stalled:
+            stalled.sendall(b"POST /batch HTTP/1.1\r\nContent-Length: 4000000\r\n\r\n")
+            stalled.sendall(b" " * 3_000_000)
+            assert stalled.recv(100).startswith(b"HTTP/1.1 408")
+    monkeypatch.undo()
+    assert server.client.post("/v1/check", content='{"text": "a"}' + " " * 3_000_000).is_success
 
 
 def test_a_failure_is_logged_without_its_message(server, monkeypatch):

@@ -25,7 +25,6 @@ def create_app(settings: Settings) -> Front:
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         with service.live.following():
             yield
-        service.scorer.close()
 
     app = FastAPI(
         title="Comity",
@@ -43,7 +42,7 @@ def create_app(settings: Settings) -> Front:
         app.include_router(part.router)
     workbench.mount(app, service)
     reference.describe_bodies(app, {**native.BODIES, **perspective.BODIES})
-    return Front(app, service, {**native.BUSY, **perspective.BUSY})
+    return Front(app, service, {**native.DIRECT, **perspective.DIRECT})
 
 
 async def _refuse(request: Request, error: Exception) -> Response:

@@ -1,15 +1,16 @@
 """Read a request's body and its JSON, within limits."""
 
+import asyncio
 import json
 import re
 from collections.abc import Callable, Coroutine
 from itertools import accumulate, islice
-from typing import Any
+from typing import Any, cast
 
 import orjson
 from fastapi.routing import APIRoute
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from comity.web.errors import Refusal
@@ -19,6 +20,7 @@ MAX_TEXTS = 1000
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
 _QUICK_BYTES = 1 << 16  # A body up to this size is parsed on the event loop.
+_LARGE_BYTES, _LARGE_AT_ONCE, _TURN_SECONDS = 2 << 20, 2, 60
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
@@ -33,19 +35,45 @@ _TOKEN = re.compile(
 )
 
 
-async def read_body(request: Request) -> bytes:
-    declared = request.headers.get("content-length", "")
-    size = int(declared) if declared.isdecimal() else 0
-    chunks: list[bytes] = []
-    if size <= MAX_BODY_BYTES:
-        size = 0
-        async for chunk in request.stream():
-            chunks.append(chunk)
-            if (size := size + len(chunk)) > MAX_BODY_BYTES:
-                break
-    if size > MAX_BODY_BYTES:
-        raise Refusal(413, "The body is over the limit of 10 MB: send it in several requests")
-    return b"".join(chunks)
+class Bodies:
+    """Large bodies take turns, from being read to being answered, which bounds their memory."""
+
+    def __init__(self) -> None:
+        self._turns = asyncio.Semaphore(_LARGE_AT_ONCE)
+
+    async def read(self, request: Request) -> bytes:
+        declared, body = request.headers.get("content-length", ""), bytearray()
+        if declared.isdecimal() and int(declared) > MAX_BODY_BYTES:
+            raise _too_many_bytes()
+        if not await _read_on(request, body, _LARGE_BYTES):
+            await self._turns.acquire()
+            cast(asyncio.Task[None], asyncio.current_task()).add_done_callback(self._end_turn)
+            try:
+                await asyncio.wait_for(_read_on(request, body, MAX_BODY_BYTES), _TURN_SECONDS)
+            except TimeoutError:
+                raise Refusal(408, "The body took over a minute to arrive: send less") from None
+        if len(body) > MAX_BODY_BYTES:
+            raise _too_many_bytes()
+        return bytes(body)
+
+    def _end_turn(self, _: object) -> None:
+        self._turns.release()
+
+
+async def _read_on(request: Request, body: bytearray, limit: int) -> bool:
+    """Add to `body` until it passes the limit or ends, and say whether it ended."""
+    while len(body) <= limit:
+        message = await request.receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        body += message.get("body", b"")
+        if not message.get("more_body"):
+            return True
+    return False
+
+
+def _too_many_bytes() -> Refusal:
+    return Refusal(413, "The body is over the limit of 10 MB: send it in several requests")
 
 
 async def parse_aside(body: bytes, lenient: bool = False) -> Any:

@@ -22,10 +22,10 @@ _log = logging.getLogger("comity")
 
 
 class Front:
-    """`busy` are POST routes of `app` that are called directly, at half of the cost."""
+    """`direct` are POST routes of `app` that read their own bodies, and skip its middleware."""
 
-    def __init__(self, app: FastAPI, service: Service, busy: Mapping[str, Handler]) -> None:
-        self.app, self.service, self._busy = app, service, busy
+    def __init__(self, app: FastAPI, service: Service, direct: Mapping[str, Handler]) -> None:
+        self.app, self.service, self._direct = app, service, direct
         self._is_own_host = lru_cache(256)(self._answers_to)
         self._public_origin = "/".join(service.settings.url.lower().split("/")[:3]).encode()
 
@@ -40,7 +40,7 @@ class Front:
             await send(message)
 
         scope["comity"] = self.service
-        handler = self._busy.get(scope["path"]) if scope["method"] == "POST" else None
+        handler = self._direct.get(scope["path"]) if scope["method"] == "POST" else None
         try:
             try:
                 self._guard(scope)

@@ -14,7 +14,7 @@ from comity.models.folder import BUNDLED_NAMES, MANIFEST
 from comity.web.perspective.attributes import Attributes
 from comity.web.scoring import warm
 from comity.web.settings import Settings
-from comity.web.state import Stamp, changing, read_state, stamp
+from comity.web.state import Stamp, changing, damaged, read_state, stamp
 
 _POLL_SECONDS = 0.25
 _log = logging.getLogger("comity")
@@ -36,9 +36,10 @@ class Live:
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._lock = settings, threading.RLock()
-        self._path = _state_path(settings)
-        self._seen: tuple[Stamp, Stamp] | None = None
-        self._loaded = _load(*chosen(settings), None)
+        self._path = state_path(settings)
+        state_stamp, (model, policy) = stamp(self._path), chosen(settings)
+        self._seen = state_stamp, stamp(policy)
+        self._loaded = _load(model, policy, None)
 
     @property
     def detector(self) -> Detector:
@@ -98,7 +99,7 @@ class Live:
 
 def chosen(settings: Settings, state: dict[str, Any] | None = None) -> tuple[str, Path | None]:
     """The model and the policy to serve."""
-    choices = state or read_state(_state_path(settings))
+    choices = state or read_state(state_path(settings))
 
     def pick(part: str) -> Any:
         given, choice = getattr(settings, part), choices.get(part)
@@ -106,10 +107,13 @@ def chosen(settings: Settings, state: dict[str, Any] | None = None) -> tuple[str
             return given
         return choice["use"] if choice["use"] in BUNDLED_NAMES else settings.data / choice["use"]
 
-    return str(pick("model")), pick("policy")
+    try:
+        return str(pick("model")), pick("policy")
+    except (KeyError, TypeError) as error:
+        raise damaged(state_path(settings)) from error
 
 
-def _state_path(settings: Settings) -> Path:
+def state_path(settings: Settings) -> Path:
     return settings.data / "live.json"
 
 

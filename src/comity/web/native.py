@@ -1,7 +1,6 @@
 """The native API."""
 
 import base64
-import re
 from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,11 +11,11 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
 
-from comity.detect.spans import rewrite
+from comity.detect.spans import censored
 from comity.errors import ComityError, InputError
 from comity.types import MAX_TEXT_BYTES, Result
 from comity.web.access import BEARER, admit_to_score, offered_key
-from comity.web.bodies import MAX_BODY_BYTES, MAX_DEPTH, MAX_TEXTS, parse_aside, read_body
+from comity.web.bodies import MAX_BODY_BYTES, MAX_DEPTH, MAX_TEXTS, parse_aside
 from comity.web.errors import Json, Refusal
 from comity.web.service import Service, service_of
 
@@ -81,7 +80,8 @@ async def check(request: Request) -> Response:
 
     The body may also be an image itself, with a Content-Type such as image/png.
     """
-    service, body = _admitted(request), await read_body(request)
+    service = _admitted(request)
+    body = await service.bodies.read(request)
     if request.headers.get("content-type", "").startswith("image/"):
         return await _check_image(service, body, request.query_params.getlist("image_languages"))
     asked = CheckRequest.model_validate(await parse_aside(body))
@@ -94,7 +94,7 @@ async def check(request: Request) -> Response:
 async def censor(request: Request) -> Response:
     """Each text with its spans masked, if it is flagged. Nothing is stored."""
     service = _admitted(request)
-    asked = CensorRequest.model_validate(await parse_aside(await read_body(request)))
+    asked = CensorRequest.model_validate(await parse_aside(await service.bodies.read(request)))
     results = await _check_texts(service, asked)
     masked = ({"text": censored(each, asked.mask), "flagged": each.flagged} for each in results)
     quick = sum(len(span.text) for each in results for span in each.spans) < 2000
@@ -158,11 +158,6 @@ async def _check_texts(service: Service, asked: Texts, image: str | None = None)
     return results
 
 
-def censored(result: Result, mask: str) -> str:
-    spans = result.spans if result.flagged else ()
-    return rewrite(result.text, spans, lambda text: re.sub(r"\S", lambda _: mask, text))
-
-
 def _reply(asked: Texts, answers: list[Any]) -> Response:
     return Json({"results": answers} if asked.text is None else answers[0])
 
@@ -196,5 +191,5 @@ def _image_reader(*languages: str) -> "ImageReader":
     return ImageReader(list(languages) or None)
 
 
-BUSY = {"/v1/check": check, "/v1/censor": censor}
+DIRECT = {"/v1/check": check, "/v1/censor": censor}
 BODIES: dict[str, type[BaseModel]] = {"/v1/check": CheckRequest, "/v1/censor": CensorRequest}

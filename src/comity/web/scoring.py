@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from comity.detect.detector import Detector
@@ -16,6 +17,8 @@ T = TypeVar("T")
 _TEXT_COST = 40
 _SMALL, _SLICE, _HUGE = 3_000, 20_000, 50_000
 _LARGEST_GATHERING = 64
+_PATIENCE_SECONDS = 0.002
+_SMALL_THREADS = 3
 
 
 class _Job(NamedTuple):
@@ -31,7 +34,8 @@ class Scorer:
     """
 
     def __init__(self) -> None:
-        self._small, self._large, self._huge = (ThreadPoolExecutor(n) for n in (2, 4, 2))
+        self._small, self._large, self._huge = map(ThreadPoolExecutor, (_SMALL_THREADS, 4, 2))
+        self._free_threads = asyncio.Semaphore(_SMALL_THREADS)
         self._waiting: dict[Detector, list[_Job]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -51,27 +55,27 @@ class Scorer:
         """Run other long work in the lane of the huge texts."""
         return await asyncio.get_running_loop().run_in_executor(self._huge, work)
 
-    def close(self) -> None:
-        for lane in (self._small, self._large, self._huge):
-            lane.shutdown(wait=False, cancel_futures=True)
-
     async def _gather(self, detector: Detector) -> None:
+        """One batch at a time is cheapest, but one that is with the second reader is overtaken."""
         waiting = self._waiting[detector]
-        while jobs := waiting[:_LARGEST_GATHERING]:
+        while waiting:
+            await self._free_threads.acquire()
+            jobs = waiting[:_LARGEST_GATHERING]
             del waiting[:_LARGEST_GATHERING]
-            texts = [text for job in jobs for text in job.texts]
-            try:
-                results, done = await _run(self._small, detector, texts), 0
-            except Exception as error:
-                for job in jobs:
-                    if not job.answer.done():
-                        job.answer.set_exception(error)
-                continue
-            for job in jobs:
-                if not job.answer.done():
-                    job.answer.set_result(results[done : done + len(job.texts)])
-                done += len(job.texts)
+            batch = _run(self._small, detector, [text for job in jobs for text in job.texts])
+            batch.add_done_callback(partial(self._deliver, jobs))
+            await asyncio.wait([batch], timeout=_PATIENCE_SECONDS)
         del self._waiting[detector]
+
+    def _deliver(self, jobs: list[_Job], batch: asyncio.Future[list[Result]]) -> None:
+        self._free_threads.release()
+        start, error = 0, batch.exception()
+        for texts, answer in jobs:
+            if error and not answer.done():
+                answer.set_exception(error)
+            elif not answer.done():
+                answer.set_result(batch.result()[start : start + len(texts)])
+            start += len(texts)
 
     async def _check_large(self, detector: Detector, texts: list[str]) -> list[Result]:
         for index, text in enumerate(texts):

@@ -1,8 +1,10 @@
 """Start the server: check the settings, take the port, and run the workers."""
 
+import ctypes
 import gc
 import logging
 import os
+import platform
 import signal
 import socket
 import sys
@@ -22,7 +24,7 @@ from comity.models.folder import Folder
 from comity.web import workbench
 from comity.web.app import create_app
 from comity.web.keys import Keys
-from comity.web.live import chosen
+from comity.web.live import chosen, state_path
 from comity.web.settings import Settings
 from comity.web.state import make_data_folder
 
@@ -44,8 +46,9 @@ _log = logging.getLogger("comity")
 def serve(settings: Settings) -> None:
     settings, listener = prepare(settings)
     if settings.workers == 1:
-        signal.signal(signal.SIGTERM, lambda *_: None)  # Uvicorn raises it again when it is done.
-        return uvicorn.Server(configure(_start(settings))).run([listener])
+        server = uvicorn.Server(configure(_start(settings)))
+        signal.signal(signal.SIGTERM, server.handle_exit)  # Uvicorn raises it again at the end.
+        return server.run([listener])
     with tempfile.TemporaryDirectory(prefix="comity-") as scratch:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = scratch
         start = partial(_start_worker, replace(settings, scratch=Path(scratch)))
@@ -62,8 +65,7 @@ def prepare(settings: Settings) -> tuple[Settings, socket.socket]:
         raise InputError(
             f"{why}, and it has no API key: run comity keys create --data {settings.data}"
         )
-    model, policy = chosen(settings)
-    (Policy.load(policy) if policy else Policy()).cuts(Folder(model).manifest)
+    _check_choice(settings)
     listener = _bind(settings.host, settings.port)
     settings = replace(settings, port=listener.getsockname()[1])
     make_data_folder(settings.data)
@@ -87,6 +89,18 @@ def configure(app: ASGIApp | partial[ASGIApp], workers: int = 1) -> uvicorn.Conf
     )
 
 
+def _check_choice(settings: Settings) -> None:
+    """The cheap part of loading the model and the policy, so that a mistake is told only once."""
+    model, policy = chosen(settings)
+    try:
+        (Policy.load(policy) if policy else Policy()).cuts(Folder(model).manifest)
+    except ComityError as error:
+        if (model, policy) == (settings.model, settings.policy):
+            raise
+        cure = f"To undo the choices made in the workbench, delete {state_path(settings)}"
+        raise InputError(f"{error}. {cure}") from error
+
+
 def _bind(host: str, port: int) -> socket.socket:
     """It does not listen yet, so nothing connects until a worker is warm."""
     try:
@@ -105,12 +119,21 @@ def _bind(host: str, port: int) -> socket.socket:
 
 
 def _start(settings: Settings) -> ASGIApp:
+    _return_freed_memory()
     app = create_app(settings)
     gc.collect()
     gc.freeze()  # A later collection would pause every request to walk the imported modules.
     model, data = app.service.live.model, settings.data
     print(f"Serving the model {model} on {settings.url}, with data in {data}", file=sys.stderr)
     return app
+
+
+def _return_freed_memory() -> None:
+    """Left alone, glibc keeps for each thread as much memory as its largest request took."""
+    if platform.libc_ver()[0] == "glibc":
+        arena_max, mmap_threshold, trim_threshold = -8, -3, -1
+        for option, value in ((arena_max, 2), (mmap_threshold, 1 << 20), (trim_threshold, 4 << 20)):
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 def _start_worker(settings: Settings) -> ASGIApp:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from starlette.requests import Request
 
+from comity.web.bodies import Bodies
 from comity.web.keys import Key, Keys
 from comity.web.live import Live
 from comity.web.metrics import Metrics
@@ -33,7 +34,7 @@ class Service:
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self.needs_keys = settings, settings.needs_keys
-        self.live, self.scorer = Live(settings), Scorer()
+        self.live, self.scorer, self.bodies = Live(settings), Scorer(), Bodies()
         self.keys, self.rates = Keys(settings.data), Rates(settings.scratch)
         self.metrics = Metrics(settings.scratch)
 

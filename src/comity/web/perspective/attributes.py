@@ -1,7 +1,7 @@
 """Perspective's attributes, and which label of which model answers each."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -30,16 +30,17 @@ _VARIANT = re.compile(r"(_EXPERIMENTAL)?(@\d+)?\Z")
 _STAND_IN = "open"  # Its terms allow any use.
 
 
-@dataclass(frozen=True)
 class Source:
     """`detector` scores `label` in every language, measured or not."""
 
-    detector: Detector
-    label: str
+    def __init__(self, detector: Detector, label: str) -> None:
+        self.detector, self.label = detector, label
+        knots = detector.model.manifest.perspective_scale or [[0, 0], [1, 1]]
+        self._ours, self._theirs = np.array(knots, float).T.copy()
 
     def scaled(self, scores: list[float]) -> list[float]:
-        knots = self.detector.model.manifest.perspective_scale
-        return np.interp(scores, *zip(*knots, strict=True)).tolist() if knots else scores
+        scaled: list[float] = np.interp(scores, self._ours, self._theirs).tolist()
+        return scaled
 
     def measured_in(self, tag: str) -> bool:
         """A model that tells no languages apart has no ground to refuse one."""

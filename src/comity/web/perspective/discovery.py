@@ -7,7 +7,7 @@ from pydantic.json_schema import models_json_schema
 
 from comity.web.perspective import messages
 
-_METHODS = {
+_METHODS: dict[str, tuple[type[messages.Message], type[messages.Message]]] = {
     "analyze": (messages.AnalyzeCommentRequest, messages.AnalyzeCommentResponse),
     "suggestscore": (messages.SuggestCommentScoreRequest, messages.SuggestCommentScoreResponse),
 }

@@ -10,6 +10,7 @@ from comity.web.perspective.faults import invalid
 
 T = TypeVar("T")
 Many = Annotated[list[T], Field(fail_fast=True, max_length=1000)]
+Language = Annotated[str, Field(max_length=50)]
 _MAX_ATTRIBUTES = 50
 
 
@@ -58,7 +59,7 @@ class AttributeScores(Message):
 class CommentRequest(Message):
     comment: TextEntry | None = None
     context: Context | None = None
-    languages: Many[str] | None = None
+    languages: Annotated[list[Language], Field(max_length=50)] | None = None
     client_token: str | None = None
     session_id: str | None = None
     community_id: str | None = None

@@ -19,7 +19,7 @@ from comity.web.access import (
     key_in,
     offered_key,
 )
-from comity.web.bodies import parse_aside, read_body
+from comity.web.bodies import parse_aside
 from comity.web.errors import REFUSED, Json, Refusal, refuse
 from comity.web.keys import Key
 from comity.web.perspective import messages, methods
@@ -39,7 +39,7 @@ async def analyze(request: Request) -> Response:
     """Score a comment's attributes, on Perspective's scale. Nothing is stored."""
     service = service_of(request)
     key = _admit(service, ANALYZE, offered_key(request))
-    return await _answer(service, key, await read_body(request))
+    return await _answer(service, key, await service.bodies.read(request))
 
 
 @router.post(SUGGEST, response_model=messages.SuggestCommentScoreResponse, dependencies=[BEARER])
@@ -47,7 +47,7 @@ async def suggest_score(request: Request) -> Response:
     """Store a moderator's judgement of a comment. It needs a key, on loopback too."""
     service = service_of(request)
     key = _admit(service, SUGGEST, offered_key(request))
-    return await _answer(service, key, await read_body(request))
+    return await _answer(service, key, await service.bodies.read(request))
 
 
 @router.post("/batch", response_class=Response, dependencies=[BEARER])
@@ -55,7 +55,7 @@ async def batch(request: Request) -> Response:
     """Up to 1,000 calls as multipart/mixed, each with its own key and its own status."""
     service, secret = service_of(request), offered_key(request)
     kind, boundary = request.headers.get("content-type", ""), f"batch_{secrets.token_hex(16)}"
-    parts = await run_in_threadpool(split_parts, kind, await read_body(request))
+    parts = await run_in_threadpool(split_parts, kind, await service.bodies.read(request))
 
     async def answers() -> AsyncIterator[bytes]:
         for start in range(0, len(parts), _PARTS_AT_ONCE):
@@ -109,5 +109,8 @@ async def _answer(service: Service, key: Key | None, body: bytes) -> Response:
     return Json(await methods.analyze(service, payload))
 
 
-BUSY = {ANALYZE: analyze}
-BODIES = {ANALYZE: messages.AnalyzeCommentRequest, SUGGEST: messages.SuggestCommentScoreRequest}
+DIRECT = {ANALYZE: analyze, SUGGEST: suggest_score, "/batch": batch}
+BODIES: dict[str, type[messages.Message]] = {
+    ANALYZE: messages.AnalyzeCommentRequest,
+    SUGGEST: messages.SuggestCommentScoreRequest,
+}
