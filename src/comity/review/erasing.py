@@ -11,7 +11,7 @@ from comity.review.intake import BATCH, one_of
 from comity.review.schema import items
 from comity.review.store import Store
 
-_ERASED = dict.fromkeys(("text", "words", "context", "author", "fingerprint", "doubt"))
+_ERASED = dict.fromkeys(("text", "words", "context", "author"))
 
 
 def erase(

@@ -15,7 +15,7 @@ from comity.detect.detector import Detector
 from comity.errors import InputError
 from comity.evaluate.values import NO, YES, key_of, listed, plainly_clean, read_values
 from comity.review.decisions import Decision, record
-from comity.review.intake import BATCH, LONGEST_ID, NewItem, add_items, score, text_id
+from comity.review.intake import BATCH, LONGEST_ID, NewItem, Scored, add_items, score, text_id
 from comity.review.jobs import Job
 from comity.review.store import Store
 from comity.tables import TableReader, find_column
@@ -63,11 +63,10 @@ def import_file(
     outcomes: Counter[str] = Counter()
     parts = list(frame.iter_slices(BATCH))
     with ThreadPoolExecutor(1) as pool:  # A batch is scored while the one before is stored.
-        scoring = (pool.submit(score, detector, part["text"].to_list()) for part in parts)
+        scoring = (pool.submit(_scored, detector, part) for part in parts)
         ahead = next(scoring)
         for part in parts:
-            scored, ahead = ahead.result(), next(scoring, ahead)
-            new = list(map(NewItem._make, part.select(NewItem._fields).iter_rows()))
+            (new, scored), ahead = ahead.result(), next(scoring, ahead)
             own = add_items(store, detector, new, scored)
             outcomes.update(own)
             report(outcomes.total() - outcomes["decided"], frame.height)
@@ -94,6 +93,11 @@ def import_upload(job: Job, upload: str, model: str, policy: str | None, layout:
 
     job.progress(None, "Reading the file")
     return import_file(job.store, Detector(model, policy), Path(upload), Layout(**layout), report)
+
+
+def _scored(detector: Detector, part: pl.DataFrame) -> tuple[list[NewItem], list[Scored]]:
+    new = list(map(NewItem._make, part.select(NewItem._fields).iter_rows()))
+    return new, score(detector, new)
 
 
 def _decision(row: dict[str, Any], labels: Sequence[str]) -> Decision:

@@ -1,7 +1,6 @@
 """Scoring items and putting them in the store."""
 
 import hashlib
-import random
 import time
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
@@ -10,13 +9,14 @@ import numpy as np
 import orjson
 import sqlalchemy as sa
 
+from comity.arrays import Floats
 from comity.detect.detector import Detector
 from comity.errors import InputError
 from comity.review import search
 from comity.review.schema import items
 from comity.review.store import Store, get_setting, set_setting
 
-SAMPLED_SHARE = 0.02
+SAMPLED_ONE_IN = 50
 LONGEST_ID = 500
 BATCH = 2000
 SCORED_WITH = "scored_with"
@@ -34,7 +34,7 @@ class NewItem(NamedTuple):
 
 
 class Scored(NamedTuple):
-    """The columns of an item that come from the model and the policy."""
+    """The columns of an item that follow from its id, the model and the policy."""
 
     flagged: bool
     score: float
@@ -42,9 +42,10 @@ class Scored(NamedTuple):
     language: str
     labels: str
     scores: str
+    lot: int
 
 
-_COLUMNS = (*NewItem._fields, *Scored._fields, "state", "drawn", "words", "fingerprint", "received")
+_COLUMNS = (*NewItem._fields, *Scored._fields, "state", "drawn", "words", "received")
 
 
 def add_items(
@@ -55,27 +56,22 @@ def add_items(
     That is a conflict if the stored text is another one.
     """
     new = [_without_nul(item) for item in new]
-    texts = [item.text for item in new]
-    scored, words = scored or score(detector, texts), search.words_of(texts)
-    prints, now = list(map(fingerprint, words)), time.time()
+    scored = scored or score(detector, new)
+    words, now = search.words_of([item.text for item in new]), time.time()
     outcomes: list[Outcome] = []
     rows = []
     with store.write() as db:
         ids = one_of(db, items.c.post_id, [item.post_id for item in new])
         known = dict(db.execute(sa.select(items.c.post_id, items.c.text).where(ids)).all())
-        seen = _seen(db, prints)
-        for item, own, spelt, mark in zip(new, scored, words, prints, strict=True):
+        for item, own, spelt in zip(new, scored, words, strict=True):
             if item.post_id in known:
                 outcomes.append(
                     "exists" if known[item.post_id] in (item.text, None) else "conflict"
                 )
                 continue
-            drawn = random.random() < SAMPLED_SHARE
-            doubt = None if mark in seen else own.doubt
-            rest = (state_of(own.flagged, drawn), drawn, spelt, mark, now)
-            rows.append((*item, *own[:2], doubt, *own[3:], *rest))
+            drawn = own.lot // 1000 % SAMPLED_ONE_IN == 0  # The last digits hold items out.
+            rows.append((*item, *own, state_of(own.flagged, drawn), drawn, spelt, now))
             known[item.post_id] = item.text
-            seen.add(mark)
             outcomes.append("created")
         if rows:
             last = db.scalar(sa.select(sa.func.max(items.c.id))) or 0
@@ -86,10 +82,12 @@ def add_items(
     return outcomes
 
 
-def score(detector: Detector, texts: list[str]) -> list[Scored]:
+def score(detector: Detector, new: Sequence[Any]) -> list[Scored]:
+    """For anything that has a `post_id` and a `text`."""
     import polars as pl
 
-    main, frame = main_label(detector), detector.score(texts)
+    main, frame = main_label(detector), detector.score([item.text for item in new])
+    lots = [int(text_id(item.post_id)[:13], 16) for item in new]
     rounded = frame.select(pl.col(label).cast(pl.Float64).round(4) for label in detector.labels)
     found = [
         pl.when(pl.col(label) >= min(threshold(detector, label) or 0.5, 0.5)).then(pl.lit(label))
@@ -100,12 +98,22 @@ def score(detector: Detector, texts: list[str]) -> list[Scored]:
     columns = (
         frame["flagged"].to_list(),
         scores.tolist(),
-        np.abs(scores - (threshold(detector, main) or 0.5)).round(4).tolist(),
+        doubt(scores, (np.array(lots) + 0.5) / 16**13).tolist(),
         frame["language"].to_list(),
         labels.to_series().to_list(),
         [orjson.dumps(row).decode() for row in rounded.iter_rows(named=True)],
+        lots,
     )
     return list(map(Scored, *columns))
+
+
+def doubt(scores: Floats, uniform: np.ndarray[Any, Any]) -> Floats:
+    """Sorting by this draws items at random, with more weight where the model is unsure.
+
+    Taking strictly the least sure teaches less than chance, for it never meets a confident miss.
+    """
+    spread = np.maximum(scores * (1 - scores), 1e-4)
+    return np.asarray(-np.log(uniform) / spread**0.3)
 
 
 def main_label(detector: Detector) -> str:
@@ -130,10 +138,6 @@ def text_id(*parts: object) -> str:
     return hashlib.blake2b(orjson.dumps(parts), digest_size=12).hexdigest()
 
 
-def fingerprint(words: str) -> int:
-    return int.from_bytes(hashlib.blake2b(words.encode(), digest_size=7).digest())
-
-
 def one_of(db: sa.Connection, column: sa.Column[Any], values: list[Any]) -> sa.ColumnElement[bool]:
     """IN, with any number of values as one parameter."""
     if db.dialect.name == "sqlite":
@@ -147,11 +151,6 @@ def _without_nul(item: NewItem) -> NewItem:
     if "\0" not in "".join([part for part in item if isinstance(part, str)]):
         return item
     return item._make(p.replace("\0", "\ufffd") if isinstance(p, str) else p for p in item)
-
-
-def _seen(db: sa.Connection, prints: list[int]) -> set[int]:
-    firsts = (one_of(db, items.c.fingerprint, prints), items.c.doubt.is_not(None))
-    return set(db.scalars(sa.select(items.c.fingerprint).where(*firsts)))
 
 
 def _insert(db: sa.Connection, rows: list[tuple[Any, ...]]) -> None:

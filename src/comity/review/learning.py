@@ -9,7 +9,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from comity.detect.detector import Detector
-from comity.errors import InputError, needs_extra
+from comity.errors import InputError
 from comity.review.decisions import STANDING
 from comity.review.intake import main_label
 from comity.review.jobs import Job, job_folder
@@ -17,10 +17,9 @@ from comity.review.schema import VERDICTS, decisions, items
 from comity.review.store import Store
 
 KIND = "learn"
-FEWEST_OF_EACH = 20
+FEWEST_OF_EACH = 10
 _MOST_CHANGES = 200
-# By the text and not the item, so that neither a later training nor a copy lets one through.
-HELD_OUT = items.c.fingerprint % 5 == 0
+HELD_OUT = items.c.lot % 5 == 0
 DECIDED = (
     sa.select(items.c.id, items.c.text, decisions.c.verdict, decisions.c.labels)
     .select_from(STANDING)
@@ -49,14 +48,15 @@ def check_enough(store: Store) -> None:
 def learn(job: Job, base: str, model: str, policy: str | None) -> dict[str, Any]:
     """Always from `base` and on all decisions, so that an undone decision is unlearnt."""
     job.progress(None, "Getting ready")
-    with needs_extra("train", "Learning from decisions"):
-        from comity.train import train
+    from comity.train import train
 
     with job.store.read() as db:
         last = db.scalar(sa.select(sa.func.max(decisions.c.id)))
-        query = DECIDED.add_columns(HELD_OUT.label("held")).order_by(decisions.c.id)
+        query = DECIDED.add_columns(items.c.words, HELD_OUT.label("held")).order_by(decisions.c.id)
         rows = db.execute(query).all()
-    taught, held = [row for row in rows if not row.held], [row for row in rows if row.held]
+    taught = [row for row in rows if not row.held]
+    seen = {row.words for row in taught}  # A copy of a taught text would flatter the new model.
+    held = [row for row in rows if row.held and row.words not in seen]
     old, data = Detector(model, policy), job.folder / "scratch" / "decisions.parquet"
     columns = _write_examples(taught, old, data)
 

@@ -133,8 +133,7 @@ class _Finder:
 
     def best(self, states: Sequence[str], limit: int) -> list[int]:
         if self._order == "teach":
-            query = sa.select(items.c.doubt, items.c.id).where(items.c.doubt.is_not(None))
-            query = query.order_by(items.c.doubt, items.c.id)
+            query = sa.select(items.c.doubt, items.c.id).order_by(items.c.doubt, items.c.id)
         else:
             query = sa.select(-items.c.score, -items.c.id)
             query = query.order_by(items.c.score.desc(), items.c.id.desc())

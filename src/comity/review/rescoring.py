@@ -53,18 +53,16 @@ def rescore_all(job: Job, model: str, policy: str | None) -> None:
 
 def rescore(store: Store, detector: Detector, which: sa.ColumnElement[bool]) -> None:
     """Bring items up to date with a new model or policy. Decisions stay as they are."""
+    query = sa.select(*items.c["id", "post_id", "text", "drawn", "flagged", "labels", "scores"])
     with store.read() as db:
-        query = sa.select(items.c.id, items.c.text, items.c.drawn, items.c.scores, items.c.flagged)
-        rows = db.execute(query.add_columns(items.c.doubt).where(which, _HAS_TEXT)).all()
+        rows = db.execute(query.where(which, _HAS_TEXT)).all()
     changes = [
         {f"new_{name}": value for name, value in own._asdict().items()}
         | {"new_state": state_of(own.flagged, row.drawn), "item": row.id}
-        for row, own in zip(rows, score(detector, [row.text for row in rows]), strict=True)
-        if (own.scores, own.flagged) != (row.scores, row.flagged)
-        or row.doubt not in (None, own.doubt)
+        for row, own in zip(rows, score(detector, rows), strict=True)
+        if (own.flagged, own.labels, own.scores) != row[-3:]
     ]
     values: dict[str, Any] = {name: sa.bindparam(f"new_{name}") for name in Scored._fields}
-    values["doubt"] = sa.case((items.c.doubt.is_not(None), values["doubt"]))
     undecided = sa.or_(*(items.c.state == state for state in UNDECIDED))
     values["state"] = sa.case((undecided, sa.bindparam("new_state")), else_=items.c.state)
     if changes:

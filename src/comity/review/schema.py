@@ -12,13 +12,11 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
-    text,
 )
 
 UNDECIDED = ("flagged", "sampled", "passed")
 VERDICTS = ("abusive", "fine")
 STATES = (*UNDECIDED, *VERDICTS, "erased")
-_FIRST = text("doubt IS NOT NULL")
 
 metadata = MetaData()
 
@@ -61,13 +59,13 @@ items = Table(
     Column("post_id", Text, nullable=False, unique=True),
     Column("state", Text, nullable=False),
     Column("score", Double, nullable=False),
-    Column("doubt", Double),  # Lower teaches more. A repeat of an earlier text has none.
+    Column("doubt", Double, nullable=False),  # The lowest teaches most.
     Column("flagged", Boolean, nullable=False),
     Column("drawn", Boolean, nullable=False),  # In the random sample, unless it is flagged.
     Column("language", Text, nullable=False),
     Column("labels", Text, nullable=False),  # Those that the model finds, as ",insult,threat,".
     Column("decision_id", Integer),  # The decision that stands.
-    Column("fingerprint", BigInteger),  # Of `words`.
+    Column("lot", BigInteger, nullable=False),  # A hash of the id, for draws that stay the same.
     Column("time", Double),
     Column("received", Double, nullable=False),
     Column("author", Text),
@@ -81,7 +79,6 @@ items = Table(
     Index("items_by_score", "state", "score", "id", "language", "labels"),
     Index("items_by_doubt", "state", "doubt", "id", "language", "labels"),
     Index("items_by_author", "author", "state", "score"),
-    Index("first_of_each_text", "fingerprint", sqlite_where=_FIRST, postgresql_where=_FIRST),
 )
 decisions = Table(
     "decisions",

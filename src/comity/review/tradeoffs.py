@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from comity.detect.detector import Detector
 from comity.detect.policy import Policy
-from comity.review.intake import SAMPLED_SHARE, threshold
+from comity.review.intake import SAMPLED_ONE_IN, threshold
 from comity.review.learning import DECIDED, HELD_OUT
 from comity.review.schema import VERDICTS, decisions, items
 from comity.review.store import Store
@@ -52,7 +52,7 @@ def tradeoff(store: Store, detector: Detector, label: str, taught_until: int = 0
         fine=int((~truth).sum()),
         caught=judged[truth].sum(0).tolist(),
         false_alarms=judged[~truth].sum(0).tolist(),
-        queued=(share + (1 - share) * SAMPLED_SHARE).round(5).tolist(),
+        queued=(share + (1 - share) / SAMPLED_ONE_IN).round(5).tolist(),
         per_day=_per_day([row.time for row in traffic if row.time is not None], spread.step),
     )
 

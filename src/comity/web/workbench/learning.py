@@ -2,12 +2,11 @@
 
 import shutil
 import time
-from importlib.util import find_spec
 
 import sqlalchemy as sa
 from fastapi import HTTPException, Response
 
-from comity.errors import InputError, MissingExtraError
+from comity.errors import InputError
 from comity.review import learning
 from comity.review.jobs import JobRecord, get_job, list_jobs, start_job
 from comity.review.schema import items
@@ -44,7 +43,6 @@ def page(visit: Moderator, model: int | None = None) -> Response:
         promotion=promotions[-1] if promotions else None,
         counts=learning.count_decided(store),
         fewest=learning.FEWEST_OF_EACH,
-        missing=None if find_spec("torch") else MissingExtraError("train", "Learning"),
     )
 
 

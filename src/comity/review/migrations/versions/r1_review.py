@@ -11,12 +11,10 @@ from sqlalchemy import (
     Index,
     Integer,
     Text,
-    text,
 )
 
 revision, down_revision = "1", None
 
-_FIRST = text("doubt IS NOT NULL")
 _REFUSAL = "'Decisions are append-only'"
 _BY_DIALECT = {
     "sqlite": [
@@ -73,13 +71,13 @@ def upgrade() -> None:
         Column("post_id", Text, nullable=False, unique=True),
         Column("state", Text, nullable=False),
         Column("score", Double, nullable=False),
-        Column("doubt", Double),
+        Column("doubt", Double, nullable=False),
         Column("flagged", Boolean, nullable=False),
         Column("drawn", Boolean, nullable=False),
         Column("language", Text, nullable=False),
         Column("labels", Text, nullable=False),
         Column("decision_id", Integer),
-        Column("fingerprint", BigInteger),
+        Column("lot", BigInteger, nullable=False),
         Column("time", Double),
         Column("received", Double, nullable=False),
         Column("author", Text),
@@ -92,7 +90,6 @@ def upgrade() -> None:
         Index("items_by_score", "state", "score", "id", "language", "labels"),
         Index("items_by_doubt", "state", "doubt", "id", "language", "labels"),
         Index("items_by_author", "author", "state", "score"),
-        Index("first_of_each_text", "fingerprint", sqlite_where=_FIRST, postgresql_where=_FIRST),
     )
     op.create_table(
         "decisions",

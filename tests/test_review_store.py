@@ -1,0 +1,249 @@
+"""The store, on SQLite and on PostgreSQL."""
+
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from servers import wait_for
+
+from comity import Detector, Policy
+from comity.errors import InputError
+from comity.review import accounts, decisions, jobs, queue, rescoring, schema
+from comity.review.decisions import ConflictError, Decision
+from comity.review.erasing import erase
+from comity.review.frames import items_frame
+from comity.review.intake import NewItem, add_items
+from comity.review.queue import Filters
+from comity.review.store import Store
+from comity.review.tradeoffs import CUTS, sample_outcome, tradeoff
+
+PASSWORD = "correct horse battery"
+ITEMS = [
+    NewItem("mild", "what an idi0t", "ana", 1e9),
+    NewItem("grave", "fuck you, you stupid fucking moron", "bo", 2e9),
+    NewItem("hindi", "तू एक नंबर का हरामी है", "bo", 2e9),
+    NewItem("kind", "Thanks for the recipe, it's zanzibar good", "ana", 2e9),
+    NewItem("reply", "I agree", "cy", 2e9, "kind", None, "Thanks for the zanzibar recipe"),
+]
+
+
+@pytest.fixture(scope="module")
+def detector():
+    return Detector()
+
+
+@pytest.fixture
+def filled(store, detector):
+    add_items(store, detector, ITEMS)
+    with store.write() as db:
+        row = {"role": "moderator", "password": "", "active": True}
+        db.execute(schema.users.insert(), [{"name": f"m{n}", **row} for n in range(1, 7)])
+    return store
+
+
+def item(store, key):
+    column = schema.items.c["id" if isinstance(key, int) else "post_id"]
+    with store.read() as db:
+        return db.execute(sa.select(schema.items).where(column == key)).one()
+
+
+def found(store, **filters):
+    with store.read() as db:
+        return [row.post_id for row in queue.find(db, Filters(**filters), 0, 1000)]
+
+
+def test_the_migrations_build_the_schema_and_a_newer_store_is_refused(store):
+    with store.write() as db:
+        differences = compare_metadata(MigrationContext.configure(db), schema.metadata)
+        db.exec_driver_sql("UPDATE alembic_version SET version_num = 'later'")
+    assert [each for each in differences if each[0] not in ("remove_table", "remove_index")] == []
+    with pytest.raises(InputError, match="upgrade Comity"):
+        Store(store.folder, store.url)
+
+
+def test_a_store_that_cannot_open_names_the_cure_and_no_password(tmp_path):
+    for url in ("mysql://a:secret@/b", f"postgresql://a:secret@/b?host={tmp_path}", "?"):
+        with pytest.raises(InputError, match="--database") as refused:
+            Store(tmp_path, url)
+        assert "secret" not in str(refused.value)
+    (tmp_path / "review.sqlite").write_text("not a database, whatever its name may say")
+    with pytest.raises(InputError, match="--data"):
+        Store(tmp_path)
+
+
+def test_an_id_is_stored_once(filled, detector):
+    again = [ITEMS[0], NewItem("kind", "other"), NewItem("new", "a\0b"), NewItem("new", "a\0b")]
+    assert add_items(filled, detector, again) == ["exists", "conflict", "created", "exists"]
+    assert items_frame(filled)["text"].to_list() == [*(each.text for each in ITEMS), "a\ufffdb"]
+
+
+def test_undo_adds_entries_and_none_can_be_changed(filled):
+    decisions.decide(filled, Decision("mild", "abusive", "m1", {"insult": True}), 1, None)
+    with pytest.raises(ConflictError):
+        decisions.decide(filled, Decision("mild", "fine", "m2"), 2, None)
+    decisions.decide(filled, Decision("mild", "fine", "m2"), 2, item(filled, "mild").decision_id)
+    assert decisions.undo(filled, "m1") is None  # It no longer stands.
+    assert item(filled, decisions.undo(filled, "m2")).state == "abusive"
+    assert item(filled, decisions.undo(filled, "m1")).state == "flagged"
+    assert [(e.verdict, e.labels, e.who, e.undo) for e in decisions.feed(filled, 0, 9)] == [
+        ("abusive", {"insult": True}, "m1", False),
+        ("fine", {}, "m2", False),
+        ("abusive", {"insult": True}, "m2", True),
+        ("undecided", {}, "m1", True),
+    ]
+    for change in (schema.decisions.delete(), schema.decisions.update().values(who="x")):
+        with pytest.raises(sa.exc.DBAPIError, match="append-only"), filled.write() as db:
+            db.execute(change)
+
+
+@pytest.mark.parametrize("most_listed", [0, 100])
+def test_filters_and_search(filled, monkeypatch, most_listed):
+    monkeypatch.setattr("comity.review.search.MOST_LISTED", most_listed)
+    scores = [item(filled, name).score for name in found(filled)]
+    assert len(scores) == 5 and scores == sorted(scores, reverse=True)
+    assert found(filled, author="ana") == ["mild", "kind"]
+    assert found(filled, language="hi") == found(filled, q="हराम") == ["hindi"]
+    assert found(filled, label="profanity", language="en") == ["grave"]
+    assert found(filled, q="IDIOT", state="flagged") == ["mild"]
+    assert found(filled, q="recipe it's than") == ["kind"]
+    for query in ("diot", "recipe moron", '" OR 1=1 --', "%", "\\", "x:* & (", "NEAR(a b)"):
+        assert found(filled, q=query) == []
+
+
+def test_no_item_goes_to_two_moderators(filled, detector):
+    add_items(filled, detector, [NewItem(str(n), f"you idiot {n}") for n in range(30)])
+
+    def work(user):
+        own = []
+        while handed := queue.hand_out(filled, user, Filters(state="flagged")):
+            own.append(item(filled, handed).post_id)
+            decisions.decide(filled, Decision(own[-1], "fine", f"m{user}"), user, None)
+        return own
+
+    with ThreadPoolExecutor(6) as pool:
+        handed = [each for own in pool.map(work, range(1, 7)) for each in own]
+    assert len(handed) == len(set(handed)) == 33
+
+
+def test_a_claim_lapses_and_a_skip_is_one_persons(filled, monkeypatch):
+    first = queue.hand_out(filled, 1, Filters())
+    assert queue.hand_out(filled, 1, Filters()) == first != queue.hand_out(filled, 2, Filters())
+    with pytest.raises(ConflictError, match="Another moderator"):
+        decisions.decide(filled, Decision(item(filled, first).post_id, "fine", "m2"), 2, None)
+    queue.skip(filled, 1, first)
+    assert queue.hand_out(filled, 1, Filters()) != first
+    monkeypatch.setattr(queue, "CLAIM_SECONDS", -1)
+    assert queue.hand_out(filled, 3, Filters()) == first == queue.hand_out(filled, 4, Filters())
+
+
+def test_a_long_queue_still_reaches_the_random_sample(filled, detector):
+    calm = [NewItem(f"calm{n}", "have a nice day") for n in range(1500)]
+    add_items(filled, detector, calm + [NewItem(str(n), "you idiot") for n in range(30)])
+    assert 15 < len(found(filled, state="sampled")) < 50
+    states = []
+    for _ in range(20):
+        handed = item(filled, queue.hand_out(filled, 1, Filters()))
+        states.append(handed.state)
+        decisions.decide(filled, Decision(handed.post_id, "abusive", "m1"), 1, None)
+    assert states == (["flagged"] * 9 + ["sampled"]) * 2
+    assert sample_outcome(filled).count == sample_outcome(filled).total == 2
+    assert item(filled, queue.hand_out(filled, 1, Filters("teach"))).state == "passed"
+
+
+def test_erasing_leaves_the_decision_and_no_trace_of_the_text(filled, detector):
+    decisions.record(filled, [Decision("kind", "fine", "key:a")])
+    with pytest.raises(InputError):
+        erase(filled)
+    assert erase(filled, ["kind"], author="bo") == 0
+    assert erase(filled, ["kind"]) == 1
+    assert (
+        found(filled, q="zanzibar", state="erased") == [] and item(filled, "reply").context is None
+    )
+    assert not any(b"zanzibar" in path.read_bytes() for path in filled.folder.glob("*.sqlite*"))
+    assert add_items(filled, detector, [ITEMS[3]]) == ["exists"]
+    assert erase(filled, days=(time.time() - 1.1e9) / 86400) == 1
+    assert erase(filled, author="bo") == 2
+    assert items_frame(filled)["post_id"].to_list() == ["reply"]
+    assert [entry.post_id for entry in decisions.feed(filled, 0, 9)] == ["kind"]
+
+
+def test_a_new_policy_moves_only_undecided_items(filled, detector):
+    decisions.record(filled, [Decision("grave", "abusive", "key:a")])
+    changed = Detector(detector.model, Policy({"abusive": False}, block=["recipe"]))
+    assert rescoring.keep_current(filled, changed, "general", None) is None
+    assert found(filled, state="flagged") == ["kind"] and found(filled, state="abusive") == [
+        "grave"
+    ]
+
+
+def test_the_slider_foretells_the_saved_policy(filled, detector):
+    verdicts = ["fine", "abusive", "abusive", "abusive", "fine"]
+    decisions.record(
+        filled, [Decision(i.post_id, v, "a") for i, v in zip(ITEMS, verdicts, strict=True)]
+    )
+    rules = {"block": ["recipe"], "languages": {"hi": {"abusive": False}}}
+    curve = tradeoff(filled, Detector(detector.model, Policy(**rules)), "abusive")
+    for at in (0, 49, 89, 98):
+        saved = Detector(detector.model, Policy({"abusive": CUTS[at]}, **rules))
+        flags = saved.score([each.text for each in ITEMS])["flagged"]
+        assert curve.caught[at] == flags[1:4].sum()
+        assert curve.false_alarms[at] == flags[0] + flags[4]
+
+
+def test_the_daily_size_follows_the_items_times(tmp_path, detector):
+    with closing(Store(tmp_path)) as store:
+        assert tradeoff(store, detector, "abusive").per_day is None
+        new = [NewItem(str(n), "you idiot" if n % 4 else "hi", time=n * 864) for n in range(400)]
+        add_items(store, detector, new)
+        curve = tradeoff(store, detector, "abusive")
+    assert curve.per_day * curve.queued[49] == pytest.approx(75.5, abs=1)
+
+
+def test_links_work_once_and_guessing_is_slowed(store, monkeypatch):
+    stale, link = accounts.invite_first_admin(store), accounts.invite_first_admin(store)
+    for token, password in ((stale, PASSWORD), (link, "short")):
+        with pytest.raises(InputError):
+            accounts.accept(store, token, "Ana", password)
+    login = accounts.accept(store, link, "Ana", PASSWORD)
+    with pytest.raises(InputError, match="used"):
+        accounts.accept(store, link, "eve", PASSWORD)
+    assert accounts.invite_first_admin(store) is None
+    with pytest.raises(InputError, match="no admin"):
+        accounts.change_user(store, 1, "moderator", True)
+    with store.read() as db:
+        kept = str([db.execute(sa.select(t)).all() for t in (schema.users, schema.logins)])
+    assert "$argon2id$" in kept and PASSWORD not in kept and login not in kept
+
+    now = time.time()
+    monkeypatch.setattr(time, "time", lambda: now)
+    for _ in range(5):
+        with pytest.raises(InputError, match="wrong"):
+            accounts.log_in(store, "ana", "guess")
+    with pytest.raises(accounts.TooManyGuessesError):
+        accounts.log_in(store, " ANA", PASSWORD)
+    now += 6
+    assert accounts.logged_in(store, accounts.log_in(store, "ANA", PASSWORD))[0].role == "admin"
+    accounts.accept(store, accounts.invite_back(store, "ana"), "", PASSWORD + "!")
+    assert accounts.logged_in(store, login)[0] is None
+
+
+def test_a_job_reports_and_its_process_ends_on_cancel(tmp_path, monkeypatch):
+    (tmp_path / "slow.py").write_text(
+        "import os, time\ndef run(job):\n job.progress(0.5, 'Half', os.getpid())\n time.sleep(99)"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    with closing(Store(tmp_path / "data")) as store:
+        number = jobs.start_job(store, "test", "Waiting", "ana", "slow:run")
+        with pytest.raises(InputError, match="already running"):
+            jobs.start_job(store, "test", "Waiting", "ana", "slow:run")
+        process = wait_for(lambda: jobs.get_job(store, number).result)
+        jobs.cancel_job(store, number)
+        with pytest.raises(ProcessLookupError):
+            wait_for(lambda: os.kill(process, 0), 30)
+        assert jobs.get_job(store, number).state == "cancelled"
+        assert not jobs.job_folder(store, number).exists()
