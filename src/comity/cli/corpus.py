@@ -1,0 +1,216 @@
+"""`comity corpus`: build, split, agreement and describe."""
+
+import json
+import sys
+from collections.abc import Iterable
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from typer import Argument, Option, Typer
+
+from comity.cli.options import (
+    EncodingOption,
+    JsonOption,
+    LabelColumnOption,
+    LanguageColumnOption,
+    ModelOption,
+    PositiveOption,
+    TextColumnOption,
+)
+from comity.cli.progress import progress_bar
+from comity.corpus.recipe import METHODS, Links, Recipe
+from comity.errors import needs_extra
+
+command = Typer(help="Build, split and describe a corpus, and measure its annotators' agreement.")
+
+Choices = TypeVar("Choices")
+Names = list[str] | None
+Data = Annotated[Path, Argument(readable=False, help="A table with a column of texts.")]
+AuthorColumn = Annotated[str | None, Option(help="The column of authors, if its name is unusual.")]
+TimeColumn = Annotated[str | None, Option(help="The column of times, if its name is unusual.")]
+DayFirst = Annotated[
+    bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")
+]
+Seed = Annotated[int, Option(min=0, help="The same seed makes the same choices.")]
+
+
+def _output(purpose: str) -> Any:
+    return Option("--output", "-o", readable=False, help=purpose)
+
+
+@command.command()
+def build(
+    files: Annotated[list[Path], Argument(metavar="FILE...", readable=False, help="Raw exports.")],
+    output: Annotated[Path, _output("The corpus to write, in the format of its suffix.")],
+    language: Annotated[Names, Option(help="Keep this language, such as sr. Repeatable.")] = None,
+    script: Annotated[Names, Option(help="Keep this script, such as Tamil. Repeatable.")] = None,
+    max_mixing: Annotated[
+        float, Option(help="The largest share of a post's letters in other scripts.")
+    ] = Recipe.max_mixing,
+    links: Annotated[
+        Links, Option(help="Mask a link's path, drop posts with links, or keep links whole.")
+    ] = Recipe.links,
+    similarity: Annotated[
+        float, Option(help="Posts this alike, from 0.7 to 1, are near duplicates.")
+    ] = Recipe.similarity,
+    per_author: Annotated[
+        int, Option(help="The most posts of one author; 0 for no cap.")
+    ] = Recipe.per_author,
+    names: Annotated[Path | None, Option(help="A file of names to mask, one a line.")] = None,
+    region: Annotated[
+        Names, Option(help="A country, such as RS, whose every phone number to mask. Repeatable.")
+    ] = None,
+    key_file: Annotated[
+        Path | None, Option(help="The secret key of the pseudonyms. It is made if it is missing.")
+    ] = None,
+    sample: Annotated[
+        Names, Option(metavar="METHOD=ROWS", help=f"One of {', '.join(METHODS)}. Repeatable.")
+    ] = None,
+    lexicon: Annotated[
+        Path | None, Option(help="A lexicon or word list, for sampling by lexicon or timeline.")
+    ] = None,
+    model: ModelOption = Recipe.model,
+    seed: Seed = 0,
+    text_column: TextColumnOption = None,
+    author_column: AuthorColumn = None,
+    time_column: TimeColumn = None,
+    language_column: Annotated[
+        str | None, Option(help="Trust this column for --language, and not the model.")
+    ] = None,
+    keep_column: Annotated[
+        Names, Option(help="Keep another column, masked like the texts. Repeatable.")
+    ] = None,
+    encoding: EncodingOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Clean, mask and sample a raw export, and report what each step removed."""
+    with needs_extra("research", "Building a corpus"):
+        from comity.corpus.build import build
+        from comity.corpus.display import of_build
+
+    with progress_bar("Building") as report:
+        built = build(files, output, _chosen(Recipe, locals()), report)
+    _tell(built.notes)
+    stream = sys.stderr if str(output) == "-" else sys.stdout
+    print(_json(vars(built)) if as_json else of_build(built), file=stream)
+
+
+@command.command()
+def split(
+    data: Data,
+    output: Annotated[Path, _output("The folder for the train, val and test files.")],
+    by: Annotated[
+        Literal["random", "chronological", "unbalanced", "author"], Option(help="How to split.")
+    ] = "random",
+    shares: Annotated[
+        str | None, Option(help="Of train, val and test: 80:10:10, or 60:20:20 if chronological.")
+    ] = None,
+    ratio: Annotated[float, Option(help="If unbalanced, other rows to an abusive one.")] = 5,
+    seed: Seed = 0,
+    text_column: TextColumnOption = None,
+    label_column: LabelColumnOption = None,
+    positive: PositiveOption = None,
+    author_column: AuthorColumn = None,
+    time_column: TimeColumn = None,
+    day_first: DayFirst = None,
+    encoding: EncodingOption = None,
+) -> None:
+    """Split a corpus into train, val and test, with no text in two of them."""
+    from comity.corpus.split import Plan, split
+
+    written, notes = split(data, output, _chosen(Plan, locals()))
+    _tell(notes)
+    for path, rows in written.items():
+        print(f"{rows:>9,} rows in {path}")
+
+
+@command.command()
+def agreement(
+    file: Annotated[
+        Path,
+        Argument(readable=False, help="Columns item, annotator and label, or one an annotator."),
+    ],
+    output: Annotated[
+        Path | None, _output("Write each item's majority and Dawid-Skene labels here.")
+    ] = None,
+    level: Annotated[
+        Literal["nominal", "ordinal", "interval"], Option(help="The labels' scale, for alpha.")
+    ] = "nominal",
+    order: Annotated[
+        str | None, Option(help="Labels that are not numbers, from low to high: low,medium,high.")
+    ] = None,
+    separator: Annotated[
+        str | None, Option(help="The sign between several labels in one cell.")
+    ] = None,
+    repeats: Annotated[
+        Literal["last", "first", "drop"],
+        Option(help="Which counts where an annotator gave one item different labels."),
+    ] = "last",
+    disputes: Annotated[int, Option(min=0, max=1000, help="How many disputes to list.")] = 10,
+    item_column: Annotated[str | None, Option(help="The column of items.")] = None,
+    annotator_column: Annotated[
+        Names, Option(help="The column of annotators. Or, repeated, each annotator's own column.")
+    ] = None,
+    label_column: Annotated[str | None, Option(help="The column of labels.")] = None,
+    text_column: TextColumnOption = None,
+    encoding: EncodingOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure how far annotators agree, and merge their labels."""
+    with needs_extra("research", "Measuring agreement"):
+        from comity.corpus.agreement import agreement
+        from comity.corpus.consensus import consensus
+        from comity.corpus.display import of_agreement
+        from comity.corpus.ratings import Layout, read_ratings
+        from comity.tables import write_table
+
+    ratings = read_ratings(file, _chosen(Layout, locals()))
+    result = agreement(ratings, level, order.split(",") if order else (), disputes)
+    if output:
+        write_table(consensus(ratings), output, inputs=[file])
+    _tell(result.notes)
+    stream = sys.stderr if str(output) == "-" else sys.stdout
+    print(_json(result.to_dict()) if as_json else of_agreement(result), file=stream)
+
+
+@command.command()
+def describe(
+    data: Data,
+    output: Annotated[Path, _output("The page to write.")] = Path("datasheet.html"),
+    stop_words: Annotated[
+        Path | None, Option(help="Words to leave out of the tree clouds, one a line.")
+    ] = None,
+    text_column: TextColumnOption = None,
+    label_column: LabelColumnOption = None,
+    positive: PositiveOption = None,
+    author_column: AuthorColumn = None,
+    time_column: TimeColumn = None,
+    day_first: DayFirst = None,
+    language_column: LanguageColumnOption = None,
+    encoding: EncodingOption = None,
+) -> None:
+    """Write a corpus's data sheet, as one HTML page."""
+    with needs_extra("research", "Describing a corpus"):
+        from comity.corpus.describe import Columns, describe
+        from comity.report.corpus import write_sheet
+
+    sheet = describe(data, _chosen(Columns, locals()))
+    write_sheet(sheet, output, data)
+    _tell(sheet.notes)
+    print(f"Wrote {output}")
+
+
+def _chosen(kind: type[Choices], options: dict[str, Any]) -> Choices:
+    """A dataclass, filled from the options that have the names of its fields."""
+    given = {field.name: options[field.name] for field in fields(kind)}  # type: ignore[arg-type]
+    return kind(**{name: value for name, value in given.items() if value is not None})
+
+
+def _tell(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(note, file=sys.stderr)
+
+
+def _json(fields: dict[str, Any]) -> str:
+    return json.dumps(fields, ensure_ascii=False, allow_nan=False)

@@ -1,0 +1,1 @@
+"""Building, splitting, annotating and describing a corpus."""

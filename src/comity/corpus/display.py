@@ -1,0 +1,86 @@
+"""The results of `build` and `agreement` as Markdown, which reads well in a terminal."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from comity.evaluate.display import table
+
+if TYPE_CHECKING:
+    from comity.corpus.agreement import Agreement
+    from comity.corpus.build import Built
+    from comity.corpus.coefficients import Figure
+
+_SHOWN = 15
+
+
+def of_build(built: "Built") -> str:
+    left, rows = built.read, [("read", "", built.read)]
+    for step, count in built.removed.items():
+        left -= count
+        rows.append((step, f"{count:,}", left))
+    lines = [table(("Step", "Removed", "Left"), rows), ""]
+    for title, counts in (("Chosen", built.chosen), ("Masked", built.masked)):
+        if said := ", ".join(f"{name} {count:,}" for name, count in counts.items() if count):
+            lines.append(f"{title}: {said}")
+    return "\n".join(lines).rstrip()
+
+
+def of_agreement(result: "Agreement") -> str:
+    return "\n\n".join(_sections(result))
+
+
+def _sections(result: "Agreement") -> Iterator[str]:
+    from comity.corpus.agreement import MEASURES
+
+    yield (
+        f"Items: {result.items:,}, of which {result.items_compared:,} have two ratings or more. "
+        f"Annotators: {result.annotators:,}. Ratings: {result.ratings:,}."
+    )
+    overall = dict(result.overall)
+    if len(result.pairs) < 2:
+        del overall["mean_pairwise_kappa"]
+    yield table(
+        ("Measure", "Value", "95% interval"),
+        [(MEASURES[name], figure.value, _interval(figure)) for name, figure in overall.items()],
+    )
+    if reasons := [
+        f"{MEASURES[n]} is undefined: {f.reason}." for n, f in overall.items() if f.reason
+    ]:
+        yield "\n".join(reasons)
+    names = [name for name in MEASURES if name != "cohen_kappa"]
+    yield table(
+        ("Category", "Ratings", "Raw", "Cohen", "Fleiss", "Alpha"),
+        [
+            (category, result.counts[category], *(figures[name].value for name in names))
+            for category, figures in result.categories.items()
+        ],
+    )
+    if len(result.pairs) > 1:
+        yield table(
+            ("Pair", "Items", "Raw", "Cohen", "95% interval"),
+            [
+                (
+                    ", ".join(p.annotators),
+                    p.items,
+                    p.raw_agreement,
+                    p.kappa.value,
+                    _interval(p.kappa),
+                )
+                for p in result.pairs[:_SHOWN]
+            ],
+        )
+    if result.disputed:
+        yield table(
+            ("Most disputed", "Labels"),
+            [
+                (
+                    f"{dispute.item[:24]} {(dispute.text or '')[:40]}".strip(),
+                    ", ".join(f"{who}: {label}" for who, label in dispute.labels.items())[:80],
+                )
+                for dispute in result.disputed
+            ],
+        )
+
+
+def _interval(figure: "Figure") -> str:
+    return "-" if figure.interval is None else "{:.3f} to {:.3f}".format(*figure.interval)

@@ -1,0 +1,123 @@
+"""Cut a corpus into files for training, validating and testing."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from comity.corpus import columns
+from comity.errors import InputError
+from comity.evaluate import splits
+from comity.evaluate.labelled import naming
+from comity.evaluate.scheme import choose_scheme
+from comity.evaluate.values import read_values
+from comity.tables import Output, find_column, read_table, write_table
+from comity.tables.formats import format_of
+from comity.tables.source import counted
+from comity.tables.times import parse_times
+
+Method = Literal["random", "chronological", "unbalanced", "author"]
+_LEFT_OUT = {
+    "chronological": "with no time, or with the text of an earlier part",
+    "unbalanced": "to reach the ratio, or with no label",
+    "author": "with a text that is in another part",
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Each field is the option of `comity corpus split` of the same name."""
+
+    by: Method = "random"
+    shares: str | None = None
+    ratio: float = 5
+    seed: int = 0
+    text_column: str | None = None
+    label_column: list[str] | None = None
+    positive: list[str] | None = None
+    author_column: str | None = None
+    time_column: str | None = None
+    day_first: bool | None = None
+    encoding: str | None = None
+
+
+def split(data: Path, folder: Path, plan: Plan) -> tuple[dict[Path, int], list[str]]:
+    """Write each part in the format of `data`. Gives the rows of each file, and notes."""
+    table = read_table(data, text_column=plan.text_column, encoding=plan.encoding)
+    usual = splits.CHRONOLOGICAL_SHARES if plan.by == "chronological" else splits.USUAL_SHARES
+    shares = usual if plan.shares is None else _shares(plan.shares)
+    with naming(data):
+        parts = _parts(table.frame, table.text_column, plan, shares)
+        wanted = [part for part, share in zip(splits.PARTS, shares, strict=True) if share]
+        if empty := [part for part in wanted if part not in parts]:
+            raise InputError(
+                f"too few distinct texts, authors or times to fill {empty[0]!r}: "
+                "add rows, split --by another method, or give it none of the --shares"
+            )
+    suffix = "csv" if format_of(data) == "lines" else format_of(data)
+    paths = {part: folder / f"{part}.{suffix}" for part in splits.PARTS}
+    for part in paths.keys() - wanted:
+        if paths[part].exists():
+            raise InputError(f"{paths[part]} is of another split: remove it, or name another -o")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make {folder}: {error.strerror}; give -o a folder") from None
+    for part in wanted:
+        Output(paths[part], [data])
+    for part in wanted:
+        write_table(table.frame.filter(parts == part), paths[part])
+    notes = [f"{data}: {note}" for note in table.notes]
+    if left_out := int((parts == splits.LEFT_OUT).sum()):
+        notes.append(f"left out {counted(left_out, 'row')} {_LEFT_OUT[plan.by]}")
+    return {paths[part]: int((parts == part).sum()) for part in wanted}, notes
+
+
+def _shares(written: str) -> list[float]:
+    try:
+        return [float(share) for share in re.split("[:,/]", written)]
+    except ValueError:
+        raise InputError(f"cannot read --shares {written!r}: write them as 80:10:10") from None
+
+
+def _parts(frame: pl.DataFrame, text: str, plan: Plan, shares: splits.Shares) -> splits.Parts:
+    cells = frame.to_dict()
+    copies = splits.group_copies(cells[text].fill_null("").to_list())
+
+    def column(wanted: str | None, usual: tuple[str, ...], option: str) -> pl.Series:
+        name = columns.optional_column(cells, wanted, usual, option)
+        return cells[name or find_column(cells, None, usual, option)]
+
+    if plan.by == "chronological":
+        times = parse_times(
+            column(plan.time_column, columns.TIMES, "--time-column"), plan.day_first
+        )
+        return splits.chronological_split(copies, times.values.to_numpy(), shares=shares)
+    if plan.by == "author":
+        authors = columns.identities(column(plan.author_column, columns.AUTHORS, "--author-column"))
+        numbers = authors.rank("dense").cast(pl.Int64).fill_null(pl.Series(-copies)).to_numpy()
+        return splits.author_split(copies, numbers, shares=shares, seed=plan.seed)
+    if plan.by == "random" and not (plan.label_column or columns.among(cells, columns.LABELS)):
+        return splits.random_split(copies, shares=shares, seed=plan.seed)
+
+    names: list[str | None] = [*plan.label_column] if plan.label_column else [None]
+    labels = [read_values(column(name, columns.LABELS, "--label-column")) for name in names]
+    if plan.by == "random":
+        strata = pl.Series(map(hash, zip(*(each.rows for each in labels), strict=True)))
+        return splits.random_split(copies, _common(strata), shares=shares, seed=plan.seed)
+    abusive = choose_scheme(labels, plan.positive or [], None, binary=True).encode(labels)[:, 0]
+    known, parts = ~np.isnan(abusive), np.full(len(copies), splits.LEFT_OUT, "U5")
+    parts[known] = splits.unbalanced_split(
+        copies[known], abusive[known] == 1, ratio=plan.ratio, shares=shares, seed=plan.seed
+    )
+    return parts
+
+
+def _common(strata: pl.Series) -> pl.Series:
+    """Strata numbered by their first rows. Those too small to share out make one together."""
+    frame = strata.to_frame("stratum").with_row_index("row", 1)
+    first = pl.when(pl.len() >= 10).then(pl.first("row")).otherwise(0)
+    return frame.select(first.over("stratum")).to_series()

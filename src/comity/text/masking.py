@@ -1,0 +1,156 @@
+"""Mask handles, e-mail addresses, phone numbers and the paths of links, and nothing else."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+
+import phonenumbers
+import polars as pl
+
+from comity.errors import InputError
+
+HANDLE, EMAIL, PHONE, PATH, NAME = "@USER", "[EMAIL]", "[PHONE]", "[PATH]", "[NAME]"
+# Polars and `re` both read this one.
+LINK = (
+    r"(?i:(?:https?|ftp)://|www\.|(?:[a-z0-9-]{1,63}\.){1,5}"
+    r"(?:com|org|net|info|io|co|ly|be|tv|gl|gg|me|app|social|eu|uk|in|rs|hr|ru|de|fr|br|cn)/)"
+)
+
+_LETTER = "0-9A-Za-z\u00c0-\u024f\u0400-\u04ff"
+_IN_HANDLE = "\\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff"  # With the vowel signs of Indic scripts.
+_AT = r"(?:[@＠]|[ ]?[\[(](?i:at)[\])][ ]?)"
+_DOT = r"(?:\.|[ ]?[\[(](?i:dot)[\])][ ]?)"
+_DOMAIN = rf"(?:[{_LETTER}-]{{1,63}}{_DOT}){{1,6}}(?:[a-zа-я]{{2,24}}|[A-Z]{{2,24}}|Com)"
+_MAILBOX = rf"(?<![{_LETTER}_])[{_LETTER}_](?:[{_LETTER}_%+'-]|\.(?!\.)){{0,63}}"
+# After a letter, @ is mostly a disguised "a". It starts a handle there only in the plainest cases.
+_ADDRESSES = re.compile(
+    rf"""(?P<link>(?<![{_LETTER}@.-]){LINK}[^\s<>"\u2190-\u2bff\u3000-\U000effff]*)
+    |(?P<email>{_MAILBOX}(?:{_AT}{_DOMAIN}|[ ]?@[ ]?(?i:gmail|yahoo|hotmail|outlook)(?:\.com)?)
+        (?![{_LETTER}]))
+    |(?=[@＠])
+        (?:(?<![{_LETTER}])|(?<=RT)|(?<=\w{{4}})(?=.\w{{7}})|(?=.[A-Za-z0-9]{{1,30}}_)).
+        (?!(?i:ss(?:holes?|es|hats?)?|\d{{1,4}}(?:[ap]m|h|k|x)?)\b)
+        (?:[{_IN_HANDLE}]+(?:[.-][a-z0-9_]+)*(?:@{_DOMAIN}\b)?)(?:@\w+)*
+    |(?<![\w/])/?u/(?!(?:you|your|ur)\b)[A-Za-z0-9_-]{{3,20}}""",
+    re.VERBOSE,
+)
+_LINK_PARTS = re.compile(r"(\w+://)?(?:[^/?#]*@)?([^/?#]*)(.*)")
+_MAY_HOLD_ADDRESS = rf"[@＠]|u/|(?i:[\[(]at[\])])|{LINK}"
+
+_GAP = " \u00a0\u202f"
+_DASH = "\u2010-\u2015-"
+_DAY, _YEAR = r"(?:[0-2]?\d|3[01])", r"(?:19|20)\d\d"
+_DATE = rf"(?:{_DAY}[./-] ?{_DAY}[./-] ?(?:{_YEAR}|\d\d(?![./-]\d))|{_YEAR}[./-]{_DAY}[./-]{_DAY})(?!\d)"
+_NUMBERS = re.compile(
+    rf"(?<![\d#$€£₹¥])(?:(?<!\d[.,:])|(?<=\d{{4}},))"
+    rf"(?:{_DATE}|(?P<run>[+＋]?(?:\((?=\+?\d{{1,5}}\)))?\+?\d+"
+    rf"(?:(?:[.()/{_DASH}]|(?:[{_GAP}]?[()/{_DASH}]{{1,2}}[{_GAP}]?|[{_GAP}])"
+    rf"(?!{_DATE}|\d\d?:\d\d))"
+    r"\d+)*))"
+)
+_MAY_HOLD_PHONE = r"\d(?:\D{0,4}\d){6}"
+_PIECE = re.compile(rf"[^/{_GAP}]*\d[^/{_GAP}]*")
+_AMOUNT = re.compile(rf"[1-9]\d{{0,2}}([.{_GAP}])\d{{3}}(?:\1\d{{3}})*")
+_INNOCENT = re.compile(
+    r"[+]?\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}|(?:(?:19|20)\d\d\D{0,3})+|\d+0{5}|(?:\d\d?\.\d\d\D{0,3}){2}"
+)
+_PLAINLY_PHONE = re.compile(
+    r"(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}"  # North America
+    r"|(?:91[ -]?)?[6-9]\d{4}[ -]?\d{5}"  # An Indian mobile
+    r"|\(\d\d\) ?\d{4,5}-\d{4}|[78][ -]?\(?9\d\d\)?[ -]?\d{3}[ -]?\d\d[ -]?\d\d"  # Brazil, Russia
+    r"|1[3-9]\d[ -]?\d{4}[ -]?\d{4}"  # A Chinese mobile
+)
+_PHONE_WORD = re.compile(
+    r"(?i)(?:\b(?:call|ring|text|dial|tel|phone|cell|mob|mobile?|fax|sms|contact|whats ?app|viber"
+    r"|tel[eé]f\w+|mobiln\w+|kontakt|(?:po|na)?zovi\w*|тел|телефон\w*|(?:по)?з[ов][во][ин]\w*)\b"
+    r"|फ़?ोन|कॉल|मोबाइल|电话|電話|手机|qq|☎|📞|📱)\D{0,20}$"
+)
+_OTHER_WORD = re.compile(
+    r"(?i)\b(?:order|invoice|isbn|id|ref|ticket|tracking|serial|rs|inr|usd|eur)\b"
+    r"(?:\W{0,2}(?:no|number|is)\b){0,2}\W{0,3}$"
+)
+_UNIT = re.compile(r"(?i) ?(?:[%$€£₹]|(?:din\w*|rsd|eur\w*|evr\w*|usd|dollars|rupees|km|kg)\b)")
+_FEWEST_DIGITS, _MOST_DIGITS, _MOST_PIECES = 7, 17, 10
+
+
+def mask(texts: pl.Series, regions: Sequence[str] = (), *, links: bool = True) -> pl.Series:
+    """`regions`, such as `RS`, add those countries' phone numbers however they are written.
+
+    With `links`, a link keeps only its site, because the rest can name a person or a post.
+    """
+    regions = [region.upper() for region in regions]
+    if unknown := set(regions) - phonenumbers.SUPPORTED_REGIONS:
+        raise InputError(f"{min(unknown)!r} is no country's code: give --region one such as RS")
+    for hint, rewrite in (
+        (_MAY_HOLD_ADDRESS, partial(_ADDRESSES.sub, partial(_address, links))),
+        (_MAY_HOLD_PHONE, partial(_NUMBERS.sub, partial(_phones, regions))),
+    ):
+        rows = texts.str.contains(hint).arg_true()
+        masked = pl.Series(list(map(rewrite, texts.gather(rows).to_list())), dtype=pl.String)
+        texts = texts.clone().scatter(rows, masked) if len(rows) else texts
+    return texts
+
+
+def _address(links: bool, found: re.Match[str]) -> str:
+    if not found["link"]:
+        return EMAIL if found["email"] else HANDLE
+    link = found[0].rstrip(".,;:!?)'…")
+    parts = _LINK_PARTS.match(link)
+    if not links or parts is None:
+        return found[0]
+    scheme, site, path = parts.groups("")
+    return scheme + site + (f"/{PATH}" if path.strip("/") else path) + found[0][len(link) :]
+
+
+def _phones(regions: Sequence[str], found: re.Match[str]) -> str:
+    """A run of digits may hold several numbers. Take the longest phone number from each piece."""
+    run, text = found[0], found.string
+    if not found["run"] or len(run) < _FEWEST_DIGITS:
+        return run
+    before = text[max(0, found.start() - 40) : found.start()]
+    if _OTHER_WORD.search(before) or _UNIT.match(text, found.end()):
+        return run
+    announced = bool(_PHONE_WORD.search(before))
+    pieces = [(0, len(run))] if _AMOUNT.fullmatch(run) else [p.span() for p in _PIECE.finditer(run)]
+    parts: list[str] = []
+    done = 0
+    for place, (start, _) in enumerate(pieces):
+        if start < done:
+            continue
+        for _, end in reversed(pieces[place : place + _MOST_PIECES]):
+            if _is_phone(run[start:end], regions, announced and start == 0):
+                parts += run[done:start], PHONE
+                done = end
+                break
+    return "".join(parts) + run[done:]
+
+
+def _is_phone(written: str, regions: Sequence[str], announced: bool) -> bool:
+    if not _FEWEST_DIGITS <= sum(map(str.isdecimal, written)) <= _MOST_DIGITS:
+        return False
+    if not written.isascii():
+        written = re.sub(r"\d", lambda digit: str(int(digit[0])), written)
+        written = re.sub(f"[{_DASH}]", "-", re.sub(f"[{_GAP}]", " ", written)).replace("＋", "+")
+    digits = re.sub(r"\D", "", written)
+    if _INNOCENT.fullmatch(written):
+        return False
+    if "+" in written or digits.startswith("00"):
+        number = _parsed("+" + digits.removeprefix("00"))
+        return number is not None and phonenumbers.is_possible_number(number)
+    if announced and len(digits) <= 12 and not written.endswith("000"):
+        return True
+    if re.match(r"\(?0[1-9]|0 \(?[1-9]\d\d", written) and 9 <= len(digits) <= 12:
+        return True
+    if _PLAINLY_PHONE.fullmatch(written):
+        return True
+    readings = [_parsed(digits, region) for region in regions if not written.endswith("000")]
+    if 11 <= len(digits) <= 13 and written.isdecimal():
+        readings.append(_parsed("+" + digits))
+    return any(number and phonenumbers.is_valid_number(number) for number in readings)
+
+
+def _parsed(number: str, region: str | None = None) -> phonenumbers.PhoneNumber | None:
+    try:
+        return phonenumbers.parse(number, region)
+    except phonenumbers.NumberParseException:
+        return None
