@@ -35,10 +35,11 @@ class Dictionary:
 
     def lemmas_of_key(self, key: str) -> set[str]:
         """The lemmas that a normalised word may belong to, whatever its diacritics."""
-        return {self._lemmas[form] for form in (key, *self._marked.get(key, ())) if form in self}
+        forms = key, *self._marked.get(key, ())
+        return {self._lemmas[form] for form in forms if form in self._lemmas}
 
-    def __contains__(self, spelling: str) -> bool:
-        return spelling in self._lemmas
+    def has_key(self, key: str) -> bool:
+        return key in self._lemmas or key in self._marked
 
     def respell(self, word: str) -> str:
         """The word, with the diacritics put back where it is unknown and only one way fits."""
@@ -115,6 +116,12 @@ def dictionary_of(language: str) -> Dictionary | None:
 
     name = _NAMES.get(first, first)
     return _load(name) if name in SUPPORTED_LANGUAGES else None
+
+
+def inflected_forms(lemma: str, language: str) -> list[str]:
+    """The forms of a single word that belong to no other lemma."""
+    dictionary = dictionary_of(language)
+    return dictionary.inflections(dictionary.respell(lemma)) if dictionary else []
 
 
 _load = lru_cache(8)(Dictionary)

@@ -58,7 +58,11 @@ def shown(value: float | None) -> str:
 
 
 def example_of(
-    text: str, place: tuple[int | None, int | None], form: str | None, lemma: str, tell: Tell
+    text: str,
+    place: tuple[int | None, int | None],
+    form: str | None,
+    lemma: str,
+    tell: Tell = lambda note: None,
 ) -> Example:
     """Offsets that miss `form` move to where it is. Without any, the lemma's word is marked."""
     start, end = place

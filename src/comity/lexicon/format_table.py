@@ -117,7 +117,7 @@ def from_rows(
         if not any(row.values()):
             continue
         with fields.within(f"row {line:,}"):
-            entry = _from_hurtlex(row) if hurtlex else read_entry(row, tell)
+            entry = _from_hurtlex(row) if hurtlex else read_entry(row)
             place = number("sense", row.get("sense", ""))
         key = entry.lemma, entry.language, entry.pos, "" if hurtlex else entry.id
         if not entry.senses:
@@ -130,7 +130,7 @@ def from_rows(
     return [_merged([group[place] for place in sorted(group)]) for group in groups]
 
 
-def read_entry(row: Row, tell: Tell) -> Entry:
+def read_entry(row: Row) -> Entry:
     lemma = unescape(row.get("lemma", ""))
     frequencies = [
         Frequency(unescape(found[2]), count, whole(name, row.get(f"tokens_in_{found[2]}", "")))
@@ -145,7 +145,7 @@ def read_entry(row: Row, tell: Tell) -> Entry:
         unescape(row.get("pos", "")),
         parted(row.get("forms", "")),
         parted(row.get("irregular", "")),
-        (read_sense(row, lemma, tell),) if has_sense else (),
+        (read_sense(row, lemma),) if has_sense else (),
         tuple(frequencies),
         number("probability", row.get("probability", "")),
         row.get("status", "").lower() or "accepted",
@@ -153,7 +153,7 @@ def read_entry(row: Row, tell: Tell) -> Entry:
     )
 
 
-def read_sense(row: Row, lemma: str, tell: Tell) -> Sense:
+def read_sense(row: Row, lemma: str) -> Sense:
     return Sense(
         unescape(row.get("definition", "")),
         unescape(row.get("kind", "")),
@@ -161,14 +161,14 @@ def read_sense(row: Row, lemma: str, tell: Tell) -> Sense:
         number("severity", row.get("severity", "")),
         number("offensiveness", row.get("offensiveness", "")),
         parted(row.get("links", "")),
-        _examples(row.get("examples", ""), lemma, tell),
+        _examples(row.get("examples", ""), lemma),
     )
 
 
-def _examples(cell: str, lemma: str, tell: Tell) -> tuple[Example, ...]:
+def _examples(cell: str, lemma: str) -> tuple[Example, ...]:
     """JSON, as it is written, or else plain sentences."""
     if not cell.startswith("[{"):
-        return tuple(fields.example_of(t, (None, None), None, lemma, tell) for t in parted(cell))
+        return tuple(fields.example_of(t, (None, None), None, lemma) for t in parted(cell))
     try:
         return tuple(
             Example(

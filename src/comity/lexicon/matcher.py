@@ -12,7 +12,16 @@ from comity.errors import InputError
 from comity.lexicon.dictionary import dictionary_of
 from comity.lexicon.entries import Entry, check_language
 from comity.lexicon.spelling import strings_of
-from comity.lexicon.vocabulary import INFLECTED, LISTED, MASKED, PREFIX, STRETCHED, Vocabulary, Word
+from comity.lexicon.vocabulary import (
+    INFLECTED,
+    LEETSPEAK,
+    LISTED,
+    MASKED,
+    PREFIX,
+    STRETCHED,
+    Vocabulary,
+    Word,
+)
 from comity.lexicon.vocabulary import WAYS as WAYS
 from comity.text.normalise import LINK, MENTION, Words, normalise
 
@@ -157,6 +166,8 @@ class Matcher:
             wanted = states[walks] << 32 | numbers
             edges = self._edges.searchsorted(wanted)
             fits = (self._edges[edges] == wanted) & ((way != STRETCHED) | shortened[places])
+            lone = way == LEETSPEAK  # Only the check of lone words can tell it from plain letters.
+            fits &= ~lone | (len(found) == 1)
             walks, places, states = walks[fits], places[fits], self._targets[edges[fits]]
             firsts, ways = firsts[walks], np.maximum(ways[walks], way[fits])
             done, finals = _spread(self._final_bounds, states)
@@ -164,7 +175,7 @@ class Matcher:
             if len(found) == 1:
                 step = step[:, ~self._other_words(texts, words, keys, step, numbers[fits][done])]
             found.append(step)
-            on = self._goes_on[states] & ~ends_text[places + 1]
+            on = self._goes_on[states] & ~ends_text[places + 1] & ~lone[fits]
             firsts, places, states, ways = firsts[on], places[on] + 1, states[on], ways[on]
         return _best(np.concatenate(found, axis=1))
 

@@ -4,17 +4,21 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from string import ascii_lowercase
 from typing import NamedTuple
 
 from comity.lexicon.dictionary import Dictionary
 from comity.lexicon.spelling import in_latin, keys_of
 
-WAYS = ("listed", "inflected", "prefix", "stretched", "masked", "misspelt")
-LISTED, INFLECTED, PREFIX, STRETCHED, MASKED, MISSPELT = range(len(WAYS))
+WAYS = ("listed", "inflected", "prefix", "stretched", "leetspeak", "masked", "misspelt")
+LISTED, INFLECTED, PREFIX, STRETCHED, LEETSPEAK, MASKED, MISSPELT = range(len(WAYS))
 _DOUBLE = re.compile(r"([eoslgt])\1")  # The normaliser leaves two of these where there were more.
-_SHORTEST_STRETCHED = 4
+_RUN = re.compile(r"(.)(?=\1)")
+_SHORTEST_DISGUISED = 4
+_LEET = str.maketrans("l01345789", "ioieastbg")  # The normaliser leaves 9, and reads every 1 as i.
 _LETTERS_FOR_EDITS = (5, 9)  # The shortest words that may be one edit away, and two.
 _LETTERS_WITHOUT_DICTIONARY = 7
+_MOST_GUESSES = 8
 _SERBIAN_MARKS = frozenset("čćšžđ")
 
 Reading = tuple[int, int]  # The number of a `Word`, and the way in which it was found.
@@ -48,6 +52,12 @@ class Vocabulary:
             for key in {next(keys) for _ in forms} - {words[number].key}:
                 self._whole[key].append((number, INFLECTED))
         self._sizes = sorted(set(map(len, self._prefixes)))
+        self._openings = {key[: self._sizes[0]] for key in self._prefixes}
+        self._leet = {
+            key.translate(_LEET): key
+            for key in self._whole
+            if len(key) >= _SHORTEST_DISGUISED and ("l" in key or "g" in key) and key.isalpha()
+        }
 
     def read(self, key: str) -> list[Reading]:
         """The words that a normalised word may be."""
@@ -57,9 +67,12 @@ class Vocabulary:
             found = self._whole.get(plain) or list(self._unmasked(key.removesuffix("'s")))
         if _DOUBLE.search(key):
             found = found + self._unstretched(key)
-        for size in self._sizes:
+        sizes = self._sizes
+        for size in sizes if sizes and key[: sizes[0]] in self._openings else ():
             if size <= len(key) and key[:size] in self._prefixes:
                 found = found + self._prefixes[key[:size]]
+        if not found and ("i" in key or "9" in key) and key.translate(_LEET) in self._leet:
+            found = self._as(LEETSPEAK, self._leet[key.translate(_LEET)])
         return found or (self._near(key) if self._distance else found)
 
     def is_other_word(self, written: str, key: str, number: int, way: int) -> bool:
@@ -67,6 +80,9 @@ class Vocabulary:
         word, spelling = self._words[number], in_latin(written)
         if way == MISSPELT:
             return written.istitle()  # A name, perhaps.
+        if way == LEETSPEAK:
+            signs = sum(character.isdigit() or character in "!|" for character in written)
+            return not 0 < signs <= len(written) / 2
         listed = in_latin(word.written)
         if way > PREFIX or spelling == listed or (way == PREFIX and spelling.startswith(listed)):
             return False
@@ -85,7 +101,7 @@ class Vocabulary:
         return spelling == key and bool(dictionary.lemmas_of_key(key) - own_lemmas)
 
     def _is_known(self, key: str) -> bool:
-        return any(dictionary.lemmas_of_key(key) for dictionary in self._dictionaries)
+        return any(dictionary.has_key(key) for dictionary in self._dictionaries)
 
     def _as(self, way: int, key: str) -> list[Reading]:
         return [(number, way) for number, _ in self._whole.get(key, ())]
@@ -96,7 +112,7 @@ class Vocabulary:
         found = [
             reading
             for each in sorted({*shorter, _DOUBLE.sub(r"\1", key)})
-            if each in self._whole and len(each) >= _SHORTEST_STRETCHED
+            if each in self._whole and len(each) >= _SHORTEST_DISGUISED
             for reading in self._as(STRETCHED, each)
         ]
         return [] if found and self._is_known(key) else found
@@ -109,7 +125,8 @@ class Vocabulary:
             shown = [(at, letter) for at, letter in enumerate(key) if letter != "*"]
             for at, letter in shown[:0:-1]:
                 candidates = [each for each in candidates if each[at] == letter]
-            for each in candidates:
+            listed = [each for each in candidates if self._whole[each][0][1] == LISTED]
+            for each in (listed or candidates)[:_MOST_GUESSES]:
                 yield from self._as(MASKED, each)
 
     def _near(self, key: str) -> list[Reading]:
@@ -124,6 +141,8 @@ class Vocabulary:
             allowed = min(edits, sum(size >= least for least in _LETTERS_FOR_EDITS))
             choices = self._by_shape.get((key[0], size), []) if allowed else []
             if best := process.extractOne(key, choices, scorer=OSA.distance, score_cutoff=allowed):
+                if not _is_slip(key, best[0]) and self._has_rival(key):
+                    return []
                 return [
                     (number, way)
                     for number, way in self._as(MISSPELT, best[0])
@@ -131,9 +150,28 @@ class Vocabulary:
                 ]
         return []
 
+    def _has_rival(self, key: str) -> bool:
+        """Whether an ordinary word is one edit away too, as `freedom` is from `feedom`."""
+        letters = ["", *{*key, *(ascii_lowercase if key.isascii() else "")}]
+        edits = {
+            key[:at] + letter + key[at + cut :]
+            for at in range(1, len(key) + 1)
+            for letter in letters
+            for cut in (0, 1)
+        }
+        return any(self._is_known(each) for each in edits if each not in self._whole)
+
     @cached_property
     def _by_shape(self) -> dict[tuple[str, int], list[str]]:
         keys = defaultdict(list)
         for key in filter(None, self._whole):
             keys[key[0], len(key)].append(key)
         return dict(keys)
+
+
+def _is_slip(key: str, meant: str) -> bool:
+    """Whether letters were only swapped, doubled, undoubled or crossed out."""
+    crossed = len(key) == len(meant) and all(
+        own == other or own in "x@#%" for own, other in zip(key, meant, strict=True)
+    )
+    return crossed or sorted(key) == sorted(meant) or _RUN.sub("", key) == _RUN.sub("", meant)

@@ -1,0 +1,168 @@
+"""`comity lexicon`."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from comity.cli.options import (
+    CleanOption,
+    EncodingOption,
+    LabelColumnOption,
+    PositiveOption,
+    TextColumnOption,
+)
+from comity.cli.progress import progress_bar
+
+command = Typer(help="Induce, convert and match lexicons.")
+
+Lexicon = Annotated[
+    Path, Argument(help="A lexicon in CSV, XML or Turtle, a HurtLex file or a word list.")
+]
+LexiconOutput = Annotated[
+    Path, Option("--output", "-o", help="The lexicon to write: .csv, .xml, .ttl or .xlsx.")
+]
+Language = Annotated[
+    str | None, Option(help="A code such as sr, for entries that have no language of their own.")
+]
+
+
+@command.command()
+def induce(
+    data: Annotated[Path, Argument(help="A table of texts with labels or annotated spans.")],
+    output: LexiconOutput,
+    text_column: TextColumnOption = None,
+    label_column: LabelColumnOption = None,
+    positive: PositiveOption = None,
+    clean: CleanOption = None,
+    span_column: Annotated[
+        str | None, Option(help="The column of lists of spans, if its name is unusual.")
+    ] = None,
+    spans: Annotated[bool, Option(help="Use the spans, where the table has any.")] = True,
+    encoding: EncodingOption = None,
+    language: Annotated[
+        str | None, Option(help="A code such as sr. Default: the commonest in the table.")
+    ] = None,
+    reference: Annotated[
+        Path | None, Option(help="Ordinary texts, in which to count the entries as well.")
+    ] = None,
+    min_count: Annotated[
+        int | None,
+        Option(min=1, help="The fewest posts behind an entry. Default: 1 by spans, 2 by keyness."),
+    ] = None,
+    limit: Annotated[int | None, Option(min=1, help="Keep only so many of the best.")] = None,
+    examples: Annotated[int, Option(min=0, max=200, help="Examples for each sense.")] = 3,
+) -> None:
+    """Propose entries from annotated spans, or from keyness where there are only labels."""
+    from comity.corpus.induction import induce_from_table
+    from comity.lexicon.files import check_output, write_lexicon
+
+    check_output(output, data, reference)
+    entries = induce_from_table(
+        data,
+        text_column=text_column,
+        label_column=label_column or (),
+        positive=positive or (),
+        clean=clean,
+        span_column=span_column,
+        spans=spans,
+        encoding=encoding,
+        language=language,
+        reference=reference,
+        tell=_tell,
+        min_count=min_count,
+        limit=limit,
+        examples=examples,
+    )
+    write_lexicon(entries, output)
+    print(f"Wrote {output}. Review it before use: some of its words will be harmless.")
+
+
+@command.command()
+def convert(
+    lexicon: Lexicon,
+    output: LexiconOutput,
+    language: Language = None,
+    encoding: EncodingOption = None,
+    inflect: Annotated[bool, Option(help="Add every inflected form to the entries.")] = False,
+) -> None:
+    """Write a lexicon in another format."""
+    from comity.lexicon.dictionary import inflected_forms
+    from comity.lexicon.files import check_output, read_lexicon, write_lexicon
+
+    check_output(output, lexicon)
+    entries = read_lexicon(lexicon, language, encoding, _tell)
+    if inflect:
+        entries = [
+            replace(each, forms=(*each.forms, *inflected_forms(each.lemma, each.language)))
+            for each in entries
+        ]
+    write_lexicon(entries, output)
+    print(f"Wrote {len(entries):,} entries to {output}")
+
+
+@command.command()
+def match(
+    lexicon: Lexicon,
+    data: Annotated[Path, Argument(help="A table of texts, or plain lines; - is standard input.")],
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="The table to write. Default: CSV on standard output."),
+    ] = None,
+    text_column: TextColumnOption = None,
+    encoding: EncodingOption = None,
+    lexicon_encoding: Annotated[
+        str | None, Option(help="The encoding of a lexicon that is not UTF-8.")
+    ] = None,
+    language: Language = None,
+    distance: Annotated[int, Option(min=0, max=2, help="The edits allowed in a word.")] = 0,
+    inflect: Annotated[bool, Option(help="Find inflected forms that are not listed.")] = True,
+    min_severity: Annotated[float | None, Option(help="Leave out milder entries.")] = None,
+    category: Annotated[
+        list[str] | None, Option(help="Keep only the entries of a category. Repeatable.")
+    ] = None,
+    proposed: Annotated[bool, Option(help="Also use entries that are not yet accepted.")] = True,
+    every_row: Annotated[
+        bool, Option("--every-row", help="Write each row once, with its count of matches.")
+    ] = False,
+) -> None:
+    """Find a lexicon's entries in a table: a row for each match, with its offsets."""
+    from comity.detect.language import commonest_language
+    from comity.errors import InputError
+    from comity.lexicon.files import read_lexicon
+    from comity.lexicon.matcher import Matcher
+    from comity.lexicon.scanning import match_table
+    from comity.lexicon.selection import select
+    from comity.tables import Output, TableReader, TableWriter
+
+    writer = TableWriter(Output(output, [lexicon, data]))
+    reader = TableReader(
+        data, text_column=text_column, encoding=encoding, as_text=writer.takes_text
+    )
+    try:
+        entries = read_lexicon(lexicon, language, lexicon_encoding, _tell)
+    except InputError as error:
+        raise InputError(str(error).replace("--encoding", "--lexicon-encoding")) from None
+    entries = select(entries, min_severity, category, proposed)
+
+    def matcher_for(texts: list[str]) -> Matcher:
+        guess = ""
+        if (inflect or distance) and not all(entry.language for entry in entries):
+            guess = commonest_language(texts)
+            _tell(f"took the language to be {guess or 'unknown'}; --language names another")
+        matcher = Matcher(entries, guess, distance, inflect)
+        if skipped := matcher.skipped:
+            _tell(f"terms that are links, handles or signs cannot match: {skipped[:5]}")
+        return matcher
+
+    with writer, progress_bar("Matching") as report:
+        tally = match_table(reader, writer, matcher_for, every_row, report)
+    for note in reader.notes:
+        _tell(f"{data}: {note}")
+    _tell(str(tally))
+
+
+def _tell(note: str) -> None:
+    print(note, file=sys.stderr)
