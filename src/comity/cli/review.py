@@ -128,5 +128,5 @@ def _open(data: Path, database: str | None, create: bool = False) -> Iterator["S
         from comity.review.store import SQLITE_FILE, Store
     if not (create or database or (data / SQLITE_FILE).is_file()):
         raise InputError(f"There is no store in {data}: name the server's folder with --data")
-    with closing(Store(data, database)) as store:
+    with closing(Store(data, database, bulk=True)) as store:
         yield store

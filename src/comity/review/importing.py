@@ -15,7 +15,16 @@ from comity.detect.detector import Detector
 from comity.errors import InputError
 from comity.evaluate.values import NO, YES, key_of, listed, plainly_clean, read_values
 from comity.review.decisions import Decision, record
-from comity.review.intake import BATCH, LONGEST_ID, NewItem, Scored, add_items, score, text_id
+from comity.review.intake import (
+    BATCH,
+    LONGEST_CONTEXT,
+    LONGEST_ID,
+    NewItem,
+    Scored,
+    add_items,
+    score,
+    text_id,
+)
 from comity.review.jobs import Job
 from comity.review.store import Store
 from comity.tables import TableReader, find_column
@@ -158,7 +167,7 @@ def _arrange(
         time=seconds(names["time"]),
         parent_id=ids("parent"),
         thread_id=ids("thread"),
-        context=column(names["parent-text"]),
+        context=column(names["parent-text"]).str.head(LONGEST_CONTEXT),
         verdict=_verdicts(column(names["label"]), layout.positive),
         who=column("decided_by"),
         decided_at=seconds("decided_at"),

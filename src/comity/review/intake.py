@@ -17,8 +17,8 @@ from comity.review.schema import items
 from comity.review.store import Store, get_setting, set_setting
 
 SAMPLED_ONE_IN = 50
-LONGEST_ID = 500
-BATCH = 2000
+LONGEST_ID, LONGEST_CONTEXT = 500, 50_000
+BATCH = 5000
 SCORED_WITH = "scored_with"
 Outcome = Literal["created", "exists", "conflict"]
 

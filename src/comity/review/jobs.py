@@ -146,7 +146,7 @@ def _supervise(store: Store, job_id: int, order: str) -> None:
 
 def _work() -> None:
     server, folder, url, job_id, function, arguments = json.load(sys.stdin)
-    job = Job(Store(folder, url), job_id)
+    job = Job(Store(folder, url, bulk=True), job_id)
     threading.Thread(target=job.watch, args=(server,), daemon=True).start()
     try:
         result = pkgutil.resolve_name(function)(job, **arguments)

@@ -16,17 +16,27 @@ from comity.errors import InputError
 from comity.review.schema import settings
 
 SQLITE_FILE = "review.sqlite"
+_PRAGMAS = [
+    *("journal_mode=WAL", "synchronous=FULL", "foreign_keys=1", "secure_delete=1"),
+    f"journal_size_limit={16 << 20}",
+]
+_BULK_PRAGMAS = ["cache_size=-200000", "wal_autocheckpoint=60000", "journal_size_limit=-1"]
 _WRITE_LOCK = int.from_bytes(b"comity")
 
 
 class Store:
-    """Opens the database and migrates it. `folder` also holds uploads and trained models."""
+    """Opens the database and migrates it. `folder` also holds uploads and trained models.
 
-    def __init__(self, folder: str | os.PathLike[str], url: str | None = None) -> None:
+    `bulk` spends memory on writing many rows, which a server's worker cannot spare.
+    """
+
+    def __init__(
+        self, folder: str | os.PathLike[str], url: str | None = None, bulk: bool = False
+    ) -> None:
         self.folder, self.url, self.is_sqlite = Path(folder).absolute(), url, not url
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.engine = _postgresql(url) if url else _sqlite(self.folder / SQLITE_FILE)
+            self.engine = _postgresql(url) if url else _sqlite(self.folder / SQLITE_FILE, bulk)
             with self.write() as db:
                 config = Config(attributes={"connection": db})
                 config.set_main_option("script_location", "comity.review:migrations")
@@ -74,7 +84,7 @@ def set_setting(db: sa.Connection, name: str, value: object) -> None:
     db.execute(settings.insert().values(name=name, value=value))
 
 
-def _sqlite(path: Path) -> sa.Engine:
+def _sqlite(path: Path, bulk: bool) -> sa.Engine:
     if not path.exists():
         path.touch(mode=0o600)
     engine = sa.create_engine(
@@ -87,7 +97,7 @@ def _sqlite(path: Path) -> sa.Engine:
 
     @sa.event.listens_for(engine, "connect")
     def prepare(connection: sqlite3.Connection, _: object) -> None:
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=1", "secure_delete=1"):
+        for pragma in _PRAGMAS + _BULK_PRAGMAS * bulk:
             connection.execute(f"PRAGMA {pragma}")
 
     return engine

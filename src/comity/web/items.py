@@ -7,12 +7,20 @@ from typing import Annotated, Literal
 import orjson
 import sqlalchemy as sa
 from fastapi import APIRouter, Depends, Query, Request
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from comity.detect.detector import Detector
 from comity.review import decisions, erasing
 from comity.review.decisions import Decision
-from comity.review.intake import LONGEST_ID, NewItem, Outcome, add_items, one_of, text_id
+from comity.review.intake import (
+    LONGEST_CONTEXT,
+    LONGEST_ID,
+    NewItem,
+    Outcome,
+    add_items,
+    one_of,
+    text_id,
+)
 from comity.review.schema import items
 from comity.review.store import Store
 from comity.web.access import store_key
@@ -30,16 +38,26 @@ Name = Annotated[
 _LARGEST_CURSOR = 2**31 - 1
 
 
+def _dated(moment: datetime) -> datetime:
+    if not 1900 <= moment.year < 2200:
+        raise ValueError("give a time between the years 1900 and 2200")
+    return moment.replace(tzinfo=moment.tzinfo or UTC)
+
+
 class Item(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     id: Name = Field(description="Your own id. Sending it again stores nothing more.")
     text: str = Field(min_length=1)
     author: Name | None = None
-    time: datetime | None = Field(None, description="UTC unless it has a zone. Default: now.")
+    time: Annotated[datetime, AfterValidator(_dated)] | None = Field(
+        None, description="UTC unless it has a zone. Default: now."
+    )
     parent_id: Name | None = None
     thread_id: Name | None = None
-    parent_text: str | None = Field(None, description="If the parent is not an item itself.")
+    parent_text: str | None = Field(
+        None, max_length=LONGEST_CONTEXT, description="If the parent is not an item itself."
+    )
     decision: Literal["abusive", "fine"] | None = Field(None, description="If you have one.")
 
 
@@ -98,12 +116,7 @@ def post_items(
 ) -> AllStored:
     """Score and store `{"items": [...]}`, or one item by itself. Flagged items join the queue."""
     store: Store = request.app.state.store
-    new = [
-        NewItem(
-            it.id, it.text, it.author, _seconds(it.time), it.parent_id, it.thread_id, it.parent_text
-        )
-        for it in body.items
-    ]
+    new = list(map(_new, body.items))
     outcomes = add_items(store, service_of(request).live.detector, new)
     made = [
         Decision(item.id, item.decision, f"key:{key.name}")
@@ -156,8 +169,9 @@ def take_suggestion(store: Store, detector: Detector, suggestion: Suggestion, ke
     The client's token is the item's id, unless another text has it, for tokens need not differ.
     """
     text, token = suggestion.text, (suggestion.token or "").replace("\0", "")[: LONGEST_ID // 2]
+    parent = suggestion.parent and suggestion.parent[:LONGEST_CONTEXT]
     for post_id in filter(None, (token, f"{token}#{text_id(text)}".lstrip("#"))):
-        item = NewItem(post_id, text, time=time.time(), context=suggestion.parent)
+        item = NewItem(post_id, text, time=time.time(), context=parent)
         if add_items(store, detector, [item]) != ["conflict"]:
             break
     labels = {label: score >= 0.5 for label, score in suggestion.scores.items()}
@@ -168,7 +182,7 @@ def take_suggestion(store: Store, detector: Detector, suggestion: Suggestion, ke
         decisions.record(store, [made])
 
 
-def _seconds(moment: datetime | None) -> float:
-    if moment is None:
-        return time.time()
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+def _new(item: Item) -> NewItem:
+    written = item.time.timestamp() if item.time else time.time()
+    places = (item.parent_id, item.thread_id, item.parent_text)
+    return NewItem(item.id, item.text, item.author, written, *places)
