@@ -1,5 +1,6 @@
 """The one place that imports ONNX Runtime, whose telemetry must be switched off first."""
 
+import logging
 import os
 from pathlib import Path
 
@@ -35,4 +36,9 @@ def quantise(source: Path, target: Path) -> None:
     """Seven-bit weights cannot overflow on processors that lack VNNI."""
     from onnxruntime.quantization import quantize_dynamic
 
-    quantize_dynamic(source, target, ["MatMul", "Gather"], per_channel=True, reduce_range=True)
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)  # It gives advice that a user cannot act on.
+    try:
+        quantize_dynamic(source, target, ["MatMul", "Gather"], per_channel=True, reduce_range=True)
+    finally:
+        logging.disable(before)

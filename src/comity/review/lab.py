@@ -19,7 +19,12 @@ from comity.review.jobs import Job
 from comity.train import train
 from comity.train.settings import trainer_of
 
-_MEASURES = {"accuracy": "Accuracy", "precision": "Precision", "recall": "Recall", "macro_f1": "F1"}
+_MEASURES = {
+    "accuracy": "Accuracy",
+    "precision": "Precision",
+    "recall": "Recall",
+    "macro_f1": "Macro-F1",
+}
 
 
 def compare(
@@ -43,7 +48,7 @@ def compare(
     def report(title: str, done: float, total: float) -> None:
         share, place = done / (total or 1), len(models) + len(failures)
         stage = f"{title}: {share:.0%} trained" if share < 1 else f"{title}: testing"
-        earlier = "".join(f" · {each['title']}: F1 {each['macro_f1']:.1%}" for each in models)
+        earlier = "".join(f" · {each['title']}: macro-F1 {each['macro_f1']:.1%}" for each in models)
         job.progress((place + 0.95 * share) / len(kinds), stage + earlier)
 
     for kind, title in kinds.items():

@@ -24,9 +24,9 @@ def wrap(start: FilePath | None, output: FilePath, settings: Mapping[str, object
     """The model has each of our labels that the classifier has, and any that `labels` adds."""
     chosen = settings_of("transformer", {**settings, "wrap": True})
     check_target(Path(output))
-    ready = Ready(start and str(start), chosen, chosen.labels)
+    ready = Ready(None if start is None else str(start), chosen, chosen.labels)
     outputs = list(dict.fromkeys([ABUSIVE, *filter(ready.columns, LABELS), *chosen.labels]))
-    contents, account = ready.export(outputs, chosen.int8)
+    contents, account = ready.export(outputs, bool(chosen.int8))
     manifest = Manifest(
         name=ready.source.name.rpartition("/")[2],
         target="binary" if len(outputs) == 1 else "multi-label",

@@ -15,11 +15,14 @@ from comity.train.neural.pretrained import Continuing, Pretrained
 from comity.train.neural.ready import Ready
 
 CONTINUES = True
+_SURE_TO_EXPORT = "albert bert deberta-v2 distilbert electra modernbert mpnet roberta xlm-roberta"
 
 
 @dataclass(frozen=True)
 class Settings(Continuing, Classifying):
-    int8: bool = True
+    """Unless `int8` says otherwise, a ready classifier keeps its floats, and so its scores."""
+
+    int8: bool | None = None
     wrap: bool = False
     labels: dict[str, object] = field(default_factory=dict)
 
@@ -54,6 +57,8 @@ def fit(job: Job, settings: Settings) -> dict[str, bytes]:
 def _fine_tune(job: Job, settings: Settings) -> dict[str, bytes]:
     source = Pretrained(job.start, AutoModel, settings)
     network = Pooled(source.model, source.width, len(job.manifest.outputs))
+    if source.model.config.model_type not in _SURE_TO_EXPORT.split():  # Better to fail now.
+        source.export(network, job.training.texts, settings.int8 is not False)
     training, held = rows_of(job, source.cutter, source.padding)
     job.sections["Encoder"] = (
         f"Fine-tuned from {source.model.config.num_hidden_layers} layers of `{source.name}`, "
@@ -62,14 +67,14 @@ def _fine_tune(job: Job, settings: Settings) -> dict[str, bytes]:
     with source.only_tokens(chain(*training.windows, *held.windows)):
         fresh = list(network.to(device()).head.parameters())
         teach(network, training, held, job, replace(settings, rate=source.rate), fresh)
-    return source.export(network, job.training.texts, settings.int8)
+    return source.export(network, job.training.texts, settings.int8 is not False)
 
 
 def _wrap(job: Job, settings: Settings) -> dict[str, bytes]:
     manifest, ready = job.manifest, Ready(job.start, settings, settings.labels)
     files, job.sections["Classifier"] = ready.export(
         manifest.outputs,
-        settings.int8,
+        bool(settings.int8),
         job.training.texts,
         manifest.target == "multi-class",
         manifest.clean_class,

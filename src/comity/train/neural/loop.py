@@ -118,7 +118,7 @@ def optimise(
     stream = chain.from_iterable(batches(lengths, settings.batch, each) for each in count(seed))
     learning = [parameter for parameter in network.parameters() if parameter.requires_grad]
     old = [parameter for parameter in learning if id(parameter) not in set(map(id, fresh))]
-    groups = [{"params": old}, {"params": fresh, "lr": 10 * settings.rate}]
+    groups: list[dict[str, object]] = [{"params": old}, {"params": fresh, "lr": 10 * settings.rate}]
     optimiser = torch.optim.AdamW(groups, settings.rate, weight_decay=0.01, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / (_WARM_UP * steps), 1 - step / steps)

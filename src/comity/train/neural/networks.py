@@ -20,7 +20,10 @@ class Classifier(nn.Module):
         self, vectors: Tensor, body: "Filters | Recurrent", outputs: int, dropout: float
     ) -> None:
         super().__init__()
-        self.embedding, self.body = nn.Embedding(*vectors.shape, _weight=vectors), body
+        self.embedding, self.body = (
+            nn.Embedding(len(vectors), vectors.shape[1], _weight=vectors),
+            body,
+        )
         self.head = nn.Sequential(nn.Dropout(dropout), nn.Linear(body.width, outputs))
         self.forgetting = dropout / 8
 

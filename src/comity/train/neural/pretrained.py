@@ -32,7 +32,7 @@ _FILES = [
 ]
 _CURE = "give --from a Hugging Face encoder with safetensors weights, by its folder or hub name"
 _RATE_BY_WIDTH = 0.03  # 4e-5 for a base model: wider ones need smaller steps.
-_MOST_DRIFT = 0.05  # Of a probability, on average, between Torch and the export.
+_MOST_DRIFT = 0.05  # Of a probability, between Torch and the export.
 
 
 @dataclass(frozen=True)
@@ -125,21 +125,28 @@ class Pretrained:
         self.model.set_input_embeddings(whole)
 
     def export(self, network: nn.Module, texts: Sequence[str], int8: bool) -> dict[str, bytes]:
-        """The model's files, checked against Torch on a few texts, since tracing can go wrong."""
-        windows = [own[0] for own in self.cutter(texts[:: -(-len(texts) // 12)])]
-        cure = "try --set int8=false" if int8 else "choose another encoder"
-        try:
-            with quiet():
-                content = exported(network, int8)
-            encoder = Encoder(content)
-            found = np.stack([encoder(ids) for ids in windows])
-        except Exception as error:
-            raise InputError(f"{self.name} cannot run in ONNX ({_cause(error)}): {cure}") from error
+        """The model's files, checked against Torch on a few texts, since tracing can go wrong.
+
+        A network that int8 would spoil keeps its floats.
+        """
+        some = texts[:: -(-len(texts) // 12)]
+        windows = [own[0] for own in self.cutter([*some, " ".join(some)[:1000]])]
         with torch.no_grad():
+            network.cpu().eval()
             wanted = np.concatenate([network(torch.tensor([ids])).numpy() for ids in windows])
-        if not (drift := np.abs(sigmoid(found) - sigmoid(wanted)).mean()) <= _MOST_DRIFT:
-            raise InputError(f"In ONNX the scores of {self.name} change by {drift:.2f}: {cure}")
-        return {NETWORK: content, **self.cutter.files()}
+        try:
+            for rounded in dict.fromkeys([int8, False]):
+                with quiet():
+                    encoder = Encoder(content := exported(network, rounded))
+                drift = abs(sigmoid(np.stack([encoder(ids) for ids in windows])) - sigmoid(wanted))
+                if (drift.mean() if rounded else drift.max()) <= _MOST_DRIFT:
+                    return {NETWORK: content, **self.cutter.files()}
+            raise ValueError("its scores change")
+        except Exception as error:
+            raise InputError(
+                f"{self.name} cannot run in ONNX ({_cause(error)}): "
+                "choose another encoder, or for one over 2 GB add --set int8=true"
+            ) from error
 
 
 class SomeTokens(nn.Module):

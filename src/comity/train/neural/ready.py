@@ -45,7 +45,7 @@ class Ready:
             raise InputError(
                 f"{self.source.name} has no label {theirs!r}: choose from {listed(self.labels)}"
             )
-        return [self.labels.index(name) for name in names]
+        return [self.labels.index(str(name)) for name in names]
 
     def columns(self, output: str) -> list[int]:
         """Which of the classifier's outputs mean this one of ours; perhaps none."""

@@ -1,0 +1,45 @@
+"""`comity adapt`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from comity.cli.options import EncodingOption, TextColumnOption
+from comity.cli.progress import progress_bar
+from comity.errors import needs_extra
+
+
+def command(
+    texts: Annotated[Path, Argument(help="A table of comments, or a text file with one a line.")],
+    start: Annotated[str, Option("--from", help="A Hugging Face encoder: a folder or a hub name.")],
+    output: Annotated[Path, Option("--output", "-o", help="The encoder folder to write.")],
+    text_column: TextColumnOption = None,
+    encoding: EncodingOption = None,
+    seed: Annotated[int, Option(help="The same seed gives the same encoder.")] = 0,
+    settings: Annotated[
+        list[str] | None, Option("--set", help="A setting, as epochs=5. Repeatable.")
+    ] = None,
+) -> None:
+    """Accustom an encoder to unlabelled comments, before fine-tuning it."""
+    with needs_extra("train", "Adapting an encoder"):
+        from comity.train.adapt import adapt
+        from comity.train.settings import parse_settings
+
+    with progress_bar("Adapting") as report:
+        adapted = adapt(
+            texts,
+            start,
+            output,
+            text_column=text_column,
+            encoding=encoding,
+            seed=seed,
+            settings=parse_settings(settings or ()),
+            tell=lambda note: print(note, file=sys.stderr),
+            report=report,
+        )
+    print(f"Perplexity on held-out texts: {adapted.before:,.1f} before, {adapted.after:,.1f} after")
+    print(
+        f"Wrote {output}. Fine-tune it with: comity train DATA --kind transformer --from {output}"
+    )

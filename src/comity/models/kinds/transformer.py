@@ -1,3 +1,0 @@
-from comity.models.kinds.neural import load
-
-__all__ = ["load"]
