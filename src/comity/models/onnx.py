@@ -24,8 +24,9 @@ class Encoder:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(
-            network, options, providers=["CPUExecutionProvider"]
+            network, options, providers=["CPUExecutionProvider"], enable_fallback=False
         )
+        self._session._model_bytes = None  # A second copy, kept only for that fallback.
 
     def __call__(self, ids: list[int]) -> Floats:
         logits: Floats = self._session.run(None, {"ids": np.array([ids], np.int64)})[0][0]

@@ -24,11 +24,13 @@ class OutputError(InputError):
 class Output:
     """A file, or standard output without a path. Refuses at once a place that cannot be written.
 
-    `inputs` are the files that it must not replace. `is_stream` says that what is written
-    cannot be taken back, as with a pipe or a device.
+    `inputs` are the files that it must not replace, and a `table` must have a table's suffix.
+    `is_stream` says that what is written cannot be taken back, as with a pipe or a device.
     """
 
-    def __init__(self, path: FilePath | None, inputs: Iterable[FilePath] = ()) -> None:
+    def __init__(
+        self, path: FilePath | None, inputs: Iterable[FilePath] = (), *, table: bool = True
+    ) -> None:
         self.path = STANDARD_STREAM if path is None else Path(path)
         self.is_standard = self.path == STANDARD_STREAM
         with self.reporting():
@@ -36,7 +38,7 @@ class Output:
                 raise InputError(
                     f"{path} is a folder; name a file, such as {self.path / 'out.csv'}"
                 )
-            self.format = format_of(self.path, bare="csv")
+            self.format = format_of(self.path, bare="csv") if table else "lines"
             self.takes_text = self.format in ("csv", "tsv", "lines")
             exists = not self.is_standard and self.path.exists()
             if exists and not os.access(self.path, os.W_OK):

@@ -13,7 +13,7 @@ import webencodings
 
 from comity.errors import InputError
 
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 1 << 20
 MAX_ROW_LENGTH = 16 << 20
 LINE_END = re.compile(r"\r\n?|\n")
 _CURE = "name the file's encoding with --encoding, such as cp1252, cp1250, cp1251 or utf-16-le"
