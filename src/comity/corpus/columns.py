@@ -9,14 +9,6 @@ from comity.tables import find_column
 from comity.tables.cells import text_of
 
 ITEMS = ("item", "item_id", "id", "post_id", "tweet_id", "comment_id", "message_id", "id_str")
-AUTHORS = (
-    *("author_id", "user_id", "author", "user", "username", "screen_name", "author_name"),
-    *("handle", "account", "account_id", "sender", "sender_id", "commenter"),
-)
-TIMES = (
-    *("time", "created_at", "timestamp", "created_utc", "datetime", "date", "created"),
-    *("posted_at", "published_at", "published"),
-)
 LABELS = (
     *("label", "labels", "class", "category", "gold"),
     *("abusive", "is_abusive", "toxic", "is_toxic", "offensive", "is_offensive"),
@@ -25,13 +17,19 @@ REPOSTS = (
     *("is_retweet", "is_repost", "is_reblog", "retweeted_status", "retweeted_status_id"),
     *("retweet_id", "retweet_of", "repost_of", "reblog", "reblog_of_id"),
 )
+_NO = ["", "0", "0.0", "false", "no", "n", "null", "none", "nan", "na", "{}"]
 _NOBODY = ("", "[deleted]", "[removed]", "null", "None", "NaN", "nan")
 
 
 def among(columns: Iterable[str], usual: Sequence[str]) -> list[str]:
     """The columns that have one of the usual names, in the order of those."""
     plain = {column: re.sub(r"[\W_]", "", column.casefold()) for column in columns}
-    return [column for name in usual for column in plain if plain[column] == name.replace("_", "")]
+    return [
+        column
+        for name in usual
+        for column in plain
+        if plain[column] == name.casefold().replace("_", "")
+    ]
 
 
 def optional_column(
@@ -52,3 +50,8 @@ def identities(column: pl.Series) -> pl.Series:
     if cells.str.starts_with("{").any():
         cells = cells.str.json_path_match("$.id").fill_null(cells)
     return cells.str.replace(r"^(\d+)\.0$", "$1").replace(_NOBODY, None)
+
+
+def is_true(column: pl.Series) -> pl.Series:
+    """Whether each cell is filled in, and with something other than a no."""
+    return ~text_of(column).fill_null("").str.strip_chars().str.to_lowercase().is_in(_NO)

@@ -12,7 +12,7 @@ from comity.corpus import columns
 from comity.corpus.columns import among, identities, optional_column
 from comity.corpus.export import BATCH
 from comity.corpus.languages import identify
-from comity.corpus.scripts import read_scripts
+from comity.corpus.scripts import prose_of, read_scripts
 from comity.corpus.tree_cloud import TreeCloud, tree_cloud
 from comity.errors import InputError
 from comity.evaluate.labelled import LANGUAGE_COLUMNS, naming
@@ -23,12 +23,12 @@ from comity.lexicon.files import read_lexicon
 from comity.lexicon.keyness import compare, word_counts
 from comity.tables import find_column, read_table
 from comity.tables.cells import text_of
+from comity.tables.columns import AUTHOR_COLUMNS, TIME_COLUMNS
 from comity.tables.times import parse_times
 from comity.text import masking
 
 ABUSIVE, OTHER, UNLABELLED, ALL = "abusive", "other", "unlabelled", "all"
 SIGNIFICANT = 3.84  # G² at p = 0.05.
-_MARKS = (masking.EMAIL, masking.PHONE, masking.NAME)
 _HASHTAG = r"(?:^|\W)#\w*\p{L}\w*"
 _SHOWN = 15
 
@@ -73,11 +73,11 @@ def describe(data: Path, chosen: Columns) -> Sheet:
         kinds, labels = _labels(cells, chosen, len(written), notes)
         known = _known(cells, chosen, notes)
         texts = masking.mask(written)  # A data sheet is made to be passed round.
-        prose = texts.str.replace_many(list(_MARKS), [" "] * len(_MARKS))
+        prose = prose_of(texts)
         parts = [prose.slice(at, BATCH) for at in range(0, len(prose), BATCH)]
         guessed = "language" not in known
         if guessed:
-            known["language"] = pl.concat(identify(part.str.head(10_000)) for part in parts)
+            known["language"] = pl.concat(map(identify, parts))
     posts = pl.DataFrame(
         {
             "kind": kinds,
@@ -160,7 +160,7 @@ def _labels(
 def _known(cells: dict[str, pl.Series], chosen: Columns, notes: list[str]) -> dict[str, pl.Series]:
     """What the table itself says of each post."""
     known = {}
-    if name := optional_column(cells, chosen.author_column, columns.AUTHORS, "--author-column"):
+    if name := optional_column(cells, chosen.author_column, AUTHOR_COLUMNS, "--author-column"):
         known["author"] = identities(cells[name]).rank("dense")
     if name := optional_column(
         cells, chosen.language_column, LANGUAGE_COLUMNS, "--language-column"
@@ -170,7 +170,7 @@ def _known(cells: dict[str, pl.Series], chosen: Columns, notes: list[str]) -> di
         )
     if "chosen_by" in cells:
         known["chosen_by"] = text_of(cells["chosen_by"])
-    if name := optional_column(cells, chosen.time_column, columns.TIMES, "--time-column"):
+    if name := optional_column(cells, chosen.time_column, TIME_COLUMNS, "--time-column"):
         try:
             times = parse_times(cells[name], chosen.day_first)
         except InputError as error:

@@ -14,11 +14,11 @@ from comity.evaluate.labelled import LANGUAGE_COLUMNS, naming
 from comity.evaluate.values import listed
 from comity.tables import TableReader, find_column
 from comity.tables.cells import text_of
+from comity.tables.columns import AUTHOR_COLUMNS, TIME_COLUMNS
 from comity.text.personal import Pseudonyms
 
 BATCH = 20_000
 TEXT, REPOST = "comity: text", "comity: repost"
-_NO = ["", "0", "0.0", "false", "no", "n", "null", "none", "nan", "na", "{}"]
 
 
 class Export:
@@ -46,17 +46,14 @@ class Export:
                 cells = batch.frame.to_dict()
                 with naming(reader.path):
                     self._take_in(list(cells), reader.text_column)
-                reposts = [
-                    ~text_of(cells[name]).str.strip_chars().str.to_lowercase().is_in(_NO)
-                    for name in among(cells, columns.REPOSTS)
-                ]
+                reposts = [columns.is_true(cells[name]) for name in among(cells, columns.REPOSTS)]
                 frame = pl.DataFrame(
                     [
                         reader.texts(batch).fill_null("").alias(TEXT),
                         *(identities(cells[name]) for name in self.ids if name in cells),
                         *(text_of(cells[name]) for name in self.plain if name in cells),
                     ]
-                ).with_columns(pl.any_horizontal(False, *reposts).fill_null(False).alias(REPOST))
+                ).with_columns(pl.any_horizontal(False, *reposts).alias(REPOST))
                 self.fraction_read = (place + reader.fraction_read) / len(self._readers)
                 yield from frame.iter_slices(BATCH) if frame.height else [frame]
 
@@ -65,12 +62,12 @@ class Export:
         if not self.text:
             self.text = text
             self.author = optional_column(
-                names, recipe.author_column, columns.AUTHORS, "--author-column"
+                names, recipe.author_column, AUTHOR_COLUMNS, "--author-column"
             )
             self.language = recipe.language_column and find_column(
                 names, recipe.language_column, (), "--language-column"
             )
-            time = optional_column(names, recipe.time_column, columns.TIMES, "--time-column")
+            time = optional_column(names, recipe.time_column, TIME_COLUMNS, "--time-column")
             kept = [find_column(names, name, (), "--keep-column") for name in recipe.keep_column]
             self.plain = dict.fromkeys(filter(None, [time, self.language, *kept]))
             if text in (self.author, time, self.language):

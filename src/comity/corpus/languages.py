@@ -5,9 +5,12 @@ from functools import cache
 
 import polars as pl
 
+from comity.corpus.scripts import prose_of
 from comity.detect.detector import Detector
 from comity.errors import InputError
 from comity.models.model import Model
+
+_ENOUGH = 2000  # Characters.
 
 
 @cache
@@ -17,7 +20,7 @@ def _listener() -> Detector:
 
 
 def identify(texts: pl.Series) -> pl.Series:
-    return _listener().score(texts)["language"]
+    return _listener().score(prose_of(texts).str.head(_ENOUGH))["language"]
 
 
 def check_known(languages: list[str]) -> None:

@@ -14,6 +14,7 @@ from comity.evaluate.labelled import LANGUAGE_COLUMNS, naming
 from comity.evaluate.values import key_of, listed, read_values
 from comity.tables import TEXT_COLUMNS, find_column, read_table
 from comity.tables.cells import text_of
+from comity.tables.columns import TIME_COLUMNS
 from comity.tables.source import counted
 
 Repeats = Literal["last", "first", "drop"]
@@ -25,7 +26,7 @@ ANNOTATORS = tuple(
 )
 LABELS = ("label", "labels", "rating", "annotation", "code", "answer", "score", *columns.LABELS[2:])
 _NUMBERED = re.compile(r"(?i)(annotator|rater|coder|worker|judge|labell?er|label|rating)[\W_]*\w")
-_NO_RATINGS = (*TEXT_COLUMNS, *columns.TIMES, *LANGUAGE_COLUMNS, *LABELS, "note", "notes", "source")
+_NO_RATINGS = (*TEXT_COLUMNS, *TIME_COLUMNS, *LANGUAGE_COLUMNS, *LABELS, "note", "notes", "source")
 _MISSING = [".", "*"]
 MOST_LABELS = 1000
 
@@ -65,6 +66,9 @@ def read_ratings(path: Path, layout: Layout) -> Ratings:
         ):
             items = _names(cells[item or text or find_column(cells, None, ITEMS, "--item-column")])
             rows = _one_row_a_rating(items, others, layout)
+            if "senior" in others and (settling := columns.is_true(others["senior"])).any():
+                notes.append(f"left out {counted(int(settling.sum()), 'rating')} by a senior")
+                rows = rows.filter(~settling)
         else:
             numbers = pl.int_range(1, table.frame.height + 1, eager=True)
             items = _names(cells[item] if item else numbers)

@@ -45,13 +45,18 @@ def script_named(name: str) -> str:
     raise InputError(f"{name!r} is no script: give --script one such as Latin or Devanagari")
 
 
+def prose_of(texts: pl.Series) -> pl.Series:
+    """Without handles, links and what stands for masked data."""
+    return texts.fill_null("").str.replace_all(_NOT_PROSE, " ")
+
+
 def read_scripts(texts: pl.Series, kept: Sequence[str] = ()) -> pl.DataFrame:
     """Each text's main `script`, and as `mixing` the share of its letters outside it.
 
     With `kept`, that is the share outside those scripts. Handles and links do not count.
     """
     table, names = _table()
-    prose = texts.fill_null("").str.replace_all(rf"{_NOT_PROSE}|[\x{{e0000}}-\x{{10ffff}}]", "")
+    prose = prose_of(texts).str.replace_all(r"[\x{e0000}-\x{10ffff}]", "")
     codes = np.frombuffer("".join(prose.to_list()).encode("utf-32-le"), np.uint32)
     scripts = table[np.minimum(codes, _LAST_CODE + 1)]
     rows = np.repeat(np.arange(len(texts)), prose.str.len_chars().to_numpy())

@@ -15,6 +15,7 @@ from comity.evaluate.labelled import naming
 from comity.evaluate.scheme import choose_scheme
 from comity.evaluate.values import read_values
 from comity.tables import Output, find_column, read_table, write_table
+from comity.tables.columns import AUTHOR_COLUMNS, TIME_COLUMNS
 from comity.tables.formats import format_of
 from comity.tables.source import counted
 from comity.tables.times import parse_times
@@ -92,12 +93,10 @@ def _parts(frame: pl.DataFrame, text: str, plan: Plan, shares: splits.Shares) ->
         return cells[name or find_column(cells, None, usual, option)]
 
     if plan.by == "chronological":
-        times = parse_times(
-            column(plan.time_column, columns.TIMES, "--time-column"), plan.day_first
-        )
+        times = parse_times(column(plan.time_column, TIME_COLUMNS, "--time-column"), plan.day_first)
         return splits.chronological_split(copies, times.values.to_numpy(), shares=shares)
     if plan.by == "author":
-        authors = columns.identities(column(plan.author_column, columns.AUTHORS, "--author-column"))
+        authors = columns.identities(column(plan.author_column, AUTHOR_COLUMNS, "--author-column"))
         numbers = authors.rank("dense").cast(pl.Int64).fill_null(pl.Series(-copies)).to_numpy()
         return splits.author_split(copies, numbers, shares=shares, seed=plan.seed)
     if plan.by == "random" and not (plan.label_column or columns.among(cells, columns.LABELS)):

@@ -1,0 +1,1 @@
+"""Annotation projects: schemes, blind double annotation, settling, import and export."""

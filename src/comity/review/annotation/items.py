@@ -1,0 +1,49 @@
+"""An item with its annotations, as it is imported, stored and exported."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from comity.review.annotation.scheme import Answer
+
+MOST_ITEMS = 200_000
+
+
+class Rating(NamedTuple):
+    annotator: str
+    answer: Answer
+    senior: bool = False
+
+
+@dataclass
+class Item:
+    """`name` is its id in the user's table, or empty. It has at most one senior's rating."""
+
+    name: str
+    text: str
+    extra: dict[str, str | None] = field(default_factory=dict)
+    ratings: list[Rating] = field(default_factory=list)
+
+    def add(self, rating: Rating) -> None:
+        """It replaces the annotator's own earlier rating, and a senior's replaces any senior's."""
+        self.ratings = [
+            each
+            for each in self.ratings
+            if each.senior != rating.senior
+            or not (each.senior or each.annotator == rating.annotator)
+        ] + [rating]
+
+    def state(self, per_item: int) -> str:
+        """Annotators agree when they give the same label and choices. Their spans may differ."""
+        if any(rating.senior for rating in self.ratings):
+            return "settled"
+        if len(self.ratings) < per_item:
+            return "open"
+        first, *others = ((each.answer.label, each.answer.choices) for each in self.ratings)
+        return "agreed" if all(other == first for other in others) else "disputed"
+
+    def deciding(self, per_item: int) -> Sequence[Rating]:
+        """The ratings that make the final label: the senior's, or all if they agree."""
+        if self.state(per_item) == "agreed":
+            return self.ratings
+        return [rating for rating in self.ratings if rating.senior]

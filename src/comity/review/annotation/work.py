@@ -1,0 +1,77 @@
+"""Hand out items, and take answers."""
+
+import time
+
+import sqlalchemy as sa
+
+from comity.errors import InputError
+from comity.review.annotation.items import Item, Rating
+from comity.review.annotation.projects import Project, load, restate, save
+from comity.review.annotation.schema import annotations, posts
+from comity.review.store import Store
+
+HOLD_SECONDS = 30 * 60
+_ANSWERED = annotations.c.answer.is_not(None)
+
+
+def next_item(store: Store, project: Project, name: str, senior: bool) -> int | None:
+    """The first dispute for a senior. An annotator gets an item that is held for them a while."""
+    own = (
+        sa.select(posts.c.id).where(posts.c.project_id == project.id).order_by(posts.c.id).limit(1)
+    )
+    if senior:
+        with store.read() as db:
+            return db.scalar(own.where(posts.c.state == "disputed"))
+    now, theirs = time.time(), annotations.c.annotator == name
+    here = annotations.c.item_id == posts.c.id
+    counting = here & ~theirs & (_ANSWERED | (annotations.c.time > now - HOLD_SECONDS))
+    takers = sa.select(sa.func.count()).where(counting).scalar_subquery()
+    free = own.where(posts.c.state == "open", ~sa.exists().where(here, theirs, _ANSWERED))
+    with store.write() as db:
+        held = db.scalar(
+            free.where(posts.c.id.in_(sa.select(annotations.c.item_id).where(theirs, ~_ANSWERED)))
+        )
+        number = held or db.scalar(free.where(takers < project.per_item))
+        if number is not None:
+            db.execute(annotations.delete().where(annotations.c.item_id == number, theirs))
+            row = {"item_id": number, "annotator": name, "senior": False, "time": now}
+            db.execute(annotations.insert().values(row))
+    return number
+
+
+def offered(
+    db: sa.Connection, project: Project, number: int, name: str, senior: bool
+) -> Item | None:
+    """The item, if they may see it: an annotator's own, or for a senior one that is not open."""
+    item = load(db, project, number).get(number)
+    if senior:
+        return item if item and item.state(project.per_item) != "open" else None
+    given = annotations.c.item_id == number, annotations.c.annotator == name
+    return item if db.scalar(sa.select(sa.exists().where(*given))) else None
+
+
+def answer(store: Store, project: Project, number: int, rating: Rating) -> None:
+    with store.write() as db:
+        item = offered(db, project, number, rating.annotator, rating.senior)
+        if item is None:
+            raise InputError("This item is not yours to label: go on to the next")
+        rating = rating._replace(answer=project.scheme.checked(rating.answer, item.text))
+        item.add(rating)
+        save(db, [(number, rating)])
+        restate(db, {number: item}, project.per_item)
+
+
+def previous_item(db: sa.Connection, project: Project, number: int | None, name: str) -> int | None:
+    """The last that they answered, or if they have answered `number`, the last before it."""
+    done = sa.select(posts.c.id).join(annotations).where(posts.c.project_id == project.id)
+    done = done.where(annotations.c.annotator == name, _ANSWERED)
+    if number is not None and db.scalar(done.where(posts.c.id == number)):
+        return db.scalar(done.where(posts.c.id < number).order_by(posts.c.id.desc()).limit(1))
+    return db.scalar(done.order_by(annotations.c.time.desc()).limit(1))
+
+
+def answered(db: sa.Connection, project: Project) -> dict[str, int]:
+    """How many items each person has labelled or settled."""
+    query = sa.select(annotations.c.annotator, sa.func.count()).join(posts)
+    query = query.where(posts.c.project_id == project.id, _ANSWERED)
+    return dict(db.execute(query.group_by(annotations.c.annotator)).all())

@@ -1,0 +1,240 @@
+"""Annotation projects: making them, labelling, settling, and following their progress."""
+
+import json
+import tempfile
+from pathlib import Path
+from typing import Annotated, Literal
+
+import sqlalchemy as sa
+from fastapi import Depends, Form, HTTPException, Request, Response, UploadFile
+from fastapi.datastructures import FormData
+from fastapi.responses import FileResponse
+from pydantic import BaseModel
+from starlette.background import BackgroundTask
+
+from comity.errors import InputError, MissingExtraError, needs_extra
+from comity.review.annotation import projects, work
+from comity.review.annotation.items import Item, Rating
+from comity.review.annotation.projects import Project
+from comity.review.annotation.scheme import SHIPPED, UNUSABLE, Answer, Scheme, parsed, read_scheme
+from comity.review.schema import users
+from comity.types import MAX_TEXT_BYTES
+from comity.web.workbench.visit import MAX_UPLOAD_BYTES, Admin, Annotator, Link, Visit, page_router
+
+router = page_router()
+LINKS = (Link("Research", "Annotation", "/annotation", "annotator"),)
+_DISPUTES_SHOWN = 10
+
+
+class Upload(BaseModel):
+    file: UploadFile
+    text_column: str = ""
+    encoding: str = ""
+
+
+class NewProject(Upload):
+    name: str
+    scheme: str = "abcoser"
+    scheme_file: UploadFile | None = None
+    per_item: int = 2
+
+
+async def _form(request: Request) -> FormData:
+    return await request.form()
+
+
+Fields = Annotated[FormData, Depends(_form)]  # For fields that are named at run time.
+
+
+@router.get("/annotation")
+def overview(visit: Annotator) -> Response:
+    with visit.store.read() as db:
+        shown = [
+            (project, projects.progress(db, project), work.answered(db, project))
+            for project in projects.find(db)
+            if visit.user.id in project.people or visit.user.may("admin")
+        ]
+    schemes = {name: read_scheme(path).title for name, path in SHIPPED.items()}
+    return visit.page("annotation.html", projects=shown, schemes=schemes)
+
+
+@router.post("/annotation", max_body_size=MAX_UPLOAD_BYTES)
+def create(visit: Admin, form: Annotated[NewProject, Form()]) -> Response:
+    if form.scheme_file and form.scheme_file.filename:
+        with visit.upload(form.scheme_file) as path:
+            scheme = read_scheme(path)
+    elif form.scheme in SHIPPED:
+        scheme = read_scheme(SHIPPED[form.scheme])
+    else:
+        raise InputError(f"Choose one of the schemes {', '.join(SHIPPED)}, or upload your own")
+    items = _uploaded(visit, form, scheme)
+    project = projects.create(visit.store, form.name, scheme, form.per_item, items)
+    return visit.redirect(f"/annotation/{project.id}", "Now choose the project's people, below.")
+
+
+@router.get("/annotation/{number}")
+def follow(visit: Annotator, number: int) -> Response:
+    project = _project(visit, number)
+    if not (project.people.get(visit.user.id) or visit.user.may("admin")):
+        raise HTTPException(403, "Only seniors and admins see the others' work")
+    with visit.store.read() as db:
+        items, counts = projects.load(db, project), projects.progress(db, project)
+        answered = work.answered(db, project)
+        accounts = db.execute(sa.select(users).where(users.c.active).order_by(users.c.name)).all()
+    agreement, missing = {}, None
+    try:
+        with needs_extra("research", "Measuring agreement"):
+            from comity.review.annotation.figures import by_question
+        agreement = by_question(project.scheme, list(items.values()))
+    except MissingExtraError as error:
+        missing = str(error)
+    disputed = [pair for pair in items.items() if pair[1].state(project.per_item) == "disputed"]
+    return visit.page(
+        "annotation_project.html",
+        **{"project": project, "counts": counts, "answered": answered, "accounts": accounts},
+        **{"agreement": agreement, "missing": missing, "disputed": disputed[:_DISPUTES_SHOWN]},
+        status=200,
+    )
+
+
+@router.post("/annotation/{number}/settings")
+def change(
+    visit: Admin,
+    number: int,
+    fields: Fields,
+    per_item: Annotated[int, Form()],
+    show_scores: Annotated[bool, Form()] = False,
+) -> Response:
+    with visit.store.read() as db:
+        roles = {user: fields.get(f"person-{user}") for user in db.scalars(sa.select(users.c.id))}
+    people = {user: role == "senior" for user, role in roles.items() if role}
+    projects.change(visit.store, _project(visit, number), per_item, show_scores, people)
+    return visit.redirect(f"/annotation/{number}", "Saved.")
+
+
+@router.post("/annotation/{number}/import", max_body_size=MAX_UPLOAD_BYTES)
+def add(visit: Admin, number: int, form: Annotated[Upload, Form()]) -> Response:
+    project = _project(visit, number)
+    items = _uploaded(visit, form, project.scheme)
+    added, ratings = projects.add(visit.store, project, items), sum(len(i.ratings) for i in items)
+    return visit.redirect(f"/annotation/{number}", f"New items: {added:,}. Ratings: {ratings:,}.")
+
+
+@router.get("/annotation/{number}/export")
+def export(
+    visit: Admin,
+    number: int,
+    what: Literal["labels", "ratings", "spans", "tasks", "interface"] = "labels",
+    suffix: Literal["csv", "xlsx", "jsonl", "parquet"] = "csv",
+) -> Response:
+    from comity.review.annotation import label_studio, tables
+    from comity.tables import write_table
+
+    project = _project(visit, number)
+    with visit.store.read() as db:
+        items = list(projects.load(db, project).values())
+    folder = tempfile.TemporaryDirectory(prefix="export-", dir=visit.store.folder)
+    if what == "tasks":
+        (path := Path(folder.name, "tasks.json")).write_text(
+            label_studio.write_tasks(items), "utf-8"
+        )
+    elif what == "interface":
+        path = Path(folder.name, "interface.xml")
+        path.write_text(label_studio.interface(project.scheme), "utf-8")
+    else:
+        write_table(
+            tables.TABLES[what](project, items), path := Path(folder.name, f"{what}.{suffix}")
+        )
+    return FileResponse(path, filename=path.name, background=BackgroundTask(folder.cleanup))
+
+
+@router.post("/annotation/{number}/delete")
+def delete(visit: Admin, number: int) -> Response:
+    projects.delete(visit.store, _project(visit, number))
+    return visit.redirect("/annotation", "The project is deleted.")
+
+
+@router.get("/annotation/{number}/work")
+def show_item(visit: Annotator, number: int, item: int | None = None) -> Response:
+    project, name = _project(visit, number), visit.user.name
+    senior = _is_senior(visit, project)
+    item = work.next_item(visit.store, project, name, senior) if item is None else item
+    with visit.store.read() as db:
+        found = None if item is None else work.offered(db, project, item, name, senior)
+        previous = work.previous_item(db, project, item, name)
+        done = work.answered(db, project).get(name, 0)
+    if item is not None and found is None:
+        raise HTTPException(404, "This item is not yours to label")
+    ratings = found.ratings if found else []
+    own = [each for each in ratings if each.senior == senior and (senior or each.annotator == name)]
+    others = [each for each in ratings if senior and not each.senior]
+    spans = {(s.start, s.end): s.model_dump() for each in own or others for s in each.answer.spans}
+    return visit.page(
+        "annotation_item.html",
+        **{
+            "project": project,
+            "senior": senior,
+            "number": item,
+            "previous": previous,
+            "done": done,
+        },
+        text=found and found.text,
+        answer=own[0].answer if own else None,
+        others=others,
+        spans=list(spans.values()),
+        unusable=UNUSABLE,
+        result=found and project.show_scores and visit.live.detector.check(found.text),
+        status=200,
+    )
+
+
+@router.post("/annotation/{number}/work")
+def take_answer(
+    visit: Annotator,
+    number: int,
+    fields: Fields,
+    item: Annotated[int, Form()],
+    label: Annotated[str, Form()],
+    spans: Annotated[str, Form()] = "[]",
+) -> Response:
+    project = _project(visit, number)
+    choices = {name: fields.getlist(f"choice-{name}") for name in project.scheme.questions}
+    try:
+        given = {"label": label, "choices": choices, "spans": json.loads(spans)}
+    except (ValueError, RecursionError):
+        raise InputError("The spans cannot be read: reload the page") from None
+    rating = Rating(
+        visit.user.name, parsed(Answer, given, "the answer"), _is_senior(visit, project)
+    )
+    work.answer(visit.store, project, item, rating)
+    return visit.redirect(f"/annotation/{number}/work")
+
+
+def _project(visit: Visit, number: int) -> Project:
+    with visit.store.read() as db:
+        for project in projects.find(db, number):
+            if visit.user.id in project.people or visit.user.may("admin"):
+                return project
+    raise HTTPException(404, "You are in no such project")
+
+
+def _is_senior(visit: Visit, project: Project) -> bool:
+    if visit.user.id not in project.people:
+        raise HTTPException(403, "Add yourself to the project's people first")
+    return project.people[visit.user.id]
+
+
+def _uploaded(visit: Visit, form: Upload, scheme: Scheme) -> list[Item]:
+    from comity.review.annotation import label_studio, tables
+
+    column, encoding = form.text_column.strip() or None, form.encoding.strip() or None
+    with visit.upload(form.file) as path:
+        if path.suffix.lower() == ".json":
+            items = label_studio.read_tasks(path, scheme, column)
+        else:
+            items = tables.read_items(path, scheme, column, encoding)
+    if not items:
+        raise InputError("The file has no row with a text: choose another")
+    if any(len(item.text.encode()) > MAX_TEXT_BYTES for item in items):
+        raise InputError("The file has a text of over 1 MB: cut it or remove it")
+    return items
