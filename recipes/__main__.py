@@ -43,9 +43,9 @@ def prepare_rows(corpora: Path, work: Path) -> pl.DataFrame:
 
 
 def train_network(
-    name: str, rows: pl.DataFrame, corpora: Path, work: Path
+    name: str, rows: pl.DataFrame, corpora: Path, work: Path, stem: str
 ) -> tuple[Weights, list[str]]:
-    kept, tags = work / f"network-{name}.safetensors", work / f"languages-{name}.json"
+    kept, tags = work / f"network-{stem}.safetensors", work / f"languages-{stem}.json"
     if not kept.exists():
         examples, languages = to_examples(mixture(allowed(rows, name), corpora, work, seed=0))
         with progress_bar(f"Training {name}") as report:
@@ -62,7 +62,7 @@ def main(corpora: Path, work: Path = Path("build/recipe"), output: Path = BUNDLE
     train_readers(rows, work)
     detectors, lines = {}, {}
     for name in BUNDLED_NAMES:
-        weights, languages = train_network(name, rows, corpora, work)
+        weights, languages = train_network(name, rows, corpora, work, name)
         files = export_reader(name, allowed(rows, name), work)
         reader = RememberingReader(*files.values(), work)
         model = assemble(name, weights, languages, reader, validation_rows(allowed(rows, name)))

@@ -1,0 +1,37 @@
+"""`comity experiment`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from comity.cli.progress import progress_bar
+from comity.errors import needs_extra
+
+
+def command(
+    config: Annotated[Path, Argument(help="A TOML file of data, kinds, protocols and seeds.")],
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="The folder of results. By default NAME-results."),
+    ] = None,
+    data_folder: Annotated[
+        Path | None, Option(help="Where the config's files are, if not beside it.")
+    ] = None,
+) -> None:
+    """Compare kinds of model under the field's protocols. Run it again to resume."""
+    with needs_extra("train", "An experiment"):
+        from comity.experiment import experiment
+        from comity.report.experiment import write_results
+
+    output = output or Path(f"{config.stem}-results")
+    with progress_bar("Training") as report:
+        results = experiment(
+            config,
+            output,
+            data_folder=data_folder,
+            tell=lambda note: print(note, file=sys.stderr),
+            report=report,
+        )
+    print(f"{results}\n\nWrote {write_results(results, output)}, with results.csv beside it")

@@ -1,0 +1,76 @@
+"""One kind of model with its settings, as an experiment trains it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from comity.errors import InputError
+from comity.evaluate.labelled import Labelled
+from comity.evaluate.measure import Report
+from comity.models.folder import BUNDLED_NAMES
+from comity.models.model import Model
+from comity.train import online
+from comity.train.augment import with_noise
+from comity.train.continuing import load_compact
+from comity.train.correcting import correct
+from comity.train.fitting import fit_model
+from comity.train.settings import check_start, filled, settings_of
+
+
+@dataclass(frozen=True)
+class Contender:
+    """`origin` tells apart the files that a `start` folder has held."""
+
+    kind: str
+    settings: Mapping[str, Any]
+    start: str | None = None
+    augment: bool = False
+    origin: tuple[object, ...] = ()
+
+    @classmethod
+    def of(cls, name: str, given: Mapping[str, Any], folder: Path) -> "Contender":
+        settings = dict(given)
+        kind, start = str(settings.pop("kind", name)), settings.pop("from", None)
+        augment, origin = settings.pop("augment", False), []
+        if not isinstance(augment, bool) or not isinstance(start, str | None):
+            raise InputError(f"in kinds.{name}, augment must be true or false, and from a name")
+        if start and start not in BUNDLED_NAMES and (path := folder / start).is_dir():
+            start, origin = str(path), [(f.name, f.stat().st_mtime) for f in sorted(path.iterdir())]
+        if kind not in online.ONLINE_KINDS:
+            check_start(kind, start)
+        elif start:
+            raise InputError(f"{kind} cannot start from another model: drop from")
+        _checked(kind, settings)
+        if start and kind == "compact":
+            load_compact(start)
+        return cls(kind, settings, start, augment, tuple(origin))
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The numeric columns that it reads beside the text."""
+        return getattr(_checked(self.kind, self.settings), "columns", ())
+
+    def fit(self, training: Labelled, held: Labelled, seed: int, report: Report) -> Model:
+        training = with_noise(training, seed) if self.augment else training
+        if self.kind in online.ONLINE_KINDS:
+            return online.fit_online(
+                training, held, self.kind, self.settings, seed=seed, report=report
+            ).model
+        if self.start and self.kind == "compact" and not self.settings:
+            base = load_compact(self.start)
+            if (
+                set(training.scheme.outputs) <= set(base.labels)
+                and base.manifest.target != "multi-class"
+            ):
+                model = correct(base, training, report)
+                return model.with_manifest(replace(model.manifest, always=[*model.labels]))
+        return fit_model(
+            training, held, self.kind, self.settings, seed=seed, start=self.start, report=report
+        ).model
+
+
+def _checked(kind: str, settings: Mapping[str, Any]) -> object:
+    if kind in online.ONLINE_KINDS:
+        return filled(online.Settings, kind, settings)
+    return settings_of(kind, settings)
