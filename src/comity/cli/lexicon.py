@@ -46,7 +46,8 @@ def induce(
         str | None, Option(help="A code such as sr. Default: the commonest in the table.")
     ] = None,
     reference: Annotated[
-        Path | None, Option(help="Ordinary texts, in which to count the entries as well.")
+        Path | None,
+        Option(help="Ordinary texts, to count entries in and to rule out common words."),
     ] = None,
     min_count: Annotated[
         int | None,

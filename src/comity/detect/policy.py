@@ -1,7 +1,6 @@
 """A community's rules for turning scores into a verdict."""
 
 import os
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import lru_cache
@@ -9,14 +8,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import webencodings
 
 from comity.arrays import Floats
 from comity.errors import InputError
 from comity.lexicon.entries import Entry
+from comity.lexicon.fields import within
 from comity.lexicon.matcher import Matcher
 from comity.lexicon.selection import Selection
 from comity.models.manifest import Manifest
+from comity.text.decoding import read_toml
 
 Thresholds = Mapping[str, float]
 _SETTINGS = ("allow", "block", "lexicons", "language", "inflect", "distance")
@@ -70,23 +70,13 @@ class Policy:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Policy":
-        try:
-            rules = tomllib.loads(
-                webencodings.decode(Path(path).read_bytes(), "utf-8", "strict")[0]
-            )
+        rules = read_toml(path, "policy")
+        with within(path):
             known = [part.name for part in fields(cls)]
             if unknown := sorted(rules.keys() - known):
                 raise InputError(f"{unknown[0]} is not part of a policy: use {', '.join(known)}")
             rules["lexicons"] = _selections(rules.get("lexicons", ()), Path(path).parent)
             return cls(**rules)
-        except OSError as error:
-            raise InputError(f"Cannot read the policy {path}: {error.strerror}") from error
-        except UnicodeError as error:
-            raise InputError(f"The policy {path} is not UTF-8: save it as UTF-8") from error
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise InputError(f"The policy {path} is not valid TOML: {error}") from error
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from error
 
     def matchers(self) -> tuple[Matcher | None, Matcher | None]:
         """For the allowed terms and for the blocked ones, where there are any."""

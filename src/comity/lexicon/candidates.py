@@ -9,14 +9,17 @@ import polars as pl
 
 from comity.arrays import Flags
 from comity.lexicon.dictionary import Dictionary
+from comity.lexicon.entries import Frequency
 from comity.lexicon.keyness import batches, measures, word_table
 from comity.lexicon.lemmas import lemmas_of
 from comity.lexicon.marks import Mark
 from comity.lexicon.spelling import lower
 
 _LONGEST_PHRASE = 4
+_LONE_LETTER = r"^[\p{Latin}\p{Cyrillic}]$"
 _WORD_EVIDENCE, _PHRASE_EVIDENCE = 3.84, 10.83  # G² at p = 0.05, and at 0.001 as phrases are many.
-_LEAST_ODDS = 3  # How many times likelier an abusive post must be to hold it than another post.
+_WORD_ODDS, _PHRASE_ODDS = 3, 9  # How many times commoner it must be in abusive posts.
+_FEWEST_IN_REFERENCE = 3
 _FEW_MARKS = 1000  # Among more, a span that was marked once is mostly noise.
 _LEAST_MARKED = 0.2  # The share of its uses in which a bare span must be marked.
 
@@ -73,6 +76,9 @@ def by_keyness(words: pl.DataFrame, abusive: Flags, min_count: int | None) -> li
     words = words.with_columns(free=~pl.col("lemma").cast(pl.String).str.contains(r"^[\d\s]+$"))
     found: list[Candidate] = []
     for size in (1, 2, 3):
+        evidence, odds = (
+            (_WORD_EVIDENCE, _WORD_ODDS) if size == 1 else (_PHRASE_EVIDENCE, _PHRASE_ODDS)
+        )
         lemmas = [pl.col("lemma").shift(-at).alias(f"lemma{at}") for at in range(size)]
         names = [f"lemma{at}" for at in range(size)]
         whole = pl.all_horizontal(
@@ -89,10 +95,12 @@ def by_keyness(words: pl.DataFrame, abusive: Flags, min_count: int | None) -> li
             .filter(pl.col("count") >= (min_count or 2))
             .with_columns(**measures(sizes[1], sizes[0]))
             .filter(
-                pl.col("log_likelihood") >= (_WORD_EVIDENCE if size == 1 else _PHRASE_EVIDENCE),
-                pl.col("per_million") >= _LEAST_ODDS * pl.col("reference_per_million"),
+                pl.col("log_likelihood") >= evidence,
+                pl.col("per_million") >= odds * pl.col("reference_per_million"),
             )
         )
+        if size == 1:
+            chosen = chosen.filter(~pl.col("lemma0").cast(pl.String).str.contains(_LONE_LETTER))
         uses = runs.join(chosen, on=names)
         written = pl.concat_str(pl.col(r"^written\d$").cast(pl.String), separator=" ")
         groups = uses.group_by(pl.col(names).cast(pl.String)).agg(
@@ -107,6 +115,12 @@ def by_keyness(words: pl.DataFrame, abusive: Flags, min_count: int | None) -> li
     return found
 
 
+def is_ordinary(abusive: Frequency, reference: Frequency) -> bool:
+    """Whether a reference corpus shows that a word is hardly commoner in abusive posts."""
+    least = _WORD_ODDS * (reference.per_million or 0)
+    return reference.count >= _FEWEST_IN_REFERENCE and (abusive.per_million or 0) < least
+
+
 def by_marks(words: pl.DataFrame, marks: Sequence[Mark], min_count: int | None) -> list[Candidate]:
     """What annotators marked, the most often marked first. A span grows to whole words."""
     rows, starts, ends = (
@@ -117,7 +131,7 @@ def by_marks(words: pl.DataFrame, marks: Sequence[Mark], min_count: int | None) 
     lasts = (rows << 32 | starts).searchsorted(places[:, 0] << 32 | places[:, 2])
     written, lemmas, starts, ends = words["written"], words["lemma"], starts.tolist(), ends.tolist()
     groups: dict[str, Candidate] = {}
-    parts = defaultdict(set)
+    parts: dict[str, set[str]] = defaultdict(set)
     for mark, first, last in zip(marks, firsts.tolist(), lasts.tolist(), strict=True):
         if first >= last or (last - first > _LONGEST_PHRASE and not mark.lemma):
             continue

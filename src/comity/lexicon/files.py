@@ -96,10 +96,10 @@ def write_lexicon(entries: Sequence[Entry], path: FilePath) -> None:
 def check_output(path: Path, *inputs: Path | None) -> None:
     if path.suffix.lower() not in WRITTEN:
         raise InputError(f"{path}: cannot write a lexicon of this type; use {', '.join(WRITTEN)}")
-    refuse_overwriting(path, *inputs)
-
-
-def refuse_overwriting(path: Path, *inputs: Path | None) -> None:
+    if not os.access(path.parent, os.W_OK):
+        raise InputError(
+            f"cannot write {path}: name a file in a folder that exists and is writable"
+        )
     for each in inputs:
         if each and each.exists() and path.exists() and path.samefile(each):
             raise InputError(f"the output would overwrite {each}; name another file with -o")
@@ -114,9 +114,12 @@ def _from_text(text: str, is_table: bool, tell: Tell) -> list[Entry]:
     lines = split_lines(text)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_LENGTH))
     for skipped, line in enumerate(lines[: _TITLE_LINES if is_table else 1]):
-        readings = [(next(csv.reader([line], delimiter=mark), []), mark) for mark in ",;\t"]
-        headings, mark = max(readings, key=lambda reading: len(reading[0]))
-        names = {name_of(heading.strip(' "')) for heading in headings}
+        readings = [
+            (next(csv.reader([line], delimiter=mark, skipinitialspace=True), []), mark)
+            for mark in ",;\t"
+        ]
+        headings, mark = max(readings, key=lambda each: ("lemma" in each[0], len(each[0])))
+        names = set(map(name_of, headings))
         alone = len(names - {""}) == 1 and "lemma" not in names  # A title, or a list's first word.
         if alone and (not is_table or "lemma" in "".join(lines[skipped : skipped + 5]).lower()):
             continue
@@ -138,8 +141,8 @@ def _from_text(text: str, is_table: bool, tell: Tell) -> list[Entry]:
 
 def _rows(text: str, skipped: int, mark: str, header: list[str]) -> Iterator[tuple[int, list[str]]]:
     lines = islice(io.StringIO(text, newline=""), skipped + 1, None)
-    quoting = csv.QUOTE_NONE if "stereotype" in header and mark == "\t" else csv.QUOTE_MINIMAL
-    rows = csv.reader(lines, delimiter=mark, quoting=quoting, skipinitialspace=True, strict=True)
+    quote = None if "stereotype" in header and mark == "\t" else '"'  # HurtLex quotes nothing.
+    rows = csv.reader(lines, delimiter=mark, quotechar=quote, skipinitialspace=True, strict=True)
     number = skipped + 1
     try:
         for number, cells in enumerate(rows, skipped + 2):

@@ -56,17 +56,21 @@ def to_rows(entries: Sequence[Entry]) -> tuple[list[str], list[dict[str, str]]]:
     """The headings, and the rows."""
     corpora = sorted({each.corpus for entry in entries for each in entry.frequencies})
     measures = ("per_million", "count", "tokens")
-    headings = [f"{measure}_in_{escape(corpus)}" for measure in measures for corpus in corpora]
+    headings = [_heading(measure, corpus) for measure in measures for corpus in corpora]
     rows = []
     for entry in entries:
         row = entry_cells(entry) | {"keyness": _rounded(entry.keyness)}
         for each in entry.frequencies:
             values = _rounded(each.per_million), shown(each.count), shown(each.tokens)
             for measure, value in zip(measures, values, strict=True):
-                row[f"{measure}_in_{escape(each.corpus)}"] = value
+                row[_heading(measure, each.corpus)] = value
         senses = enumerate(map(sense_cells, entry.senses), 1)
         rows += [row | {"sense": str(place)} | cells for place, cells in senses] or [row]
     return [*COLUMNS[:-1], *headings, COLUMNS[-1]], rows
+
+
+def _heading(measure: str, corpus: str) -> str:
+    return f"{measure}_in_{escape(corpus)}".replace("\n", "\\u000a")
 
 
 def entry_cells(entry: Entry) -> dict[str, str]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from comity.arrays import Flags
 from comity.errors import InputError
-from comity.lexicon.candidates import Candidate, by_keyness, by_marks, lemmatised
+from comity.lexicon.candidates import Candidate, by_keyness, by_marks, is_ordinary, lemmatised
 from comity.lexicon.dictionary import Dictionary, dictionary_of
 from comity.lexicon.entries import MAX_TERM_LENGTH, Entry, Example, Frequency, Sense
 from comity.lexicon.gdex import example_at
@@ -36,7 +36,8 @@ def induce(
     """Entries from `marks`, or without any from keyness, the best supported first.
 
     `min_count` is the fewest abusive posts that must hold an entry: by default 2, or 1
-    for marks that have a lemma or are few. Frequencies count what the matcher finds.
+    for marks that have a lemma or are few. Frequencies count what the matcher finds. Keyness
+    leaves out the words that are common in `reference`.
     """
     flags = np.fromiter(abusive, bool)
     if len(flags) != len(texts):
@@ -63,6 +64,13 @@ def induce(
         posts, hits = np.unique(rows), own[flags[rows]]
         if not len(own) or len(proposed) == limit or not candidate.is_usually_marked(len(posts)):
             continue
+        counts = (
+            Frequency("abusive", len(hits), abusive_size),
+            Frequency("other", len(own) - len(hits), other_size),
+            *in_reference[number : number + 1],
+        )
+        if not marks and in_reference and is_ordinary(counts[0], counts[-1]):
+            continue
         uses = zip(*(column[hits[:_MOST_SENTENCES]].tolist() for column in found), strict=True)
         spans = candidate.marks or [Mark(row, start, end) for row, _, start, end, _ in uses]
         share = round(float(flags[posts].mean()), 3)
@@ -71,11 +79,6 @@ def induce(
             marked = min(1, len({mark.post for mark in group}) / len(posts))
             quoted = _examples(texts, flags, group, language)[:examples]
             senses.append(_sense(group, round(marked, 3) if marks else share, quoted))
-        counts = (
-            Frequency("abusive", len(hits), abusive_size),
-            Frequency("other", len(own) - len(hits), other_size),
-            *in_reference[number : number + 1],
-        )
         name = f"{language.split('-')[0].upper()}{len(proposed) + 1:04}" if language else ""
         proposed.append(
             replace(entry, senses=tuple(senses), frequencies=counts, probability=share, id=name)
@@ -150,7 +153,7 @@ def _examples(
     texts: Sequence[str], abusive: Flags, marks: list[Mark], language: str
 ) -> list[Example]:
     """The best first, and each sentence once."""
-    sentences = {}
+    sentences: dict[str, Example] = {}
     for post, start, end, *_ in marks[:_MOST_SENTENCES]:
         source = "abusive" if abusive[post] else "other"
         example = example_at(texts[post], start, end, language, source)

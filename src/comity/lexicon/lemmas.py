@@ -26,7 +26,9 @@ def lemmas_of(counts: Mapping[str, int], dictionary: Dictionary | None) -> dict[
             unknown[key].append(written)
     spell = dictionary.spell if dictionary else lower
     names = {
-        key: _plainest(key, {spell(each): counts[each] for each in sorted(own, key=counts.get)})
+        key: _plainest(
+            key, {spell(each): counts[each] for each in sorted(own, key=counts.__getitem__)}
+        )
         for key, own in unknown.items()
     }
     parents = _by_analogy(names, dictionary) if dictionary else _by_endings(names)

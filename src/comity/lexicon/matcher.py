@@ -5,11 +5,11 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from comity.arrays import Flags
 from comity.errors import InputError
 from comity.lexicon.dictionary import dictionary_of
+from comity.lexicon.distinct import Numbers, distinct
 from comity.lexicon.entries import Entry, check_language
 from comity.lexicon.spelling import strings_of
 from comity.lexicon.vocabulary import (
@@ -25,7 +25,6 @@ from comity.lexicon.vocabulary import (
 from comity.lexicon.vocabulary import WAYS as WAYS
 from comity.text.normalise import LINK, MENTION, Words, normalise
 
-Numbers = NDArray[np.int64]
 _BATCH_CHARACTERS = 4_000_000
 _HARMLESS_EDGES = " \t\r\n*#'-"  # A term that loses anything else, such as `c++`, is another term.
 
@@ -76,6 +75,7 @@ class Matcher:
         edges = np.array([state << 32 | word for state, word in steps] + [1 << 62], np.int64)
         self._targets = edges.argsort() + 1
         self._edges = edges[self._targets - 1]
+        self._openings = self._after(np.zeros(len(numbers), np.int64), np.arange(len(numbers)))
         self._goes_on = np.bincount(edges[:-1] >> 32, minlength=len(edges)) > 0
         states, self._finals = np.array(sorted(set(finals)), np.int64).reshape(-1, 2).T
         self._final_bounds = states.searchsorted(np.arange(len(edges) + 1))
@@ -144,55 +144,78 @@ class Matcher:
 
     def _search(self, texts: Sequence[str], words: Words) -> Numbers:
         """Four rows: each match's first and last word, its entry and its way."""
-        keys = strings_of(words)
-        known = {key: number for number, key in enumerate(dict.fromkeys(keys))}
-        kinds = np.fromiter(map(known.__getitem__, keys), np.int64, len(keys))
-        readings = list(map(self._vocabulary.read, known))
-        if not any(readings):
-            return np.empty((4, 0), np.int64)
-        bounds = np.fromiter(chain([0], map(len, readings)), np.int64).cumsum()
-        flat = np.fromiter(chain.from_iterable(chain.from_iterable(readings)), np.int64)
+        kinds, keys = distinct(words.codes, words.bounds[:-1], words.bounds[1:])
         shortened = words.ends - words.starts > np.diff(words.bounds)
-        ends_text = np.zeros(len(keys) + 1, bool)
+        ever_shortened = np.bincount(kinds[shortened], minlength=len(keys)).tolist()
+        readings = list(map(self._vocabulary.read, keys, ever_shortened))
+        found = [np.empty((4, 0), np.int64)]
+        if not any(readings):
+            return found[0]
+        sizes = np.fromiter(map(len, readings), np.int64, len(keys))
+        bounds = np.append(0, sizes.cumsum())
+        flat = np.fromiter(chain.from_iterable(chain.from_iterable(readings)), np.int64)
+        ends_text = np.zeros(len(kinds) + 1, bool)
         ends_text[words.firsts] = True
 
         # Walk the trie from every word at once, a word further in each round.
-        firsts = places = np.flatnonzero(np.diff(bounds)[kinds])
+        firsts = places = np.flatnonzero(sizes[kinds])
         states = ways = np.zeros_like(firsts)
-        found = [np.empty((4, 0), np.int64)]
         while len(places):
+            opening = len(found) == 1
             walks, chosen = _spread(bounds, kinds[places])
             numbers, way, places = flat[2 * chosen], flat[2 * chosen + 1], places[walks]
-            wanted = states[walks] << 32 | numbers
-            edges = self._edges.searchsorted(wanted)
-            fits = (self._edges[edges] == wanted) & ((way != STRETCHED) | shortened[places])
+            states = self._openings[numbers] if opening else self._after(states[walks], numbers)
             lone = way == LEETSPEAK  # Only the check of lone words can tell it from plain letters.
-            fits &= ~lone | (len(found) == 1)
-            walks, places, states = walks[fits], places[fits], self._targets[edges[fits]]
+            fits = (states > 0) & ((way != STRETCHED) | shortened[places]) & (opening | ~lone)
+            walks, places, states = walks[fits], places[fits], states[fits]
             firsts, ways = firsts[walks], np.maximum(ways[walks], way[fits])
             done, finals = _spread(self._final_bounds, states)
             step = np.stack([firsts[done], places[done], self._finals[finals], ways[done]])
-            if len(found) == 1:
-                step = step[:, ~self._other_words(texts, words, keys, step, numbers[fits][done])]
+            if opening and len(done):
+                written = _as_written(texts, words, step[0])
+                step = step[:, ~self._other_words(*written, keys, bounds, flat, chosen[fits][done])]
             found.append(step)
             on = self._goes_on[states] & ~ends_text[places + 1] & ~lone[fits]
             firsts, places, states, ways = firsts[on], places[on] + 1, states[on], ways[on]
         return _best(np.concatenate(found, axis=1))
 
     def _other_words(
-        self, texts: Sequence[str], words: Words, keys: list[str], found: Numbers, numbers: Numbers
+        self,
+        spelt: Numbers,
+        spellings: list[str],
+        keys: list[str],
+        bounds: Numbers,
+        flat: Numbers,
+        chosen: Numbers,
     ) -> Flags:
         """Check lone words as they were written. A phrase is seldom met by chance."""
-        at = found[0]
-        columns = words.texts_of(at), words.starts[at], words.ends[at], at, numbers, found[3]
-        cases = [
-            (texts[text][start:end], keys[word], number, way)
-            for text, start, end, word, number, way in zip(
-                *(column.tolist() for column in columns), strict=True
+        cases, which = np.unique(spelt << 32 | chosen, return_inverse=True)
+        spelt, chosen = np.divmod(cases, 1 << 32)
+        columns = (
+            spelt,
+            bounds.searchsorted(chosen, "right") - 1,
+            flat[2 * chosen],
+            flat[2 * chosen + 1],
+        )
+        other = [
+            self._vocabulary.is_other_word(spellings[spelling], keys[kind], number, way)
+            for spelling, kind, number, way in zip(
+                *(each.tolist() for each in columns), strict=True
             )
         ]
-        verdicts = {case: self._vocabulary.is_other_word(*case) for case in set(cases)}
-        return np.fromiter(map(verdicts.__getitem__, cases), bool, len(cases))
+        return np.array(other, bool)[which]
+
+    def _after(self, states: Numbers, words: Numbers) -> Numbers:
+        """The state that each word leads to, or 0."""
+        wanted = states << 32 | words
+        edges = self._edges.searchsorted(wanted)
+        return np.where(self._edges[edges] == wanted, self._targets[edges], 0)
+
+
+def _as_written(texts: Sequence[str], words: Words, chosen: Numbers) -> tuple[Numbers, list[str]]:
+    codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
+    offsets = np.fromiter(chain([0], map(len, texts)), np.int64).cumsum()[words.texts_of(chosen)]
+    return distinct(codes, offsets + words.starts[chosen], offsets + words.ends[chosen])
 
 
 def _spread(bounds: Numbers, groups: Numbers) -> tuple[Numbers, Numbers]:
@@ -204,7 +227,9 @@ def _spread(bounds: Numbers, groups: Numbers) -> tuple[Numbers, Numbers]:
 
 def _best(found: Numbers) -> Numbers:
     """An entry matches a stretch of words once, and a guess only where nothing else does."""
-    found = found[:, np.lexsort(found[::-1])]
-    found = found[:, np.diff(found[:3], prepend=-1).any(axis=0)]
-    found = found[:, np.lexsort(found[[3, 1, 0]])]
-    return found[:, (found[3] < MASKED) | np.diff(found[:2], prepend=-1).any(axis=0)]
+    firsts, lasts, entries, ways = found
+    stretches = (firsts << 10 | lasts - firsts) << 28  # Packed, as one key sorts far faster.
+    order = np.argsort(stretches | entries << 3 | ways, kind="stable")
+    order = order[np.diff((stretches | entries)[order], prepend=-1) != 0]
+    order = order[np.argsort((stretches | ways)[order], kind="stable")]
+    return found[:, order[(ways[order] < MASKED) | (np.diff(stretches[order], prepend=-1) != 0)]]

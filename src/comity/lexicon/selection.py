@@ -34,7 +34,7 @@ class Selection:
     @classmethod
     def read(cls, named: object, folder: Path) -> "Selection":
         """`named` is a path, or a table with `path` and options. A path starts from `folder`."""
-        options = dict(named) if isinstance(named, Mapping) else {"path": named}
+        options: dict[str, Any] = dict(named) if isinstance(named, Mapping) else {"path": named}
         for key, value in options.items():
             check_choice("option of a lexicon", key, _KEYS)
             if not isinstance(value, _KEYS[key][0]):

@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from decimal import Decimal
 
 from comity.lexicon.entries import Entry, Example, Sense
@@ -36,7 +36,7 @@ def to_turtle(entries: Sequence[Entry]) -> str:
     """Names are relative, so they take the address at which the file is published."""
     corpora: Corpora = {}
     names, by_language = list(_names(entries)), defaultdict(list)
-    body = []
+    body: list[str] = []
     for name, entry in zip(names, entries, strict=True):
         by_language[entry.language or "und"].append(name)
         body += _entry(name, entry, corpora)
@@ -116,13 +116,13 @@ def _entry(name: str, entry: Entry, corpora: Corpora) -> Iterator[str]:
     sizes = {each.corpus: each.tokens for each in entry.frequencies}
     for own, sense in senses.items():
         examples = {f"{own}-example{at}": each for at, each in enumerate(sense.examples, 1)}
-        yield _sense(own, sense, examples, language)
+        yield _sense(own, sense, examples)
         for each, example in examples.items():
             source = observed(example.source, sizes.get(example.source))
             yield from _example(each, example, source, language)
 
 
-def _sense(name: str, sense: Sense, examples: Iterable[str], language: str) -> str:
+def _sense(name: str, sense: Sense, examples: Collection[str]) -> str:
     """OntoLex allows a sense one reference, so its other links are `seeAlso`."""
     return _node(
         name,

@@ -1,6 +1,7 @@
 """Which of a lexicon's words a word of a text may be, and when it is only a look-alike."""
 
 import re
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -22,6 +23,7 @@ _MOST_GUESSES = 8
 _SERBIAN_MARKS = frozenset("čćšžđ")
 
 Reading = tuple[int, int]  # The number of a `Word`, and the way in which it was found.
+_NONE: list[Reading] = []
 
 
 class Word(NamedTuple):
@@ -59,31 +61,32 @@ class Vocabulary:
             if len(key) >= _SHORTEST_DISGUISED and ("l" in key or "g" in key) and key.isalpha()
         }
 
-    def read(self, key: str) -> list[Reading]:
-        """The words that a normalised word may be."""
-        found = self._whole.get(key, [])
-        if not found and not key.isalpha():
-            plain = key[:-1] if key[-1] == "*" else key.removesuffix("'s")
-            found = self._whole.get(plain) or list(self._unmasked(key.removesuffix("'s")))
-        if _DOUBLE.search(key):
+    def read(self, key: str, shortened: bool) -> list[Reading]:
+        """The words that a normalised word may be. `shortened`: it was once written longer."""
+        found = self._whole.get(key, _NONE)
+        if not found:
+            if not key.isalpha():
+                found = self._with_signs(key)
+            elif "i" in key and (meant := self._leet.get(key.replace("l", "i"))):
+                found = self._as(LEETSPEAK, meant)
+        if shortened and _DOUBLE.search(key):
             found = found + self._unstretched(key)
-        sizes = self._sizes
-        for size in sizes if sizes and key[: sizes[0]] in self._openings else ():
-            if size <= len(key) and key[:size] in self._prefixes:
-                found = found + self._prefixes[key[:size]]
-        if not found and ("i" in key or "9" in key) and key.translate(_LEET) in self._leet:
-            found = self._as(LEETSPEAK, self._leet[key.translate(_LEET)])
-        return found or (self._near(key) if self._distance else found)
+        if self._sizes and key[: self._sizes[0]] in self._openings:
+            for size in self._sizes[: bisect(self._sizes, len(key))]:
+                found = found + self._prefixes.get(key[:size], _NONE)
+        return self._near(key) if self._distance and not found else found
 
     def is_other_word(self, written: str, key: str, number: int, way: int) -> bool:
         """Whether a word only looks like `number` once it is normalised: `pića` is not `piča`."""
-        word, spelling = self._words[number], in_latin(written)
+        word, plain = self._words[number], written.lower()
+        if way <= INFLECTED and (plain == word.written or plain in self._forms.get(number, ())):
+            return False
         if way == MISSPELT:
             return written.istitle()  # A name, perhaps.
         if way == LEETSPEAK:
             signs = sum(character.isdigit() or character in "!|" for character in written)
             return not 0 < signs <= len(written) / 2
-        listed = in_latin(word.written)
+        listed, spelling = in_latin(word.written), in_latin(written)
         if way > PREFIX or spelling == listed or (way == PREFIX and spelling.startswith(listed)):
             return False
         if not (dictionary := word.dictionary):
@@ -105,6 +108,15 @@ class Vocabulary:
 
     def _as(self, way: int, key: str) -> list[Reading]:
         return [(number, way) for number, _ in self._whole.get(key, ())]
+
+    def _with_signs(self, key: str) -> list[Reading]:
+        plain = key[:-1] if key[-1] == "*" else key.removesuffix("'s")
+        leet = self._leet.get(key.translate(_LEET)) if "i" in key or "9" in key else None
+        return (
+            self._whole.get(plain)
+            or list(self._unmasked(key.removesuffix("'s")))
+            or (self._as(LEETSPEAK, leet) if leet else _NONE)
+        )
 
     def _unstretched(self, key: str) -> list[Reading]:
         """`idioot`, which the matcher accepts only where it was written with more letters still."""

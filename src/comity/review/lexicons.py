@@ -85,7 +85,12 @@ def summaries(store: Store, lexicon: int | None = None) -> list[Summary]:
         rows = db.execute(sa.select(lexicons).where(chosen).order_by(lexicons.c.id.desc())).all()
         counts = {(owner, status): count for owner, status, count in db.execute(counting)}
     return [
-        Summary(*row, {status: counts.get((row.id, status), 0) for status in STATUSES})
+        Summary(
+            row.id,
+            row.name,
+            row.created,
+            {status: counts.get((row.id, status), 0) for status in STATUSES},
+        )
         for row in rows
     ]
 

@@ -14,6 +14,8 @@ from comity.lexicon.entries import CATEGORIES, Entry, Sense
 from comity.lexicon.files import read_lexicon, write_lexicon
 from comity.lexicon.format_table import entry_cells, read_entry, read_sense, sense_cells
 from comity.review import lexicons
+from comity.review.policies import read_rules
+from comity.web.workbench.serving import changing_policy
 from comity.web.workbench.visit import Admin, Annotator, Link, Visit, page_router
 
 router = page_router()
@@ -53,6 +55,7 @@ def one(visit: Annotator, lexicon: int, status: str = "", q: str = "", after: in
     return visit.page(
         "lexicons-entries.html",
         lexicon=_summary(visit, lexicon),
+        blocking=_is_blocking(visit, lexicon),
         rows=rows[:_PAGE],
         more=len(rows) > _PAGE,
         query={"status": status, "q": q, "after": after},
@@ -61,8 +64,26 @@ def one(visit: Annotator, lexicon: int, status: str = "", q: str = "", after: in
 
 @router.post("/lexicons/{lexicon}/delete")
 def delete(visit: Admin, lexicon: int) -> Response:
+    if _is_blocking(visit, lexicon):
+        raise InputError("The policy in service blocks its entries: stop that first")
     lexicons.delete(visit.store, lexicon)
     return visit.redirect("/lexicons", "Deleted.")
+
+
+@router.post("/lexicons/{lexicon}/block")
+def block(visit: Admin, lexicon: int, on: Annotated[bool, Form()]) -> Response:
+    """The policy gets a copy of the accepted entries, so that only an admin changes verdicts."""
+    path = _served_copy(visit, lexicon)
+    accepted = [row.entry for row in lexicons.find(visit.store, lexicon, "accepted")]
+    if on and not accepted:
+        raise InputError("Accept some entries first")
+    with changing_policy(visit) as rules:
+        others = [each for each in rules.get("lexicons", ()) if each["path"] != str(path)]
+        rules["lexicons"] = others + [{"path": str(path)}] * on
+        if on:
+            write_lexicon([replace(entry, senses=()) for entry in accepted], path)
+    told = f"Entries that now flag a text: {len(accepted):,}" if on else "It flags nothing now."
+    return visit.redirect(f"/lexicons/{lexicon}", told)
 
 
 @router.get("/lexicons/{lexicon}/download")
@@ -162,6 +183,15 @@ def _go_on(visit: Visit, lexicon: int, after: int, notice: str | None = None) ->
         for row in lexicons.find(visit.store, lexicon, "proposed", after=start, limit=1):
             return visit.redirect(f"/lexicons/{lexicon}/entries/{row.number}", notice)
     return visit.redirect(f"/lexicons/{lexicon}", "Every entry is decided.")
+
+
+def _served_copy(visit: Visit, lexicon: int) -> Path:
+    return visit.store.folder / f"lexicon-{lexicon}.csv"
+
+
+def _is_blocking(visit: Visit, lexicon: int) -> bool:
+    named = read_rules(visit.live.policy).get("lexicons", ())
+    return any(each["path"] == str(_served_copy(visit, lexicon)) for each in named)
 
 
 def _summary(visit: Visit, lexicon: int) -> lexicons.Summary:

@@ -1,0 +1,67 @@
+"""Number the distinct stretches of a long text, so that each is looked at once."""
+
+import secrets
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comity.arrays import Codes, Ints
+from comity.kernels import kernel
+
+Numbers = NDArray[np.int64]
+_FACTOR = secrets.randbits(63) | 1  # Random, so that no text can be made of colliding words.
+
+
+def distinct(
+    codes: Codes, starts: NDArray[np.integer], ends: NDArray[np.integer]
+) -> tuple[Numbers, list[str]]:
+    """The number of each `codes[start:end]`, and the string that each number stands for."""
+    slots = np.zeros(1 << (len(starts).bit_length() + 1), np.int32)
+    numbers, bounds = np.empty(len(starts), np.int64), np.zeros(len(starts) + 1, np.int64)
+    kept = np.empty(int((ends - starts).sum()), np.uint32)
+    spans = np.stack([starts, ends], dtype=np.int64)
+    count = _number(
+        np.require(codes, requirements="W"), spans, _FACTOR, slots, numbers, kept, bounds
+    )
+    run, cuts = (
+        kept[: bounds[count]].tobytes().decode("utf-32-le", "surrogatepass"),
+        bounds[: count + 1].tolist(),
+    )
+    return numbers, [run[start:end] for start, end in pairwise(cuts)]
+
+
+@kernel
+def _number(
+    codes: Codes,
+    spans: Numbers,
+    factor: int,
+    slots: Ints,
+    numbers: Numbers,
+    kept: Codes,
+    bounds: Numbers,
+) -> int:
+    """A hash table whose slots hold a number plus one. New strings are copied to `kept`."""
+    count, mask = 0, len(slots) - 1
+    for index in range(len(numbers)):
+        start, size = spans[0, index], spans[1, index] - spans[0, index]
+        mixed = np.int64(0)
+        for at in range(size):
+            mixed = (mixed ^ (mixed >> 29) ^ np.int64(codes[start + at])) * factor
+        slot = (mixed >> 32) & mask
+        while slots[slot]:
+            own, same = bounds[slots[slot] - 1], 0
+            if bounds[slots[slot]] - own == size:
+                while same < size and kept[own + same] == codes[start + same]:
+                    same += 1
+                if same == size:
+                    break
+            slot = (slot + 1) & mask
+        if not slots[slot]:
+            for at in range(size):
+                kept[bounds[count] + at] = codes[start + at]
+            bounds[count + 1] = bounds[count] + size
+            count += 1
+            slots[slot] = count
+        numbers[index] = slots[slot] - 1
+    return count
