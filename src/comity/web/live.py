@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from comity.detect.detector import Detector
 from comity.errors import ComityError
 from comity.models.folder import BUNDLED_NAMES, MANIFEST
+from comity.web.memory import release_memory
 from comity.web.perspective.attributes import Attributes
 from comity.web.scoring import warm
 from comity.web.settings import Settings
@@ -73,6 +74,7 @@ class Live:
                     self._loaded = _load(*chosen(self._settings), self._loaded)
                 except ComityError as error:
                     _log.error("Keeping the model and policy in service. %s", error)
+                release_memory()
 
     @contextmanager
     def following(self) -> Iterator[None]:

@@ -1,10 +1,8 @@
 """Start the server: check the settings, take the port, and run the workers."""
 
-import ctypes
 import gc
 import logging
 import os
-import platform
 import signal
 import socket
 import sys
@@ -25,6 +23,7 @@ from comity.web import workbench
 from comity.web.app import create_app
 from comity.web.keys import Keys
 from comity.web.live import chosen, state_path
+from comity.web.memory import release_memory, tune_allocator
 from comity.web.settings import Settings
 from comity.web.state import make_data_folder
 
@@ -119,21 +118,14 @@ def _bind(host: str, port: int) -> socket.socket:
 
 
 def _start(settings: Settings) -> ASGIApp:
-    _return_freed_memory()
+    tune_allocator()
     app = create_app(settings)
     gc.collect()
+    release_memory()
     gc.freeze()  # A later collection would pause every request to walk the imported modules.
     model, data = app.service.live.model, settings.data
     print(f"Serving the model {model} on {settings.url}, with data in {data}", file=sys.stderr)
     return app
-
-
-def _return_freed_memory() -> None:
-    """Left alone, glibc keeps for each thread as much memory as its largest request took."""
-    if platform.libc_ver()[0] == "glibc":
-        arena_max, mmap_threshold, trim_threshold = -8, -3, -1
-        for option, value in ((arena_max, 2), (mmap_threshold, 1 << 20), (trim_threshold, 4 << 20)):
-            ctypes.CDLL(None).mallopt(option, value)
 
 
 def _start_worker(settings: Settings) -> ASGIApp:
