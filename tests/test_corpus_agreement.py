@@ -126,6 +126,7 @@ def test_named_labels_take_an_order(measure):
         ("item,annotator,label", [(1, "", "a")], "no annotator"),
         ("item,annotator,verdict", [(1, "ana", "a")], "--label-column"),
         ("item,who,label", [(1, "ana", "a")], "--annotator-column"),
+        ("item,who,label,sure", [(1, "ana", "a", 1), (1, "bo", "a", 1)], "--annotator-column"),
         ("1,1,0", [(1, 0, 0)], "column names"),
         ("no,ana,bo", [(f"q{n}", 1, 0) for n in range(9)], "--item-column"),
     ],

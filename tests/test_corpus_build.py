@@ -68,11 +68,14 @@ def test_no_column_leaks_personal_data(build, tmp_path):
         "created_at": [1700000000, 1700000001],
         "email": ["jovana@example.com"] * 2,
         "bio": ["Marko's aunt, 064 123 4567"] * 2,
-        "text": ["Марко Петровић je došao 01.02.2024.", "pitaj Petrovića 👍🏽"],
+        "text": ["Марко Петровић je došao 01.02.2024.", "ništa nije rekao Petroviću 👍🏽"],
     }
     options = ["--names", names, "--key-file", tmp_path / "key", "--keep-column", "bio"]
     corpus, report = build(columns, *options, "--language", "sr")
-    assert corpus["text"].to_list() == ["[NAME] je došao 01.02.2024.", "pitaj [NAME] 👍🏽"]
+    assert corpus["text"].to_list() == [
+        "[NAME] je došao 01.02.2024.",
+        "ništa nije rekao [NAME] 👍🏽",
+    ]
     assert corpus["in_reply_to_status_id"].to_list() == ["", corpus["tweet_id"][0]]
     assert corpus["user"].n_unique() == 1 and corpus["created_at"][0] == "1700000000"
     written = corpus.drop("tweet_id", "in_reply_to_status_id", "user").write_csv()

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable
-from dataclasses import fields
+from inspect import signature
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -193,17 +193,20 @@ def describe(
     """Write a corpus's data sheet, as one HTML page."""
     with needs_extra("research", "Describing a corpus"):
         from comity.corpus.describe import Columns, describe
-        from comity.report.corpus import write_sheet
+        from comity.report.corpus import page_of
+        from comity.tables import Output
 
+    page = Output(output, [data], table=False)
     sheet = describe(data, _chosen(Columns, locals()))
-    write_sheet(sheet, output, data)
+    with page.open() as stream:
+        stream.write(page_of(sheet).encode())
     _tell(sheet.notes)
-    print(f"Wrote {output}")
+    print(f"Wrote {output}", file=sys.stderr)
 
 
 def _chosen(kind: type[Choices], options: dict[str, Any]) -> Choices:
     """A dataclass, filled from the options that have the names of its fields."""
-    given = {field.name: options[field.name] for field in fields(kind)}  # type: ignore[arg-type]
+    given = {name: options[name] for name in signature(kind).parameters}
     return kind(**{name: value for name, value in given.items() if value is not None})
 
 

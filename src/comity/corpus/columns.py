@@ -41,6 +41,8 @@ def optional_column(
 
 
 def is_id(column: str) -> bool:
+    if re.match(r"(?i)(label|class|category|lang(uage)?)[\W_]?id$", column):
+        return False
     return bool(re.search(r"(?i:(^|[\W_])id([\W_]str)?)$|[a-z]I[dD]$", column.strip()))
 
 

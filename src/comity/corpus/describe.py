@@ -1,6 +1,7 @@
 """The figures of a corpus's data sheet."""
 
 import tomllib
+from collections import Counter
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
@@ -131,14 +132,9 @@ def _labels(
         find_column(cells, None, columns.LABELS, "--label-column")
     values = [read_values(cells[name]) for name in names]
     tally = [
-        (f"{each.column}: {name}" if names[1:] or key.isdecimal() else name, int(count))
+        (f"{each.column}: " * bool(names[1:] or key.isdecimal()) + each.names[key], count)
         for each in values
-        for key, count in pl.Series(
-            [key for row in each.rows for key in row or ()], dtype=pl.String
-        )
-        .value_counts(sort=True)
-        .iter_rows()
-        for name in [each.names[key]]
+        for key, count in Counter(key for row in each.rows for key in row or ()).most_common()
     ]
     labels = pl.DataFrame(tally, {"label": pl.String, "posts": pl.Int64}, orient="row")
     kinds = pl.repeat(ALL, rows, eager=True)

@@ -74,7 +74,7 @@ def _sections(result: "Agreement") -> Iterator[str]:
             ("Most disputed", "Labels"),
             [
                 (
-                    f"{dispute.item[:24]} {(dispute.text or '')[:40]}".strip(),
+                    " ".join(dict.fromkeys([dispute.item, dispute.text or ""]))[:60].strip(),
                     ", ".join(f"{who}: {label}" for who, label in dispute.labels.items())[:80],
                 )
                 for dispute in result.disputed

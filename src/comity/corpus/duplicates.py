@@ -21,7 +21,8 @@ _BANDS, _ROWS = 12, 4
 _MOST_COMPARED = 8  # In each band, which bounds the time on many texts of one template.
 _SLACK = 0.25  # How far under the true similarity the signatures' estimate may fall.
 _SIGNS = np.array([*map(ord, f'.,?!"{LINK}{MENTION}')], np.uint32)
-_SEEDS = np.random.default_rng(0).integers(1 << 32, size=_BANDS * _ROWS, dtype=np.uint32) | 1
+_SEEDS = np.random.default_rng(0).integers(1 << 32, size=_BANDS * _ROWS, dtype=np.uint32)
+_SEEDS |= 1
 
 
 class Forms(NamedTuple):
@@ -67,7 +68,7 @@ def _near_duplicates(
         for place in range(len(least)):
             signatures[text, place] = (least[place] >> 8) & 255
         for band in range(_BANDS):
-            key = 0
+            key = np.int64(0)
             for place in range(band * _ROWS, (band + 1) * _ROWS):
                 key = (key * 1_000_003 + np.int64(least[place])) % size
             buckets[band] = key
@@ -116,7 +117,7 @@ def _jaccard(one: Shingles, other: Shingles) -> float:
             mixed = (shingle * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)
             slot = np.int64((mixed * np.uint64(size)) >> np.uint64(32))
             while marks[slot] and keys[slot] != shingle:
-                slot = slot + 1 if slot + 1 < size else 0
+                slot = (slot + 1) % size
             either += marks[slot] == 0
             both += marks[slot] == 1 and mark == 2
             keys[slot], marks[slot] = shingle, marks[slot] | mark

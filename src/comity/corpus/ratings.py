@@ -18,7 +18,10 @@ from comity.tables.columns import TIME_COLUMNS
 from comity.tables.source import counted
 
 Repeats = Literal["last", "first", "drop"]
-ITEMS = (*columns.ITEMS, "unit", "unit_id", "task", "task_id", "text_id", "doc_id", "index")
+ITEMS = (
+    *("item", "item_id", "unit", "unit_id", "task_id", "text_id", "doc_id"),
+    *(*columns.ITEMS, "task", "index"),
+)
 ANNOTATORS = tuple(
     f"{role}{ending}"
     for role in ("annotator", "rater", "coder", "worker", "judge", "labeller", "labeler")
@@ -103,10 +106,11 @@ def _one_column_an_annotator(
         numbered = list(filter(_NUMBERED.match, names))
         names = numbered if len(numbered) > 1 else [n for n in names if not columns.is_id(n)]
         notes.append(f"took {listed(names)} for annotators; --annotator-column names others")
-    if len(set(names)) < 2:
+    looks_long = not layout.annotator_column and 2 * items.n_unique() <= len(items)
+    if len(set(names)) < 2 or (looks_long and among(cells, LABELS)):
         raise InputError(
             "found no ratings: give the columns item, annotator and label, "
-            "or name each annotator's column with --annotator-column"
+            "or name the annotators' column, or the column of each, with --annotator-column"
         )
     seen = {
         name: set(map(key_of, text_of(cells[name]).drop_nulls().unique())) - {""} for name in names
@@ -142,12 +146,16 @@ def _labelled(rows: pl.DataFrame, separator: str | None, notes: list[str]) -> pl
     spelled = [
         keys if keys is None else sorted(map(values.names.__getitem__, keys)) for keys in kinds
     ]
-    labels = pl.Series(spelled, dtype=pl.List(pl.String)).gather(list(map(kinds.get, values.rows)))
+    labels = pl.Series(spelled, dtype=pl.List(pl.String)).gather(
+        [kinds[row] for row in values.rows]
+    )
     rated = rows.with_columns(label=labels).drop_nulls("label")
     if rated.is_empty():
         raise InputError("no row has a label: fill some in, or name another --label-column")
     if unnamed := rated.height - rated.drop_nulls().height:
         raise InputError(f"{counted(unnamed, 'rating')} with no item or no annotator: fill them in")
+    if "na" in values.names:
+        notes.append("counted NA as a label; blank it if it means no rating")
     if blank := rows.height - rated.height:
         notes.append(f"counted {counted(blank, 'blank label')} as missing")
     return rated

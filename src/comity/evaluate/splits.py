@@ -102,7 +102,8 @@ def _checked(shares: Shares) -> NDArray[np.float64]:
     given = np.array(shares, float)
     if len(given) != len(PARTS) or not (np.isfinite(given) & (given >= 0)).all() or not given[0]:
         raise InputError("give the shares of train, val and test as three numbers, as in 80:10:10")
-    return np.divide(given, given.sum())
+    given /= given.sum()
+    return given
 
 
 def _numbered(values: ArrayLike) -> NDArray[np.intp]:

@@ -1,14 +1,11 @@
 """A corpus's data sheet as one page."""
 
 import math
-import secrets
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from comity.corpus.describe import ABUSIVE, ALL, UNLABELLED, Sheet
-from comity.errors import InputError
 from comity.report import charts
 from comity.report.page import render
 
@@ -16,20 +13,8 @@ _SHOWN = 15
 _BINS = 20
 
 
-def write_sheet(sheet: Sheet, page: Path, data: Path) -> None:
-    if page.suffix.lower() not in (".html", ".htm") or page.resolve() == data.resolve():
-        raise InputError(f"the data sheet is one page: give -o a name such as {page.stem}.html")
-    html = render("corpus.html", sheet=sheet, **_figures(sheet))
-    draft = page.with_name(f".comity-{secrets.token_hex(4)}.part")
-    try:
-        page.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_text(html, encoding="utf-8")
-            draft.replace(page)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write {page}: {error.strerror}; give -o another file") from None
+def page_of(sheet: Sheet) -> str:
+    return render("corpus.html", sheet=sheet, **_figures(sheet))
 
 
 def _figures(sheet: Sheet) -> dict[str, Any]:
@@ -47,7 +32,6 @@ def _figures(sheet: Sheet) -> dict[str, Any]:
         "labelled": labelled.height,
         "sizes": posts.group_by("kind", maintain_order=True).agg(**sizes, longest=length.max()),
         "lengths": _lengths(posts),
-        "labels": sheet.labels.height and charts.bars(sheet.labels.head(30), "label", "posts"),
         "groups": {
             name: _shares(posts, name)
             for name in ("language", "script", "chosen_by")
@@ -100,5 +84,5 @@ def _times(posts: pl.DataFrame) -> dict[str, Any]:
     step, unit = ("1h", "hour") if days < 3 else ("1d", "day") if days < 180 else ("1mo", "month")
     title = f"posts per {unit}"
     counts = posts.group_by("kind", pl.col("time").dt.truncate(step)).len(title)
-    chart = charts.lines(counts.sort("kind", "time"), "time", title, "kind")
+    chart = charts.lines(counts.sort("kind", "time"), "time", title, "kind", form=",")
     return {"first": first, "last": last, "chart": chart}

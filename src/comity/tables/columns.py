@@ -14,9 +14,12 @@ TEXT_COLUMNS = (
 )
 AUTHOR_COLUMNS = (
     *("author", "author_id", "user_id", "user", "username", "screen_name", "author_name"),
-    "sender",
+    *("sender", "sender_id", "handle", "account", "account_id", "commenter"),
 )
-TIME_COLUMNS = ("time", "created_at", "timestamp", "created_utc", "datetime", "date", "created")
+TIME_COLUMNS = (
+    *("time", "created_at", "timestamp", "created_utc", "datetime", "date", "created"),
+    *("posted_at", "published_at"),
+)
 HEADER_SEARCH_ROWS = 50
 # The text column's name, or None for a usual one. A tuple is for a table that has no texts, and
 # holds names that its header may have.

@@ -9,7 +9,10 @@ from comity.errors import InputError
 from comity.text.decoding import read_toml
 
 SHIPPED = {path.stem: path for path in sorted(Path(__file__).with_name("schemes").glob("*.toml"))}
-UNUSABLE = {"foreign": "In another language.", "meaningless": "Cannot be understood."}
+UNUSABLE = {
+    "foreign": "In another language, or in several.",
+    "meaningless": "Cannot be understood.",
+}
 COLUMNS = ("item", "text", "annotator", "senior", "label", "abusive", "spans")
 MOST_SPANS = 100
 
@@ -89,11 +92,8 @@ class Scheme(_Strict):
             if (not given and not optional) or (len(given) > 1 and not question.several):
                 raise InputError(f"{question.prompt} Choose {'at least ' * question.several}one.")
             choices[name] = [option for option in question.options if option in given]
-        spans = {
-            (span.start, span.end): span
-            for each in (answer.spans if label not in UNUSABLE else [])
-            for span in [self._placed(each, text)]
-        }
+        placed = [self._placed(span, text) for span in answer.spans] if abusive or choices else []
+        spans = {(span.start, span.end): span for span in placed}
         return Answer(label=label, choices=choices, spans=[spans[place] for place in sorted(spans)])
 
     def _placed(self, span: Span, text: str) -> Span:

@@ -21,7 +21,7 @@ def next_item(store: Store, project: Project, name: str, senior: bool) -> int | 
     )
     if senior:
         with store.read() as db:
-            return db.scalar(own.where(posts.c.state == "disputed"))
+            return db.scalars(own.where(posts.c.state == "disputed")).first()
     now, theirs = time.time(), annotations.c.annotator == name
     here = annotations.c.item_id == posts.c.id
     counting = here & ~theirs & (_ANSWERED | (annotations.c.time > now - HOLD_SECONDS))
@@ -31,7 +31,7 @@ def next_item(store: Store, project: Project, name: str, senior: bool) -> int | 
         held = db.scalar(
             free.where(posts.c.id.in_(sa.select(annotations.c.item_id).where(theirs, ~_ANSWERED)))
         )
-        number = held or db.scalar(free.where(takers < project.per_item))
+        number: int | None = held or db.scalar(free.where(takers < project.per_item))
         if number is not None:
             db.execute(annotations.delete().where(annotations.c.item_id == number, theirs))
             row = {"item_id": number, "annotator": name, "senior": False, "time": now}
@@ -65,9 +65,10 @@ def previous_item(db: sa.Connection, project: Project, number: int | None, name:
     """The last that they answered, or if they have answered `number`, the last before it."""
     done = sa.select(posts.c.id).join(annotations).where(posts.c.project_id == project.id)
     done = done.where(annotations.c.annotator == name, _ANSWERED)
+    order = annotations.c.time.desc()
     if number is not None and db.scalar(done.where(posts.c.id == number)):
-        return db.scalar(done.where(posts.c.id < number).order_by(posts.c.id.desc()).limit(1))
-    return db.scalar(done.order_by(annotations.c.time.desc()).limit(1))
+        done, order = done.where(posts.c.id < number), posts.c.id.desc()
+    return db.scalars(done.order_by(order).limit(1)).first()
 
 
 def answered(db: sa.Connection, project: Project) -> dict[str, int]:

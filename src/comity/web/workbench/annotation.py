@@ -91,9 +91,13 @@ def follow(visit: Annotator, number: int) -> Response:
     disputed = [pair for pair in items.items() if pair[1].state(project.per_item) == "disputed"]
     return visit.page(
         "annotation_project.html",
-        **{"project": project, "counts": counts, "answered": answered, "accounts": accounts},
-        **{"agreement": agreement, "missing": missing, "disputed": disputed[:_DISPUTES_SHOWN]},
-        status=200,
+        project=project,
+        counts=counts,
+        answered=answered,
+        accounts=accounts,
+        agreement=agreement,
+        missing=missing,
+        disputed=disputed[:_DISPUTES_SHOWN],
     )
 
 
@@ -171,20 +175,17 @@ def show_item(visit: Annotator, number: int, item: int | None = None) -> Respons
     spans = {(s.start, s.end): s.model_dump() for each in own or others for s in each.answer.spans}
     return visit.page(
         "annotation_item.html",
-        **{
-            "project": project,
-            "senior": senior,
-            "number": item,
-            "previous": previous,
-            "done": done,
-        },
+        project=project,
+        senior=senior,
+        number=item,
+        previous=previous,
+        done=done,
         text=found and found.text,
         answer=own[0].answer if own else None,
         others=others,
         spans=list(spans.values()),
         unusable=UNUSABLE,
         result=found and project.show_scores and visit.live.detector.check(found.text),
-        status=200,
     )
 
 
