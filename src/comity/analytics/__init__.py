@@ -1,0 +1,1 @@
+"""Who attacks whom, and how aggression spreads. Each module turns frames into frames."""

@@ -1,0 +1,121 @@
+"""Who attacks whom, how often, and when several join in."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+import polars as pl
+
+from comity.analytics.needs import UnavailableError, dated, has
+from comity.analytics.rates import chance, share
+
+PILE_ON = 3
+_PAUSE, _DAY = timedelta(hours=8), timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class FalseAlarms:
+    """The shares of harmless posts that are taken for an attack, and for a clear one."""
+
+    attack: float = 0.02
+    clear: float = 0.002
+
+    def explain(self, counts: pl.DataFrame, total: str, tries: int | pl.Series = 1) -> pl.Series:
+        """Whether false alarms could well give the `attacks` and `clear` ones of each row."""
+        some = chance(counts["attacks"], counts[total], self.attack) * tries
+        clear = chance(counts["clear"], counts[total], self.clear) * tries
+        return (some > 0.005) & (clear > 0.02)
+
+
+NO_FALSE_ALARMS = FalseAlarms(0, 0)
+
+
+def attacks(links: pl.DataFrame, errors: FalseAlarms = NO_FALSE_ALARMS) -> pl.DataFrame:
+    """A row for each `source` who attacked a `target`, the most persistent first.
+
+    `returned` counts the attacks in the other direction. `repeated` marks two attacks or more that
+    neither false alarms explain, nor answering someone who attacked twice as often.
+    """
+    aimed = _aimed(links)
+    pairs = (
+        aimed.group_by("source", "target")
+        .agg(
+            messages=pl.len(),
+            attacks=pl.sum("attack"),
+            clear=pl.sum("clear"),
+            first=pl.col("time").filter("attack").min(),
+            last=pl.col("time").filter("attack").max(),
+        )
+        .with_columns(contacts=pl.len().over("source"))
+        .filter(pl.col("attacks") > 0)
+    )
+    back = pairs.select(source="target", target="source", returned="attacks")
+    pairs = pairs.join(back, on=["source", "target"], how="left")
+    pairs = pairs.with_columns(pl.col("returned").fill_null(0))
+    repeated = (
+        (pl.col("attacks") >= 2)
+        & (pl.col("returned") < 2 * pl.col("attacks"))
+        & ~errors.explain(pairs, "messages", pairs["contacts"])
+    )
+    pairs = pairs.with_columns(repeated=repeated).drop("contacts")
+    pairs = pairs if dated(links) else pairs.drop("first", "last")
+    return pairs.sort("attacks", "source", "target", descending=[True, False, False])
+
+
+def pile_ons(links: pl.DataFrame) -> pl.DataFrame:
+    """Three or more people who attack one within a day, with no pause of over eight hours.
+
+    Without dates, they do so in one match or thread.
+    """
+    hits = _aimed(links).filter("attack")
+    if dated(links):
+        hits = hits.drop_nulls("time").sort("target", "time", "index")
+        fresh = (pl.col("target") != pl.col("target").shift()) | (pl.col("time").diff() > _PAUSE)
+        hits = hits.with_columns(run=fresh.fill_null(True).cum_sum())
+        arrivals = pl.col("time").filter(pl.col("source").is_first_distinct())
+        together = (arrivals.diff(PILE_ON - 1) <= _DAY).any()
+        when = [pl.min("time").alias("start"), pl.max("time").alias("end")]
+    elif has(links, "time") or has(links, "thread_id"):
+        hits = hits.with_columns(run="window" if has(links, "time") else "thread_id")
+        together, when = pl.lit(True), [pl.first("run").alias("place")]
+    else:
+        raise UnavailableError("the column time or thread_id")
+    return (
+        hits.drop_nulls("run")
+        .filter(pl.col("source").n_unique().over("target", "run") >= PILE_ON)
+        .group_by("target", "run", maintain_order=True)
+        .agg(*when, "index", attackers=pl.n_unique("source"), attacks=pl.len(), together=together)
+        .filter("together")
+        .drop("run", "together")
+        .sort("attackers", "attacks", descending=True, maintain_order=True)
+    )
+
+
+def targeted(
+    links: pl.DataFrame, pairs: pl.DataFrame, errors: FalseAlarms = NO_FALSE_ALARMS
+) -> pl.DataFrame:
+    """A row for everyone who was attacked, whether or not they post.
+
+    A `victim` was attacked repeatedly by one person, or by three people in more than a tenth of the
+    messages to them.
+    """
+    received = (
+        _aimed(links)
+        .group_by("target")
+        .agg(messages=pl.len(), attacks=pl.sum("attack"), clear=pl.sum("clear"))
+    )
+    by = pairs.group_by("target").agg(attackers=pl.len(), repeat_attackers=pl.sum("repeated"))
+    found = received.join(by, on="target").with_columns(share("attacks", "messages"))
+    many = (pl.col("attackers") >= PILE_ON) & (pl.col("low") > 0.1)
+    victim = (pl.col("repeat_attackers") > 0) | (many & ~errors.explain(found, "messages"))
+    return found.with_columns(victim=victim).sort(
+        "victim", "attacks", "target", descending=[True, True, False]
+    )
+
+
+def _aimed(links: pl.DataFrame) -> pl.DataFrame:
+    aimed = links.filter("aimed")
+    if not aimed.height:
+        raise UnavailableError(
+            "the column author, and post_id with parent_id, or recipient, or @mentions"
+        )
+    return aimed

@@ -1,0 +1,95 @@
+"""Whom each post addresses."""
+
+import polars as pl
+
+from comity.analytics.needs import has
+
+HANDLE = r"(?:\B@|\bu/)\w(?:[\w.-]*\w)?"
+_MOST_MENTIONS = 10
+_CROWDS = ["everyone", "here", "all", "channel"]
+_YOU = r"(?i)\b(?:you|your|youre|yours|yourself|u|ur|ya|yall)\b"
+_OTHERS = r"(?i)\b(?:he|she|they|him|her|them|his|their|women|men|girls|guys|people)\b"
+
+
+def links(posts: pl.DataFrame) -> pl.DataFrame:
+    """A row for each post and each other person whom it reaches, as `source` and `target`.
+
+    `kind` is recipient, reply, mention, repost, dialogue (a thread of two people) or turn (the
+    previous speaker in a larger one). `aimed` says that the post's words seem meant for the
+    target, and `attack` and `clear` are true only then.
+    """
+    parts = [_named(posts, "recipient", pl.col("recipient"), pl.lit(True))]
+    reposted = pl.col("repost_of").is_not_null() | pl.col("text").str.contains(r"^RT @\w")
+    names_at_an_end = pl.col("text").str.contains(rf"^\W*{HANDLE}|{HANDLE}\W*$")
+    about_others = pl.col("text").str.contains(_OTHERS) & ~pl.col("text").str.contains(_YOU)
+    posts = posts.with_columns(reposted=reposted, direct=~reposted & ~about_others)
+    mentions = _mentions(posts)
+    turns_away = names_at_an_end & pl.col("index").is_in(mentions["index"].implode())
+    to_them = pl.col("direct") & ~turns_away
+    if has(posts, "original"):
+        parts.append(_named(posts, "repost", _author_of("original"), pl.lit(False)))
+    if has(posts, "parent"):
+        parts.append(_named(posts, "reply", _author_of("parent"), to_them & pl.col("parent_known")))
+    elif has(posts, "thread_id") and not has(posts, "recipient"):
+        spoken = posts.with_columns(previous=previous_turns(posts))
+        two = pl.col("author").n_unique().over("thread_id") == 2
+        kind = pl.when(two).then(pl.lit("dialogue")).otherwise(pl.lit("turn"))
+        parts.append(_named(spoken, kind, _author_of("previous"), two & to_them))
+    found = (
+        pl.concat([*parts, mentions])
+        .drop_nulls("target")
+        .group_by("index", "target", maintain_order=True)
+        .agg(pl.first("kind"), pl.any("aimed"))
+    )
+    carried = "flagged", "attack", "clear", "time", "window", "thread_id"
+    own = posts.select(pl.col("author").alias("source"), *carried)[found["index"]]
+    return (
+        found.with_columns(own)
+        .filter(pl.col("source") != pl.col("target"))
+        .with_columns(pl.col("attack", "clear") & pl.col("aimed"))
+    )
+
+
+def previous_turns(posts: pl.DataFrame) -> pl.Series:
+    """For each post, the index of the latest earlier one by someone else in its thread."""
+    order = posts.select("index", "thread_id", "time", "author").sort("thread_id", "time", "index")
+    opens = pl.col("thread_id").ne_missing(pl.col("thread_id").shift())
+    changes = pl.col("author").ne_missing(pl.col("author").shift())
+    before = pl.col("index").cast(pl.Int64).shift()
+    none = opens | pl.col("thread_id").is_null()
+    previous = pl.when(none).then(-1).when(changes).then(before).forward_fill()
+    found = order.select("index", previous=previous.cast(pl.UInt32, strict=False))
+    return found.sort("index")["previous"]
+
+
+def _author_of(column: str) -> pl.Expr:
+    return pl.col("author").gather(pl.col(column))
+
+
+def _named(
+    posts: pl.DataFrame, kind: str | pl.Expr, target: pl.Expr, aimed: pl.Expr
+) -> pl.DataFrame:
+    named = pl.lit(kind) if isinstance(kind, str) else kind
+    return posts.select("index", target=target, kind=named, aimed=aimed)
+
+
+def _mentions(posts: pl.DataFrame) -> pl.DataFrame:
+    """A handle in any letter case is the author who has it, or else a person of its own."""
+    handles = pl.col("text").str.extract_all(HANDLE).list.head(_MOST_MENTIONS)
+    found = (
+        posts.select("index", "reposted", "direct", target=handles)
+        .explode("target")
+        .drop_nulls("target")
+        .with_columns(pl.col("target").str.replace(r"^(?:@|u/)", ""))
+    )
+    authors = posts["author"].drop_nulls().unique().sort()
+    spelled = dict(zip(authors.str.to_lowercase(), authors, strict=True))
+    target, lower = pl.col("target"), pl.col("target").str.to_lowercase()
+    known = pl.when(target.is_in(authors.implode())).then(target).otherwise(lower.replace(spelled))
+    quoted = pl.col("reposted") & pl.col("index").is_first_distinct()
+    return found.filter(~lower.is_in(_CROWDS)).select(
+        "index",
+        target=known,
+        kind=pl.when(quoted).then(pl.lit("repost")).otherwise(pl.lit("mention")),
+        aimed="direct",
+    )

@@ -1,0 +1,152 @@
+"""A user's table as the one frame that every analysis reads."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from comity import Detector
+from comity.analytics import verdicts
+from comity.analytics.columns import USUAL, accounts_of, booleans, identifiers, locate
+from comity.analytics.needs import dated, has
+from comity.errors import InputError
+from comity.tables.cells import text_of
+from comity.tables.times import parse_times
+
+_NO_ID = ["0", "-1", "NA", "N/A", "NaN", "nan", "null", "NULL", "None"]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a table of posts. `columns` names those whose names are unusual.
+
+    Verdicts come from `label_columns`, or else `detector`, or else the columns that `scan` added,
+    or else the bundled model.
+    """
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    label_columns: Sequence[str] = ()
+    positive: Sequence[str] = ()
+    day_first: bool | None = None
+    detector: Detector | None = None
+
+
+@dataclass(frozen=True)
+class Posts:
+    """`frame` has every column of `USUAL`, null where the table had none, and the verdicts.
+
+    It adds `row` (in the table, from 1), `index` (in the frame), `parent` and `original` (indices)
+    and `window`: the day, or the match where time is elapsed. `problems` counts flaws by kind.
+    """
+
+    frame: pl.DataFrame
+    source: Literal["labels", "scan", "model"]
+    problems: dict[str, int]
+    columns: dict[str, str]
+
+
+def prepare(
+    table: pl.DataFrame, reading: Reading | None = None, progress: verdicts.Progress | None = None
+) -> Posts:
+    reading = reading or Reading()
+    if reading.positive and not reading.label_columns:
+        raise InputError("--positive names a value of your own labels: add --label-column")
+    if not table.height:
+        raise InputError("the table has a header and no posts; check the export that made it")
+    found, cells = locate(table.columns, reading.columns), table.to_dict()
+    absent = pl.Series(dtype=pl.String).extend_constant(None, table.height)
+    given = {role: cells[found[role]] if role in found else absent for role in USUAL}
+    times = parse_times(given.pop("time"), reading.day_first)
+    readers = {"text": text_of, "author": accounts_of, "recipient": accounts_of}
+    readers |= {"anonymous": booleans}
+    frame = pl.DataFrame({role: readers.get(role, identifiers)(given[role]) for role in given})
+    frame = frame.with_columns(pl.col("text").fill_null(""), time=times.values)
+
+    source: Literal["labels", "scan", "model"]
+    if reading.label_columns:
+        source = "labels"
+        judged = verdicts.from_labels(table, reading.label_columns, reading.positive)
+    elif reading.detector is None and verdicts.scanned_columns(table.columns):
+        source, judged = "scan", verdicts.from_scan(table, frame["text"], None)
+    else:
+        source, judged = "model", verdicts.from_model(frame["text"], reading.detector, progress)
+    if "language" in judged.columns:
+        judged = judged.with_columns(frame["language"].fill_null(judged["language"]))
+    frame = frame.with_columns(judged).with_row_index("row", 1)
+
+    if has(frame, "post_id"):
+        same = pl.struct("post_id", "thread_id", "author", "time", "text")
+        frame = frame.filter(pl.col("post_id").is_null() | same.is_first_distinct())
+    frame, broken = _with_parents(frame.with_row_index("index"))
+    problems = {
+        "repeated rows": table.height - frame.height,
+        **broken,
+        "deleted authors": frame["author"].null_count() if "author" in found else 0,
+        "missing times": frame["time"].null_count() if "time" in found else 0,
+        "blank labels": frame["flagged"].null_count(),
+        "empty texts": int((frame["text"] == "").sum()),
+    }
+    return Posts(frame.with_columns(window=_window(frame)), source, problems, found)
+
+
+def _window(posts: pl.DataFrame) -> pl.Expr:
+    if dated(posts):
+        return pl.col("time").dt.date()
+    if not has(posts, "time"):
+        return pl.lit("all")
+    clocks = [name for name in ("match_id", "thread_id") if has(posts, name)]
+    return pl.col(clocks[0]) if clocks else pl.format("day {}", pl.col("time").dt.total_days() + 1)
+
+
+def _with_parents(posts: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, int]]:
+    """`parent_known` is false where several posts have the parent's id."""
+    ids = posts.select("index", "post_id", "thread_id").drop_nulls("post_id")
+    parents, originals = (_find(posts, ids, column) for column in ("parent_id", "repost_of"))
+    parent = parents["index"].cast(pl.Int64).fill_null(-1).to_numpy(writable=True)
+    heads = _heads_of_cycles(parent)
+    parent[heads] = -1
+    wanted = posts["parent_id"].is_not_null() & ~posts["parent_id"].is_in(_NO_ID)
+    problems = {
+        "duplicate ids": ids.height - ids.n_unique(["post_id", "thread_id"]),
+        "missing parents": int((wanted & parents["index"].is_null()).sum()),
+        "cycles": len(heads),
+    }
+    linked = posts.with_columns(
+        parent=pl.Series(parent).cast(pl.UInt32, strict=False),
+        parent_known=parents["unique"].fill_null(False),
+        original=originals["index"],
+    )
+    return linked, problems
+
+
+def _find(posts: pl.DataFrame, ids: pl.DataFrame, column: str) -> pl.DataFrame:
+    """The post that `column` names: in the same thread if there is one, and else anywhere."""
+    name = pl.col(column)
+    bare = name.str.replace(r"^t[13]_", "")  # Reddit puts a post's kind before a parent's id.
+    known = name.is_in(ids["post_id"].implode())
+    wanted = posts.select("thread_id", post_id=pl.when(known).then(name).otherwise(bare))
+    near, far = (
+        wanted.join(
+            ids.group_by(keys).agg(pl.min("index"), unique=pl.len() == 1),
+            on=keys,
+            how="left",
+            maintain_order="left",
+        )
+        for keys in (["post_id", "thread_id"], ["post_id"])
+    )
+    return pl.DataFrame(near[name].fill_null(far[name]) for name in ("index", "unique"))
+
+
+def _heads_of_cycles(parent: np.ndarray) -> np.ndarray:
+    """The first post of each ring of posts that answer one another."""
+    children = np.flatnonzero(parent >= 0)
+    replies = (np.ones(len(children), bool), (children, parent[children]))
+    _, ring = connected_components(
+        sparse.csr_array(replies, shape=(len(parent),) * 2), connection="strong"
+    )
+    inside = children[ring[children] == ring[parent[children]]]
+    return inside[np.unique(ring[inside], return_index=True)[1]]

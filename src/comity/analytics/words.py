@@ -1,0 +1,35 @@
+"""The words of posts, without handles and links."""
+
+import polars as pl
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+from comity.analytics.links import HANDLE
+
+HASHTAG = r"\B#\p{L}\w*"
+URL = r"https?://\S+|www\.\S+|<url>"
+_STAND_INS = r"<\w+>|&(?:amp;)?#?\w+;|\[[A-Z]+\]|u_[0-9a-f]{16}"
+STOP_WORDS = sorted(
+    ENGLISH_STOP_WORDS
+    | set("just like don't dont i'm im it's that's you're didn't doesn't can't i've isn't".split())
+    | set("they're he's she's i'll i'd there's did does got really let's what's gt amp".split())
+)
+
+
+def words_of(text: pl.Expr, most: int = 200) -> pl.Expr:
+    """A list of each text's first words, in lower case. Chinese and Japanese go by character."""
+    bare = text.str.head(12 * most).str.replace_all(rf"{URL}|{HANDLE}|{_STAND_INS}", " ")
+    word = r"[\p{Han}\p{Hiragana}]|[\w--\p{Han}\p{Hiragana}]+(?:'\p{L}+)?"
+    return bare.str.to_lowercase().str.replace_all("’", "'").str.extract_all(word).list.head(most)
+
+
+def telling(word: pl.Expr) -> pl.Expr:
+    spelled = word.str.contains(r"\p{L}") & ~word.str.contains(r"[0-9a-f]{16}")
+    return spelled & ~word.is_in(STOP_WORDS) & (word.str.len_bytes() > 1)
+
+
+def hashtags_of(posts: pl.DataFrame) -> pl.DataFrame:
+    """A row for each post and each of its hashtags."""
+    bare = pl.col("text").str.replace_all(rf"{URL}|&(?:amp;)?#\w+;", " ").str.to_lowercase()
+    tagged = posts.filter(pl.col("text").str.contains("#", literal=True))
+    tags = tagged.select("flagged", hashtag=bare.str.extract_all(HASHTAG).list.unique())
+    return tags.explode("hashtag").drop_nulls("hashtag")

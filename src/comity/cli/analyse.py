@@ -1,0 +1,150 @@
+"""`comity analyse`: who attacks whom, and how aggression spreads."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from comity.cli.options import (
+    EncodingOption,
+    LabelColumnOption,
+    LanguageColumnOption,
+    PolicyOption,
+    PositiveOption,
+    TextColumnOption,
+)
+from comity.cli.progress import progress_bar
+from comity.errors import InputError, needs_extra
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from comity.text.personal import Pseudonyms
+
+UsersOption = Annotated[
+    Path | None,
+    Option(readable=False, help="Accounts with a label: bully, aggressor, spammer or normal."),
+]
+PseudonymiseOption = Annotated[
+    bool, Option("--pseudonymise", help="Replace names and ids in the report and every table.")
+]
+KeyFileOption = Annotated[
+    Path | None,
+    Option(readable=False, help="Keep pseudonyms the same between runs. Made if missing."),
+]
+
+
+def command(
+    posts: Annotated[
+        Path | None,
+        typer.Argument(
+            readable=False, help="A table of text, author, time, post_id, parent_id, thread_id."
+        ),
+    ] = None,
+    output: Annotated[
+        Path, Option("--output", "-o", readable=False, help="Folder for report.html and tables.")
+    ] = Path("analysis"),
+    edges: Annotated[
+        Path | None, Option(readable=False, help="A table in which source follows target.")
+    ] = None,
+    users: UsersOption = None,
+    label_column: LabelColumnOption = None,
+    positive: PositiveOption = None,
+    pseudonymise: PseudonymiseOption = False,
+    key_file: KeyFileOption = None,
+    text_column: TextColumnOption = None,
+    author_column: Annotated[str | None, Option(help="The column of authors.")] = None,
+    time_column: Annotated[str | None, Option(help="The column of times.")] = None,
+    language_column: LanguageColumnOption = None,
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="ROLE=NAME", help="Any other column, as in parent_id=answers. Repeatable."),
+    ] = None,
+    day_first: Annotated[
+        bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")
+    ] = None,
+    seed_term: Annotated[
+        list[str] | None, Option(help="A known bullying term, to find more. Repeatable.")
+    ] = None,
+    intensity_threshold: Annotated[
+        float, Option(min=0, max=1, help="The intensity from which a day is aggressive.")
+    ] = 0.5,
+    model: Annotated[
+        str | None, Option(help="general, open, or a model folder. Replaces the scores of scan.")
+    ] = None,
+    policy: PolicyOption = None,
+    encoding: EncodingOption = None,
+    sheet: Annotated[str | None, Option(help="The sheet of the workbook of posts.")] = None,
+) -> None:
+    """Report who attacks whom, and how aggression spreads."""
+    with needs_extra("research", "Analysing a community"):
+        from comity import Detector
+        from comity.analytics.posts import Reading, prepare
+        from comity.analytics.run import analyse
+        from comity.evaluate.labelled import naming
+        from comity.report.community import write_analysis
+        from comity.report.folder import ResultFolder
+
+    if label_column and (model or policy):
+        raise InputError("--label-column replaces the model: leave out --model and --policy")
+    named = dict(pair.partition("=")[::2] for pair in column or [])
+    if "" in named.values():
+        raise InputError("--column takes a role and a name, as in --column parent_id=answers")
+    own = {"text": text_column, "author": author_column, "time": time_column}
+    named |= {role: name for role, name in (own | {"language": language_column}).items() if name}
+    folder, key = (
+        ResultFolder(output, "report", [posts, edges, users]),
+        key_of(pseudonymise, key_file),
+    )
+    follows, accounts = read_graph(edges, users, encoding)
+    prepared = None
+    if posts:
+        detector = Detector(model or "general", policy) if model or policy else None
+        reading = Reading(named, label_column or (), positive or (), day_first, detector)
+        table = _read(posts, named.get("text"), encoding, sheet)
+        with naming(posts), progress_bar("Scoring") as progress:
+            prepared = prepare(table, reading, progress)
+        del table
+    analysis = analyse(
+        prepared,
+        follows,
+        accounts,
+        seed_terms=seed_term or (),
+        intensity_threshold=intensity_threshold,
+        pseudonyms=key,
+    )
+    print(*write_analysis(analysis, folder, title_of(posts or edges, key)), sep="\n")
+    print(f"Wrote {folder.page} and {len(analysis.tables)} tables", file=sys.stderr)
+
+
+def read_graph(
+    edges: Path | None, users: Path | None, encoding: str | None
+) -> "tuple[pl.DataFrame | None, pl.DataFrame | None]":
+    from comity.analytics.inputs import ACCOUNTS, SOURCES, TARGETS
+
+    follows = _read(edges, (*SOURCES, *TARGETS), encoding) if edges else None
+    return follows, _read(users, tuple(ACCOUNTS), encoding) if users else None
+
+
+def key_of(pseudonymise: bool, key_file: Path | None) -> "Pseudonyms | None":
+    from comity.text.personal import Pseudonyms
+
+    return Pseudonyms(key_file) if pseudonymise or key_file else None
+
+
+def title_of(path: Path | None, key: "Pseudonyms | None") -> str:
+    """A file may be named after a person."""
+    return "pseudonymised" if key or not path else path.name
+
+
+def _read(
+    path: Path, header: str | tuple[str, ...] | None, encoding: str | None, sheet: str | None = None
+) -> "pl.DataFrame":
+    from comity.tables import read_table
+
+    table = read_table(path, text_column=header, encoding=encoding, sheet=sheet)
+    for note in table.notes:
+        print(f"{path}: {note}", file=sys.stderr)
+    return table.frame
