@@ -259,7 +259,11 @@ def test_nothing_is_fetched(folder):
         ("a.ttl", "<a> <b> <c> .", "not a lexicon"),
         ("a.ttl", "<a> <b> .", "not valid Turtle near line 1"),
         pytest.param("a.ttl", "<a> <b> " + "[ <b> " * 10_000, "not valid Turtle", id="deep Turtle"),
-        pytest.param("a.ttl", f"@prefix : <a:{'a' * 9999}> . :a :b :c .", "IRI", id="long prefix"),
+        pytest.param(
+            "a.ttl", f"@prefix : <a:{'a' * 9999}> . :a :b :c .", "expand", id="long prefix"
+        ),
+        ("a.ttl", "BASE <a:/> @base # more\n <b/> .", "expand"),
+        pytest.param("a.ttl", "<a> <b> '''" + "a\n" * 60_000, "a string is over", id="long string"),
     ],
 )
 def test_a_mistake_is_named(folder, name, text, message):

@@ -1,11 +1,14 @@
 import csv
 import io
 import json
+import re
+import shutil
 import sys
 from pathlib import Path
 
 import polars as pl
 import pytest
+import rdflib
 
 from comity.cli import main
 from comity.lexicon.files import read_lexicon
@@ -193,3 +196,14 @@ def test_match_finds_the_language_of_a_word_list(run):
 def test_match_with_nothing_found(run):
     output = run("match", EXAMPLES / "lexicon.csv", "posts.csv", "--min-severity", "4").out
     assert output == "text,verdict,row,start,end,form,way,lemma,severity,categories\n"
+
+
+def test_the_manual_runs_as_written(run):
+    page = (EXAMPLES.parent / "docs/lexicons.md").read_text("utf-8")
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.S))
+    shutil.copytree(EXAMPLES, "examples")
+    for line in blocks["sh"].splitlines():
+        run(*line.split()[2:])
+    exec(blocks["python"], {})
+    worst, *_ = rdflib.Graph().parse("lexicon.ttl").query(blocks["sparql"])
+    assert str(worst.lemma) == "lopov"

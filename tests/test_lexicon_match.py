@@ -41,6 +41,7 @@ def serbian():
         ("𝐢𝐝𝐢𝐨𝐭", "idiot", "listed"),
         ("🖕", "🖕", "listed"),
         ("bitches", "bitch", "inflected"),
+        ("kicks asses", "kick ass", "inflected"),
         ("kicked   ass", "kick ass", "inflected"),
         ("cryptocoins", "crypto*", "prefix"),
         ("idioooooot", "idiot", "stretched"),

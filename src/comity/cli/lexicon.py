@@ -51,7 +51,7 @@ def induce(
     ] = None,
     min_count: Annotated[
         int | None,
-        Option(min=1, help="The fewest posts behind an entry. Default: 1 by spans, 2 by keyness."),
+        Option(min=1, help="The fewest posts behind an entry. The default grows with DATA."),
     ] = None,
     limit: Annotated[int | None, Option(min=1, help="Keep only so many of the best.")] = None,
     examples: Annotated[int, Option(min=0, max=200, help="Examples for each sense.")] = 3,

@@ -7,7 +7,7 @@ from os.path import commonprefix
 from comity.lexicon.spelling import in_latin, keys_of, lower
 
 _NAMES = {"sr": "hbs", "hr": "hbs", "bs": "hbs", "sh": "hbs", "cnr": "hbs", "no": "nb", "fil": "tl"}
-_SHORTEST_INFLECTED, _SHORTEST_GUESSED = 3, 4
+_SHORTEST_INFLECTED, _SHORTEST_GUESSED = 3, 5
 _FEWEST_MODELS = 8  # The words of one ending that it takes to guess how another inflects.
 _MOST_MODELS = 200
 
@@ -28,6 +28,9 @@ class Dictionary:
                 plain = form.lower()
                 if plain == form or plain not in self._lemmas:
                     self._lemmas[plain] = words[form].lower()
+        if name == "en":  # A form has one lemma, which for "asses" is not "ass".
+            plurals = (form for form in self._lemmas if form.endswith(("sses", "shes", "xes")))
+            self._lemmas |= {form: form[:-2] for form in plurals if form[:-2] in self._lemmas}
         self._rules = cache(self._rules_of)
 
     def lemma(self, word: str) -> str | None:
@@ -58,11 +61,12 @@ class Dictionary:
         return [form for form in self.guess(lemma) if form not in self._lemmas]
 
     def guess(self, lemma: str) -> list[str]:
-        if len(lemma) >= _SHORTEST_GUESSED and lemma.isalpha():
+        if len(lemma) >= _SHORTEST_INFLECTED and lemma.isalpha():
             for ending in (lemma[-4:], lemma[-3:], lemma[-2:]):
                 if len(self._by_ending.get(ending, ())) >= _FEWEST_MODELS:
                     rules = self._rules(ending)
-                    return [lemma[: len(lemma) - cut] + added for cut, added in rules]
+                    forms = (lemma[: len(lemma) - cut] + added for cut, added in rules)
+                    return [form for form in forms if len(form) >= _SHORTEST_GUESSED]
         return []
 
     def _rules_of(self, ending: str) -> list[Rule]:

@@ -35,9 +35,9 @@ def induce(
 ) -> list[Entry]:
     """Entries from `marks`, or without any from keyness, the best supported first.
 
-    `min_count` is the fewest abusive posts that must hold an entry: by default 2, or 1
-    for marks that have a lemma or are few. Frequencies count what the matcher finds. Keyness
-    leaves out the words that are common in `reference`.
+    `min_count` is the fewest abusive posts that must hold an entry; its default grows with the
+    corpus. Keyness leaves out words that are common in `reference`. Frequencies count what the
+    matcher finds.
     """
     flags = np.fromiter(abusive, bool)
     if len(flags) != len(texts):
@@ -48,7 +48,11 @@ def induce(
         )
     dictionary = dictionary_of(language)
     words = lemmatised(texts, dictionary)
-    candidates = by_marks(words, marks, min_count) if marks else by_keyness(words, flags, min_count)
+    candidates = (
+        by_marks(texts, words, marks, min_count)
+        if marks
+        else by_keyness(texts, words, flags, min_count)
+    )
     candidates = _unmasked([c for c in candidates if len(c.lemma) <= MAX_TERM_LENGTH], language)
     entries = [_bare_entry(each, language, dictionary) for each in candidates]
     matcher = Matcher(entries)
@@ -103,7 +107,7 @@ def _unmasked(candidates: list[Candidate], language: str) -> list[Candidate]:
 
 
 def _bare_entry(candidate: Candidate, language: str, dictionary: Dictionary | None) -> Entry:
-    """A form is irregular where the dictionary does not give it, or it is not all letters."""
+    """A form is regular if the dictionary gives it, or without one, if it extends the lemma."""
     lemma, spell = candidate.lemma, dictionary.spell if dictionary else lower
     seen = [spell(each) for each, _ in candidate.spellings.most_common()]
     seen = [form for form in seen if form != spell(lemma) and len(form) <= MAX_TERM_LENGTH]

@@ -14,7 +14,10 @@ _BATCH = 20_000
 
 
 def word_table(texts: Sequence[str]) -> pl.DataFrame:
-    """A row for each word: `row`, `word` (normalised), `written` (lower case), `start`, `end`."""
+    """A row for each word: `row`, `word` (normalised), `written` (lower case), `start` and `end`.
+
+    `follows` says whether it comes straight after another word, as in a phrase.
+    """
     words = normalise(texts)
     rows = np.repeat(np.arange(len(texts)), np.diff(words.firsts))
     places = zip(rows.tolist(), words.starts.tolist(), words.ends.tolist(), strict=True)
@@ -26,7 +29,9 @@ def word_table(texts: Sequence[str]) -> pl.DataFrame:
         "start": words.starts,
         "end": words.ends,
     }
-    return pl.DataFrame(columns).filter(~pl.col("word").is_in(_NOT_WORDS))
+    is_word = ~pl.col("word").is_in(_NOT_WORDS)
+    follows = (is_word.shift() & (pl.col("row").diff() == 0)).fill_null(False)
+    return pl.DataFrame(columns).with_columns(follows=follows).filter(is_word)
 
 
 def batches(texts: Iterable[str | None]) -> Iterator[list[str]]:

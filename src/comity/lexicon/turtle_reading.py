@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any, Self
 
-from rdflib import Graph, Literal, URIRef
+from rdflib import Graph, Literal
 from rdflib.term import Node
 
 from comity.errors import InputError
@@ -15,7 +15,15 @@ from comity.lexicon.entries import Entry, Example, Frequency, Sense
 from comity.lexicon.fields import Tell, number, whole
 from comity.lexicon.turtle_writing import PREFIXES
 
-_LONGEST_IRI = 2000  # A long prefix, used often, would be Turtle's way to expand entities.
+_LONGEST_PREFIX, _LONGEST_TOKEN = 200, 100_000
+_TOKEN = re.compile(
+    r"#[^\n]*|\\.|<[^>]*>?"
+    r"""|(?P<long>"{3}|'{3})(?:\\.|(?!(?P=long)).)*+(?P=long)?"""
+    r"""|"(?:\\.|[^"\\])*+"?|'(?:\\.|[^'\\])*+'?"""
+    r"|(?:@|(?<![:\w-]))(?P<directive>prefix|base)\b",
+    re.IGNORECASE | re.DOTALL,
+)
+_ABSOLUTE = re.compile(r"<\w+:")
 _LEXINFO_VERSION = re.compile(r"(?<=^http://www\.lexinfo\.net/ontology/)2\.0")
 _FORMS = "ontolex:canonicalForm", "ontolex:lexicalForm"
 
@@ -29,9 +37,6 @@ class _Triples(Graph):
 
     def add(self, triple: tuple[Node, Node, Node]) -> Self:
         subject, predicate, value = triple
-        for node in (*triple, getattr(value, "datatype", None)):
-            if isinstance(node, URIRef) and len(node) > _LONGEST_IRI:
-                raise InputError(f"an IRI is over {_LONGEST_IRI:,} characters long: shorten it")
         self.about[subject][_LEXINFO_VERSION.sub("3.0", str(predicate))][value] = None
         return self
 
@@ -66,13 +71,29 @@ def from_turtle(text: str, tell: Tell) -> list[Entry]:
     return entries
 
 
+def _check_sizes(text: str) -> None:
+    """A long prefix, or a base that builds on the last, is Turtle's way to expand entities."""
+    directive = ""
+    for found in _TOKEN.finditer(text):
+        token = found[0]
+        if len(token) > _LONGEST_TOKEN:  # The parser's time grows as the square of its length.
+            raise InputError(f"a string is over {_LONGEST_TOKEN:,} characters: close or cut it")
+        if directive and token[0] == "<":
+            if len(token) > _LONGEST_PREFIX or (directive == "base" and not _ABSOLUTE.match(token)):
+                raise InputError(
+                    f"the {directive} {token[:40]!r} could expand without end: "
+                    f"give a whole address of up to {_LONGEST_PREFIX} characters"
+                )
+            directive = ""
+        directive = (found["directive"] or directive).lower()
+
+
 def _parse(text: str) -> _Triples:
+    _check_sizes(text)
     graph = _Triples()
     logging.getLogger("rdflib.term").setLevel(logging.ERROR)  # It logs a traceback for a bad date.
     try:
         graph.parse(data=text, format="turtle", publicID="file:///lexicon")
-    except InputError:
-        raise
     except Exception as error:  # The parser raises IndexError, AssertionError and more.
         line = f" near line {error.lines + 1:,}" if hasattr(error, "lines") else ""
         raise InputError(

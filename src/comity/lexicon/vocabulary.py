@@ -114,7 +114,7 @@ class Vocabulary:
         leet = self._leet.get(key.translate(_LEET)) if "i" in key or "9" in key else None
         return (
             self._whole.get(plain)
-            or list(self._unmasked(key.removesuffix("'s")))
+            or list(dict.fromkeys(self._unmasked(key.removesuffix("'s"))))
             or (self._as(LEETSPEAK, leet) if leet else _NONE)
         )
 

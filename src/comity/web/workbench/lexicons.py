@@ -163,7 +163,8 @@ def _edited(old: Entry, form: FormData) -> Entry:
         values = {name: map(str, form.getlist(prefix + name)) for name in names}
         return {name: "|".join(own).replace("\r\n", "\n") for name, own in values.items()}
 
-    new = read_entry(cells("", "lemma", "language", "pos", "forms", "irregular"))
+    lists = {name: own.replace("\n", "|") for name, own in cells("", "forms", "irregular").items()}
+    new = read_entry(cells("", "lemma", "language", "pos") | lists)
     senses = []
     for place, before in enumerate((*old.senses, Sense())):
         names = "definition", "kind", "categories", "severity", "offensiveness", "links", "examples"
