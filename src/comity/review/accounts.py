@@ -83,6 +83,7 @@ def accept(store: Store, token: str, name: str, password: str) -> str:
         link = invitation(db, token)
         db.execute(invitations.delete().where(invitations.c.token == link["token"]))
         if link["user_id"]:
+            db.execute(guesses.delete().where(guesses.c.name == _digest(link["name"])))
             return _set_password(db, link["user_id"], hashed)
         if not (0 < len(name) <= 60 and name.isprintable()) or ":" in name:
             raise InputError("Choose a name of 1 to 60 characters, without a colon")

@@ -2,14 +2,14 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from comity.errors import InputError
 from comity.review.intake import one_of, state_of
 from comity.review.schema import claims, decisions, items
-from comity.review.store import Store
+from comity.review.store import Row, Store
 
 REOPENED = "undecided"
 STANDING = items.join(
@@ -86,7 +86,7 @@ def undo(store: Store, who: str) -> int | None:
     return int(last.item_id)
 
 
-def feed(store: Store, after: int, limit: int) -> Sequence[sa.Row[Any]]:
+def feed(store: Store, after: int, limit: int) -> Sequence[Row]:
     query = sa.select(decisions, items.c.post_id).join_from(decisions, items)
     query = query.where(decisions.c.id > after).order_by(decisions.c.id).limit(limit)
     with store.read() as db:
@@ -96,7 +96,7 @@ def feed(store: Store, after: int, limit: int) -> Sequence[sa.Row[Any]]:
 _state = sa.select(items.c.id, items.c.post_id, items.c.state, items.c.decision_id)
 
 
-def _append(db: sa.Connection, changes: Sequence[tuple[sa.Row[Any], Decision]]) -> None:
+def _append(db: sa.Connection, changes: Sequence[tuple[Row, Decision]]) -> None:
     now = time.time()
     entries = [
         {"item_id": item.id, "replaces": item.decision_id, "undo": False, "time": new.time or now}

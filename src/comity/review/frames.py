@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from comity.review.decisions import STANDING
 from comity.review.schema import decisions, items
-from comity.review.store import Store
+from comity.review.store import Query, Store
 
 _ROWS = 50_000
 _TYPES = {str: pl.String, float: pl.Float64, int: pl.Int64, bool: pl.Boolean}
@@ -47,20 +47,20 @@ def export_frame(store: Store, what: str) -> pl.DataFrame:
     return read_frame(store, query)
 
 
-def read_frame(store: Store, query: sa.Select[Any]) -> pl.DataFrame:
+def read_frame(store: Store, query: Query) -> pl.DataFrame:
     """Times become datetimes, and `scores` and `labels` a column for each label."""
     frame = pl.concat(_parts(store, query), how="diagonal")
     times = pl.col({"time", "received", "decided_at"}.intersection(frame.columns))
     return frame.with_columns((times * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us", "UTC")))
 
 
-def _items(*more: Any) -> sa.Select[Any]:
+def _items(*more: Any) -> Query:
     names = "post_id text author time parent_id thread_id language flagged scores".split()
     columns = [items.c[each] if isinstance(each, str) else each for each in (*names, *more)]
     return sa.select(*columns).select_from(_WITH_DECISION).where(items.c.text.is_not(None))
 
 
-def _parts(store: Store, query: sa.Select[Any]) -> Iterator[pl.DataFrame]:
+def _parts(store: Store, query: Query) -> Iterator[pl.DataFrame]:
     schema = {column.name: _TYPES[column.type.python_type] for column in query.selected_columns}
     yield pl.DataFrame(schema=schema).drop("scores", "labels", strict=False)
     with store.read() as db:

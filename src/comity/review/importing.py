@@ -2,10 +2,11 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -26,22 +27,25 @@ from comity.review.intake import (
     text_id,
 )
 from comity.review.jobs import Job
+from comity.review.queue import anyone_at_work
 from comity.review.store import Store
 from comity.tables import TableReader, find_column
 from comity.tables.cells import text_of
+from comity.tables.columns import AUTHOR_COLUMNS, TIME_COLUMNS
 from comity.tables.source import counted
 from comity.tables.times import parse_times
 from comity.types import MAX_TEXT_BYTES
 
 USUAL_NAMES = {
     "id": ("post_id", "id", "comment_id", "message_id", "tweet_id", "item_id"),
-    "author": ("author", "author_id", "user", "username", "user_id", "author_name", "sender"),
-    "time": ("time", "created_at", "timestamp", "created_utc", "created", "datetime", "date"),
+    "author": AUTHOR_COLUMNS,
+    "time": TIME_COLUMNS,
     "parent": ("parent_id", "reply_to", "in_reply_to", "in_reply_to_id"),
     "thread": ("thread_id", "conversation_id", "thread", "story_id"),
     "label": ("decision", "verdict"),
     "parent-text": ("parent_text",),
 }
+_UNWATCHED_BATCH = 25_000
 _ABUSIVE = {YES, "abusive", "toxic", "offensive", "rejected", "removed"}
 _FINE = {NO, "approved", "kept"}
 
@@ -70,12 +74,11 @@ def import_file(
     started = time.perf_counter()
     frame, notes = _read(path, layout, detector.labels)
     outcomes: Counter[str] = Counter()
-    parts = list(frame.iter_slices(BATCH))
     with ThreadPoolExecutor(1) as pool:  # A batch is scored while the one before is stored.
-        scoring = (pool.submit(_scored, detector, part) for part in parts)
-        ahead = next(scoring)
-        for part in parts:
-            (new, scored), ahead = ahead.result(), next(scoring, ahead)
+        scoring = (pool.submit(_scored, detector, part) for part in _batches(store, frame))
+        for this, _ in pairwise(chain(scoring, [None])):
+            assert this is not None
+            part, new, scored = this.result()
             own = add_items(store, detector, new, scored)
             outcomes.update(own)
             report(outcomes.total() - outcomes["decided"], frame.height)
@@ -104,9 +107,20 @@ def import_upload(job: Job, upload: str, model: str, policy: str | None, layout:
     return import_file(job.store, Detector(model, policy), Path(upload), Layout(**layout), report)
 
 
-def _scored(detector: Detector, part: pl.DataFrame) -> tuple[list[NewItem], list[Scored]]:
+def _batches(store: Store, frame: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Large batches are faster, but a moderator's decision must wait for the one being stored."""
+    done = 0
+    while done < frame.height:
+        size = BATCH if anyone_at_work(store) else _UNWATCHED_BATCH
+        yield frame.slice(done, size)
+        done += size
+
+
+def _scored(
+    detector: Detector, part: pl.DataFrame
+) -> tuple[pl.DataFrame, list[NewItem], list[Scored]]:
     new = list(map(NewItem._make, part.select(NewItem._fields).iter_rows()))
-    return new, score(detector, new)
+    return part, new, score(detector, new)
 
 
 def _decision(row: dict[str, Any], labels: Sequence[str]) -> Decision:

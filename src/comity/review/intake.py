@@ -18,7 +18,7 @@ from comity.review.store import Store, get_setting, set_setting
 
 SAMPLED_ONE_IN = 50
 LONGEST_ID, LONGEST_CONTEXT = 500, 50_000
-BATCH = 5000
+BATCH = 1000
 SCORED_WITH = "scored_with"
 Outcome = Literal["created", "exists", "conflict"]
 
@@ -150,7 +150,8 @@ def _without_nul(item: NewItem) -> NewItem:
     """PostgreSQL cannot store that character."""
     if "\0" not in "".join([part for part in item if isinstance(part, str)]):
         return item
-    return item._make(p.replace("\0", "\ufffd") if isinstance(p, str) else p for p in item)
+    parts: list[Any] = [p.replace("\0", "\ufffd") if isinstance(p, str) else p for p in item]
+    return NewItem(*parts)
 
 
 def _insert(db: sa.Connection, rows: list[tuple[Any, ...]]) -> None:

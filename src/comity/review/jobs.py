@@ -17,7 +17,7 @@ import sqlalchemy as sa
 
 from comity.errors import ComityError, InputError
 from comity.review.schema import jobs
-from comity.review.store import Store
+from comity.review.store import Query, Store
 
 _SILENT_SECONDS = 120
 _STOPPED = "It stopped before it finished: see the server's log, and start it again"
@@ -113,7 +113,7 @@ def job_folder(store: Store, job_id: int) -> Path:
     return store.folder / "jobs" / str(job_id)
 
 
-def _find(store: Store, query: sa.Select[Any]) -> list[JobRecord]:
+def _find(store: Store, query: Query) -> list[JobRecord]:
     with store.read() as db:
         found = [JobRecord(*row) for row in db.execute(query.order_by(jobs.c.id.desc()))]
     for job in found:
@@ -140,7 +140,9 @@ def _finish(store: Store, job_id: int, state: str, message: str, **values: objec
 
 def _supervise(store: Store, job_id: int, order: str) -> None:
     # The order goes by pipe, because a command line would show the database's password.
-    subprocess.run([sys.executable, "-P", "-m", __name__], input=order.encode(), check=False)
+    # In a session of its own the job outlives Ctrl-C long enough to record that it stopped.
+    command = [sys.executable, "-P", "-m", __name__]
+    subprocess.run(command, input=order.encode(), check=False, start_new_session=True)
     _finish(store, job_id, "failed", _STOPPED)
 
 

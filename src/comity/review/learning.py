@@ -14,7 +14,7 @@ from comity.review.decisions import STANDING
 from comity.review.intake import main_label
 from comity.review.jobs import Job, job_folder
 from comity.review.schema import VERDICTS, decisions, items
-from comity.review.store import Store
+from comity.review.store import Row, Store
 
 KIND = "learn"
 FEWEST_OF_EACH = 10
@@ -70,7 +70,7 @@ def learn(job: Job, base: str, model: str, policy: str | None) -> dict[str, Any]
     return {"taught": len(taught), "last_decision": last, "against": model, **comparison}
 
 
-def compare(held: Sequence[sa.Row[Any]], old: Detector, new: Detector) -> dict[str, Any]:
+def compare(held: Sequence[Row], old: Detector, new: Detector) -> dict[str, Any]:
     """Items are named by id, so that an erased text is in no report."""
     from comity.evaluate.metrics import figures
 
@@ -102,7 +102,7 @@ def _outcome(fixed: int, broken: int) -> str:
     return "better" if fixed > broken else "worse"
 
 
-def _write_examples(rows: Sequence[sa.Row[Any]], detector: Detector, path: Path) -> list[str]:
+def _write_examples(rows: Sequence[Row], detector: Detector, path: Path) -> list[str]:
     """A label other than the main one is taught once a moderator has given it to an item."""
     import polars as pl
 

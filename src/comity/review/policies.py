@@ -1,15 +1,14 @@
 """Changing a policy file, and keeping whatever else it says."""
 
 import os
-import tomllib
 from pathlib import Path
 from typing import Any
 
 import tomli_w
-import webencodings
 
 from comity.detect.detector import Detector
 from comity.errors import InputError
+from comity.text.decoding import read_toml
 
 Rules = dict[str, Any]
 
@@ -18,10 +17,7 @@ def read_rules(path: Path | None) -> Rules:
     """With each lexicon's path made absolute, so that the rules can be saved elsewhere."""
     if path is None:
         return {}
-    try:
-        rules = tomllib.loads(webencodings.decode(path.read_bytes(), "utf-8", "strict")[0])
-    except (OSError, ValueError) as error:
-        raise InputError(f"The policy {path} can no longer be read: repair that file") from error
+    rules = read_toml(path, "policy")
     for index, named in enumerate(rules.get("lexicons", ())):
         table = named if isinstance(named, dict) else {"path": named}
         rules["lexicons"][index] = table | {"path": str(path.absolute().parent / table["path"])}

@@ -1,21 +1,20 @@
 """Which item comes next, and who holds it."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import sqlalchemy as sa
 
 from comity.review import search
 from comity.review.intake import one_of
 from comity.review.schema import STATES, UNDECIDED, claims, decisions, items, skips
-from comity.review.store import Store
+from comity.review.store import Row, Store
 
 CLAIM_SECONDS = 600
 SAMPLE_EVERY = 10
 MOST_COUNTED = 10_000
-Row = sa.Row[Any]
 Condition = sa.ColumnElement[bool]
 
 
@@ -52,6 +51,11 @@ def claim(store: Store, user_id: int, item_id: int, states: Sequence[str] = STAT
             return False
         db.execute(claims.insert().values((item_id, user_id, now + CLAIM_SECONDS)))
     return True
+
+
+def anyone_at_work(store: Store) -> bool:
+    with store.read() as db:
+        return bool(db.scalar(sa.select(claims.c.item_id).where(claims.c.expires > time.time())))
 
 
 def skip(store: Store, user_id: int, item_id: int) -> None:
@@ -116,32 +120,42 @@ def _next(db: sa.Connection, user_id: int, filters: Filters) -> int | None:
 class _Finder:
     """Asks for one state at a time, so that each query reads one index in its own order."""
 
-    def __init__(self, db: sa.Connection, filters: Filters, *conditions: Condition) -> None:
-        self._db, self._order, self._conditions = db, filters.order, list(conditions)
-        self._state: sa.ColumnElement[str] = items.c.state
+    def __init__(self, db: sa.Connection, filters: Filters, *last: Condition) -> None:
+        self._db, self._filters, self._is_few = db, filters, False
+        wanted = {"language": filters.language, "author": filters.author}
+        conditions = [items.c[column] == value for column, value in wanted.items() if value]
         if filters.label:
-            self._conditions.append(items.c.labels.contains(f",{filters.label},", autoescape=True))
-        for column, value in (("language", filters.language), ("author", filters.author)):
-            if value:
-                self._conditions.append(items.c[column] == value)
+            conditions.append(items.c.labels.contains(f",{filters.label},", autoescape=True))
         if filters.q.strip():
-            if (few := search.few_holding(db, filters.q)) is None:
-                self._conditions.append(search.holding(filters.q))
-            else:
-                self._conditions.append(one_of(db, items.c.id, few))
-                self._state = items.c.state + ""  # Keeps the planner off the state's index.
+            few = search.few_holding(db, filters.q)
+            self._is_few = few is not None
+            conditions += [
+                search.holding(filters.q) if few is None else one_of(db, items.c.id, few)
+            ]
+        self._conditions = [*conditions, *last]
 
     def best(self, states: Sequence[str], limit: int) -> list[int]:
-        if self._order == "teach":
+        if self._filters.order == "teach":
             query = sa.select(items.c.doubt, items.c.id).order_by(items.c.doubt, items.c.id)
         else:
             query = sa.select(-items.c.score, -items.c.id)
             query = query.order_by(items.c.score.desc(), items.c.id.desc())
-        query = query.where(*self._conditions).limit(limit)
-        found = [row for s in states for row in self._db.execute(query.where(self._state == s))]
-        return [abs(item_id) for _, item_id in sorted(found)[:limit]]
+        parts = (query.where(state, *self._conditions).limit(limit) for state in self._in(states))
+        found = sorted(row for part in parts for row in self._db.execute(part))
+        return [abs(item_id) for _, item_id in found[:limit]]
 
     def newest(self, state: str) -> list[int]:
         """The random sample must not be taken in the order of its scores."""
-        query = sa.select(sa.func.max(items.c.id + 0)).where(self._state == state)
-        return [*filter(None, self._db.scalars(query.where(*self._conditions)))]
+        query = sa.select(sa.func.max(items.c.id + 0)).where(*self._in([state]), *self._conditions)
+        return [*filter(None, self._db.scalars(query))]
+
+    def _in(self, states: Sequence[str]) -> Iterator[Condition]:
+        if self._is_few:  # The sum keeps the planner off the states' indexes.
+            yield (items.c.state + "").in_(states)
+            return
+        for state in states:
+            # No label scores above the main one, which rules out most of the store.
+            narrow = self._filters.label and state == "passed"
+            yield (items.c.state == state) & (
+                items.c.score.between(0.5, 1) if narrow else sa.true()
+            )

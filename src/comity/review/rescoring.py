@@ -13,7 +13,6 @@ from comity.review.schema import UNDECIDED, items
 from comity.review.store import Store, get_setting, set_setting
 
 KIND = "rescore"
-_AT_ONCE = 1000
 _HAS_TEXT = items.c.text.is_not(None)
 
 
@@ -29,7 +28,7 @@ def keep_current(
         if job.state == "running" and aim == detector.fingerprint:
             return job
         cancel_job(store, job.id)
-    if last <= _AT_ONCE:
+    if last <= BATCH:
         rescore(store, detector, sa.true())
         _note(store, SCORED_WITH, detector)
         return None

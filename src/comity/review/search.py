@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from comity.review.schema import items
 from comity.text.normalise import normalise
 
-MOST_LISTED = 5000
+MOST_LISTED = 10_000
 _LONGEST = 50_000  # Characters indexed of one text. PostgreSQL has a limit.
 _index = sa.table("search", sa.column("rowid"), sa.column("words"), sa.column("search"))
 
@@ -33,17 +33,11 @@ def few_holding(db: sa.Connection, query: str) -> list[int] | None:
     """Their ids; or None if they are so many that `holding` soon finds a page of them."""
     if not (words := _words(query)):
         return []
-    if db.dialect.name == "sqlite":  # Its index cuts words at an apostrophe or a star as well.
-        parts = "".join(c if c.isalnum() or not c.isascii() else " " for c in " ".join(words))
-        wanted = " ".join(f'"{part}"*' for part in parts.split()) or '""'
-        ids = sa.select(_index.c.rowid).where(_index.c.search.match(wanted))
-    else:
-        wanted = " & ".join("'{}':*".format(word.replace("'", "''")) for word in words)
-        match = "array_to_tsvector(string_to_array(words, ' ')) @@ CAST(:wanted AS tsquery)"
-        db.exec_driver_sql("SET LOCAL enable_seqscan = off")
-        ids = sa.select(items.c.id).where(sa.text(match).bindparams(wanted=wanted))
-    found: list[int] = list(db.scalars(ids.limit(MOST_LISTED + 1)))
-    return None if len(found) > MOST_LISTED else found
+    for whole in (True, False):  # Whole words are far quicker to count than beginnings.
+        found = list(db.scalars(_matches(db, words, whole).limit(MOST_LISTED + 1)))
+        if len(found) > MOST_LISTED:
+            return None
+    return found
 
 
 def index(db: sa.Connection, which: sa.ColumnElement[bool]) -> None:
@@ -63,6 +57,17 @@ def compact(db: sa.Connection) -> None:
     """Until this is done, the index still holds the words that `unindex` took out."""
     if db.dialect.name == "sqlite":
         db.execute(_index.insert().values(search="optimize"))
+
+
+def _matches(db: sa.Connection, words: list[str], whole: bool) -> sa.Select[int]:
+    if db.dialect.name == "sqlite":  # Its index cuts words at an apostrophe or a star as well.
+        parts = "".join(c if c.isalnum() or not c.isascii() else " " for c in " ".join(words))
+        wanted = " ".join(f'"{part}"{"" if whole else "*"}' for part in parts.split()) or '""'
+        return sa.select(_index.c.rowid).where(_index.c.search.match(wanted))
+    wanted = " & ".join("'" + word.replace("'", "''") + ("'" if whole else "':*") for word in words)
+    match = "array_to_tsvector(string_to_array(words, ' ')) @@ CAST(:wanted AS tsquery)"
+    db.exec_driver_sql("SET LOCAL enable_seqscan = off")
+    return sa.select(items.c.id).where(sa.text(match).bindparams(wanted=wanted))
 
 
 def _words(query: str) -> list[str]:

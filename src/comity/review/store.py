@@ -15,6 +15,8 @@ from alembic.util import CommandError
 from comity.errors import InputError
 from comity.review.schema import settings
 
+Row = sa.Row[*tuple[Any, ...]]
+Query = sa.Select[*tuple[Any, ...]]
 SQLITE_FILE = "review.sqlite"
 _PRAGMAS = [
     *("journal_mode=WAL", "synchronous=FULL", "foreign_keys=1", "secure_delete=1"),

@@ -13,6 +13,7 @@ from comity.review.policies import set_term
 from comity.review.queue import Filters
 from comity.review.schema import decisions as entries
 from comity.review.schema import items
+from comity.review.store import Row
 from comity.web.workbench.serving import changing_policy, keep_current
 from comity.web.workbench.visit import Admin, Link, Moderator, Visit, page_router
 
@@ -64,7 +65,7 @@ def act(
             message = f"Marked {action}"
         except decisions.ConflictError as error:
             message = str(error)
-    return visit.page("queue_card.html", **_card(visit, filters, shown) | {"message": message})
+    return visit.page("queue_card.html", **_card(visit, filters, shown, message))
 
 
 @router.post("/queue/{item}/hold")
@@ -83,36 +84,39 @@ def query_of(filters: Filters) -> str:
     return urlencode(sorted(chosen))
 
 
-def _card(visit: Visit, filters: Filters, item_id: int | None) -> dict[str, Any]:
+def _card(visit: Visit, filters: Filters, item_id: int | None, message: str = "") -> dict[str, Any]:
     store, user = visit.store, visit.user
     if item_id is None:
         item_id, held = queue.hand_out(store, user.id, filters), True
     else:
         held = queue.claim(store, user.id, item_id)
-    card = {"filters": filters, "query": query_of(filters), "message": "", "item": None}
+    item = None if item_id is None else _item(visit, item_id)
+    card = {"filters": filters, "query": query_of(filters), "message": message, "item": item}
     with store.read() as db:
         card |= {"waiting": queue.count_waiting(db), "most": queue.MOST_COUNTED}
-        if item_id is None:
+        if item is None:
             any_items = db.scalar(sa.select(items.c.id).limit(1))
             return card | {"skipped": queue.count_skipped(db, user.id), "any_items": any_items}
-        item = _item(visit, item_id)
         parent = db.execute(sa.select(items).where(items.c.post_id == item.parent_id)).first()
-        history = db.execute(
-            sa.select(entries).where(entries.c.item_id == item_id).order_by(entries.c.id)
-        ).all()
-        record = item.author and queue.author_record(db, item.author)
+        own = sa.select(entries).where(entries.c.item_id == item.id).order_by(entries.c.id)
+        history, record = (
+            db.execute(own).all(),
+            item.author and queue.author_record(db, item.author),
+        )
     result, above = visit.live.detector.check_many(
         [item.text, parent.text if parent else item.context]
     )
-    given = next((entry.labels for entry in history if entry.id == item.decision_id), {})
+    given: dict[str, bool] = next(
+        (entry.labels for entry in history if entry.id == item.decision_id), {}
+    )
     found = {kind: f",{kind}," in item.labels for kind in _kinds(visit)}
     return card | {
-        **{"item": item, "held": held, "result": result, "history": history, "record": record},
+        **{"held": held, "result": result, "history": history, "record": record},
         **{"parent": parent, "above": above, "kinds": found | given, "relabelled": bool(given)},
     }
 
 
-def _item(visit: Visit, item_id: int) -> sa.Row[Any]:
+def _item(visit: Visit, item_id: int) -> Row:
     with visit.store.read() as db:
         if item := db.execute(sa.select(items).where(items.c.id == item_id)).first():
             return item
