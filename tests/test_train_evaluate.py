@@ -1,7 +1,6 @@
 """`train` and `evaluate` together, since each model that one writes is the other's input."""
 
 import json
-import random
 import subprocess
 import sys
 
@@ -9,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn import metrics as reference
+from toy_rows import CLASSES, WORDS, rows, save
 
 from comity import Detector, Policy
 from comity.errors import InputError
@@ -19,33 +19,7 @@ from comity.train import train
 from comity.train.split import hold_out
 from comity.train.tuning import calibrate, choose_threshold, usual_threshold
 
-WORDS = {
-    "en": ("the match was long today and we all went home", "idiot moron", "kill stab"),
-    "hi": ("आज मौसम अच्छा है और हम सब घर गए थे", "कमीने बेवकूफ", "मारूंगा काटूंगा"),
-    "sr": ("данас је леп дан и сви смо ишли кући заједно", "будало кретену", "убићу заклаћу"),
-}
-CLASSES = ("none", "insult", "threat")
 WITHOUT = "import sys; sys.modules.update(torch=None, sklearn=None); "
-
-
-def rows(count, seed=0):
-    rng, made = random.Random(seed), []
-    for row in range(count):
-        language, kind = list(WORDS)[row // 3 % 3], row % 3
-        words = rng.sample(WORDS[language][0].split(), 5)
-        if kind:
-            words.insert(rng.randrange(5), rng.choice(WORDS[language][kind].split()))
-        made.append((" ".join(words), language, CLASSES[kind]))
-    return pl.DataFrame(made, ["text", "lang", "kind"], orient="row").with_columns(
-        label=pl.col("kind") != "none",
-        insult=pl.col("kind") == "insult",
-        threat=pl.col("kind") == "threat",
-    )
-
-
-def save(frame, path):
-    frame.write_csv(path)
-    return path
 
 
 def comity(*arguments, prelude=""):

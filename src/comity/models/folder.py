@@ -11,7 +11,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from comity.errors import InputError, ModelError
-from comity.models.manifest import FORMAT, KINDS, Calibration, Manifest, SecondReading
+from comity.models.manifest import FORMAT, KINDS, Manifest
 
 MANIFEST, CARD, WEIGHTS = "manifest.json", "README.md", "weights.safetensors"
 READER, TOKENIZER = "reader.onnx", "tokenizer.json"
@@ -57,10 +57,7 @@ class Folder(Files):
                     "which this version cannot read: upgrade Comity"
                 )
             self._checksums: dict[str, int] = dict(fields.pop("checksums"))
-            fields["calibration"] = Calibration(**fields["calibration"])
-            if fields["second_reading"]:
-                fields["second_reading"] = SecondReading(**fields["second_reading"])
-            self.manifest = Manifest(**fields)
+            self.manifest = Manifest.of(fields)
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise self.damaged(MANIFEST) from error
         self.names, self.fingerprint = tuple(self._checksums), hashlib.sha256(written).hexdigest()

@@ -1,7 +1,7 @@
 """What a model folder says about itself, in `manifest.json`."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from comity.types import UNKNOWN_LANGUAGE
 
@@ -68,6 +68,16 @@ class Manifest:
         floor = self.second_reading.floor if self.second_reading else 0.5
         if not all(0 < cut < 1 for cut in (self.threshold, self.span_threshold, floor)):
             raise ValueError("A threshold must lie between 0 and 1")
+
+    @classmethod
+    def of(cls, stored: dict[str, Any]) -> "Manifest":
+        """From its fields as JSON holds them."""
+        reading = stored["second_reading"]
+        nested = {
+            "calibration": Calibration(**stored["calibration"]),
+            "second_reading": reading and SecondReading(**reading),
+        }
+        return cls(**stored | nested)
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -1,7 +1,8 @@
 """Kinds that score a text as a whole, and so find their evidence by leaving out each word."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from comity.text.normalise import Words
 Scorer = Callable[[Sequence[str]], Floats]  # A row of logits for each text, a column an output.
 _TELLING_DROP = 0.5  # In logits: the least that a word of a text that is not decisive must weigh.
 _SHARE_OF_TOP = 0.5
+_MOST_STRETCHES, _STRETCHES_AT_ONCE = 50, 64
 
 
 @dataclass(frozen=True)
@@ -45,33 +47,34 @@ class WholeTexts(Model):
     def weigh_words(self, prediction: Prediction, flagged: Flags) -> Floats:
         assert isinstance(prediction, Reading)
         words, strengths = prediction.words, self.strengths(prediction.logits, prediction.languages)
-        windows, weights = cut_windows(words), np.zeros(len(words.starts), np.float32)
+        weights = np.zeros(len(words.starts), np.float32)
         telling = (flagged | (strengths >= PLAINLY_CLEAN)) & (np.diff(words.firsts) > 0)
-        for row in np.flatnonzero(telling).tolist():
-            text, own = prediction.texts[row], slice(*windows.firsts[row : row + 2])
-            places = [*map(range, windows.starts[own], windows.starts[own] + windows.sizes[own])]
-            if len(places) > 1:  # Only the worst stretches of a long text are worth the work.
-                odds = self._odds([text[words.starts[at[0]] : words.ends[at[-1]]] for at in places])
-                places = [places[at] for at in np.flatnonzero(odds >= min(odds.max(), 0))]
-            decisive = flagged[row] or strengths[row] >= LIKELY
-            for place in places:
-                drops = self._drops(text, words, place)
+        stretches = self._stretches(prediction, telling)
+        while batch := list(islice(stretches, _STRETCHES_AT_ONCE)):
+            variants = (_variants(prediction.texts[row], words, place) for row, place in batch)
+            odds = self._odds(list(chain.from_iterable(variants)))
+            cuts = np.cumsum([len(place) + 1 for _, place in batch])[:-1]
+            for (row, place), own in zip(batch, np.split(odds, cuts), strict=True):
+                marks = [word in NO_EVIDENCE for word in words.strings(place.start, place.stop)]
+                drops = np.where(marks, -np.inf, own[0] - own[1:])
+                decisive = flagged[row] or strengths[row] >= LIKELY
                 if (top := drops.max()) > (-np.inf if decisive else _TELLING_DROP):
                     shares = drops / top if top > 0 else drops == top
                     marked = np.where(shares >= _SHARE_OF_TOP, shares * strengths[row], 0)
                     weights[place] = np.maximum(weights[place], marked)
         return weights
 
-    def _drops(self, text: str, words: Words, place: range) -> Floats:
-        """How far the log-odds of a stretch of words fall without each of them."""
-        starts, ends = words.starts[place].tolist(), words.ends[place].tolist()
-        rests = (
-            f"{text[starts[0] : start]} {text[end : ends[-1]]}"
-            for start, end in zip(starts, ends, strict=True)
-        )
-        odds = self._odds([text[starts[0] : ends[-1]], *rests])
-        marks = [word in NO_EVIDENCE for word in words.strings(place.start, place.stop)]
-        return np.where(marks, np.float32(-np.inf), odds[0] - odds[1:])
+    def _stretches(self, reading: Reading, rows: Flags) -> Iterator[tuple[int, range]]:
+        """Runs of words, each with its row. Of a long text, only the worst are worth the work."""
+        words, windows = reading.words, cut_windows(reading.words)
+        for row in np.flatnonzero(rows).tolist():
+            text, own = reading.texts[row], slice(*windows.firsts[row : row + 2])
+            places = [*map(range, windows.starts[own], windows.starts[own] + windows.sizes[own])]
+            if len(places) > 1:
+                odds = self._odds([text[words.starts[at[0]] : words.ends[at[-1]]] for at in places])
+                worst = np.argsort(-odds, kind="stable")[:_MOST_STRETCHES]
+                places = [places[at] for at in worst if odds[at] >= min(odds.max(), 0)]
+            yield from ((row, place) for place in places)
 
     def _odds(self, texts: Sequence[str]) -> Floats:
         return self.odds(self._logits(texts), self.manifest.main_label)
@@ -81,3 +84,11 @@ class WholeTexts(Model):
         if self.clean is not None:
             raw = raw - raw[:, [self.clean]]
         return self.calibrate(raw, np.zeros(len(raw), np.int32))
+
+
+def _variants(text: str, words: Words, place: range) -> list[str]:
+    """A stretch of words whole, and then without each of them."""
+    starts, ends = words.starts[place].tolist(), words.ends[place].tolist()
+    first, last = starts[0], ends[-1]
+    rests = (f"{text[first:at]} {text[end:last]}" for at, end in zip(starts, ends, strict=True))
+    return [text[first:last], *rests]

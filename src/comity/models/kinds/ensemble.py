@@ -8,7 +8,7 @@ import numpy as np
 from comity.arrays import Floats, sigmoid, softmax
 from comity.models.folder import Files
 from comity.models.kinds import open_model
-from comity.models.manifest import Calibration, Manifest, SecondReading
+from comity.models.manifest import Manifest
 from comity.models.model import Model
 from comity.models.whole import columns_of
 from comity.text.normalise import normalise
@@ -27,10 +27,7 @@ class Ensemble:
             prefix = MEMBER_FILE.format(number, "")
             own = [name for name in files.names if name.startswith(prefix)]
             contents = {name.removeprefix(prefix): files.read(name) for name in own}
-            fields["calibration"] = Calibration(**fields["calibration"])
-            if reading := fields["second_reading"]:
-                fields["second_reading"] = SecondReading(**reading)
-            self._members.append(open_model(Files(Manifest(**fields), contents)))
+            self._members.append(open_model(Files(Manifest.of(fields), contents)))
         self._weights = np.array(saved["weights"], np.float32).reshape(len(self._members), 1, 1)
         self.columns = tuple({name: 0 for each in self._members for name in columns_of(each)})
 
