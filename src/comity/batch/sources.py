@@ -1,7 +1,7 @@
 """A table or an image as jobs, each of which runs on any thread or machine."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,9 @@ import polars as pl
 from comity import Detector
 from comity.batch.options import Options
 from comity.errors import InputError
+from comity.features.numbers import with_numbers
 from comity.images import Box, ImageReader, load_image
+from comity.models.whole import columns_of
 from comity.tables import Batch, TableReader
 from comity.tables.source import file_status
 from comity.types import MAX_TEXT_BYTES
@@ -57,12 +59,14 @@ class TableSource:
         return self._reader.notes
 
     def jobs(self, detector: Detector, done: int) -> Iterator[Job]:
-        """The rows that follow the first `done`, which ended a batch."""
+        """The rows that follow the first `done`."""
         end = 0
         for batch in self._reader:
             start, end = end, end + batch.frame.height
-            if 0 < done >= end:
-                continue
+            if start < done:
+                if end <= done:
+                    continue
+                batch, start = batch.filter(pl.int_range(start, end, eager=True) >= done), done
             texts = self._reader.texts(batch).fill_null("")
             fits = texts.str.len_bytes() <= MAX_TEXT_BYTES
             if not fits.all() and not self._skip_bad:
@@ -73,13 +77,20 @@ class TableSource:
                 )
             batch, texts = batch.filter(fits), texts.filter(fits)
             yield Job(
-                partial(_score_texts, detector, texts),
+                partial(_score_texts, detector, self._with_numbers(texts, batch, detector)),
                 batch,
                 end,
                 self._reader.fraction_read,
                 empty=int((texts == "").sum()),
                 skipped=len(fits) - len(texts),
             )
+
+    def _with_numbers(self, texts: pl.Series, batch: Batch, detector: Detector) -> Iterable[str]:
+        names = columns_of(detector.model)
+        try:
+            return with_numbers(texts.to_list(), batch.frame, names) if names else texts
+        except InputError as error:
+            raise InputError(f"{self.path}: {error}") from None
 
 
 class ImageSource:
@@ -103,7 +114,7 @@ def shown(path: Path) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
-def _score_texts(detector: Detector, texts: pl.Series) -> Scored:
+def _score_texts(detector: Detector, texts: Iterable[str]) -> Scored:
     return Scored(detector.score(texts).with_columns(pl.col(pl.Float32).round(SCORE_DECIMALS)))
 
 
@@ -116,7 +127,7 @@ def _score_image(
     except InputError as error:
         if not skip_bad:
             raise InputError(f"{name}: {error}, or leave it out with --skip-bad") from None
-        fault = f"skipped, as {str(error).partition(':')[0]}"
+        fault = f"skipped ({error})"
     texts = pl.Series("text", [one["text"] for one in found], pl.String)
     spans = [
         [span | {"score": round(span["score"], SCORE_DECIMALS)} for span in one["spans"]]

@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from comity.errors import InputError, needs_extra
 from comity.images.limits import MAX_IMAGE_BYTES
-from comity.images.tesseract import Box, Word, choose_packs, read_words
+from comity.images.tesseract import Box, Word, choose_packs
 from comity.types import Result
 
 if TYPE_CHECKING:
@@ -42,24 +43,19 @@ class ImageReader:
 
     def __init__(self, languages: str | Iterable[str] | None = None) -> None:
         with needs_extra("images", "Reading images"):
-            import_module("comity.images.pixels")
+            import_module("comity.images.lines")
         self.packs = choose_packs([languages] if isinstance(languages, str) else languages)
+        self._any_script = not languages
 
     def check(self, image: bytes, detector: "Detector") -> ImageResult:
-        from comity.images import pixels
+        from comity.images.lines import read_paragraphs
+        from comity.images.pixels import decode
 
-        picture = pixels.decode(image)
-        words = read_words(pixels.to_pgm(next(pixels.views(picture))), self.packs)
-        text, starts = _join(words)
+        picture = decode(image)
+        text, places = _join(read_paragraphs(picture, self.packs, self._any_script))
         result = detector.check(text)
         boxes = [
-            _around(
-                [
-                    w.box
-                    for w, at in zip(words, starts, strict=True)
-                    if span.start - len(w.text) < at < span.end
-                ]
-            )
+            Box.around(box for start, end, box in places if start < span.end and span.start < end)
             for span in result.spans
         ]
         return ImageResult(result, boxes, *picture.size)
@@ -74,18 +70,10 @@ def load_image(path: str | os.PathLike[str]) -> bytes:
         raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
 
 
-def _join(words: list[Word]) -> tuple[str, list[int]]:
-    """The text, with a line for each paragraph, and where each word starts."""
-    text, starts = "", []
-    for index, word in enumerate(words):
-        if index:
-            text += " " if word.paragraph == words[index - 1].paragraph else "\n"
-        starts.append(len(text))
-        text += word.text
-    return text, starts
-
-
-def _around(boxes: list[Box]) -> Box:
-    left, top = min(box.left for box in boxes), min(box.top for box in boxes)
-    right = max(box.left + box.width for box in boxes)
-    return Box(left, top, right - left, max(box.top + box.height for box in boxes) - top)
+def _join(paragraphs: list[list[Word]]) -> tuple[str, list[tuple[int, int, Box]]]:
+    """The text, with a line for each paragraph, and each word's start, end and box."""
+    places, start = [], 0
+    for word in chain.from_iterable(paragraphs):
+        places.append((start, start + len(word.text), word.box))
+        start += len(word.text) + 1
+    return "\n".join(" ".join(word.text for word in words) for words in paragraphs), places

@@ -16,6 +16,12 @@ PACKS = {
     **{"id": "ind", "it": "ita", "ja": "jpn", "ko": "kor", "pt": "por", "tr": "tur"},
     "zh": "chi_sim",
 }
+# The packs that read each script, the most useful first.
+SCRIPTS = {
+    "Latin": "eng srp_latn dan deu spa fra ind ita por tur",
+    **{"Cyrillic": "rus srp", "Devanagari": "hin mar", "Arabic": "ara", "Greek": "ell"},
+    **{"Bengali": "ben", "Kannada": "kan", "Malayalam": "mal", "Tamil": "tam", "Telugu": "tel"},
+}
 
 
 class OcrError(ComityError):
@@ -30,12 +36,34 @@ class Box(NamedTuple):
     width: int
     height: int
 
+    @classmethod
+    def around(cls, boxes: Iterable["Box"]) -> "Box":
+        corners = [(b.left, b.top, b.left + b.width, b.top + b.height) for b in boxes]
+        lefts, tops, rights, bottoms = zip(*corners, strict=True)
+        return cls(min(lefts), min(tops), max(rights) - min(lefts), max(bottoms) - min(tops))
+
+    def scaled(self, across: float, down: float) -> "Box":
+        return Box(*(int(n * by) for n, by in zip(self, (across, down) * 2, strict=True)))
+
+    def overlaps(self, other: "Box") -> bool:
+        """By more than the tails of letters, which reach into the next line."""
+        both = Box.around([self, other])
+        shared_height = self.height + other.height - both.height
+        beside = both.width >= self.width + other.width
+        return not beside and shared_height > min(self.height, other.height) / 2
+
+    def follows(self, above: "Box") -> bool:
+        """Whether it lies as the next line of a paragraph does."""
+        both = Box.around([self, above])
+        gap = both.height - self.height - above.height
+        return both.width < self.width + above.width and gap < max(self.height, above.height)
+
 
 class Word(NamedTuple):
     text: str
     box: Box
     confidence: float
-    paragraph: tuple[int, int]
+    line: tuple[str, str, str]  # The numbers of its block, its paragraph and its line.
 
 
 def choose_packs(languages: Iterable[str] | None) -> list[str]:
@@ -45,25 +73,44 @@ def choose_packs(languages: Iterable[str] | None) -> list[str]:
     usual = [pack for pack in PACKS.values() if pack in installed] or ["eng"]
     packs = list(dict.fromkeys(pack for name in names for pack in _packs(name))) or usual
     if missing := [pack for pack in packs if pack not in installed]:
-        packages = " ".join(f"tesseract-ocr-{pack.replace('_', '-')}" for pack in missing)
-        raise OcrError(
-            f"Tesseract has no language pack {' or '.join(missing)}: run apt install {packages}, "
-            "or brew install tesseract-lang"
-        )
+        raise OcrError(_lacking(missing))
     return packs
 
 
-def read_words(pgm: bytes, packs: list[str]) -> list[Word]:
+def packs_for(script: str, packs: list[str]) -> list[str]:
+    return [pack for pack in packs if pack in SCRIPTS.get(script, "").split()]
+
+
+def check_script(pgm: bytes, packs: list[str]) -> None:
+    """Refuse upright writing that is plainly in a script which none of `packs` reads."""
+    try:
+        report = _run(["stdin", "stdout", "--psm", "0", "-c", "min_characters_to_try=8"], pgm)
+    except OcrError:  # It found too few letters, or lacks the pack that tells scripts apart.
+        return
+    found = re.search(r"Rotate: 0\n.*Script: (\w+)\nScript confidence: ([\d.]+)", report, re.S)
+    if found and found[1] in SCRIPTS and float(found[2]) >= 2 and not packs_for(found[1], packs):
+        cure = _lacking(SCRIPTS[found[1]].split()[:1])
+        raise InputError(f"the writing seems to be {found[1]}, and {cure}")
+
+
+def read_words(pgm: bytes, packs: list[str], layout: bool) -> list[Word]:
     """`pgm` is never a user's file: Tesseract takes what is no image for a list of addresses."""
-    table = _run(
-        ["stdin", "stdout", "-l", "+".join(packs), "--psm", "6", "-c", "tessedit_create_tsv=1"], pgm
-    )
+    options = ["-l", "+".join(packs), "--psm", "3" if layout else "6"]
+    table = _run(["stdin", "stdout", *options, "-c", "tessedit_create_tsv=1"], pgm)
     rows = (line.split("\t") for line in table.split("\n")[1:] if line)
     return [
-        Word(text.strip(), Box(*map(int, box)), float(sure) / 100, (int(block), int(paragraph)))
-        for _, _, block, paragraph, _, _, *box, sure, text in rows
+        Word(text.strip(), Box(*map(int, box)), float(sure) / 100, (block, paragraph, line))
+        for _, _, block, paragraph, line, _, *box, sure, text in rows
         if text.strip()
     ]
+
+
+def _lacking(packs: list[str]) -> str:
+    packages = " ".join(f"tesseract-ocr-{pack.replace('_', '-')}" for pack in packs)
+    return (
+        f"Tesseract has no language pack {' or '.join(packs)}: run apt install {packages} "
+        "(on macOS, brew install tesseract-lang)"
+    )
 
 
 def _packs(name: str) -> list[str]:
@@ -90,8 +137,8 @@ def _run(arguments: list[str], given: bytes = b"") -> str:
         )
     except OSError:
         raise OcrError(
-            "Reading images needs Tesseract: run apt install tesseract-ocr, "
-            "or brew install tesseract"
+            "Reading images needs Tesseract: run apt install tesseract-ocr "
+            "(on macOS, brew install tesseract)"
         ) from None
     except subprocess.TimeoutExpired:
         raise InputError(f"the image was not read in {SECONDS} s: crop it to its text") from None

@@ -39,7 +39,9 @@ class Dialect:
         inside = r'[^"\t]' if separator == "\t" else '[^"]'
         cell = rf'(?:"(?:{inside}|""){repeat}"|[^"\r\n{separator}]{repeat})'
         rows = rf"\A(?:{cell}(?:{self._gap}{cell}){{{self.width - 1}}}\r?\n)*"
-        regular: str = pl.Series([text]).str.extract(rows, 0).item()
+        block = pl.Series([text]).str
+        whole = block.contains(rf"{rows}\z").item()  # Thrice as quick as finding where they end.
+        regular: str = text if whole else block.extract(rows, 0).item()
         header = separator.join(map(str, range(self.width)))
         data = f"{header}\n{regular}".encode()
         frame = pl.read_csv(data, separator=separator, infer_schema=False)

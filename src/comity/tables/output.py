@@ -48,10 +48,10 @@ class Output:
             if not self.is_stream:
                 tempfile.TemporaryFile(dir=self.target.parent).close()
         for source in inputs:
-            if self.is_same_file(source):
+            if self._is_same_file(source):
                 raise InputError(f"the output would overwrite {source}; name another file with -o")
 
-    def is_same_file(self, path: FilePath) -> bool:
+    def _is_same_file(self, path: FilePath) -> bool:
         with suppress(OSError):
             own = os.fstat(sys.stdout.fileno()) if self.is_standard else self.path.stat()
             other = os.fstat(0) if Path(path) == STANDARD_STREAM else Path(path).stat()

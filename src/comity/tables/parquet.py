@@ -8,7 +8,7 @@ import polars as pl
 from comity.errors import InputError
 from comity.tables.source import BATCH_ROWS, Batch, Source
 
-_SLICE_BYTES, _BATCH_BYTES = 16 << 20, 2 << 20
+_SLICE_BYTES, _BATCH_BYTES = 16 << 20, 1 << 20
 _FIRST_SLICE_ROWS = 256
 
 

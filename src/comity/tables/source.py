@@ -7,9 +7,8 @@ from typing import IO
 
 import polars as pl
 
-from comity.tables.columns import Wanted
-
 from comity.errors import InputError
+from comity.tables.columns import Wanted
 
 BATCH_ROWS = 50_000
 STANDARD_STREAM = Path("-")

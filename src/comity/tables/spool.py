@@ -33,9 +33,8 @@ class Spool:
     @classmethod
     def beside(cls, target: Path, job: str) -> "Spool":
         """In a private folder, with the records that the same `job` left there."""
-        folder = target.with_name(
-            f".{target.name[-60:]}.{zlib.crc32(bytes(target.relative_to(target.parent))):08x}.unfinished"
-        )
+        name = f".{target.name[:50]}.{zlib.crc32(os.fsencode(target.name)):08x}.unfinished"
+        folder = target.with_name(name)
         folder.mkdir(0o700, exist_ok=True)
         rows = folder / "rows"
         if sys.platform != "win32" and (folder.is_symlink() or not _is_ours(folder)):
@@ -54,7 +53,7 @@ class Spool:
         return cls(file, len(title), folder)
 
     def append(self, note: dict[str, Any], frames: list[pl.DataFrame]) -> None:
-        blocks = [frame.write_ipc(None, compression="lz4").getvalue() for frame in frames]
+        blocks = [frame.write_ipc(None).getbuffer() for frame in frames]
         record = b"".join([json.dumps([note, *map(len, blocks)]).encode(), b"\n", *blocks])
         self._file.write(_SIZE_AND_CHECKSUM.pack(len(record), zlib.crc32(record)))
         self._file.write(record)

@@ -1,11 +1,12 @@
-"""Reading XLSX workbooks."""
+"""Reading XLSX workbooks. Calamine holds a whole sheet; only a batch of it becomes Python's."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import chain, islice
 from typing import Any
 
 import polars as pl
-from python_calamine import CalamineError, CalamineWorkbook, CellError
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError
 
 from comity.errors import InputError
 from comity.tables import columns
@@ -13,66 +14,90 @@ from comity.tables.cells import cell_text, to_column, to_json
 from comity.tables.source import BATCH_ROWS, Batch, Source
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Sheet:
-    name: str
-    titles: int
-    header: list[str]
-    rows: list[list[Any]]
+    """`length` counts the rows that are not blank, and `titles` those above the header."""
+
+    cells: CalamineSheet
+    top: list[list[str]]
+    titles: int | None
+    length: int = 0
+    used: set[int] = field(default_factory=set)
+
+    def trimmed(self, row: list[Any]) -> list[Any]:
+        """Less the empty margins that a wide title leaves."""
+        return row[min(self.used) : max(self.used) + 1]
+
+    @property
+    def header(self) -> list[str] | None:
+        return None if self.titles is None else self.trimmed(self.top[self.titles])
+
+    def body(self) -> Iterator[list[Any]]:
+        for row in islice(_rows(self.cells), (self.titles or 0) + 1, None):
+            yield list(map(_value, self.trimmed(row)))
 
 
 def read_workbook(source: Source) -> Iterator[Batch]:
     """The longest sheet that has a text column, and every sheet with the same header."""
-    grids = _load(source)
-    if not grids:
-        return
-    tops = {name: _top(grid) for name, grid in grids.items()}
-    sheets = [
-        _sheet(name, grids[name], index)
-        for name, top in tops.items()
-        if (index := columns.find_header(top, source.text_column)) is not None
-    ]
+    sheets = _load(source)
     if not sheets:
-        longest = max(grids, key=lambda name: len(grids[name]))
-        raise columns.no_header(tops[longest], source.text_column)
-    header = max(sheets, key=lambda sheet: len(sheet.rows)).header
-    sheets = [sheet for sheet in sheets if sheet.header == header]
-    names = [sheet.name for sheet in sheets]
-    if len(grids) > 1:
-        source.notes.append(f"read the sheet {' and '.join(map(repr, names))}")
-    for name in grids:
-        if name not in names:
-            source.notes.append(f"skipped the sheet {name!r}, which has other columns")
-    source.skip_titles(sum(sheet.titles for sheet in sheets))
-    rows = [row for sheet in sheets for row in sheet.rows]
-    headings = columns.unique_names(header)
-    for start in range(0, len(rows) or 1, BATCH_ROWS):
-        part = rows[start : start + BATCH_ROWS]
-        source.fraction_read = (start + len(part)) / (len(rows) or 1)
+        return
+    longest = max(
+        sheets, key=lambda sheet: (bool(sheet.header), sheet.length - (sheet.titles or 0))
+    )
+    if not (header := longest.header):
+        raise columns.no_header(longest.top, source.text_column)
+    read = [sheet for sheet in sheets if sheet.header == header]
+    if len(sheets) > 1:
+        source.notes.append(f"read the sheet {' and '.join(repr(s.cells.name) for s in read)}")
+    for sheet in sheets:
+        if sheet.header != header:
+            source.notes.append(f"skipped the sheet {sheet.cells.name!r}, which has other columns")
+    titles = sum(sheet.titles or 0 for sheet in read)
+    source.skip_titles(titles)
+    total = sum(sheet.length - 1 for sheet in read) - titles
+    rows, headings = chain.from_iterable(s.body() for s in read), columns.unique_names(header)
+    for start in range(0, total or 1, BATCH_ROWS):
+        part = list(islice(rows, BATCH_ROWS))
+        source.fraction_read = (start + len(part)) / (total or 1)
         yield _batch(part, headings, source.as_text)
 
 
-def _load(source: Source) -> dict[str, list[list[Any]]]:
-    """The rows of each sheet that has any."""
-    grids = {}
+def _load(source: Source) -> list[_Sheet]:
+    """Each sheet that has any rows."""
     try:
         book = CalamineWorkbook.from_filelike(source.stream)
         if source.sheet is not None and source.sheet not in book.sheet_names:
             raise InputError(
                 f"there is no sheet {source.sheet!r}; give --sheet one of {book.sheet_names}"
             )
-        for name in book.sheet_names if source.sheet is None else [source.sheet]:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-            cells = sheet.to_python(preserve_errors=True, empty_as_none=True)
-            rows = [[_value(cell) for cell in row] for row in cells if any(map(_filled, row))]
-            source.blank_rows += len(cells) - len(rows)
-            if rows:
-                grids[name] = rows
+        names = book.sheet_names if source.sheet is None else [source.sheet]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     except CalamineError as error:
         raise InputError(
             f"not a readable workbook ({error}); save it again as XLSX, without a password"
         ) from None
-    return grids
+    surveyed = [_survey(cells, source) for cells in sheets if cells.height]
+    return [sheet for sheet in surveyed if sheet.length]
+
+
+def _survey(cells: CalamineSheet, source: Source) -> _Sheet:
+    top = [
+        ["" if cell is None else cell_text(_value(cell)) for cell in row]
+        for row in islice(_rows(cells), columns.HEADER_SEARCH_ROWS)
+    ]
+    sheet = _Sheet(cells, top, columns.find_header(top, source.text_column))
+    for row in _rows(cells):
+        sheet.length += 1
+        if sheet.length > (sheet.titles or 0) and not {0, len(row) - 1} <= sheet.used:
+            sheet.used.update(n for n, cell in enumerate(row) if _filled(cell))
+    source.blank_rows += cells.height - sheet.length
+    return sheet
+
+
+def _rows(cells: CalamineSheet) -> Iterator[list[Any]]:
+    rows = cells.iter_rows(preserve_errors=True, empty_as_none=True)
+    return (row for row in rows if any(map(_filled, row)))
 
 
 def _value(cell: object) -> object:
@@ -83,18 +108,6 @@ def _value(cell: object) -> object:
 
 def _filled(cell: object) -> bool:
     return bool(cell.strip()) if isinstance(cell, str) else cell is not None
-
-
-def _top(grid: list[list[Any]]) -> list[list[str]]:
-    rows = grid[: columns.HEADER_SEARCH_ROWS]
-    return [["" if cell is None else cell_text(cell) for cell in row] for row in rows]
-
-
-def _sheet(name: str, grid: list[list[Any]], index: int) -> _Sheet:
-    """The table under row `index`, less the empty margins that a wide title leaves."""
-    used = [n for n in range(len(grid[0])) if any(_filled(row[n]) for row in grid[index:])]
-    header, *rows = (row[used[0] : used[-1] + 1] for row in grid[index:])
-    return _Sheet(name, index, _top([header])[0], rows)
 
 
 def _batch(rows: list[list[Any]], headings: dict[str, str], as_text: bool) -> Batch:

@@ -90,9 +90,6 @@ class TableWriter:
         if error and keep:
             error.add_note(f"The same command goes on from the work kept in {self._spool.folder}")
 
-    def refuse_overwriting(self, reader: Any) -> None:
-        Output(self.output.path, [reader.path])
-
     def recover(self) -> Iterator[Any]:
         """The `mark` of each batch that an unfinished run added. Read them all before `add`."""
         with self.output.reporting():
