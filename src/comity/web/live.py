@@ -130,6 +130,6 @@ def _portable(place: str | os.PathLike[str] | None, settings: Settings) -> str |
 def _load(model: str, policy: Path | None, old: _Loaded | None) -> _Loaded:
     model_stamp = stamp(Path(model, MANIFEST))
     if old and (old.model, old.model_stamp) == (model, model_stamp):
-        return old._replace(policy=policy, detector=Detector(old.detector.model, policy))
+        return old._replace(policy=policy, detector=warm(Detector(old.detector.model, policy)))
     detector = warm(Detector(model, policy))
     return _Loaded(model, policy, model_stamp, detector, Attributes(detector.model))

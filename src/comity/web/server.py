@@ -45,7 +45,7 @@ _log = logging.getLogger("comity")
 def serve(settings: Settings) -> None:
     settings, listener = prepare(settings)
     if settings.workers == 1:
-        server = uvicorn.Server(configure(_start(settings)))
+        server = uvicorn.Server(configure(_start(settings, listener)))
         signal.signal(signal.SIGTERM, server.handle_exit)  # Uvicorn raises it again at the end.
         return server.run([listener])
     with tempfile.TemporaryDirectory(prefix="comity-") as scratch:
@@ -117,12 +117,14 @@ def _bind(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _start(settings: Settings) -> ASGIApp:
+def _start(settings: Settings, listener: socket.socket | None = None) -> ASGIApp:
     tune_allocator()
     app = create_app(settings)
     gc.collect()
     release_memory()
     gc.freeze()  # A later collection would pause every request to walk the imported modules.
+    if listener:  # So that a script may connect as soon as it reads the next line.
+        listener.listen()
     model, data = app.service.live.model, settings.data
     print(f"Serving the model {model} on {settings.url}, with data in {data}", file=sys.stderr)
     return app
