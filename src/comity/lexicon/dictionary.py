@@ -44,6 +44,9 @@ class Dictionary:
     def has_key(self, key: str) -> bool:
         return key in self._lemmas or key in self._marked
 
+    def among(self, keys: set[str]) -> set[str]:
+        return (self._lemmas.keys() & keys) | (self._marked.keys() & keys)
+
     def respell(self, word: str) -> str:
         """The word, with the diacritics put back where it is unknown and only one way fits."""
         word = self.spell(word)

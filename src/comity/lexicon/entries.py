@@ -13,7 +13,7 @@ CATEGORIES = (
 STATUSES = ("proposed", "accepted", "rejected")
 SHORT_POS = {"noun": "n", "verb": "v", "adjective": "a", "adverb": "av"}
 MAX_TERM_LENGTH = 200
-_LONG_POS = {short: pos for pos, short in SHORT_POS.items()}
+_LONG_POS = {name: pos for pos, short in SHORT_POS.items() for name in (pos, short)}
 _LANGUAGE = re.compile(r"[A-Za-z]{2,8}(-[A-Za-z0-9]{1,8})*")
 _LINK = re.compile(r'[A-Za-z][A-Za-z0-9+.-]*://[^\s\x00-\x20<>"{}|^`\\\ufffe\uffff]{1,1000}')
 
@@ -117,7 +117,7 @@ class Entry:
         check_choice("status", self.status, STATUSES)
         _check_range("probability", self.probability, 0, 1)
         _without_repeats(self, "forms", "irregular")
-        object.__setattr__(self, "pos", _LONG_POS.get(self.pos, self.pos))
+        object.__setattr__(self, "pos", _LONG_POS.get(self.pos.lower().rstrip("."), self.pos))
         if self.frequencies:  # One for each corpus, in the order of their names.
             named = sorted({each.corpus: each for each in self.frequencies}.items())
             object.__setattr__(self, "frequencies", tuple(each for _, each in named))

@@ -4,11 +4,11 @@ import csv
 import io
 import os
 import re
-import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from comity.errors import InputError, needs_extra
 from comity.lexicon import format_table
@@ -16,6 +16,9 @@ from comity.lexicon.entries import Entry, check_language
 from comity.lexicon.fields import Tell, within
 from comity.lexicon.format_table import LEMMA_COLUMNS, name_of
 from comity.text.decoding import MAX_ROW_LENGTH, split_lines, text_blocks
+
+if TYPE_CHECKING:
+    from comity.tables import Output
 
 FilePath = str | os.PathLike[str]
 MAX_BYTES = 200 << 20
@@ -73,36 +76,23 @@ def parse_lexicon(data: bytes, suffix: str, encoding: str | None, tell: Tell) ->
 
 def write_lexicon(entries: Sequence[Entry], path: FilePath) -> None:
     """The file appears whole or not at all."""
-    path = Path(path)
-    check_output(path)
-    if (suffix := path.suffix.lower()) in TABLES:
-        _write_table(entries, path)
-        return
     from comity.lexicon.format_xml import to_xml
     from comity.lexicon.turtle_writing import to_turtle
 
-    target = Path(os.path.realpath(path))
-    draft = target.with_name(f".comity-{secrets.token_hex(4)}.part")
-    try:
-        draft.write_bytes((to_xml if suffix == ".xml" else to_turtle)(entries).encode())
-        draft.replace(target)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}; name another file") from None
-    finally:
-        if os.path.exists(draft):  # noqa: PTH110 (Path.exists can raise)
-            draft.unlink()
+    output, suffix = check_output(Path(path)), Path(path).suffix.lower()
+    if suffix in TABLES:
+        _write_table(entries, path)
+        return
+    with output.open() as stream:
+        stream.write((to_xml if suffix == ".xml" else to_turtle)(entries).encode())
 
 
-def check_output(path: Path, *inputs: Path | None) -> None:
+def check_output(path: Path, *inputs: Path | None) -> "Output":
+    from comity.tables import Output
+
     if path.suffix.lower() not in WRITTEN:
         raise InputError(f"{path}: cannot write a lexicon of this type; use {', '.join(WRITTEN)}")
-    if not os.access(path.parent, os.W_OK):
-        raise InputError(
-            f"cannot write {path}: name a file in a folder that exists and is writable"
-        )
-    for each in inputs:
-        if each and each.exists() and path.exists() and path.samefile(each):
-            raise InputError(f"the output would overwrite {each}; name another file with -o")
+    return Output(path, filter(None, inputs), table=False)
 
 
 def _decoded(data: bytes, encoding: str | None) -> str:
@@ -167,7 +157,7 @@ def _from_table(path: Path, encoding: str | None, tell: Tell) -> list[Entry]:
         return format_table.from_rows(list(columns), enumerate(rows, 2), tell)
 
 
-def _write_table(entries: Sequence[Entry], path: Path) -> None:
+def _write_table(entries: Sequence[Entry], path: FilePath) -> None:
     import polars as pl
 
     from comity.tables import write_table

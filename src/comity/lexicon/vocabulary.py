@@ -143,24 +143,28 @@ class Vocabulary:
 
     def _near(self, key: str) -> list[Reading]:
         """The closest word with the same first letter, for a word that no dictionary has."""
+        if len(key) < _LETTERS_FOR_EDITS[0] or key.isdigit() or "'" in key or self._is_known(key):
+            return []
         from rapidfuzz import process
         from rapidfuzz.distance import OSA
 
-        if len(key) < _LETTERS_FOR_EDITS[0] or key.isdigit() or "'" in key or self._is_known(key):
+        edits = min(self._distance, bisect(_LETTERS_FOR_EDITS, len(key)))
+        choices = [
+            each
+            for size in range(len(key) - edits, len(key) + edits + 1)
+            for edge in _edges(key, size)
+            for each in self._by_edge.get(edge, ())
+        ]
+        best = process.extractOne(key, choices, scorer=OSA.distance, score_cutoff=edits)
+        if not best or best[1] > bisect(_LETTERS_FOR_EDITS, len(meant := best[0])):
             return []
-        edits = min(self._distance, sum(len(key) >= least for least in _LETTERS_FOR_EDITS))
-        for size in sorted(range(len(key) - edits, len(key) + edits + 1), reverse=True):
-            allowed = min(edits, sum(size >= least for least in _LETTERS_FOR_EDITS))
-            choices = self._by_shape.get((key[0], size), []) if allowed else []
-            if best := process.extractOne(key, choices, scorer=OSA.distance, score_cutoff=allowed):
-                if not _is_slip(key, best[0]) and self._has_rival(key):
-                    return []
-                return [
-                    (number, way)
-                    for number, way in self._as(MISSPELT, best[0])
-                    if self._words[number].dictionary or size >= _LETTERS_WITHOUT_DICTIONARY
-                ]
-        return []
+        if not _is_slip(key, meant) and self._has_rival(key):
+            return []
+        return [
+            (number, way)
+            for number, way in self._as(MISSPELT, meant)
+            if self._words[number].dictionary or len(meant) >= _LETTERS_WITHOUT_DICTIONARY
+        ]
 
     def _has_rival(self, key: str) -> bool:
         """Whether an ordinary word is one edit away too, as `freedom` is from `feedom`."""
@@ -171,7 +175,8 @@ class Vocabulary:
             for letter in letters
             for cut in (0, 1)
         }
-        return any(self._is_known(each) for each in edits if each not in self._whole)
+        known = (each for dictionary in self._dictionaries for each in dictionary.among(edits))
+        return any(each not in self._whole for each in known)
 
     @cached_property
     def _by_shape(self) -> dict[tuple[str, int], list[str]]:
@@ -179,6 +184,19 @@ class Vocabulary:
         for key in filter(None, self._whole):
             keys[key[0], len(key)].append(key)
         return dict(keys)
+
+    @cached_property
+    def _by_edge(self) -> dict[tuple[str, int], list[str]]:
+        keys = defaultdict(list)
+        for key in self._whole:
+            for edge in _edges(key, len(key)) if len(key) >= _LETTERS_FOR_EDITS[0] else ():
+                keys[edge].append(key)
+        return dict(keys)
+
+
+def _edges(key: str, size: int) -> tuple[tuple[str, int], ...]:
+    """One edit after the first letter leaves either the second letter or the last in place."""
+    return (key[:2], size), (f"{key[0]}…{key[-1]}", size)
 
 
 def _is_slip(key: str, meant: str) -> bool:
