@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -76,9 +75,9 @@ def import_file(
     outcomes: Counter[str] = Counter()
     with ThreadPoolExecutor(1) as pool:  # A batch is scored while the one before is stored.
         scoring = (pool.submit(_scored, detector, part) for part in _batches(store, frame))
-        for this, _ in pairwise(chain(scoring, [None])):
-            assert this is not None
-            part, new, scored = this.result()
+        ahead = next(scoring, None)
+        while ahead:
+            (part, new, scored), ahead = ahead.result(), next(scoring, None)
             own = add_items(store, detector, new, scored)
             outcomes.update(own)
             report(outcomes.total() - outcomes["decided"], frame.height)
