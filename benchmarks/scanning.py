@@ -20,6 +20,8 @@ from distributed import LocalCluster
 
 from comity import Detector
 
+WORKER_SETTINGS = {"MALLOC_TRIM_THRESHOLD_": "268435456", "MALLOC_MMAP_THRESHOLD_": "33554432"}
+
 
 def make_rows(corpora: Path, count: int) -> pl.DataFrame:
     tweets = pl.read_parquet(corpora / "tweeteval-emoji/*.parquet")["text"]
@@ -75,6 +77,7 @@ def main(corpora: Path, count: int = 5_000_000) -> None:
                 show(f"From {name}", size, *run_scan(source))
         rows[: count // 5].write_parquet(source)
         show("From Parquet", count // 5, *run_scan(source))
+        os.environ.update(WORKER_SETTINGS)
         with LocalCluster(
             n_workers=os.cpu_count(),
             threads_per_worker=1,

@@ -19,7 +19,11 @@ from comity.tables.source import file_status
 from comity.types import MAX_TEXT_BYTES
 
 _BOX = pl.Struct(dict.fromkeys(Box._fields, pl.Int32))
-_SPAN = {"start": pl.Int32, "end": pl.Int32, "text": pl.String, "score": pl.Float64, "box": _BOX}
+_SPANS = pl.List(
+    pl.Struct(
+        {"start": pl.Int32, "end": pl.Int32, "text": pl.String, "score": pl.Float64, "box": _BOX}
+    )
+)
 SCORE_DECIMALS = 4
 
 
@@ -136,5 +140,5 @@ def _score_image(
     scores = _score_texts(detector, texts).scores
     read = pl.DataFrame([pl.Series("file", [name] * len(found), pl.String), texts])
     return Scored(
-        scores.hstack([pl.Series("spans", spans, pl.List(pl.Struct(_SPAN)))]), read, fault
+        scores.hstack([pl.Series("spans", spans, _SPANS)]), read, fault
     )

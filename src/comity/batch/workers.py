@@ -80,7 +80,7 @@ def _connect(address: str) -> "Client":
     if ":" not in address or address.startswith("inproc"):
         raise InputError(f"{address!r} is not a scheduler's address; {cure}")
     try:
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, RuntimeError, TypeError) as error:
         raise ClusterError(f"cannot reach {address} ({_cause(error)}); {cure}") from None
 
