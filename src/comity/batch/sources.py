@@ -139,6 +139,4 @@ def _score_image(
     ]
     scores = _score_texts(detector, texts).scores
     read = pl.DataFrame([pl.Series("file", [name] * len(found), pl.String), texts])
-    return Scored(
-        scores.hstack([pl.Series("spans", spans, _SPANS)]), read, fault
-    )
+    return Scored(scores.hstack([pl.Series("spans", spans, _SPANS)]), read, fault)

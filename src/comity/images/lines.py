@@ -98,7 +98,10 @@ def _script(word: Word) -> str:
 def _is_legible(words: list[Word], flat: bool) -> bool:
     """The grain of a photograph reads as doubtful scraps of a letter or two."""
     whole = any(len(w.text) > 2 and _script(w) and w.confidence >= _LEGIBLE for w in words)
-    return _confidence(words) >= ((_LEGIBLE if flat else _DOUBTFUL) if whole else _SURE)
+    if whole:
+        return _confidence(words) >= (_LEGIBLE if flat else _DOUBTFUL)
+    worded = flat or any(len(word.text) > 1 and _script(word) for word in words)
+    return worded and _confidence(words) >= _SURE
 
 
 def _confidence(words: list[Word]) -> float:

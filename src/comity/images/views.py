@@ -25,7 +25,8 @@ def contrast(grey: Image.Image) -> Image.Image:
     step = tallest_letter(grey) // 11
     small = grey.resize((grey.width // step + 1, grey.height // step + 1), Image.Resampling.NEAREST)
     ground = small.filter(ImageFilter.MedianFilter(11))
-    grey = _resized(grey, 2 if grey.width < 700 else 1, most_pixels=MAX_PIXELS)
+    scale = 2 if grey.width < 700 else min(1, 2560 / grey.width)
+    grey = _resized(grey, scale, most_pixels=MAX_PIXELS)
     darkest, lightest = (
         ground.filter(extreme(3)).resize(grey.size, Image.Resampling.NEAREST)
         for extreme in (ImageFilter.MinFilter, ImageFilter.MaxFilter)
