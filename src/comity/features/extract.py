@@ -19,6 +19,7 @@ from comity.features.style import style_features
 from comity.features.topics import Topics
 from comity.lexicon.keyness import word_table
 from comity.tables.columns import unique_names
+from comity.tables.source import file_status
 
 MOST_TOPICS = 200
 _BATCH_CHARACTERS = 1_000_000
@@ -39,6 +40,8 @@ class Options:
             raise InputError(f"The edit distance is {self.distance}: give 0, 1 or 2")
         if not 0 <= self.topics <= MOST_TOPICS:
             raise InputError(f"There cannot be {self.topics} topics: give 0 to {MOST_TOPICS}")
+        for path in self.word_lists:
+            file_status(Path(path))
 
 
 class Extractor:
@@ -108,7 +111,7 @@ class Extractor:
         columns.append(pl.Series("profane_near_you", near[:, 1]))
         columns += [*sentiment_features(texts), *self.topics.features(tokens, len(texts))]
         if self._parser:
-            columns += self._parser.features(texts)
+            columns += self._parser.features(texts).get_columns()
         for name, own in self._lists.items():
             hits, near = own.hits(texts, words, yous)
             names = [f"list_{name}", *(f"list_{name}_{_plain(each)}" for each in own.categories)]

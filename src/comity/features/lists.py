@@ -116,4 +116,4 @@ def _liwc(lines: Sequence[str], language: str) -> list[Term]:
 
 
 def _places(words: pl.DataFrame) -> NDArray[np.int64]:
-    return words["row"].to_numpy() * _ROW + words["start"].to_numpy()
+    return np.asarray(words["row"].to_numpy() * _ROW + words["start"].to_numpy())

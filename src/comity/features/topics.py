@@ -24,10 +24,12 @@ class Topics:
     @classmethod
     def learn(cls, texts: Sequence[str], count: int, seed: int) -> "Topics":
         """Where there are too few texts or words for them all, the last topics are empty."""
-        from sklearn.decomposition import NMF
+        if not count:
+            return cls(0, {})
+        from sklearn.decomposition import NMF  # Scoring needs none of its slow import.
         from sklearn.preprocessing import normalize
 
-        rows = np.random.default_rng(seed).permutation(len(texts))[: _MOST_TEXTS * bool(count)]
+        rows = np.random.default_rng(seed).permutation(len(texts))[:_MOST_TEXTS]
         words = word_table([texts[row][:_MOST_CHARACTERS] for row in rows.tolist()])
         words = words.join(function_words(words), "word", "anti")
         most = len(rows) * (_COMMONEST_SHARE if len(rows) > _MANY_TEXTS else 1)

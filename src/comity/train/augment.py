@@ -6,7 +6,7 @@ from random import Random
 
 import numpy as np
 
-from comity.arrays import Floats
+from comity.arrays import Floats, Ints
 from comity.detect.detector import Detector
 from comity.evaluate.labelled import Labelled
 from comity.evaluate.splits import NO_WORDS, group_copies
@@ -58,17 +58,16 @@ def with_guesses(data: Labelled, texts: Sequence[str], model: Model) -> Labelled
     chosen: list[int] = []
     for number, share in enumerate(shares / shares.sum()):
         rows = np.flatnonzero((classes == number) & (sureness >= SURE))
-        chosen += rows[np.argsort(-sureness[rows], kind="stable")][
-            : round(share * len(texts))
-        ].tolist()
+        surest = rows[np.argsort(-sureness[rows], kind="stable")]
+        chosen += surest[: round(share * len(texts))].tolist()
     chosen.sort()
     return _joined(data, [texts[row] for row in chosen], guesses[chosen], None)
 
 
-def _classes(targets: Floats, data: Labelled) -> np.ndarray:
+def _classes(targets: Floats, data: Labelled) -> Ints:
     if data.scheme.target == "multi-class":
-        return np.asarray(targets.argmax(axis=1))
-    return np.asarray((targets == 1).any(axis=1), int)
+        return np.asarray(targets.argmax(axis=1), np.int32)
+    return np.asarray((targets == 1).any(axis=1), np.int32)
 
 
 def _joined(

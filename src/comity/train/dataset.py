@@ -144,7 +144,7 @@ def _disputed(data: Labelled, groups: Ints) -> int:
     sides = np.zeros((2, groups.max() + 1, data.targets.shape[1]), bool)
     for value, side in enumerate(sides):
         np.logical_or.at(side, groups, data.targets == value)
-    return int(sides.all(axis=0).any(axis=1).sum())
+    return int((sides[0] & sides[1]).any(axis=1).sum())
 
 
 def _counts(data: Labelled) -> dict[str, int]:

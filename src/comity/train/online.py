@@ -26,7 +26,7 @@ with needs_extra("train", "Training"):
     from comity.features.extract import Extractor, Options
 
 ONLINE_KINDS = ("hoeffding-tree", "adaptive-forest")
-_LEAST_CHANCE = 1e-3
+_LEAST_CHANCE, _FEATURES_TRIED = 1e-3, 15
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,10 @@ class _Scorer:
         self._linear: Linear | None = None
         self._learners: list[Any] = [
             ARFClassifier(
-                settings.trees, max_features=0.3, grace_period=settings.grace, seed=job.seed
+                settings.trees,
+                max_features=_FEATURES_TRIED,
+                grace_period=settings.grace,
+                seed=job.seed,
             )
             if job.manifest.kind == "adaptive-forest"
             else HoeffdingTreeClassifier(grace_period=settings.grace, delta=0.01)

@@ -27,8 +27,8 @@ class Weights(NamedTuple):
     table: Floats
     bias: Floats
 
-    def saved(self) -> dict[str, bytes]:
-        return {WEIGHTS: safetensors.numpy.save(self._asdict())}
+    def saved(self, name: str = WEIGHTS) -> dict[str, bytes]:
+        return {name: safetensors.numpy.save(self._asdict())}
 
 
 class Linear:
@@ -41,12 +41,12 @@ class Linear:
         return np.concatenate([_score(*grams, self._rows, table) for grams in batches]) + bias
 
 
-def load(files: Files) -> Linear:
+def load(files: Files, name: str = WEIGHTS) -> Linear:
     try:
-        arrays = safetensors.numpy.load(files.read(WEIGHTS))
-        weights = Weights(**{name: array.copy() for name, array in arrays.items()})
+        arrays = safetensors.numpy.load(files.read(name))
+        weights = Weights(**{part: array.copy() for part, array in arrays.items()})
     except (safetensors.SafetensorError, TypeError) as error:
-        raise files.damaged(WEIGHTS) from error
+        raise files.damaged(name) from error
     longest, buckets, table, bias = weights
     outputs = len(files.manifest.outputs)
     if not (
@@ -55,7 +55,7 @@ def load(files: Files) -> Linear:
         == ((2,), (buckets.size + 1, outputs, 2), (outputs,))
         and ((buckets >= 0) & (buckets < BUCKETS)).all()
     ):
-        raise files.damaged(WEIGHTS)
+        raise files.damaged(name)
     check_longest(*longest)
     return Linear(weights)
 

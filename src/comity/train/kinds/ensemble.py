@@ -33,7 +33,7 @@ class Member(NamedTuple):
 class Settings:
     """A member is a kind's name, or a table of `kind`, any `seed` and `from`, and its settings."""
 
-    members: tuple[str | dict[str, Any], ...] = ("compact", "linear")
+    members: tuple[str | dict[str, Any], ...] = ("trees", "compact")
     method: Literal["weighted", "average", "vote"] = "weighted"
 
     def __post_init__(self) -> None:
@@ -50,7 +50,8 @@ class Settings:
 
 
 def fit(job: Job, settings: Settings) -> dict[str, bytes]:
-    members, models, files = settings.chosen(), [], {}
+    members, models = settings.chosen(), []
+    files: dict[str, bytes] = {}
 
     def report(before: int, done: float, total: float) -> None:
         job.report(before + done / total, len(members))
@@ -79,16 +80,11 @@ def fit(job: Job, settings: Settings) -> dict[str, bytes]:
         "weights": weights.round(4).tolist(),
         "members": [asdict(model.manifest) for model in models],
     }
-    scores = [job.held.texts and measure(Detector(model), job.held).macro_f1 for model in models]
-    job.sections["Members"] = table(
-        ("Member", "Weight", "Held-out macro-F1"),
-        [
-            (f"{number}, {member.kind}", weight, score or None)
-            for number, (member, weight, score) in enumerate(
-                zip(members, weights.tolist(), scores, strict=True), 1
-            )
-        ],
-    )
+    rows = []
+    for number, (model, weight) in enumerate(zip(models, weights.tolist(), strict=True), 1):
+        score = measure(Detector(model), job.held).macro_f1 if job.held.texts else None
+        rows.append((f"{number}, {model.manifest.kind}", weight, score))
+    job.sections["Members"] = table(("Member", "Weight", "Held-out macro-F1"), rows)
     return files | {MEMBERS: json.dumps(saved, indent=1).encode()}
 
 
@@ -118,6 +114,6 @@ def _weigh(logits: Floats, held: Labelled) -> Doubles:
         if used.sum() == 1:
             return used.astype(float)
         if weights[used].min() > 0:
-            return weights / weights.sum()
+            return np.asarray(weights / weights.sum())
         worst = np.where(used, weights, np.inf).argmin()
         used[worst], weights[worst] = False, 0

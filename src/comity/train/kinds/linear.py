@@ -24,6 +24,7 @@ _USUAL_COST = {"logistic": 4.0, "svm": 0.3, "naive-bayes": 3.0, "passive-aggress
 _SVM_SCALE = 3.0  # About what turns a margin into a logit, where few rows are held out to tell.
 _SMOOTHING = 0.3
 _SMALL_TABLE = 2000
+_MOST_FOR_LIBLINEAR = 25_000_000  # Amounts. It copies each into 24 bytes, and SGD copies none.
 
 
 @dataclass(frozen=True)
@@ -32,13 +33,14 @@ class Settings:
     weighting: Literal["bayes", "tfidf"] = "bayes"
     characters: int = 5
     words: int = 2
+    fewest_texts: int | None = None
     cost: float | None = None
     balanced: bool = False
 
     def __post_init__(self) -> None:
         check_longest(self.characters, self.words)
-        if self.cost == 0:
-            raise InputError("cost must be over 0")
+        if 0 in (self.cost, self.fewest_texts):
+            raise InputError("cost and fewest_texts must be over 0")
 
 
 def fit(job: Job, settings: Settings) -> dict[str, bytes]:
@@ -65,28 +67,24 @@ def fit_weights(
         if truth.all() or not truth.any():
             bias[output] = np.log((truth.sum() + 1) / ((~truth).sum() + 1))
             continue
-        rows = matrix if outputs == 1 and known.all() else matrix[known]  # It is changed in place.
+        rows = matrix if known.all() else matrix[known]
         scales = _scales(rows, truth, settings)
-        rows.data *= scales[rows.indices]
-        lengths = np.sqrt(row_norms(rows, squared=True) + LEAST_SQUARE)
-        rows.data /= np.repeat(lengths, np.diff(rows.indptr))
-        weights, bias[output] = _learn(rows, truth, settings, seed)
+        weights, bias[output] = _learn(_scaled(rows, scales), truth, settings, seed)
         table[:, output] = np.c_[weights * scales, scales**2]
     return Weights(np.array([settings.characters, settings.words], np.int32), buckets, table, bias)
 
 
 def _count(texts: Sequence[str], settings: Settings) -> tuple[Ints, csr_array]:
     """The buckets worth keeping, and the texts' amounts of them, after an empty column."""
-    parts = list(hash_grams(texts, settings.characters, settings.words))
     holders = np.zeros(BUCKETS, np.int32)
-    for part in parts:
+    for part in hash_grams(texts, settings.characters, settings.words):
         np.add.at(holders, part.buckets, np.int32(1))
-    buckets = np.flatnonzero(holders > (len(texts) > _SMALL_TABLE)).astype(np.int32)
+    fewest = settings.fewest_texts or (2 if len(texts) > _SMALL_TABLE else 1)
+    buckets = np.flatnonzero(holders >= fewest).astype(np.int32)
     rows, total = rows_of(buckets), int(holders[buckets].sum())
     amounts, columns = np.empty(total, np.float32), np.empty(total, np.int32)
     firsts = [0]
-    while parts:  # Each is freed as it is copied.
-        part = parts.pop(0)
+    for part in hash_grams(texts, settings.characters, settings.words):  # Again, to spare memory.
         kept = np.flatnonzero(own := rows[part.buckets])
         place = slice(firsts[-1], firsts[-1] + len(kept))
         amounts[place], columns[place] = part.amounts[kept], own[kept]
@@ -108,6 +106,14 @@ def _scales(rows: csr_array, truth: Flags, settings: Settings) -> Floats:
     return np.where(holders > 0, scales, 0).astype(np.float32)
 
 
+def _scaled(rows: csr_array, scales: Floats) -> csr_array:
+    values = scales[rows.indices]
+    values *= rows.data
+    scaled = csr_array((values, rows.indices, rows.indptr), shape=rows.shape)
+    values /= np.repeat(np.sqrt(row_norms(scaled, True) + LEAST_SQUARE), np.diff(rows.indptr))
+    return scaled
+
+
 def _learn(rows: csr_array, truth: Flags, settings: Settings, seed: int) -> tuple[Floats, float]:
     cost = settings.cost or _USUAL_COST[settings.learner]
     if settings.learner == "naive-bayes":
@@ -117,15 +123,29 @@ def _learn(rows: csr_array, truth: Flags, settings: Settings, seed: int) -> tupl
         "random_state": seed,
         "class_weight": "balanced" if settings.balanced else None,
     }
-    if settings.learner == "logistic":
-        learner = LogisticRegression(C=cost, solver="liblinear", dual=True, tol=0.1, **shared)
-    elif settings.learner == "svm":
-        learner = LinearSVC(C=cost, dual=True, tol=0.1, **shared)
-    else:
+    logistic = settings.learner == "logistic"
+    if settings.learner == "passive-aggressive":
         learner = SGDClassifier(
             "hinge", penalty=None, learning_rate="pa1", eta0=cost, max_iter=5, tol=None, **shared
         )
+    elif rows.nnz > _MOST_FOR_LIBLINEAR:
+        learner = SGDClassifier(
+            "log_loss"
+            if logistic
+            else "modified_huber",  # The squared hinge, with a bounded slope.
+            alpha=1 / (cost * len(truth)),
+            learning_rate="constant",
+            eta0=0.5 if logistic else 0.05,
+            average=len(truth),
+            max_iter=6,
+            tol=None,
+            **shared,
+        )
+    elif logistic:
+        learner = LogisticRegression(C=cost, solver="liblinear", dual=True, tol=0.1, **shared)
+    else:
+        learner = LinearSVC(C=cost, dual=True, tol=0.1, **shared)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         learner.fit(rows, truth)
-    scale = 1 if settings.learner == "logistic" else _SVM_SCALE
+    scale = 1 if logistic else _SVM_SCALE
     return scale * learner.coef_[0], scale * learner.intercept_[0]

@@ -49,8 +49,8 @@ class Learner:
 
     def resume(self, folder: Folder) -> None:
         self.weights = load(folder).weights
-        self.slopes = safetensors.numpy.load(folder.read(PROGRESS))["slopes"].copy()
-        if (self.slopes.shape, self.slopes.dtype) != (self.weights.table.shape[:2], np.float32):
+        self.slopes = safetensors.numpy.load(folder.read(PROGRESS))["slopes"].astype(np.float32)
+        if self.slopes.shape != self.weights.table.shape[:2]:
             raise folder.damaged(PROGRESS)
 
     def learn(
@@ -64,12 +64,12 @@ class Learner:
         fresh[self.weights.buckets] = False
         self._add(np.flatnonzero(fresh).astype(np.int32))
         _, buckets, table, bias = self.weights
-        state = rows_of(buckets), table, bias, self.slopes
-        rate, kept = self.settings.rate, 1 - self.settings.forgetting
+        rate, kept = float(self.settings.rate), 1.0 - self.settings.forgetting
+        state = rows_of(buckets), table, bias, self.slopes, rate, kept
         logits, done = np.empty_like(targets), 0
-        for grams in hash_grams(texts, *longest):
-            batch = slice(done, done := done + len(grams.firsts) - 1)
-            logits[batch] = _learn(*grams, targets[batch], *state, rate, kept)
+        for amounts, own, firsts in hash_grams(texts, *longest):
+            batch = slice(done, done := done + len(firsts) - 1)
+            logits[batch] = _learn(amounts, own, firsts, targets[batch], *state)
             report(done, len(texts))
         return logits
 

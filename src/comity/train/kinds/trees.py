@@ -10,17 +10,30 @@ import numpy as np
 from comity.arrays import Floats
 from comity.errors import InputError
 from comity.evaluate.display import table
+from comity.evaluate.labelled import Labelled
 from comity.evaluate.splits import group_copies
 from comity.evaluate.values import listed
 from comity.features.extract import Extractor, Options
 from comity.features.numbers import numbers_of
 from comity.models.kinds.linear import Linear
-from comity.models.kinds.trees import BOOSTER, COLUMNS, FEATURES, NGRAM_FEATURES, ngram_features
+from comity.models.kinds.trees import (
+    BOOSTER,
+    COLUMNS,
+    FEATURES,
+    LINEAR,
+    NGRAM_FEATURES,
+    ngram_features,
+)
 from comity.train.augment import originals
 from comity.train.job import Job
 from comity.train.kinds import linear
 
 _FOLDS, _PATIENCE, _ROWS_TO_STOP_ON = 5, 30, 200
+_LINEAR = (
+    linear.Settings(),
+    # This one remembers rare phrases, and so knows a near copy of a training row.
+    linear.Settings("naive-bayes", "tfidf", characters=0, words=3, fewest_texts=1, cost=30),
+)
 
 
 @dataclass(frozen=True)
@@ -84,19 +97,24 @@ def fit(job: Job, settings: Settings) -> dict[str, bytes]:
 
 def _ngrams(job: Job) -> tuple[Floats, dict[str, bytes]]:
     """A training row's n-gram features come from a model that saw no copy of it."""
-    data, settings = job.training, linear.Settings()
-    weights = linear.fit_weights(data.texts, data.targets, settings, job.seed)
-    count, groups = len(data.texts), group_copies(originals(data.texts))
+
+    def learn(rows: Labelled) -> list[Linear]:
+        return [Linear(linear.fit_weights(rows.texts, rows.targets, s, job.seed)) for s in _LINEAR]
+
+    data, groups = job.training, group_copies(originals(job.training.texts))
     folds = np.random.default_rng(job.seed).permutation(groups.max() + 1)[groups] % _FOLDS
-    learnt = np.zeros((count, len(NGRAM_FEATURES) * len(weights.bias)), np.float32)
+    learnt = np.zeros((len(groups), len(NGRAM_FEATURES) * data.targets.shape[1]), np.float32)
     for fold in np.unique(folds):
         job.report(1 + fold / _FOLDS, 3)
-        rest, own = data.only(folds != fold), data.only(folds == fold)
-        others = linear.fit_weights(rest.texts, rest.targets, settings, job.seed)
-        learnt[folds == fold] = ngram_features(Linear(others), own.texts)
+        own = folds == fold
+        learnt[own] = ngram_features(data.only(own).texts, *learn(data.only(~own)))
+    models = learn(data)
     if job.held.texts:
-        learnt = np.vstack([learnt, ngram_features(Linear(weights), job.held.texts)])
-    return learnt, weights.saved()
+        learnt = np.vstack([learnt, ngram_features(job.held.texts, *models)])
+    files: dict[str, bytes] = {}
+    for name, model in zip(LINEAR, models, strict=True):
+        files |= model.weights.saved(name)
+    return learnt, files
 
 
 def _grow(
