@@ -96,7 +96,7 @@ def test_spellings_missing_ratings_and_repeats(measure):
     typed = long(
         [("TRUE", "no"), (" 1.0", "yes"), ("0", "False"), ("0", "0"), ("1", ""), ("NA", 0)]
     )
-    wanted, again = measure(long(clean)), [(0, "r1", 1), (1, "r0", 1)]
+    wanted, again = measure(long(clean)), [(0, "R1", 1), (1, "r0", 1)]
     assert [measure(typed)[name] for name in NAMES] == [wanted[name] for name in NAMES]
     assert measure(typed + again, "--repeats", "first")["cohen_kappa"] == wanted["cohen_kappa"]
     assert measure(typed + again, "--repeats", "drop")["items_compared"] == 3
@@ -127,6 +127,8 @@ def test_named_labels_take_an_order(measure):
         ("item,annotator,verdict", [(1, "ana", "a")], "--label-column"),
         ("item,who,label", [(1, "ana", "a")], "--annotator-column"),
         ("item,who,label,sure", [(1, "ana", "a", 1), (1, "bo", "a", 1)], "--annotator-column"),
+        ("ana,bo", [], "no row has a label"),
+        ("ana,bo,site", [("a", "a", "forum")], "'site' shares no label"),
         ("1,1,0", [(1, 0, 0)], "column names"),
         ("no,ana,bo", [(f"q{n}", 1, 0) for n in range(9)], "--item-column"),
     ],

@@ -48,7 +48,7 @@ def induce_from_table(
     with within(path):
         if len(long := (cells.str.len_bytes() > MAX_TEXT_BYTES).arg_true()):
             raise InputError(f"the text of row {long[0] + 1:,} is over 1 MB: cut it or remove it")
-        rows, marks = read_marks(table, span_column) or Marked(list(range(len(cells))), [])
+        rows, marks = _marks(table, span_column, spans)
         labels = _labels(table, label_column, positive, clean, bool(marks), notes)[rows]
         marked = np.isin(np.arange(len(rows)), [mark.post for mark in marks])
         abusive = np.where(np.isnan(labels), marked, labels == 1)
@@ -77,6 +77,17 @@ def induce_from_table(
     for note in notes:
         tell(f"{path}: {note}")
     return entries
+
+
+def _marks(table: Table, span_column: str | None, needed: bool) -> Marked:
+    """Spans that are not needed still show which rows are one post, if they can be read."""
+    unmarked = Marked(list(range(table.frame.height)), [])
+    try:
+        return read_marks(table, span_column) or unmarked
+    except InputError as error:
+        if needed:
+            raise InputError(f"{error}; or give --no-spans to use the labels alone") from None
+        return unmarked
 
 
 def _labels(

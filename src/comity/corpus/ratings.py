@@ -1,6 +1,7 @@
 """Read ratings: one row a rating, or one column an annotator."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -61,6 +62,8 @@ def read_ratings(path: Path, layout: Layout) -> Ratings:
     table = read_table(path, text_column=(*named, *ITEMS, *ANNOTATORS), encoding=layout.encoding)
     cells, notes = table.frame.to_dict(), list(table.notes)
     with naming(path):
+        if table.frame.is_empty():
+            raise InputError("no row has a label: add some ratings")
         item = optional_column(cells, layout.item_column, ITEMS, "--item-column")
         text = optional_column(cells, layout.text_column, TEXT_COLUMNS, "--text-column")
         others = {name: column for name, column in cells.items() if name not in (item, text)}
@@ -82,7 +85,8 @@ def read_ratings(path: Path, layout: Layout) -> Ratings:
 
 
 def _names(column: pl.Series) -> pl.Series:
-    return text_of(column).str.strip_chars().str.replace(r"^(\d+)\.0$", "$1").replace("", None)
+    names = text_of(column).str.normalize("NFKC").str.strip_chars()
+    return names.str.replace(r"^(\d+)\.0$", "$1").replace("", None)
 
 
 def _one_row_a_rating(
@@ -92,7 +96,9 @@ def _one_row_a_rating(
     annotator = find_column(cells, wanted, ANNOTATORS, "--annotator-column")
     label = optional_column(cells, layout.label_column, LABELS, "--label-column")
     labels = text_of(cells[label or find_column(cells, None, LABELS, "--label-column")])
-    return pl.DataFrame({"item": items, "annotator": _names(cells[annotator]), "label": labels})
+    rows = pl.DataFrame({"item": items, "annotator": _names(cells[annotator]), "label": labels})
+    name = pl.col("annotator")  # "ana" and "Ana." are one person.
+    return rows.with_columns(name.first().over(name.str.to_lowercase().str.strip_chars_end(".")))
 
 
 def _one_column_an_annotator(
@@ -115,13 +121,13 @@ def _one_column_an_annotator(
     seen = {
         name: set(map(key_of, text_of(cells[name]).drop_nulls().unique())) - {""} for name in names
     }
+    users = Counter(key for keys in seen.values() for key in keys)
     repeated = any(f"{name}_2" in names for name in names)
-    if repeated and {key_of(name.removesuffix("_2")) for name in names} & set().union(
-        *seen.values()
-    ):
+    if repeated and {key_of(name.removesuffix("_2")) for name in names} & users.keys():
         raise InputError("the first row holds ratings: put a row of column names above it")
     for name in [] if layout.annotator_column else names:
-        if len(seen[name]) > 5 and all(seen[name].isdisjoint(seen[n]) for n in names if n != name):
+        alone = seen[name] and all(users[key] == 1 for key in seen[name])
+        if alone and (len(seen[name]) > 5 or max(users.values()) > 1):
             raise InputError(
                 f"the column {name!r} shares no label with the others: name it with --item-column, "
                 "or name each annotator's column with --annotator-column"
