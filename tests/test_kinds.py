@@ -93,12 +93,14 @@ def test_classes_share_one_probability(kind, home):
     assert frame["abusive"].to_numpy() == pytest.approx(1 - frame["none"].to_numpy(), abs=1e-5)
 
 
-def test_the_seed_decides_and_saving_changes_nothing(kind, home, tmp_path):
+def test_the_seed_decides_and_saving_changes_nothing(kind, home, tmp_path, monkeypatch):
+    monkeypatch.setattr("comity.train.kinds.compact._FEWEST_STEPS", 5)
+    brief = {name: 5 if name == "fewest_steps" else value for name, value in QUICK[kind].items()}
     data = read_labelled(home / "unseen.csv")
     held = np.arange(len(data.texts)) >= 72
     parts = data.only(~held), data.only(held)
     first, again, other = (
-        fit_model(*parts, kind, QUICK[kind], seed=seed, start=start_of(kind, home))
+        fit_model(*parts, kind, brief, seed=seed, start=start_of(kind, home))
         for seed in (1, 1, 2**32 - 1)
     )
     assert first.contents == again.contents != other.contents

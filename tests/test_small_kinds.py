@@ -78,6 +78,15 @@ def test_every_linear_learner(parts, learner, weighting):
     assert held_f1(fit_model(*parts, "linear", chosen), parts) > 0.9
 
 
+@pytest.mark.parametrize("learner", ["logistic", "svm"])
+def test_a_large_table_takes_the_lean_solver(parts, learner, monkeypatch):
+    exact = fit_model(*parts, "linear", {"learner": learner})
+    monkeypatch.setattr("comity.train.kinds.linear._MOST_FOR_LIBLINEAR", 0)
+    lean = fit_model(*parts, "linear", {"learner": learner})
+    assert lean.contents != exact.contents
+    assert held_f1(lean, parts) > 0.95
+
+
 def test_linear_and_stream_score_on_a_bare_install(data, tmp_path):
     train(data, tmp_path, kind="ensemble", settings={"members": ["linear", "stream"]})
     code = (
@@ -99,6 +108,16 @@ def test_a_stream_scores_each_row_before_it_learns_it(parts):
     assert not logits[0].any()
     assert Linear(stepwise.weights)(texts[100:101])[0] == pytest.approx(logits[100], abs=1e-5)
     assert stepwise.learn(texts[100:], targets[100:]) == pytest.approx(logits[100:], abs=1e-5)
+
+
+def test_a_stream_that_forgets_follows_drift():
+    texts = ["walrus", "good day"] * 400
+    targets = np.array([1, 0] * 300 + [0, 1] * 100, np.float32)[:, None]
+    steady, forgetful = (
+        ((stream.Learner(1, chosen).learn(texts, targets) > 0) == targets).sum()
+        for chosen in (stream.Settings(), stream.Settings(forgetting=0.05))
+    )
+    assert forgetful > steady
 
 
 def test_a_stream_goes_on_from_an_earlier_model(data, tmp_path):

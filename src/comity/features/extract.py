@@ -55,12 +55,10 @@ class Extractor:
         self._distance, self.topics, self._spacy = distance, topics, spacy
 
     @classmethod
-    def learn(
-        cls, texts: Sequence[str], options: Options, seed: int = 0, encoding: str | None = None
-    ) -> "Extractor":
+    def learn(cls, texts: Sequence[str], options: Options, seed: int = 0) -> "Extractor":
         """Read the word lists, and find the topics of `texts`."""
         names = unique_names(_plain(Path(path).stem) for path in options.word_lists)
-        terms = (read_terms(path, options.language, encoding) for path in options.word_lists)
+        terms = (read_terms(path, options.language) for path in options.word_lists)
         lists = dict(zip(names, terms, strict=True))
         topics = Topics.learn(texts, options.topics, seed)
         return cls(lists, options.distance, topics, options.spacy)

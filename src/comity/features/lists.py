@@ -66,11 +66,11 @@ class WordList:
         return counts[0], counts[1]
 
 
-def read_terms(path: FilePath, language: str | None, encoding: str | None) -> list[Term]:
+def read_terms(path: FilePath, language: str | None) -> list[Term]:
     """A `.dic` file is in LIWC's format, and any other is read as `comity lexicon` reads it."""
     if Path(path).suffix.lower() == ".dic":
         try:
-            text = "".join(text_blocks(io.BytesIO(Path(path).read_bytes()), encoding))
+            text = "".join(text_blocks(io.BytesIO(Path(path).read_bytes()), None))
             terms = _liwc(split_lines(text), language or "")
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
@@ -79,7 +79,7 @@ def read_terms(path: FilePath, language: str | None, encoding: str | None) -> li
     else:
         terms = [
             Term(each.lemma, each.categories, each.language, each.forms + each.irregular)
-            for each in read_lexicon(path, language, encoding)
+            for each in read_lexicon(path, language)
             if each.status != "rejected"
         ]
     if not terms:

@@ -28,6 +28,10 @@ def originals(texts: Sequence[str]) -> list[str]:
     return [text.original if isinstance(text, _Noisy) else text for text in texts]
 
 
+def rows_for_each_original(texts: Sequence[str]) -> int:
+    return 1 + any(isinstance(text, _Noisy) for text in texts)
+
+
 def with_noise(data: Labelled, seed: int) -> Labelled:
     """Clean rows get a disguised copy too, so that a disguise alone is no sign of abuse."""
     rng, copies = Random(seed), []

@@ -18,6 +18,7 @@ from comity.errors import InputError
 from comity.evaluate.measure import Report
 from comity.models.grams import BUCKETS, check_longest, hash_grams
 from comity.models.kinds.linear import LEAST_SQUARE, Weights, rows_of
+from comity.train.augment import rows_for_each_original
 from comity.train.job import Job
 
 _USUAL_COST = {"logistic": 4.0, "svm": 0.3, "naive-bayes": 3.0, "passive-aggressive": 0.1}
@@ -56,7 +57,10 @@ def fit_weights(
     report: Report = lambda done, total: None,
 ) -> Weights:
     """Each output is learnt against the rest, from the rows that know it."""
-    buckets, matrix = _count(texts, settings)
+    copies = rows_for_each_original(texts)  # A noisy copy is no second piece of evidence.
+    fewest = settings.fewest_texts or (2 if len(texts) > copies * _SMALL_TABLE else 1)
+    cost = (settings.cost or _USUAL_COST[settings.learner]) / copies
+    buckets, matrix = _count(texts, settings, (fewest - 1) * copies + 1)
     outputs = targets.shape[1]
     table = np.zeros((len(buckets) + 1, outputs, 2), np.float32)
     bias = np.zeros(outputs, np.float32)
@@ -68,18 +72,17 @@ def fit_weights(
             bias[output] = np.log((truth.sum() + 1) / ((~truth).sum() + 1))
             continue
         rows = matrix if known.all() else matrix[known]
-        scales = _scales(rows, truth, settings)
-        weights, bias[output] = _learn(_scaled(rows, scales), truth, settings, seed)
+        scales = _scales(rows, truth, settings.weighting, copies * _SMOOTHING)
+        weights, bias[output] = _learn(_scaled(rows, scales), truth, settings, cost, seed)
         table[:, output] = np.c_[weights * scales, scales**2]
     return Weights(np.array([settings.characters, settings.words], np.int32), buckets, table, bias)
 
 
-def _count(texts: Sequence[str], settings: Settings) -> tuple[Ints, csr_array]:
+def _count(texts: Sequence[str], settings: Settings, fewest: int) -> tuple[Ints, csr_array]:
     """The buckets worth keeping, and the texts' amounts of them, after an empty column."""
     holders = np.zeros(BUCKETS, np.int32)
     for part in hash_grams(texts, settings.characters, settings.words):
         np.add.at(holders, part.buckets, np.int32(1))
-    fewest = settings.fewest_texts or (2 if len(texts) > _SMALL_TABLE else 1)
     buckets = np.flatnonzero(holders >= fewest).astype(np.int32)
     rows, total = rows_of(buckets), int(holders[buckets].sum())
     amounts, columns = np.empty(total, np.float32), np.empty(total, np.int32)
@@ -93,15 +96,15 @@ def _count(texts: Sequence[str], settings: Settings) -> tuple[Ints, csr_array]:
     return buckets, csr_array((amounts, columns, np.array(firsts, np.int32)), shape=shape)
 
 
-def _scales(rows: csr_array, truth: Flags, settings: Settings) -> Floats:
+def _scales(rows: csr_array, truth: Flags, weighting: str, smoothing: float) -> Floats:
     """Inverse document frequency, or the size of naive Bayes' log ratio between the two sides."""
     present = csr_array((np.ones_like(rows.data), rows.indices, rows.indptr), shape=rows.shape)
     sides = present.T @ np.c_[truth, ~truth].astype(np.float32)
     holders = sides.sum(axis=1)
-    if settings.weighting == "tfidf":
+    if weighting == "tfidf":
         scales = 1 + np.log((1 + len(truth)) / (1 + holders))
     else:
-        shares = (sides + _SMOOTHING) / (sides + _SMOOTHING).sum(axis=0)
+        shares = (sides + smoothing) / (sides + smoothing).sum(axis=0)
         scales = np.abs(np.log(shares[:, 0] / shares[:, 1]))
     return np.where(holders > 0, scales, 0).astype(np.float32)
 
@@ -114,8 +117,9 @@ def _scaled(rows: csr_array, scales: Floats) -> csr_array:
     return scaled
 
 
-def _learn(rows: csr_array, truth: Flags, settings: Settings, seed: int) -> tuple[Floats, float]:
-    cost = settings.cost or _USUAL_COST[settings.learner]
+def _learn(
+    rows: csr_array, truth: Flags, settings: Settings, cost: float, seed: int
+) -> tuple[Floats, float]:
     if settings.learner == "naive-bayes":
         bayes = MultinomialNB(alpha=1 / cost, fit_prior=not settings.balanced).fit(rows, truth)
         return np.diff(bayes.feature_log_prob_, axis=0)[0], np.diff(bayes.class_log_prior_)[0]
