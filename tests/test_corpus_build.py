@@ -124,6 +124,7 @@ def test_each_row_records_how_it_was_chosen(build, tmp_path):
 
 
 def test_an_export_with_nothing_to_keep_gives_an_empty_corpus(build):
+    assert build({"text": ["long " * 300_000]})[1]["removed"]["over 1 MB"] == 1
     options = ("--language", "en", "--script", "Latin", "--sample", "score=3", "--sample", "3")
     assert build({"text": ["RT @ana: hi"], "author": ["a"]}, *options)[0].is_empty()
 

@@ -27,6 +27,7 @@ from comity.text.personal import Pseudonyms
 from comity.types import MAX_TEXT_BYTES
 
 _REPOST = r"^\W{0,3}RT:? ?@\w"
+_TOO_LONG = "over 1 MB"
 _DELETED = ["", "[deleted]", "[removed]"]
 _ENTITY = r"&(?:amp|lt|gt|quot|#[0-9]{1,7}|#x[0-9a-fA-F]{1,6});"
 _PLACEHOLDERS = {
@@ -74,6 +75,8 @@ def build(
         report(export.fraction_read, 1.2)
     posts = pl.concat(parts, how="diagonal")
     removed = sieve.removed
+    if not removed[_TOO_LONG]:
+        del removed[_TOO_LONG]
 
     exact = ~posts[TEXT].is_first_distinct().to_numpy()
     near = near_duplicates(forms, exact, recipe.similarity)
@@ -126,9 +129,8 @@ class _Sieve:
         batch = self._without("empty", batch, text.is_in(_DELETED))
         if recipe.links == "drop":
             batch = self._without("with links", batch, text.str.contains(masking.LINK))
+        batch = self._without(_TOO_LONG, batch, text.str.len_bytes() > MAX_TEXT_BYTES)
         batch = batch.with_columns(self.masked(batch[TEXT]))
-        if (long := batch[TEXT].str.len_bytes() > MAX_TEXT_BYTES).any():
-            batch = self._without("over 1 MB", batch, long)
 
         forms = forms_of(normalise(batch[TEXT].to_list()))
         unwanted = {"only mentions, links or punctuation": pl.Series(forms.lengths == 0)}

@@ -108,7 +108,7 @@ def _one_column_an_annotator(
     if not names:
         unused = among(cells, _NO_RATINGS)
         names = [name for name in cells if name.strip() and name not in unused]
-        names = [name for name in names if not name.lower().startswith("unnamed:")]
+        names = [name for name in names if not re.search("(?i)^unnamed:|senior", name)]
         numbered = list(filter(_NUMBERED.match, names))
         names = numbered if len(numbered) > 1 else [n for n in names if not columns.is_id(n)]
         notes.append(f"took {listed(names)} for annotators; --annotator-column names others")
