@@ -166,6 +166,14 @@ def test_a_mistake_gives_one_line(run, table, output, message):
     assert sorted(path.name for path in Path().iterdir()) == ["posts.csv", "t.csv"]
 
 
+def test_columns_that_only_look_like_spans(run):
+    pl.read_csv("posts.csv").with_columns(form=pl.lit("feedback")).write_csv("forms.csv")
+    arguments = "induce", "forms.csv", "-o", "l.csv", "--label-column", "verdict", "--clean", "good"
+    assert "--no-spans" in run(*arguments, status=2).err
+    run(*arguments, "--no-spans", "--language", "en")
+    assert [each.lemma for each in read_lexicon("l.csv")] == ["idiot"]
+
+
 def test_convert(run):
     run("convert", EXAMPLES / "lexicon.csv", "-o", "l.xml")
     run("convert", "l.xml", "-o", "l.ttl")

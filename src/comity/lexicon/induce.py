@@ -135,7 +135,7 @@ def _by_kind(marks: Sequence[Mark]) -> list[list[Mark]]:
     """A sense for each class that annotators gave. Marks without one join the commonest."""
     groups = defaultdict(list)
     for mark in marks:
-        groups[mark.sense.kind.lower()].append(mark)
+        groups[mark.sense.kind].append(mark)
     unclassed = groups.pop("", [])
     first, *rest = sorted(groups.values(), key=len, reverse=True) or [[]]
     return [first + unclassed, *rest] if marks else []

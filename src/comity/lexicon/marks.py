@@ -1,6 +1,7 @@
 """The spans that annotators marked in a table's texts."""
 
 import ast
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -92,7 +93,7 @@ def _mark(post: int, text: str, span: Mapping[str, str]) -> Mark | None:
         start, end = found.start, found.end
     if start is None or end is None or not start <= min(end, len(text)):
         raise InputError(f"the span {start}-{end} is not within its text: count characters from 0")
-    kind = span.get("class", "").strip()
+    kind = unicodedata.normalize("NFKC", span.get("class", "")).strip(" .").lower()
     categories = fields.categories_in(fields.parted(span.get("categories", "")))
     categories += tuple(name for name in fields.categories_in([kind]) if name in CATEGORIES)
     severity = fields.number("severity", span.get("severity", ""))
