@@ -40,7 +40,7 @@ def draw(spec: Spec, label: str) -> Markup:
 
 
 def bars(
-    frame: pl.DataFrame, name: str, value: str, series: str | None = None, *, form: str = ""
+    frame: pl.DataFrame, name: str, value: str, series: str | None = None, *, form: str = ",~r"
 ) -> Markup:
     """A horizontal bar for each row, in order. `form` is a d3 number format, such as `.0%`."""
     place: Spec = {"y": _field("x", None, "nominal", sort=None)}
@@ -63,7 +63,7 @@ def lines(
     y: str,
     series: str | None = None,
     *,
-    form: str = "",
+    form: str = ",~r",
     zero: bool = True,
     log_x: bool = False,
 ) -> Markup:
@@ -84,7 +84,7 @@ def lines(
     return draw({**spec, "encoding": shared, "layer": layers}, f"Line chart of {y} by {x}")
 
 
-def heatmap(frame: pl.DataFrame, column: str, row: str, value: str, *, form: str = "") -> Markup:
+def heatmap(frame: pl.DataFrame, column: str, row: str, value: str, *, form: str = ",~r") -> Markup:
     """A shaded cell, with its number, for each row of the frame."""
     place = {
         "x": _field("x", column, "nominal", sort=None, axis={"orient": "top", "labelAngle": 0}),
