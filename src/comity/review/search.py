@@ -34,8 +34,7 @@ def few_holding(db: sa.Connection, query: str) -> list[int] | None:
     if not (words := _words(query)):
         return []
     for whole in (True, False):  # Whole words are far quicker to count than beginnings.
-        found = list(db.scalars(_matches(db, words, whole).limit(MOST_LISTED + 1)))
-        if len(found) > MOST_LISTED:
+        if len(found := _matches(db, words, whole)) > MOST_LISTED:
             return None
     return found
 
@@ -59,15 +58,19 @@ def compact(db: sa.Connection) -> None:
         db.execute(_index.insert().values(search="optimize"))
 
 
-def _matches(db: sa.Connection, words: list[str], whole: bool) -> sa.Select[int]:
+def _matches(db: sa.Connection, words: list[str], whole: bool) -> list[int]:
     if db.dialect.name == "sqlite":  # Its index cuts words at an apostrophe or a star as well.
         parts = "".join(c if c.isalnum() or not c.isascii() else " " for c in " ".join(words))
         wanted = " ".join(f'"{part}"{"" if whole else "*"}' for part in parts.split()) or '""'
-        return sa.select(_index.c.rowid).where(_index.c.search.match(wanted))
+        query = sa.select(_index.c.rowid).where(_index.c.search.match(wanted))
+        return list(db.scalars(query.limit(MOST_LISTED + 1)))
     wanted = " & ".join("'" + word.replace("'", "''") + ("'" if whole else "':*") for word in words)
     match = "array_to_tsvector(string_to_array(words, ' ')) @@ CAST(:wanted AS tsquery)"
-    db.exec_driver_sql("SET LOCAL enable_seqscan = off")
-    return sa.select(items.c.id).where(sa.text(match).bindparams(wanted=wanted))
+    query = sa.select(items.c.id).where(sa.text(match).bindparams(wanted=wanted))
+    db.exec_driver_sql("SET LOCAL enable_seqscan = off")  # A limit tempts it to read every row.
+    found = list(db.scalars(query.limit(MOST_LISTED + 1)))
+    db.exec_driver_sql("SET LOCAL enable_seqscan = DEFAULT")
+    return found
 
 
 def _words(query: str) -> list[str]:
