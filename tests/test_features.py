@@ -110,10 +110,15 @@ def test_word_lists(tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("darn\t1", "two lines of %"), ("%\n1\ta\n%\ndarn\t7", "line 4"), ("%\n%\n", "no terms")],
+    [
+        ("darn\t1", "two lines of %"),
+        ("%\n1\ta\n%\ndarn\t7", "line 4"),
+        ("%\n%\n", "no terms"),
+        ("café", "save it as UTF-8"),
+    ],
 )
 def test_a_faulty_dictionary(tmp_path, content, message):
-    (tmp_path / "a.dic").write_text(content)
+    (tmp_path / "a.dic").write_text(content, "cp1252")
     with pytest.raises(InputError, match=message):
         features("a", word_lists=(str(tmp_path / "a.dic"),))
 

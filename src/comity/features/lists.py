@@ -68,23 +68,33 @@ class WordList:
 
 def read_terms(path: FilePath, language: str | None) -> list[Term]:
     """A `.dic` file is in LIWC's format, and any other is read as `comity lexicon` reads it."""
-    if Path(path).suffix.lower() == ".dic":
-        try:
-            text = "".join(text_blocks(io.BytesIO(Path(path).read_bytes()), None))
-            terms = _liwc(split_lines(text), language or "")
-        except OSError as error:
-            raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
-    else:
-        terms = [
-            Term(each.lemma, each.categories, each.language, each.forms + each.irregular)
-            for each in read_lexicon(path, language)
-            if each.status != "rejected"
-        ]
+    try:
+        terms = (_read_liwc if Path(path).suffix.lower() == ".dic" else _read_lexicon)(
+            path, language
+        )
+    except InputError as error:  # That option names the table's encoding, and not a list's.
+        raise InputError(re.sub(";[^;]*--encoding.*", "; save it as UTF-8", str(error))) from None
     if not terms:
         raise InputError(f"{path} has no terms: list a word or phrase on each line")
     return terms
+
+
+def _read_lexicon(path: FilePath, language: str | None) -> list[Term]:
+    return [
+        Term(each.lemma, each.categories, each.language, each.forms + each.irregular)
+        for each in read_lexicon(path, language)
+        if each.status != "rejected"
+    ]
+
+
+def _read_liwc(path: FilePath, language: str | None) -> list[Term]:
+    try:
+        text = "".join(text_blocks(io.BytesIO(Path(path).read_bytes()), None))
+        return _liwc(split_lines(text), language or "")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 def _liwc(lines: Sequence[str], language: str) -> list[Term]:

@@ -152,5 +152,6 @@ def _learn(
             for at in range(firsts[text], firsts[text + 1]):
                 row, slope = own[at], error * scale * amounts[at]
                 slopes[row, output] = kept * slopes[row, output] + slope**2
-                table[row, output, 0] -= rate * slope / np.sqrt(slopes[row, output] + _CAUTION)
+                step = rate * slope / np.sqrt(slopes[row, output] + _CAUTION)
+                table[row, output, 0] = kept * table[row, output, 0] - step
     return logits
