@@ -7,8 +7,8 @@ from comity.analytics.needs import has
 HANDLE = r"(?:\B@|\bu/)\w(?:[\w.-]*\w)?"
 _MOST_MENTIONS = 10
 _CROWDS = ["everyone", "here", "all", "channel"]
-_YOU = r"(?i)\b(?:you|your|youre|yours|yourself|u|ur|ya|yall)\b"
-_OTHERS = r"(?i)\b(?:he|she|they|him|her|them|his|their|women|men|girls|guys|people)\b"
+YOU = r"(?i)\b(?:you|your|youre|yours|yourself|u|ur|ya|yall)\b"
+OTHERS = r"(?i)\b(?:he|she|they|him|her|them|his|their|women|men|girls|guys|people)\b"
 
 
 def links(posts: pl.DataFrame) -> pl.DataFrame:
@@ -16,12 +16,12 @@ def links(posts: pl.DataFrame) -> pl.DataFrame:
 
     `kind` is recipient, reply, mention, repost, dialogue (a thread of two people) or turn (the
     previous speaker in a larger one). `aimed` says that the post's words seem meant for the
-    target, and `attack` and `clear` are true only then.
+    target, and `attack` and `clear` that they attack the target.
     """
     parts = [_named(posts, "recipient", pl.col("recipient"), pl.lit(True))]
     reposted = pl.col("repost_of").is_not_null() | pl.col("text").str.contains(r"^RT @\w")
     names_at_an_end = pl.col("text").str.contains(rf"^\W*{HANDLE}|{HANDLE}\W*$")
-    about_others = pl.col("text").str.contains(_OTHERS) & ~pl.col("text").str.contains(_YOU)
+    about_others = pl.col("text").str.contains(OTHERS) & ~pl.col("text").str.contains(YOU)
     posts = posts.with_columns(reposted=reposted, direct=~reposted & ~about_others)
     mentions = _mentions(posts)
     turns_away = names_at_an_end & pl.col("index").is_in(mentions["index"].implode())
@@ -41,10 +41,10 @@ def links(posts: pl.DataFrame) -> pl.DataFrame:
         .group_by("index", "target", maintain_order=True)
         .agg(pl.first("kind"), pl.any("aimed"))
     )
-    carried = "flagged", "attack", "clear", "time", "window", "thread_id"
-    own = posts.select(pl.col("author").alias("source"), *carried)[found["index"]]
+    grades = {"attack": "personal", "clear": "clearly_personal"}
+    own = posts.select("flagged", "time", "window", "thread_id", source="author", **grades)
     return (
-        found.with_columns(own)
+        found.with_columns(own[found["index"]])
         .filter(pl.col("source") != pl.col("target"))
         .with_columns(pl.col("attack", "clear") & pl.col("aimed"))
     )

@@ -24,8 +24,8 @@ _NO_ID = ["0", "-1", "NA", "N/A", "NaN", "nan", "null", "NULL", "None"]
 class Reading:
     """How to read a table of posts. `columns` names those whose names are unusual.
 
-    Verdicts come from `label_columns`, or else `detector`, or else the columns that `scan` added,
-    or else the bundled model.
+    Verdicts come from `label_columns`, or else from the columns that `scan` added (unless
+    `rescore`), or else from `detector`, which is the bundled one by default.
     """
 
     columns: Mapping[str, str] = field(default_factory=dict)
@@ -33,6 +33,7 @@ class Reading:
     positive: Sequence[str] = ()
     day_first: bool | None = None
     detector: Detector | None = None
+    rescore: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,8 +71,8 @@ def prepare(
     if reading.label_columns:
         source = "labels"
         judged = verdicts.from_labels(table, reading.label_columns, reading.positive)
-    elif reading.detector is None and verdicts.scanned_columns(table.columns):
-        source, judged = "scan", verdicts.from_scan(table, frame["text"], None)
+    elif not reading.rescore and verdicts.scanned_columns(table.columns):
+        source, judged = "scan", verdicts.from_scan(table, frame["text"], reading.detector)
     else:
         source, judged = "model", verdicts.from_model(frame["text"], reading.detector, progress)
     if "language" in judged.columns:

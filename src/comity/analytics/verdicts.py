@@ -1,7 +1,8 @@
 """Which posts are flagged, and which of those attack someone.
 
-Each function gives `flagged`, `attack`, `clear` (an attack beyond much doubt), `score`,
-and `is_<label>` for each label.
+Each function gives `flagged`, `score`, `is_<label>` for each label, and four narrower verdicts:
+`attack` (not mere swearing or quoting), `personal` (an attack on whoever is addressed), and
+`clear` and `clearly_personal`, for those beyond much doubt.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,6 +12,7 @@ import polars as pl
 
 from comity import Detector
 from comity.analytics.columns import booleans, numbers
+from comity.analytics.links import HANDLE, OTHERS, YOU
 from comity.errors import InputError
 from comity.evaluate.scheme import choose_scheme
 from comity.evaluate.values import YES, read_values
@@ -19,10 +21,12 @@ from comity.tables.cells import text_of
 from comity.types import LABELS, MAX_TEXT_BYTES
 
 Progress = Callable[[float, float | None], None]
-HOSTILE, CLEAR = 0.5, 0.8
-_HOSTILE_LABELS = ("insult", "hate", "threat", "gendered")
+HOSTILE, CLEAR = 0.5, 0.75
+_GRADES = ("attack", "clear", "personal", "clearly_personal")
 _QUOTED = r'(?m)^\s*(?:>|&gt;).*$|"[^"\n]*"|“[^”\n]*”|(?s:\bRT @\w+:.*)'
-_BATCH = 50_000
+_SENTENCE = r"[^.!?\n]+[.!?]*"
+_ABOUT_SOMETHING = r"(?i)\b(?:i|im|me|my|we|it|its|that|thats|this|these|those|is|are|was|were)\b"
+_BATCH, _EXCLAMATION_WORDS = 50_000, 10
 
 
 def from_labels(frame: pl.DataFrame, names: Sequence[str], positive: Sequence[str]) -> pl.DataFrame:
@@ -43,13 +47,8 @@ def from_labels(frame: pl.DataFrame, names: Sequence[str], positive: Sequence[st
         for key, name in column.names.items()
         if name in scheme.positive
     }
-    sure = flagged.fill_null(False)
-    verdicts = {
-        "flagged": flagged,
-        "attack": sure,
-        "clear": sure,
-        "score": flagged.cast(pl.Float32),
-    }
+    verdicts = dict.fromkeys(_GRADES, flagged.fill_null(False))
+    verdicts |= {"flagged": flagged, "score": flagged.cast(pl.Float32)}
     return pl.DataFrame(verdicts | (kinds if len(kinds) > 1 else {}))
 
 
@@ -96,14 +95,17 @@ def _verdicts(scores: pl.DataFrame) -> pl.DataFrame:
     labels = [name for name in scores.columns if name not in ("flagged", "language")]
     flagged = pl.col("flagged")
     score = pl.col("abusive") if "abusive" in labels else flagged.cast(pl.Float32) * HOSTILE
-    hostile = [name for name in _HOSTILE_LABELS if name in labels]
-    hostility = pl.max_horizontal(hostile).fill_null(score) if hostile else score
-    attack = (flagged & (hostility >= HOSTILE)).fill_null(False)
+    known = {name: pl.col(name) if name in labels else pl.lit(None) for name in LABELS}
+    personal = pl.max_horizontal(pl.coalesce(known["insult"], score), known["threat"])
+    hostile = pl.max_horizontal(personal, known["hate"], known["gendered"])
+    grades = (level >= cut for level in (hostile, personal) for cut in (HOSTILE, CLEAR))
     return scores.select(
         "flagged",
         *{"language"}.intersection(scores.columns),
-        attack=attack,
-        clear=attack & (hostility >= CLEAR),
+        *(
+            (flagged & grade).fill_null(False).alias(name)
+            for name, grade in zip(_GRADES, grades, strict=True)
+        ),
         score=score.cast(pl.Float32),
         **{f"is_{name}": flagged & (pl.col(name) >= 0.5) for name in labels if name != "abusive"},
     )
@@ -112,12 +114,27 @@ def _verdicts(scores: pl.DataFrame) -> pl.DataFrame:
 def _in_own_words(
     verdicts: pl.DataFrame, texts: pl.Series, detector: Detector | None
 ) -> pl.DataFrame:
-    """Whoever quotes an attack, to answer or report it, has not made one."""
+    """Read attacks again without quotations, and English ones without talk of other things."""
     rows = verdicts["attack"].arg_true()
-    rows = rows.filter(texts[rows].str.contains(_QUOTED))
-    if not len(rows):
-        return verdicts
-    own = _verdicts(_score(texts[rows].str.replace_all(_QUOTED, " "), detector or Detector()))
-    return verdicts.with_columns(
-        verdicts[name].clone().scatter(rows, own[name]) for name in ("attack", "clear")
+    english = pl.col("language") == "en" if "language" in verdicts.columns else pl.lit(False)
+    attacks = verdicts[rows].with_columns(text=texts[rows], row=rows)
+    own, sentence = pl.col("text").str.replace_all(_QUOTED, " "), pl.element()
+    exclaimed = (sentence.str.count_matches(r"\S+") <= _EXCLAMATION_WORDS) & ~(
+        sentence.str.contains(f"{OTHERS}|{_ABOUT_SOMETHING}")
     )
+    sentences = own.str.extract_all(_SENTENCE)
+    kept = sentences.list.eval(
+        sentence.filter(sentence.str.contains(f"{YOU}|{HANDLE}") | exclaimed)
+    )
+    shortened = english & (kept.list.len() < sentences.list.len())
+    addressed = pl.when(shortened).then(kept.list.join("")).otherwise(own)
+    for words, grades in ((own, _GRADES[:2]), (addressed, _GRADES[2:])):
+        changed = attacks.filter(grades[0], words != pl.col("text"))
+        if changed.height:
+            detector = detector or Detector()
+            again = _verdicts(_score(changed.select(words).to_series(), detector))
+            verdicts = verdicts.with_columns(
+                verdicts[name].clone().scatter(changed["row"], changed[name] & again[name])
+                for name in grades
+            )
+    return verdicts.with_columns(pl.col("personal", "clearly_personal") & pl.col("attack"))

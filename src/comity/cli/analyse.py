@@ -102,7 +102,8 @@ def command(
     prepared = None
     if posts:
         detector = Detector(model or "general", policy) if model or policy else None
-        reading = Reading(named, label_column or (), positive or (), day_first, detector)
+        labels = label_column or (), positive or ()
+        reading = Reading(named, *labels, day_first, detector, rescore=bool(detector))
         table = _read(posts, named.get("text"), encoding, sheet)
         with naming(posts), progress_bar("Scoring") as progress:
             prepared = prepare(table, reading, progress)

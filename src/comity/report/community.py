@@ -41,7 +41,7 @@ def write_analysis(analysis: Analysis, folder: ResultFolder, title: str) -> list
         trusted_auc=TRUSTED_AUC,
         **_HELPERS,
     )
-    sentences = [f"{finding.lead} {finding.detail}" for finding in found]
+    sentences = [{"lead": finding.lead, "detail": finding.detail} for finding in found]
     summary: dict[str, object] = {"findings": sentences, "skipped": analysis.skipped}
     if posts:
         summary |= {"verdicts": posts.source, "columns": posts.columns, "problems": posts.problems}

@@ -1,0 +1,146 @@
+"""How well and how fast `analyse` and `simulate` work.
+
+Usage: python -m benchmarks.analysis CORPORA [quality | speed]
+"""
+
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks.community import plant
+from comity.analytics.attacks import FalseAlarms, attacks, targeted
+from comity.analytics.graph import Graph
+from comity.analytics.intensity import intensity
+from comity.analytics.links import YOU, links
+from comity.analytics.posts import Reading, prepare
+from comity.analytics.roles import AGGRESSIVE, roles
+from comity.analytics.spread import Spread, by_degree_discount, influence
+
+Rows = Iterator[tuple[str, str]]
+MILLION = 1_000_000
+
+
+def pools(corpora: Path, split: str = "test") -> dict[str, tuple[pl.Series, pl.Series]]:
+    """Everyday texts, and texts that people labelled as abuse and that address someone."""
+
+    def read(name: str) -> pl.DataFrame:
+        table = pl.read_parquet(corpora / f"{name}.parquet").drop_nulls("text")
+        return table.with_columns(pl.col("text").str.replace_all(r"@\w+", ""))
+
+    addressed = pl.col("text").str.contains(YOU) & (pl.col("text").str.len_chars() < 200)
+    jigsaw = read(f"jigsaw-toxic/{'test' if split == 'test' else 'train'}")
+    insults = jigsaw.filter(addressed, pl.col("insult") == 1)["text"]
+    chat = read("net-conda/posts").filter(split="valid" if split == "test" else "train")
+    return {
+        "tweets": (read(f"tweeteval-emoji/{split}")["text"], insults),
+        "game chat": (
+            chat.filter(toxic=0)["text"],
+            chat.filter(addressed, label="explicit")["text"],
+        ),
+    }
+
+
+def planted(corpora: Path, split: str = "test") -> Rows:
+    for name, (everyday, abuse) in pools(corpora, split).items():
+        community = plant(everyday, abuse, people=5_000, posts=100_000)
+        posts = prepare(community.posts).frame
+        said = links(posts)
+        pairs = attacks(said, FalseAlarms())
+        users, hurt = roles(posts, pairs, FalseAlarms()), targeted(said, pairs, FalseAlarms())
+        bullies, victims = (
+            set(users.filter(role="bully")["author"]),
+            set(hurt.filter("victim")["target"]),
+        )
+        accused = set(users.filter(pl.col("role").is_in(AGGRESSIVE))["author"])
+        others = set(users.drop_nulls("role")["author"]) - community.bullies
+        for what, found, among in (
+            ("bullies found", bullies, community.bullies),
+            ("victims found", victims, community.victims),
+            ("others called bully", bullies, others),
+            ("others called bully or aggressor", accused, others),
+            ("others called victim", victims, set(users["author"]) - community.victims),
+        ):
+            share = len(found & among) / len(among)
+            yield f"Planted, {name}: {what}", f"{share:.1%} of {len(among):,}"
+
+
+def agreement(corpora: Path) -> Rows:
+    chat = pl.read_parquet(corpora / "net-conda/posts.parquet").drop_nulls("toxic")
+    ours, theirs = (
+        intensity(prepare(chat, reading).frame)
+        .group_by("author")
+        .agg(pl.sum("posts", "flagged"), pl.mean("intensity"))
+        .with_columns(rate=pl.col("flagged") / pl.col("posts"))
+        .filter(pl.col("posts") >= 10)
+        for reading in (Reading(), Reading(label_columns=["toxic"]))
+    )
+    explicit = prepare(chat, Reading(label_columns=["label"], positive=["explicit"])).frame
+    plain = intensity(explicit).group_by("author").agg(explicit=pl.mean("intensity"))
+    both = ours.join(theirs, on="author").join(plain, on="author")
+    for name, one, other in (
+        ("intensity", "intensity", "intensity_right"),
+        ("intensity, explicit abuse only", "intensity", "explicit"),
+        ("share flagged", "rate", "rate_right"),
+    ):
+        rho = both.select(pl.corr(one, other, method="spearman")).item()
+        yield f"CONDA, Spearman with human labels: {name}", f"{rho:.2f} ({both.height} authors)"
+
+
+def personal(corpora: Path) -> Rows:
+    reddit = pl.read_parquet(corpora / "net-reddit-misogyny/posts.parquet")
+    labelled = reddit["labels"].list.join(" ").str.contains("personal_attack")
+    said = links(prepare(reddit).frame)
+    for name, column in (("flagged replies", "flagged"), ("attacks on a person", "attack")):
+        right = labelled[said.filter(column)["index"].unique()]
+        yield f"Reddit, labelled personal attacks among {name}", f"{right.sum()} of {len(right)}"
+
+
+def million(corpora: Path) -> Rows:
+    everyday, abuse = pools(corpora)["tweets"]
+    community = plant(everyday, abuse, people=50_000, posts=MILLION, edges=MILLION)
+    # A word of its own makes every text distinct, so that all of them are scored.
+    words = everyday.str.extract_all(r"\b[a-z]{4,}\b").explode().drop_nulls().unique().sort()
+    extra = words.sample(community.posts.height, with_replacement=True, seed=0)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        community.posts.with_columns(pl.col("text") + " " + extra).write_csv(folder / "posts.csv")
+        community.edges.write_csv(folder / "edges.csv")
+        command = [sys.executable, "-m", "comity", "analyse", "posts.csv", "--edges", "edges.csv"]
+        started = time.perf_counter()
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+        seconds, usage = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
+        size = (folder / "analysis/report.html").stat().st_size
+    cpu = usage.ru_utime + usage.ru_stime
+    yield "A million posts and edges: time", f"{seconds:.0f} s ({cpu:.0f} s of CPU)"
+    yield "A million posts and edges: peak memory", f"{usage.ru_maxrss / 2**20:.1f} GB"
+    yield "A million posts and edges: report", f"{size / 1e6:.2f} MB"
+
+
+def cascades(corpora: Path) -> Rows:
+    graph = Graph.of(pl.read_parquet(corpora / "net-twitter-aggression/edges.parquet"))
+    flows, size = influence(graph, "attention"), len(graph.names)
+    spread = Spread(flows, by_degree_discount(flows, round(0.08 * size)), np.ones(size))
+    spread.run(1)
+    started, cpu = time.perf_counter(), time.process_time()
+    reached = spread.run(1000).reached.mean()
+    took = f"{time.perf_counter() - started:.1f} s ({time.process_time() - cpu:.1f} s of CPU)"
+    yield f"1,000 cascades on {flows.nnz:,} edges, each reaching {reached:,.0f} accounts", took
+
+
+def main(corpora: Path, part: str = "speed") -> None:
+    parts = {"quality": (planted, agreement, personal), "speed": (cascades, million)}
+    print("| Measure | Result |\n|---|---|")
+    for measure in parts[part]:
+        for row in measure(corpora):
+            print("| {} | {} |".format(*row), flush=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), *sys.argv[2:])

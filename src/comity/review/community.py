@@ -1,0 +1,59 @@
+"""The community report of the store's items."""
+
+import shutil
+import time
+
+import sqlalchemy as sa
+
+from comity.errors import InputError
+from comity.review.jobs import Job, JobRecord, job_folder, list_jobs
+from comity.review.schema import items
+from comity.review.store import Store
+
+KIND, MOST_ITEMS = "community", 1_000_000
+
+
+def build(job: Job, model: str, days: int, pseudonymise: bool) -> dict[str, object]:
+    """A moderator's decision replaces the model's verdict. `days` is 0 for every item."""
+    import polars as pl
+
+    from comity import Detector
+    from comity.analytics.posts import Reading, prepare
+    from comity.analytics.run import analyse
+    from comity.report.community import write_analysis
+    from comity.report.folder import ResultFolder
+    from comity.review.frames import items_frame
+    from comity.text.personal import Pseudonyms
+
+    job.progress(None, "Reading the items")
+    erased = _erased(job.store)
+    table = items_frame(job.store, time.time() - days * 86_400 if days else None, MOST_ITEMS)
+    if not table.height:
+        raise InputError("There are no items in that period: choose a longer one")
+    table = table.with_columns(
+        time=pl.coalesce("time", "received"),
+        flagged=pl.coalesce(pl.col("decision") == "abusive", "flagged"),
+    ).select(pl.exclude("flagged", "language"), "flagged", "language")
+    job.progress(None, f"Analysing {table.height:,} items")
+    posts = prepare(table, Reading(detector=Detector(model)))
+    analysis = analyse(posts, pseudonyms=Pseudonyms() if pseudonymise else None)
+    title = f"the last {days} days" if days else "all items"
+    write_analysis(analysis, ResultFolder(job.folder, "report"), title)
+    return {"erased": erased, "items": table.height, "period": title}
+
+
+def latest(store: Store) -> JobRecord | None:
+    """The newest report. Older ones are deleted, and so is one that may quote an erased item."""
+    kept = None
+    for job in list_jobs(store, KIND):
+        if job.state == "done" and (folder := job_folder(store, job.id)).exists():
+            if kept is None and job.result["erased"] == _erased(store):
+                kept = job
+            else:
+                shutil.rmtree(folder, ignore_errors=True)
+    return kept
+
+
+def _erased(store: Store) -> int:
+    with store.read() as db:
+        return db.scalar(sa.select(sa.func.count()).where(items.c.state == "erased")) or 0
