@@ -103,8 +103,9 @@ def test_formulas_stay_text(tmp_path):
     risky = ["=1+1", "@SUM(A1)", "+a", "-1+2", "\t=1"]
     safe = ["-5", "+1.5e3", "-", "a=b", "{=1}", "http://example.com", "<r>&</r>"]
     source = write(tmp_path / "in.csv", "\n".join(["text", *risky, *safe]))
-    escaped = read_table(copy([source], tmp_path / "out.tsv")).frame["text"].to_list()
-    assert escaped == [f"'{text}" for text in risky] + safe
+    escaped = copy([source], tmp_path / "out.tsv")
+    written = pl.read_csv(escaped, separator="\t")["text"].to_list()
+    assert written == [f"'{text}" for text in risky] + safe
     assert [row[0] for row in cells(copy([source], tmp_path / "out.xlsx"))[1:]] == risky + safe
 
 

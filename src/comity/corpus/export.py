@@ -27,7 +27,11 @@ class Export:
     def __init__(self, paths: Sequence[Path], recipe: Recipe) -> None:
         self._readers = [
             TableReader(
-                path, text_column=recipe.text_column, encoding=recipe.encoding, as_text=True
+                path,
+                text_column=recipe.text_column,
+                encoding=recipe.encoding,
+                as_text=True,
+                unguard=True,
             )
             for path in paths
         ]

@@ -134,11 +134,9 @@ def _read(path: Path, layout: Layout, labels: Sequence[str]) -> tuple[pl.DataFra
         "encoding": layout.encoding,
         "sheet": layout.sheet,
     }
-    reader = TableReader(path, **options, as_text=True)
+    reader = TableReader(path, **options, as_text=True, unguard=True)
     parts = [pl.DataFrame([*map(text_of, batch.frame)]) for batch in reader]
     table = pl.concat(parts, how="diagonal")
-    if "decided_by" in table.columns:  # An export of ours, whose CSV guards against formulas.
-        table = table.with_columns(pl.all().str.replace(r"^'(\s*[-=+@])", "$1"))
     try:
         frame, notes = _arrange(table, reader.text_column, layout, labels)
     except InputError as error:

@@ -11,11 +11,10 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from comity.tables.cells import conform, text_of
+from comity.tables.formulas import guarded
 from comity.tables.source import BATCH_ROWS, Batch
 
 _ROW_GROUP_BYTES = 16 << 20
-_FORMULA = r"^[\t\r\n]*[=+\-@]"
-_HARMLESS = r"^[+-]([.,]?[0-9][0-9., ]*([eE][+-]?[0-9]+)?%?)?$"
 
 
 @dataclass(frozen=True)
@@ -70,11 +69,8 @@ def write_parquet(stream: IO[bytes], export: Export) -> None:
 def _csv_cells(column: pl.Series, escape_formulas: bool) -> pl.Series:
     if column.dtype.is_numeric():
         return column
-    cell = pl.first()
-    if escape_formulas:
-        formula = cell.str.contains(_FORMULA) & ~cell.str.contains(_HARMLESS)
-        cell = pl.when(formula).then("'" + cell).otherwise(cell)
-    return _numbered([text_of(column)]).select(pl.when(pl.first() != "").then(cell)).to_series()
+    cells = text_of(column).alias("")
+    return (guarded(cells) if escape_formulas else cells).replace("", None)
 
 
 def _json_objects(frame: pl.DataFrame) -> pl.Series:

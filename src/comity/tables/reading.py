@@ -17,6 +17,7 @@ from comity.tables.cells import common_schema, conform, text_of
 from comity.tables.columns import Wanted, find_text_column
 from comity.tables.delimited import read_delimited, read_lines
 from comity.tables.formats import DAMAGED_STREAM, Format, compression, format_of, is_compressed
+from comity.tables.formulas import unguarded
 from comity.tables.jsonl import read_jsonl
 from comity.tables.parquet import read_parquet
 from comity.tables.source import STANDARD_STREAM, Batch, FilePath, Source, counted, file_status
@@ -49,7 +50,9 @@ def read_table(
     sheet: str | None = None,
 ) -> Table:
     """Read a file into memory. The text column holds strings; an empty CSV cell is `""`."""
-    reader = TableReader(path, text_column=text_column, encoding=encoding, sheet=sheet)
+    reader = TableReader(
+        path, text_column=text_column, encoding=encoding, sheet=sheet, unguard=True
+    )
     frames = [batch.frame for batch in reader]
     schema = common_schema(frame.schema for frame in frames)
     if not isinstance(text_column, tuple):
@@ -62,6 +65,7 @@ class TableReader:
     """A file's rows in batches, of which there is at least one.
 
     With `as_text`, the cells of JSON Lines and XLSX arrive as the strings that were typed.
+    With `unguard`, those of CSV and TSV lose the apostrophe that guards against formulas.
     `text_column` is known from the first batch on, and `notes` after the last.
     """
 
@@ -73,6 +77,7 @@ class TableReader:
         encoding: str | None = None,
         sheet: str | None = None,
         as_text: bool = False,
+        unguard: bool = False,
     ) -> None:
         self.path = Path(path)
         self.stat = file_status(self.path)
@@ -80,6 +85,7 @@ class TableReader:
             raise InputError(f"{path} is a folder; name the files in it")
         self.format = format_of(self.path)
         self._options = Source(io.BytesIO(), text_column, encoding, sheet, as_text)
+        self._unguard = unguard and self.format in ("csv", "tsv", "lines")
         self.text_column = ""
         self.fraction_read = 0.0
         self.notes: list[str] = []
@@ -124,6 +130,9 @@ class TableReader:
                 )
             position = raw.tell() / self.stat.st_size if self.stat.st_size and raw.seekable() else 0
             self.fraction_read = source.fraction_read or position
+            if self._unguard:
+                cells = {column.name: unguarded(column) for column in batch.frame}
+                batch = replace(batch, frame=pl.DataFrame(cells))
             yield batch
         if source.blank_rows:
             source.notes.append(f"skipped {counted(source.blank_rows, 'blank row')}")

@@ -11,6 +11,7 @@ from comity.tables.cells import common_schema
 from comity.tables.export import Export, write_delimited, write_jsonl, write_parquet
 from comity.tables.export_xlsx import check_size, write_xlsx
 from comity.tables.formats import Format
+from comity.tables.formulas import doubled
 from comity.tables.output import Output, OutputError
 from comity.tables.source import BATCH_ROWS, Batch, FilePath
 from comity.tables.spool import Spool
@@ -35,11 +36,13 @@ def write_table(
 ) -> None:
     """Write `frame` in the format of the suffix, or as CSV on standard output without a path.
 
-    A path that is one of `inputs` is refused.
+    `read_table` gives its texts back unchanged. A path that is one of `inputs` is refused.
     """
     output = Output(path, inputs)
     if output.format == "xlsx":
         check_size(*frame.shape)
+    if output.takes_text and escape_formulas:
+        frame = pl.DataFrame({column.name: doubled(column) for column in frame})
     parts = ((Batch(part), pl.DataFrame()) for part in frame.iter_slices(BATCH_ROWS))
     row_bytes = frame.estimated_size() / max(frame.height, 1)
     export = Export(parts, dict(frame.schema), frame.columns, escape_formulas, row_bytes)

@@ -18,19 +18,20 @@ from comity.tables import TableReader
 from comity.tables.cells import text_of, to_column, to_json
 
 Row = dict[str, Any]
-_GUARD = r"^'([=+@-])"  # What a table that was saved for spreadsheets puts before a cell.
 
 
 def read_items(
     path: Path, scheme: Scheme, text_column: str | None = None, encoding: str | None = None
 ) -> list[Item]:
     """An item for each row that has a text. With a column of annotators, each row is a rating."""
-    reader = TableReader(path, text_column=text_column, encoding=encoding, as_text=True)
+    reader = TableReader(
+        path, text_column=text_column, encoding=encoding, as_text=True, unguard=True
+    )
     found: list[Item] = []
     rows = 0
     for batch in reader:
         cells = {
-            name: text_of(column).str.replace_all("\0", "\ufffd").str.replace(_GUARD, "$1")
+            name: text_of(column).str.replace_all("\0", "\ufffd")
             for name, column in batch.frame.to_dict().items()
         }
         own = {"item": among(cells, ITEMS), "annotator": among(cells, ANNOTATORS)}
