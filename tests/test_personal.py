@@ -20,6 +20,7 @@ def masked(text, *regions, **options):
         *("+44 (0)20 7946 0958", "020 7946 0958", "06 12 34 56 78", "06.12.34.56.78"),
         *("9876543210", "98765 43210", "+91-98765-43210", "९८७६५४३२१०", "381641234567"),
         *("13812345678", "(11) 91234-5678", "8 (912) 345-67-89", "064\u00a0123\u20114567"),
+        *("2025550143", "+1234567890", "+999 123 456 7890"),
     ],
 )
 def test_phone_numbers_are_masked_whole(number):
@@ -31,6 +32,10 @@ def test_phone_numbers_are_masked_whole(number):
     ("text", "wanted"),
     [
         ("call me on 555-0143", "call me on [PHONE]"),
+        ("my number is 555 1234, broj 64 123 4567", "my number is [PHONE], broj [PHONE]"),
+        ("Ana@Example.Org or ana @ example.com", "[EMAIL] or [EMAIL]"),
+        ("ana at example dot com, ana at gmail.com", "[EMAIL], [EMAIL]"),
+        ("@Ana.Lee <@!1234567> @ana.Shut up", "@USER <@USER> @USER.Shut up"),
         ("12.05.2021 064 123 4567 10:30", "12.05.2021 [PHONE] 10:30"),
         ("9876543210/9876543211 9876543212", "[PHONE]/[PHONE] [PHONE]"),
         ("9876543210,9876543211", "[PHONE],[PHONE]"),
@@ -60,6 +65,7 @@ def test_personal_data_is_masked(text, wanted):
         *("won 6-4 6-3 7-6 6-2", "ISBN 978-3-16-148410-0", "order no. 9876543210", "1234567"),
         *("version 10.0.19045.2311", "192.168.100.200", "1700000000", "call it 1 000 000"),
         *("see you @5pm, 3 @ 4.50", "b@stard, you @sshole, @$$", "and/or w/u/me"),
+        *("look at example.com", "the number of dead is 1 234 567"),
         *("👨‍👩‍👧‍👦 🖕🏿 1️⃣2️⃣3️⃣ 🇷🇸 ❤️", "100000 200000 300000", "1 2 3 4 5 6 7 8 9 10"),
     ],
 )

@@ -13,29 +13,38 @@ HANDLE, EMAIL, PHONE, PATH, NAME = "@USER", "[EMAIL]", "[PHONE]", "[PATH]", "[NA
 # Polars and `re` both read this one.
 LINK = (
     r"(?i:(?:https?|ftp)://|www\.|(?:[a-z0-9-]{1,63}\.){1,5}"
-    r"(?:com|org|net|info|io|co|ly|be|tv|gl|gg|me|app|social|eu|uk|in|rs|hr|ru|de|fr|br|cn)/)"
+    r"(?:com|org|net|info|io|co|ly|be|tv|gl|gg|me|app|social|eu|uk|in|rs|hr|ru|de|fr|br|cn"
+    r"|edu|gov|es|nl|pl|pt|tr|ua|ba|pk|bd|jp|kr|ca|au|ch|se|dk|gr|mx)/)"
 )
 
 _LETTER = "0-9A-Za-z\u00c0-\u024f\u0400-\u04ff"
 _IN_HANDLE = "\\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff"  # With the vowel signs of Indic scripts.
 _AT = r"(?:[@＠]|[ ]?[\[(](?i:at)[\])][ ]?)"
 _DOT = r"(?:\.|[ ]?[\[(](?i:dot)[\])][ ]?)"
-_DOMAIN = rf"(?:[{_LETTER}-]{{1,63}}{_DOT}){{1,6}}(?:[a-zа-я]{{2,24}}|[A-Z]{{2,24}}|Com)"
+_DOMAIN = (
+    rf"(?:[{_LETTER}-]{{1,63}}{_DOT}){{1,6}}"
+    r"(?:[a-zа-я]{2,24}|[A-Z]{2,24}|Com|Org|Net|Edu|Gov|Info|Uk|Rs|Ru|De|Fr|Br)"
+)
+_PROVIDER = r"(?i:gmail|yahoo|hotmail|outlook|icloud|protonmail)"
 _MAILBOX = rf"(?<![{_LETTER}_])[{_LETTER}_](?:[{_LETTER}_%+'-]|\.(?!\.)){{0,63}}"
 # After a letter, @ is mostly a disguised "a". It starts a handle there only in the plainest cases.
 _ADDRESSES = re.compile(
     rf"""(?P<link>(?<![{_LETTER}@.-]){LINK}[^\s<>"\u2190-\u2bff\u3000-\U000effff]*)
-    |(?P<email>{_MAILBOX}(?:{_AT}{_DOMAIN}|[ ]?@[ ]?(?i:gmail|yahoo|hotmail|outlook)(?:\.com)?)
+    |(?P<email>{_MAILBOX}
+        (?:{_AT}{_DOMAIN}|[ ]?@[ ]?{_PROVIDER}(?:\.com)?
+            |[ ]@[ ][\w-]{{1,63}}\.(?:com|org|net|edu)
+            |(?i:[ ]at[ ](?:{_PROVIDER}\.|[\w-]{{1,63}}[ ]dot[ ])(?:com|org|net|edu)))
         (?![{_LETTER}]))
     |(?=[@＠])
         (?:(?<![{_LETTER}])|(?<=RT)|(?<=\w{{4}})(?=.\w{{7}})|(?=.[A-Za-z0-9]{{1,30}}_)).
         (?!(?i:ss(?:holes?|es|hats?)?|\d{{1,4}}(?:[ap]m|h|k|x)?)\b)
-        (?:[{_IN_HANDLE}]+(?:[.-][a-z0-9_]+)*(?:@{_DOMAIN}\b)?)(?:@\w+)*
+        (?:(?:[A-Z][a-z]\w{{0,30}}[.-](?=[A-Z][a-z])|!(?=\d))?
+            [{_IN_HANDLE}]+(?:[.-][a-z0-9_]+)*(?:@{_DOMAIN}\b)?)(?:@\w+)*
     |(?<![\w/])/?u/(?!(?:you|your|ur)\b)[A-Za-z0-9_-]{{3,20}}""",
     re.VERBOSE,
 )
 _LINK_PARTS = re.compile(r"(\w+://)?(?:[^/?#]*@)?([^/?#]*)(.*)")
-_MAY_HOLD_ADDRESS = rf"[@＠]|u/|(?i:[\[(]at[\])])|{LINK}"
+_MAY_HOLD_ADDRESS = rf"[@＠]|u/|(?i:[\[(]at[\])]| at \S+(?:\.| dot )[cone])|{LINK}"
 
 _GAP = " \u00a0\u202f"
 _DASH = "\u2010-\u2015-"
@@ -59,12 +68,13 @@ _INNOCENT = re.compile(
 )
 _PLAINLY_PHONE = re.compile(
     r"(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}"  # North America
-    r"|(?:91[ -]?)?[6-9]\d{4}[ -]?\d{5}"  # An Indian mobile
+    r"|[2-9]\d{9}|(?:91[ -]?)?[6-9]\d{4}[ -]?\d{5}"  # The same run together; an Indian mobile
     r"|\(\d\d\) ?\d{4,5}-\d{4}|[78][ -]?\(?9\d\d\)?[ -]?\d{3}[ -]?\d\d[ -]?\d\d"  # Brazil, Russia
     r"|1[3-9]\d[ -]?\d{4}[ -]?\d{4}"  # A Chinese mobile
 )
 _PHONE_WORD = re.compile(
     r"(?i)(?:\b(?:call|ring|text|dial|tel|phone|cell|mob|mobile?|fax|sms|contact|whats ?app|viber"
+    r"|reach|(?:my|his|her|your|ur) (?:number|num)|broj|n[uú]m[eé]ro|nummer|номер|नंबर"
     r"|tel[eé]f\w+|mobiln\w+|kontakt|(?:po|na)?zovi\w*|тел|телефон\w*|(?:по)?з[ов][во][ин]\w*)\b"
     r"|फ़?ोन|कॉल|मोबाइल|电话|電話|手机|qq|☎|📞|📱)\D{0,20}$"
 )
@@ -139,7 +149,8 @@ def _is_phone(written: str, regions: Sequence[str], announced: bool) -> bool:
         return False
     if "+" in written or digits.startswith("00"):
         number = _parsed("+" + digits.removeprefix("00"))
-        return number is not None and phonenumbers.is_possible_number(number)
+        possible = number is not None and phonenumbers.is_possible_number(number)
+        return possible or ("+" in written and len(digits) >= 10 and not written.endswith("000"))
     if announced and len(digits) <= 12 and not written.endswith("000"):
         return True
     if re.match(r"\(?0[1-9]|0 \(?[1-9]\d\d", written) and 9 <= len(digits) <= 12:
