@@ -56,8 +56,9 @@ def read_values(column: pl.Series) -> Values:
 
 
 def key_of(value: object) -> str:
-    """The same key for 1, 1.0, TRUE and " yes ", and for `Not_Hate` and `not hate`."""
+    """The same key for 1, 1.0, TRUE and " yes ", and for `Not_Hate` and `not hate.`."""
     key = unicodedata.normalize("NFKC", _tidy(str(value))).casefold()
+    key = re.sub(r"(?<=\w)\.$", "", key)
     key = re.sub(r"(?<=\w)[ _-]+(?=\w)", " ", key)
     return _FLAGS.get(key, key)
 
