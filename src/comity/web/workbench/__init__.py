@@ -4,7 +4,6 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 
 from fastapi import APIRouter, FastAPI
@@ -44,13 +43,7 @@ def mount(app: FastAPI, service: Service) -> None:
         store, service.live.detector, suggestion, key
     )
     for name in PAGES:
-        if not find_spec(f"{__name__}.{name}"):  # WHILE BUILDING
-            continue
-        try:
-            module = import_module(f"{__name__}.{name}")
-        except Exception:  # WHILE BUILDING
-            __import__("traceback").print_exc()
-            continue
+        module = import_module(f"{__name__}.{name}")
         app.include_router(module.router)
         app.state.links += module.LINKS
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
