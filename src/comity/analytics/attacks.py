@@ -14,19 +14,24 @@ _PAUSE, _DAY = timedelta(hours=8), timedelta(days=1)
 
 @dataclass(frozen=True)
 class FalseAlarms:
-    """The shares of harmless posts that are taken for an attack, and for a clear one."""
+    """The shares of harmless posts taken for an attack, a personal one, and a clear one."""
 
-    attack: float = 0.02
-    clear: float = 0.002
+    attack: float = 0.03
+    personal: float = 0.005
+    clear: float = 0.003
 
     def explain(self, counts: pl.DataFrame, total: str, tries: int | pl.Series = 1) -> pl.Series:
-        """Whether false alarms could well give the `attacks` and `clear` ones of each row."""
-        some = chance(counts["attacks"], counts[total], self.attack) * tries
+        """Whether false alarms could well give the `attacks` and `clear` ones of each row.
+
+        `total` is the column `messages`, for those to one person, or one that counts posts.
+        """
+        rate = self.personal if total == "messages" else self.attack
+        some = chance(counts["attacks"], counts[total], rate) * tries
         clear = chance(counts["clear"], counts[total], self.clear) * tries
         return (some > 0.005) & (clear > 0.02)
 
 
-NO_FALSE_ALARMS = FalseAlarms(0, 0)
+NO_FALSE_ALARMS = FalseAlarms(0, 0, 0)
 
 
 def attacks(links: pl.DataFrame, errors: FalseAlarms = NO_FALSE_ALARMS) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from comity.analytics.needs import UnavailableError, dated, need
 from comity.analytics.rates import FEWEST_POSTS, at_most, chance, counts, rates, share
-from comity.analytics.words import hashtags_of, telling, words_of
+from comity.analytics.words import HASHTAG, hashtags_of, telling, words_of
 from comity.lexicon.keyness import compare, word_counts
 
 _STEPS = {"1m": 1 / 1440, "5m": 5 / 1440, "1h": 1 / 24, "1d": 1, "1w": 7, "1mo": 31, "1y": 366}
@@ -136,7 +136,9 @@ def _days(posts: pl.DataFrame) -> float:
 
 
 def _vocabulary(posts: pl.DataFrame) -> pl.DataFrame:
-    return word_counts(at_most(posts, _SAMPLE // 4)["text"].str.head(1000))
+    return word_counts(
+        at_most(posts, _SAMPLE // 4)["text"].str.head(1000).str.replace_all(HASHTAG, " ")
+    )
 
 
 def _key_words(posts: pl.DataFrame, reference: pl.DataFrame) -> str:

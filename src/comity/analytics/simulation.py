@@ -162,12 +162,17 @@ def _row(
 ) -> dict[str, object]:
     """`low` and `high` bound the mean `reduction`; nine runs in ten reach `fewest` to `most`."""
     saved = (baseline - reached) / baseline.mean()
-    margin = 1.96 * saved.std(ddof=1) / len(saved) ** 0.5
+    errors = saved - saved.mean() * baseline / baseline.mean()
+    margin = 1.96 * errors.std(ddof=1) / len(saved) ** 0.5
     fewest, most = np.percentile(reached, [5, 95])
     return {
         **{"action": action, "method": method, "reached": reached.mean()},
         **{"fewest": fewest, "most": most, "aggression": aggression.mean()},
-        **{"reduction": saved.mean(), "low": saved.mean() - margin, "high": saved.mean() + margin},
+        **{
+            "reduction": saved.mean(),
+            "low": saved.mean() - margin,
+            "high": min(saved.mean() + margin, 1.0),
+        },
     }
 
 

@@ -138,7 +138,9 @@ def hate_regions(posts: pl.DataFrame, said: pl.DataFrame) -> pl.DataFrame:
 
 def _with_context(said: pl.DataFrame, key: str, more: pl.Expr) -> pl.DataFrame:
     around = pl.col("text").str.to_lowercase().str.replace_all("’", "'")
-    around = words_of(around.str.replace_all(_TEMPLATE, " ")).list.unique()
+    around = words_of(
+        around.str.replace_all(r"\s+", " ").str.replace_all(_TEMPLATE, " ")
+    ).list.unique()
     context = (
         said.select(key, word=around)
         .explode("word")

@@ -21,7 +21,7 @@ from comity.tables.cells import text_of
 from comity.types import LABELS, MAX_TEXT_BYTES
 
 Progress = Callable[[float, float | None], None]
-HOSTILE, CLEAR = 0.5, 0.75
+HOSTILE, CLEAR = 0.4, 0.75
 _GRADES = ("attack", "clear", "personal", "clearly_personal")
 _QUOTED = r'(?m)^\s*(?:>|&gt;).*$|"[^"\n]*"|“[^”\n]*”|(?s:\bRT @\w+:.*)'
 _SENTENCE = r"[^.!?\n]+[.!?]*"

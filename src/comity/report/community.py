@@ -69,6 +69,8 @@ def write_simulation(simulation: Simulation, folder: ResultFolder, title: str) -
             f"{name} lowers that by {percent(cut[method])} when well chosen, against"
             f" {percent(cut['degree'])} when chosen by number of followers and"
             f" {percent(cut['random'])} at random."
+            if cut[method] >= 0.005
+            else f"{name} makes next to no difference, by any of the methods tried."
         )
         actions.append({"id": action, "name": name, "rows": rows, "best": method, "chosen": chosen})
     course = tables["opinions"].rename({"aggressive": "Aggressive accounts"})

@@ -97,7 +97,7 @@ def moment(time: object) -> str:
 def period(burst: Row) -> str:
     start, end = burst["start"], burst["end"]
     if not isinstance(start, datetime):
-        return f"in {start}"
+        return f"in the match or thread {_name(start)}"
     if start.hour or end.hour:
         return f"from {start.day} {start:%b %Y, %H:%M} to {end:%H:%M}" + (
             f" on {end.day} {end:%b}" if end.date() != start.date() else ""
@@ -145,12 +145,15 @@ def _bullying(_: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]:
     pairs = tables["attacks"].filter("repeated", pl.col("source").is_in(bullies.implode()))
     if pairs.height:
         top, sources = pairs.row(0, named=True), pairs["source"].unique(maintain_order=True)
+        said = evidence.analysis.links
+        guessed = " With no reply links, the target is a guess from conversations of two."
+        guessed *= said is not None and "dialogue" in said["kind"]
         source, target = _name(top["source"]), _name(top["target"])
         yield Finding(
             "people",
             f"{_people(len(sources))} may be bullying someone: {_names(sources)}.",
             f"Each attacked one person more than once. {source} did so most: {top['attacks']:,} of"
-            f" their {top['messages']:,} messages to {target} read as attacks.",
+            f" their {top['messages']:,} messages to {target} read as attacks.{guessed}",
             evidence.attacks(source=top["source"], target=top["target"]),
         )
 
@@ -171,8 +174,8 @@ def _roles(_: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]:
     if len(spammers := users.filter(role="spammer")["author"]):
         assert evidence.analysis.posts
         own = evidence.analysis.posts.frame.filter(author=spammers[0])["index"]
-        lead = f"{counted(len(spammers), 'account')} may be spam or bots: {_names(spammers, 3)}."
-        detail = "They post nearly the same text again and again, or many hashtags."
+        lead = f"{counted(len(spammers), 'account')} may be spamming: {_names(spammers, 3)}."
+        detail = "The signs are near copies of one text, or many hashtags. A harmless bot shows them too."
         yield Finding("people", lead, detail, evidence.at(own))
 
 
@@ -181,7 +184,7 @@ def _targeted(top: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]
         yield Finding(
             "targeted",
             f"{_people(len(victims))} may need support: {_names(victims)}.",
-            f"{_name(top['target'])} was attacked most: {top['attacks']:,} times in"
+            f"Of them, {_name(top['target'])} was attacked most: {top['attacks']:,} times in"
             f" {top['messages']:,} messages, by {_people(top['attackers'])}.",
             evidence.attacks(target=top["target"]),
         )
@@ -261,7 +264,7 @@ def _answers(row: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]:
     detail = f"{percent(row['rate'])} of {row['judged']:,} answers to a flagged post are flagged"
     detail += f", against {percent(other['rate'])} of {other['judged']:,} other answers."
     if row["low"] > other["high"]:
-        lead = "Abuse is often answered with abuse."
+        lead = "Answers to abuse are more often abusive than other answers."
         if (row["odds_low"] or 0) > 1:
             detail += " That holds even when each person is compared with themselves."
         detail += " This is an association, and does not show the cause."

@@ -36,7 +36,7 @@ class ResultFolder:
             for name in (self.page.name, self._summary.name, *files)
         ]
         for name in self._earlier() - files.keys():
-            if not any(map(Output(self.path / name).is_same_file, self._inputs)):
+            if not any(path.exists() and path.samefile(self.path / name) for path in self._inputs):
                 (self.path / name).unlink()
         for name, table in files.items():
             plain = table.drop(cs.nested(), cs.by_name("index", require_all=False)).with_columns(
