@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from comity.errors import InputError
 from comity.review import search
+from comity.review.annotation.copies import erase_copies
 from comity.review.intake import BATCH, one_of
 from comity.review.schema import items
 from comity.review.store import Store
@@ -34,6 +35,7 @@ def erase(
         quoting = [row.id for row in db.execute(replies) if row.parent_id in gone] if gone else []
     if not found and not quoting:
         return 0
+    erase_copies(store, [row.id for row in found], gone)
     for start in range(0, len(found), BATCH):
         with store.write() as db:
             batch = one_of(db, items.c.id, [row.id for row in found[start : start + BATCH]])
