@@ -10,12 +10,15 @@ import pytest
 import sqlalchemy as sa
 from browsing import HOSTILE, assert_accessible
 
+from comity import Detector
 from comity.errors import InputError
 from comity.review import accounts
-from comity.review.annotation import label_studio, projects, tables, work
+from comity.review.annotation import figures, label_studio, projects, tables, work
 from comity.review.annotation.items import Item, Rating
 from comity.review.annotation.schema import annotations
 from comity.review.annotation.scheme import SHIPPED, Answer, Span, read_scheme
+from comity.review.erasing import erase
+from comity.review.intake import NewItem, add_items
 from comity.tables import write_table
 
 SCHEME = read_scheme(SHIPPED["abcoser"])
@@ -71,6 +74,49 @@ def test_each_item_goes_to_two_annotators_and_disputes_to_a_senior(store):
     projects.delete(store, project)
     with store.read() as db:
         assert not db.execute(sa.select(annotations)).all()
+
+
+def test_erasing_a_person_reaches_their_copies_and_nobody_elses(store):
+    written = "@bo zanzibar &amp; co, call +381 64 123 4567 or a@example.com"
+    stored = [("1", written, "ana"), ("2", "thanks", "ana"), ("3", "thanks", "bo")]
+    add_items(store, Detector(), [NewItem(n, text, author=who) for n, text, who in stored])
+    reply = {"parent_id": "1", "parent_text": written}
+    copies = [
+        Item("x", written, {}, [Rating("a", abusive("hate", spans=[Span(start=4, end=12)]))]),
+        Item("p_1f", "@USER zanzibar & co, call [PHONE] or [EMAIL]"),
+        *(Item(n, "thanks") for n in "23"),
+        Item("y", "thanks", {"author": "ana"}),
+        Item("1", "another table's first post", reply),
+    ]
+    project = projects.create(store, "Copies", SCHEME, 2, copies)
+    assert erase(store, author="ana") == 2
+    left = [(item.name, item.extra) for item in loaded(store, project)]
+    assert left == [("3", {}), ("1", reply | {"parent_text": None})]
+    assert not any(b"zanzibar" in path.read_bytes() for path in store.folder.glob("*.sqlite*"))
+
+
+def test_agreement_is_kept_until_a_rating_changes(store):
+    project = start(store)
+    assert figures.by_question(store, project) == {}
+    for name in "ab":
+        first = label(store, project, name, abusive("hate"))
+        label(store, project, name, FINE)
+    unanswered = [Rating("a", abusive("hate")), Rating("b", abusive())]
+    projects.add(store, project, [Item("new", "hello", {}, unanswered)])
+    measured = figures.by_question(store, project)
+    assert [each.items_compared for each in measured.values()] == [3, 2]
+    assert measured["categories"].overall["cohen_kappa"].value == 1
+    assert figures.by_question(store, project) is measured
+    work.answer(store, project, first, Rating("b", FINE))
+    assert figures.by_question(store, project)["label"].pairs[0].raw_agreement == 2 / 3
+
+
+def test_a_scheme_without_questions_has_agreement(site):
+    items = [Item("1", "hi", {}, [Rating(name, FINE) for name in "ab"])]
+    project = projects.create(
+        site.store, "Bare", SCHEME.model_copy(update={"questions": {}}), 2, items
+    )
+    assert "100.0%" in site.client("admin").get(f"/annotation/{project.id}").text
 
 
 def test_an_abandoned_item_goes_to_someone_else(site, monkeypatch):

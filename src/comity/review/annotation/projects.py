@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
@@ -23,10 +23,10 @@ class Project:
 
     id: int
     name: str
-    scheme: Scheme
+    scheme: Scheme = field(hash=False)
     per_item: int
     show_scores: bool
-    people: dict[int, bool]
+    people: dict[int, bool] = field(hash=False)
 
 
 def create(store: Store, name: str, scheme: Scheme, per_item: int, new: Sequence[Item]) -> Project:
@@ -51,7 +51,11 @@ def find(db: sa.Connection, number: int | None = None) -> list[Project]:
     people = db.execute(sa.select(members)).all()
     return [
         Project(
-            *(row.id, row.name, Scheme.model_validate(row.scheme), row.per_item, row.show_scores),
+            row.id,
+            row.name,
+            Scheme.model_validate(row.scheme),
+            row.per_item,
+            row.show_scores,
             {each.user_id: each.senior for each in people if each.project_id == row.id},
         )
         for row in db.execute(query if number is None else query.where(projects.c.id == number))
@@ -82,9 +86,9 @@ def add(store: Store, project: Project, new: Sequence[Item]) -> int:
         return _add(db, project, new)
 
 
-def load(db: sa.Connection, project: Project, number: int | None = None) -> dict[int, Item]:
-    """One item, or all of them, by number and in order."""
-    wanted = [posts.c.project_id == project.id, *([] if number is None else [posts.c.id == number])]
+def load(db: sa.Connection, project: Project, *where: sa.ColumnElement[bool]) -> dict[int, Item]:
+    """The items by number, and in order."""
+    wanted = posts.c.project_id == project.id, *where
     rows = db.execute(sa.select(posts).where(*wanted).order_by(posts.c.id))
     found = {row.id: Item(row.name, row.text, row.extra) for row in rows}
     given = sa.select(annotations).join(posts).where(*wanted, annotations.c.answer.is_not(None))
@@ -94,6 +98,12 @@ def load(db: sa.Connection, project: Project, number: int | None = None) -> dict
                 Rating(row.annotator, Answer.model_validate(row.answer), row.senior)
             )
     return found
+
+
+def first_disputes(db: sa.Connection, project: Project, most: int) -> dict[int, Item]:
+    query = sa.select(posts.c.id).where(posts.c.project_id == project.id)
+    numbers = db.scalars(query.where(posts.c.state == "disputed").order_by(posts.c.id).limit(most))
+    return load(db, project, posts.c.id.in_(numbers.all()))
 
 
 def progress(db: sa.Connection, project: Project) -> dict[str, int]:

@@ -43,7 +43,7 @@ def offered(
     db: sa.Connection, project: Project, number: int, name: str, senior: bool
 ) -> Item | None:
     """The item, if they may see it: an annotator's own, or for a senior one that is not open."""
-    item = load(db, project, number).get(number)
+    item = load(db, project, posts.c.id == number).get(number)
     if senior:
         return item if item and item.state(project.per_item) != "open" else None
     given = annotations.c.item_id == number, annotations.c.annotator == name
@@ -71,8 +71,10 @@ def previous_item(db: sa.Connection, project: Project, number: int | None, name:
     return db.scalars(done.order_by(order).limit(1)).first()
 
 
-def answered(db: sa.Connection, project: Project) -> dict[str, int]:
-    """How many items each person has labelled or settled."""
+def answered(db: sa.Connection, project: Project, name: str | None = None) -> dict[str, int]:
+    """How many items each person, or only the one named, has labelled or settled."""
     query = sa.select(annotations.c.annotator, sa.func.count()).join(posts)
     query = query.where(posts.c.project_id == project.id, _ANSWERED)
+    if name is not None:
+        query = query.where(annotations.c.annotator == name)
     return dict(db.execute(query.group_by(annotations.c.annotator)).all())

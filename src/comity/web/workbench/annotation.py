@@ -50,7 +50,7 @@ Fields = Annotated[FormData, Depends(_form)]  # For fields that are named at run
 def overview(visit: Annotator) -> Response:
     with visit.store.read() as db:
         shown = [
-            (project, projects.progress(db, project), work.answered(db, project))
+            (project, projects.progress(db, project), work.answered(db, project, visit.user.name))
             for project in projects.find(db)
             if visit.user.id in project.people or visit.user.may("admin")
         ]
@@ -78,17 +78,16 @@ def follow(visit: Annotator, number: int) -> Response:
     if not (project.people.get(visit.user.id) or visit.user.may("admin")):
         raise HTTPException(403, "Only seniors and admins see the others' work")
     with visit.store.read() as db:
-        items, counts = projects.load(db, project), projects.progress(db, project)
-        answered = work.answered(db, project)
+        counts, answered = projects.progress(db, project), work.answered(db, project)
+        disputed = projects.first_disputes(db, project, _DISPUTES_SHOWN)
         accounts = db.execute(sa.select(users).where(users.c.active).order_by(users.c.name)).all()
     agreement, missing = {}, None
     try:
         with needs_extra("research", "Measuring agreement"):
             from comity.review.annotation.figures import by_question
-        agreement = by_question(project.scheme, list(items.values()))
+        agreement = by_question(visit.store, project)
     except MissingExtraError as error:
         missing = str(error)
-    disputed = [pair for pair in items.items() if pair[1].state(project.per_item) == "disputed"]
     return visit.page(
         "annotation_project.html",
         project=project,
@@ -97,7 +96,7 @@ def follow(visit: Annotator, number: int) -> Response:
         accounts=accounts,
         agreement=agreement,
         missing=missing,
-        disputed=disputed[:_DISPUTES_SHOWN],
+        disputed=disputed,
     )
 
 
@@ -139,16 +138,14 @@ def export(
         items = list(projects.load(db, project).values())
     folder = tempfile.TemporaryDirectory(prefix="export-", dir=visit.store.folder)
     if what == "tasks":
-        (path := Path(folder.name, "tasks.json")).write_text(
-            label_studio.write_tasks(items), "utf-8"
-        )
+        path = Path(folder.name, "tasks.json")
+        path.write_text(label_studio.write_tasks(items), "utf-8")
     elif what == "interface":
         path = Path(folder.name, "interface.xml")
         path.write_text(label_studio.interface(project.scheme), "utf-8")
     else:
-        write_table(
-            tables.TABLES[what](project, items), path := Path(folder.name, f"{what}.{suffix}")
-        )
+        path = Path(folder.name, f"{what}.{suffix}")
+        write_table(tables.TABLES[what](project, items), path)
     return FileResponse(path, filename=path.name, background=BackgroundTask(folder.cleanup))
 
 
@@ -166,7 +163,7 @@ def show_item(visit: Annotator, number: int, item: int | None = None) -> Respons
     with visit.store.read() as db:
         found = None if item is None else work.offered(db, project, item, name, senior)
         previous = work.previous_item(db, project, item, name)
-        done = work.answered(db, project).get(name, 0)
+        done = work.answered(db, project, name).get(name, 0)
     if item is not None and found is None:
         raise HTTPException(404, "This item is not yours to label")
     ratings = found.ratings if found else []
