@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from comity.errors import InputError
-from comity.review import search
+from comity.review import community, search
 from comity.review.annotation.copies import erase_copies
 from comity.review.intake import BATCH, one_of
 from comity.review.schema import items
@@ -44,6 +44,7 @@ def erase(
     with store.write() as db:
         db.execute(items.update().where(one_of(db, items.c.id, quoting)).values(context=None))
         search.compact(db)
+    community.latest(store)  # Deletes a report that may quote what was erased.
     if store.is_sqlite:
         with store.read() as db:
             db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
