@@ -97,7 +97,7 @@ def _walk(parent: Indices) -> tuple[Indices, Indices, Indices]:
         if parent[node] >= 0:
             waiting[parent[node]] += 1
     for leaf in np.flatnonzero(waiting == 0):
-        node = leaf
+        node = int(leaf)
         while waiting[node] == 0 and parent[node] >= 0:
             order[count] = node
             count += 1

@@ -101,7 +101,7 @@ def with_learnt_roles(users: pl.DataFrame, learnt: Classified | None) -> pl.Data
         ).then(guess)
     choices["rules"] = pl.col("role")
     source = pl.coalesce(pl.when(v.is_not_null()).then(pl.lit(k)) for k, v in choices.items())
-    enough = pl.when(pl.col("posts") >= FEWEST_POSTS)
+    judged = pl.when(pl.col("posts") >= FEWEST_POSTS)
     return users.with_columns(
-        role=enough.then(pl.coalesce(choices.values())), role_from=enough.then(source)
+        role=judged.then(pl.coalesce(choices.values())), role_from=judged.then(source)
     )

@@ -70,7 +70,7 @@ def measures(graph: Graph) -> pl.DataFrame:
             "power": power(graph),
             "reciprocity": linked.multiply(linked.T).sum(axis=1) / np.maximum(outward, 1),
             "pagerank": pagerank(graph.matrix),
-            "hub": hub / (np.linalg.norm(hub) or 1),
+            "hub": hub / (_length(hub) or 1),
             "authority": authority,
             "eigenvector": leading(both)[1],
             "closeness": closeness,
@@ -107,10 +107,10 @@ def leading(matrix: sparse.csr_array) -> tuple[float, Reals]:
     vector, value = np.full(matrix.shape[0], matrix.shape[0] ** -0.5), 0.0
     for _ in range(200):
         image = matrix @ vector
-        if not (value := float(np.linalg.norm(image))):
+        if not (value := _length(image)):
             break
         last, vector = vector, image / value + vector
-        vector /= np.linalg.norm(vector)
+        vector /= _length(vector)
         if np.abs(vector - last).max() < 1e-7:
             break
     return value, vector
@@ -148,6 +148,11 @@ def _shared(starts: Indices, ends: Indices) -> Reals:
                 for w in own:
                     shared[edge] += other[min(np.searchsorted(other, w), len(other) - 1)] == w
     return shared
+
+
+def _length(vector: Reals) -> float:
+    """Without BLAS, whose threads wait for one another on a busy machine."""
+    return float(np.sqrt(np.square(vector).sum()))
 
 
 def _places(names: pl.Series, among: pl.Series) -> Indices:

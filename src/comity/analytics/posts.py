@@ -13,6 +13,7 @@ from comity import Detector
 from comity.analytics import verdicts
 from comity.analytics.columns import USUAL, accounts_of, booleans, identifiers, locate
 from comity.analytics.needs import dated, has
+from comity.analytics.rates import Indices
 from comity.errors import InputError
 from comity.tables.cells import text_of
 from comity.tables.times import parse_times
@@ -142,7 +143,7 @@ def _find(posts: pl.DataFrame, ids: pl.DataFrame, column: str) -> pl.DataFrame:
     return pl.DataFrame(near[name].fill_null(far[name]) for name in ("index", "unique"))
 
 
-def _heads_of_cycles(parent: np.ndarray) -> np.ndarray:
+def _heads_of_cycles(parent: Indices) -> Indices:
     """The first post of each ring of posts that answer one another."""
     children = np.flatnonzero(parent >= 0)
     replies = (np.ones(len(children), bool), (children, parent[children]))
@@ -150,4 +151,4 @@ def _heads_of_cycles(parent: np.ndarray) -> np.ndarray:
         sparse.csr_array(replies, shape=(len(parent),) * 2), connection="strong"
     )
     inside = children[ring[children] == ring[parent[children]]]
-    return inside[np.unique(ring[inside], return_index=True)[1]]
+    return np.asarray(inside[np.unique(ring[inside], return_index=True)[1]])

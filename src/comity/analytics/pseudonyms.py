@@ -50,7 +50,7 @@ def hide_names(posts: pl.DataFrame, others: Iterable[pl.Series], key: Pseudonyms
         names=pl.col("lower").str.extract_many(bare.implode(), overlapping=True).list.unique()
     )
     found = found.filter((pl.col("names").list.len() > 0) | pl.col("text").str.contains(HANDLE))
-    hidden = [_replace(*row, owners, key) for row in found.iter_rows()]
+    hidden = [_replace(text, lower, names, owners, key) for text, lower, names in found.iter_rows()]
     return mask(posts["text"].replace(found["text"], pl.Series(hidden, dtype=pl.String)))
 
 

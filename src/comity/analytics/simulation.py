@@ -92,10 +92,12 @@ def simulate(
     for done, action in enumerate(actions := list(dict.fromkeys(scenario.actions))):
         for method, plan in blocking.plans(spread, action, scenario.k).items():
             outcome = blocking.try_plan(spread, action, plan, scenario.runs, first)
-            outcomes.append(_row(action, method, *outcome[:2], baseline.reached))
+            outcomes.append(
+                _row(action, method, outcome.reached, outcome.aggression, baseline.reached)
+            )
             choices.append(_named(graph, spread, action, method, plan))
-        by_chance = _at_random(spread, action, scenario, first)
-        outcomes.append(_row(action, "random", *by_chance, baseline.reached))
+        reached, aggression = _at_random(spread, action, scenario, first)
+        outcomes.append(_row(action, "random", reached, aggression, baseline.reached))
         if progress:
             progress(done + 1, len(actions))
     course, last = opinions(

@@ -10,6 +10,7 @@ from comity.analytics.needs import dated
 from comity.analytics.roles import AGGRESSIVE
 from comity.analytics.run import Analysis
 from comity.analytics.simulation import Simulation
+from comity.analytics.words import telling
 from comity.report import charts
 from comity.report.findings import Evidence, findings, moment, percent, period
 from comity.report.folder import ResultFolder
@@ -39,6 +40,7 @@ def write_analysis(analysis: Analysis, folder: ResultFolder, title: str) -> list
         charts=_charts(analysis),
         dated=posts and dated(posts.frame),
         trusted_auc=TRUSTED_AUC,
+        telling=pl.col("term").str.split(" ").list.eval(telling(pl.element())).list.all(),
         **_HELPERS,
     )
     sentences = [{"lead": finding.lead, "detail": finding.detail} for finding in found]

@@ -1,6 +1,6 @@
 """What an analysis found, in plain sentences, each with the posts behind it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -13,6 +13,7 @@ from comity.analytics.run import Analysis
 from comity.tables.source import counted
 
 Row = dict[str, Any]
+Tables = dict[str, pl.DataFrame]
 _SHOWN_POSTS, _SHOWN_CHARACTERS = 5, 500
 
 
@@ -53,7 +54,7 @@ class Evidence:
 
 def findings(analysis: Analysis) -> list[Finding]:
     evidence, tables = Evidence(analysis), analysis.tables
-    writers = {
+    writers: dict[str, Callable[[Row, Tables, Evidence], Iterator[Finding]]] = {
         "overall": _amount,
         "attacks": _bullying,
         "intensity": _roles,
@@ -125,9 +126,6 @@ def _range(row: Row) -> str:
     return f"{percent(row['low'])} to {percent(row['high'])}"
 
 
-Tables = dict[str, pl.DataFrame]
-
-
 def _amount(row: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]:
     lead = f"{row['flagged']:,} of {counted(row['judged'], 'post')}"
     lead += f" {'is' if row['flagged'] == 1 else 'are'} flagged as abusive: {percent(row['rate'])}."
@@ -175,7 +173,7 @@ def _roles(_: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]:
         assert evidence.analysis.posts
         own = evidence.analysis.posts.frame.filter(author=spammers[0])["index"]
         lead = f"{counted(len(spammers), 'account')} may be spamming: {_names(spammers, 3)}."
-        detail = "The signs are near copies of one text, or many hashtags. A harmless bot shows them too."
+        detail = "The signs are near copies or many hashtags, which a harmless bot shows too."
         yield Finding("people", lead, detail, evidence.at(own))
 
 

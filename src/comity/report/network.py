@@ -10,19 +10,21 @@ from comity.analytics.rates import Reals
 from comity.analytics.run import Analysis
 
 WIDTH, HEIGHT = 760, 480
-_MOST_PEOPLE, _MOST_NAMES, _MOST_PLAIN_LINKS, _MARGIN = 70, 24, 250, 36
+_MOST_PEOPLE, _MOST_NAMES, _MOST_PLAIN_LINKS, _MARGIN = 48, 24, 250, 36
 
 
 def picture(analysis: Analysis) -> dict[str, Any] | None:
-    """`people` and `links`, placed: the worst pairs or best-known aggressors, and their neighbours."""
+    """`people` and `links`: the worst pairs or best-known aggressors, and their neighbours."""
     graph, tables = analysis.graph, analysis.tables
     if graph is None:
         return None
     none = pl.DataFrame(schema={"source": pl.String, "target": pl.String, "attacks": pl.UInt32})
     pairs = tables.get("attacks", none).select(none.columns)
-    victims = tables["targeted"].filter("victim")["target"] if "targeted" in tables else []
-    everyone = tables["network"].with_columns(victim=pl.col("author").is_in(list(victims)))
-    worst = pairs.head(_MOST_PEOPLE // 2)
+    victims = tables["targeted"].filter("victim") if "targeted" in tables else none
+    everyone = tables["network"].with_columns(
+        victim=pl.col("author").is_in(victims["target"].implode())
+    )
+    worst = pairs.head(_MOST_PEOPLE // 3)
     involved = everyone.filter(pl.col("author").is_in([*worst["source"], *worst["target"]]))
     if not involved.height:
         involved = everyone.sort("aggressive", "pagerank", descending=True).head(_MOST_NAMES)
@@ -36,9 +38,9 @@ def picture(analysis: Analysis) -> dict[str, Any] | None:
     ends = {side: pl.col(side).replace_strict(people["author"], range(len(places)), default=None)
             for side in ("source", "target")}  # fmt: skip
     hits = pairs.with_columns(**ends).drop_nulls().head(_MOST_PLAIN_LINKS).rows()
-    pull = both.toarray() / np.sqrt(np.maximum(both.sum(axis=1), 1))[:, None]
+    pull = both.toarray() / np.maximum(both.sum(axis=1), 1)[:, None]
     for one, other, _ in hits:
-        pull[one, other] += 1
+        pull[one, other] += 0.5
     spots = _layout(pull + pull.T)
     rank = people["pagerank"].to_numpy()
     radius = 4 + 8 * np.sqrt(rank / rank.max())
@@ -61,7 +63,7 @@ def _with_names(people: pl.DataFrame) -> list[dict[str, Any]]:
         row["named"] = (
             (row["aggressive"] or row["victim"])
             and len(named) < _MOST_NAMES
-            and all(abs(row["x"] - n["x"]) > 60 or abs(row["y"] - n["y"]) > 16 for n in named)
+            and all(abs(row["x"] - n["x"]) > 48 or abs(row["y"] - n["y"]) > 14 for n in named)
         )
         named += [row] * row["named"]
     return rows

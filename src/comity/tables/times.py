@@ -135,8 +135,8 @@ def _dates(days: pl.Series, day_first: bool | None) -> pl.Series:
     month = month.fill_null(written.cast(pl.Int32, strict=False))
     day = pl.when(year_first).then(c).when(month_first).then(b).otherwise(a)
     year = pl.when(year_first).then(a).when(c < 70).then(c + 2000).when(c < 100).then(c + 1900)
-    year = year.otherwise(c)
-    iso = pl.when(year.is_between(1900, 2200)).then(pl.format("{}-{}-{}", year, month, day))
+    full = year.otherwise(c)
+    iso = pl.when(full.is_between(1900, 2200)).then(pl.format("{}-{}-{}", full, month, day))
     return parts.select(iso.str.to_date("%Y-%m-%d", strict=False)).to_series()
 
 
