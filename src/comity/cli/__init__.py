@@ -1,4 +1,4 @@
-"""The `comity` command. Each subcommand is the function `command` of the module of its name."""
+"""The `comity` command. Each subcommand is `command`, a function or a group, in its own module."""
 
 import gc
 import io
@@ -11,7 +11,11 @@ import typer
 
 from comity.errors import ComityError
 
-COMMANDS = ("check", "scan", "train", "evaluate", "audit")
+COMMANDS = (
+    *("check", "scan", "serve", "keys", "review"),
+    *("train", "adapt", "evaluate", "audit", "experiment", "features"),
+    *("corpus", "lexicon", "analyse", "simulate"),
+)
 
 
 def main() -> None:
@@ -44,7 +48,11 @@ def _app(wanted: list[str]) -> typer.Typer:
     )
     app.callback()(_options)
     for name in [name for name in COMMANDS if name in wanted] or COMMANDS:
-        app.command(name)(import_module(f"comity.cli.{name}").command)
+        command = import_module(f"comity.cli.{name}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
     return app
 
 
