@@ -90,6 +90,8 @@ def simulate(
     outcomes = [_row("nothing", "none", baseline.reached, baseline.aggression, baseline.reached)]
     choices = []
     for done, action in enumerate(actions := list(dict.fromkeys(scenario.actions))):
+        if not len(blocking.candidates(spread, action)):
+            raise InputError("every account starts aggressive, so none can counter: name --action")
         for method, plan in blocking.plans(spread, action, scenario.k).items():
             outcome = blocking.try_plan(spread, action, plan, scenario.runs, first)
             outcomes.append(
