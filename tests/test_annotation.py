@@ -152,6 +152,11 @@ def test_a_round_trip_loses_nothing(store, tmp_path, suffix):
     assert loaded(store, project) == items
 
 
+def test_the_id_of_a_shared_post_names_no_item(tmp_path):
+    (path := tmp_path / "comments.csv").write_text("post_id,comment_id,text\n7,1,hi\n7,2,bye\n")
+    assert tables.read_items(path, SCHEME)[1] == Item("2", "bye", {"post_id": "7"})
+
+
 def test_label_studios_own_export_is_read(tmp_path):
     region = {"start": 16, "end": 21, "text": "lopov", "labels": ["Hate"]}  # Counted in UTF-16.
     result = [

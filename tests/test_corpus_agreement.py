@@ -3,6 +3,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+from nltk.metrics import AnnotationTask, binary_distance, interval_distance
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 from test_corpus_build import run
 
@@ -75,6 +76,26 @@ def test_fleiss_kappa_and_its_interval_on_random_ratings(measure):
     assert low < 0.7**2 < high < low + 0.07
 
 
+@pytest.mark.parametrize(
+    ("level", "distance"), [("nominal", binary_distance), ("interval", interval_distance)]
+)
+def test_alpha_is_nltks_on_ratings_with_gaps(measure, level, distance):
+    random = np.random.default_rng(1)
+    labels = random.integers(0, 4, (200, 1)) + random.integers(0, 3, (200, 5))
+    rows = [row for row in long(labels.tolist()) if random.random() < 0.5]
+    task = AnnotationTask([(who, item, label) for item, who, label in rows], distance)
+    assert measure(rows, "--level", level)["krippendorff_alpha"] == pytest.approx(task.alpha())
+
+
+def test_columns_that_are_no_items_or_annotators_are_passed_over(measure):
+    pairs = ["ab", "aa", "bb", "bb"]
+    rows = [(n, *row) for n, row in enumerate(long(pairs))]
+    assert measure(rows, header="id,post_id,annotator,label")["cohen_kappa"] == 0.5
+    assert measure(rows, header="id,text,annotator,label")["cohen_kappa"] == 0.5
+    rows = [(*pair, pair[0], "hard one") for pair in pairs]
+    assert measure(rows, header="ana,bo,final_label,Remarks")["cohen_kappa"] == 0.5
+
+
 def test_dawid_skene_worked_value_and_merged_labels(measure, tmp_path):
     measure(long(["01.10", "11100", "10010", "11111", "10000"]), "-o", tmp_path / "labels.csv")
     coded = Coded(read_ratings(tmp_path / "ratings.csv", Layout()).frame)
@@ -94,7 +115,7 @@ def test_undefined_measures_are_null_with_a_reason(measure):
 def test_spellings_missing_ratings_and_repeats(measure):
     clean = [("1", "0"), ("1", "1"), ("0", "0"), ("0", "0")]
     typed = long(
-        [("TRUE", "no"), (" 1.0", "yes"), ("0", "False"), ("0", "0"), ("1", ""), ("NA", 0)]
+        [("TRUE", "no"), (" 1.0", "yes"), ("0", "False."), ("0", "0"), ("1", ""), ("NA", 0)]
     )
     wanted, again = measure(long(clean)), [(0, "R1", 1), (1, "r0", 1)]
     assert [measure(typed)[name] for name in NAMES] == [wanted[name] for name in NAMES]

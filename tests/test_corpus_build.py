@@ -84,6 +84,14 @@ def test_no_column_leaks_personal_data(build, tmp_path):
     assert corpus.equals(build(columns, *options, "--language", "sr")[0])
 
 
+def test_replies_still_link_and_every_row_has_an_id_of_its_own(build):
+    texts = sentences(2)
+    corpus, _ = build({"id": ["ab", "cd"], "reply_to": ["t3_x", "t1_ab"], "text": texts})
+    assert corpus["reply_to"][1] == corpus["id"][0] != "ab"
+    assert build({"post_id": [7, 7], "text": texts})[0]["id"].is_unique().all()
+    assert build({"id": [7, 7], "text": texts})[0]["item"].is_unique().all()
+
+
 def test_a_language_or_script_is_kept_within_a_limit_on_mixing(build):
     texts = ["यह बहुत अच्छा है @someone", "यह बहुत अच्छा गाना है nice song", "this is very good", "😀"]
     corpus, report = build({"text": texts}, "--script", "Deva", "--max-mixing", "0.2")
@@ -185,6 +193,13 @@ def test_no_text_is_in_two_parts(labelled, tmp_path, by):
     assert by == "author" or share == pytest.approx(
         1 / 6 if by == "unbalanced" else 1 / 3, abs=0.05
     )
+
+
+def test_copies_that_differ_in_handles_and_punctuation_stay_together(tmp_path):
+    texts = [form.format(text) for text in sentences(40) for form in ("{}", "@USER {}!!")]
+    pl.DataFrame({"text": texts, "n": np.arange(80) // 2}).write_csv(tmp_path / "all.csv")
+    run("split", tmp_path / "all.csv", "-o", tmp_path)
+    assert read_table(tmp_path / "test.csv").frame["n"].value_counts()["count"].to_list() == [2] * 4
 
 
 def test_a_split_never_overwrites_its_input(labelled):

@@ -1,5 +1,7 @@
+import numpy as np
 import polars as pl
 import pytest
+from Bio.Phylo.TreeConstruction import DistanceMatrix, DistanceTreeConstructor
 from test_corpus_build import labelled, run  # noqa: F401
 
 from comity.corpus.describe import Columns, describe
@@ -11,6 +13,28 @@ def test_the_tree_clouds_worked_value():
     assert apart[0, 1:3] == pytest.approx([1 / 3, 0.75])
     first_joined = {child for parent, child in join_neighbours(apart) if parent == 4}
     assert first_joined in ({0, 1}, {2, 3})
+
+
+def test_the_tree_is_biopythons():
+    lower = np.tril(np.random.default_rng(0).random((30, 30)), -1)
+    rows = [row[: place + 1] for place, row in enumerate(lower.tolist())]
+    tree = DistanceTreeConstructor().nj(DistanceMatrix(list(map(str, range(30))), rows))
+    theirs = [{int(leaf.name) for leaf in fork.get_terminals()} for fork in tree.get_nonterminals()]
+    below = {word: {word} for word in range(30)}
+    for parent, child in join_neighbours(lower + lower.T):
+        below[parent] = below.get(parent, set()) | below[child]
+
+    def cuts(groups):
+        return {frozenset(set(range(30)) - own if 0 in own else own) for own in groups}
+
+    assert cuts(theirs) == cuts(below[fork] for fork in below if fork >= 30)
+
+
+def test_spellings_of_a_language_are_one_and_clean_names_the_rest(tmp_path):
+    rows = [f"post {n},c{n},{('en', 'EN', 'ｅｎ.')[n % 3]}" for n in range(60)]
+    (tmp_path / "posts.csv").write_text("\n".join(["text,label,lang", *rows]), "utf-8")
+    posts = describe(tmp_path / "posts.csv", Columns(clean="c0")).posts
+    assert set(posts["language"]) == {"en"} and (posts["kind"] == "abusive").sum() == 59
 
 
 def test_the_sheet_compares_the_classes(labelled):  # noqa: F811

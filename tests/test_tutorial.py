@@ -8,6 +8,9 @@ import polars as pl
 import typer
 from typer.testing import CliRunner
 
+from comity.lexicon.files import read_lexicon
+from comity.tables import read_table
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -47,3 +50,25 @@ def test_the_tutorial_runs_as_written(site, tmp_path, monkeypatch):
     assert '"flagged": true' in comity("check", "--model", "forum-model", "--json", "you moron")
     assert {"idiot", "moron", "waste of space"} <= set(pl.read_csv("lexicon.csv")["lemma"])
     assert pl.read_csv("matches.csv").height
+
+
+def test_a_text_that_starts_with_a_handle_keeps_its_offsets_in_csv(site, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    raw = [f"@ana {word * 3}, you moron" for word in "ab cd ef gh ij kl mn op qr st".split()]
+    pl.DataFrame({"text": raw}).write_csv("raw.csv")
+    comity("corpus", "build", "raw.csv", "-o", "corpus.csv")
+    texts = [text.replace("@ana", "@USER") for text in raw]
+    given = {"label": "abusive", "categories": "other", "spans": '[{"start": 18, "end": 23}]'}
+    ratings = [{"text": text, "annotator": who, **given} for text in texts for who in "ab"]
+    admin, corpus = site.client("admin"), ("corpus.csv", Path("corpus.csv").read_bytes())
+    made = admin.post("/annotation", data={"name": "Handles"}, files={"file": corpus})
+    home, rated = made.json()["location"], ("ratings.csv", pl.DataFrame(ratings).write_csv())
+    assert admin.post(f"{home}/import", files={"file": rated}).is_success
+    Path("labels.csv").write_bytes(admin.get(f"{home}/export").content)
+    comity("corpus", "split", "labels.csv", "-o", "parts")
+    assert pl.read_csv("parts/train.csv")["text"].str.starts_with("'@USER").all()
+    assert set(read_table("parts/train.csv").frame["text"]) < set(texts)
+    comity("lexicon", "induce", "parts/train.csv", "-o", "lexicon.csv")
+    (entry,) = read_lexicon("lexicon.csv")
+    examples = entry.senses[0].examples
+    assert examples and all(e.text in texts and (e.start, e.end) == (18, 23) for e in examples)

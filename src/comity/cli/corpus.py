@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from typer import Argument, Option, Typer
 
 from comity.cli.options import (
+    CleanOption,
     EncodingOption,
     JsonOption,
     LabelColumnOption,
@@ -111,6 +112,7 @@ def split(
     text_column: TextColumnOption = None,
     label_column: LabelColumnOption = None,
     positive: PositiveOption = None,
+    clean: CleanOption = None,
     author_column: AuthorColumn = None,
     time_column: TimeColumn = None,
     day_first: DayFirst = None,
@@ -184,6 +186,7 @@ def describe(
     text_column: TextColumnOption = None,
     label_column: LabelColumnOption = None,
     positive: PositiveOption = None,
+    clean: CleanOption = None,
     author_column: AuthorColumn = None,
     time_column: TimeColumn = None,
     day_first: DayFirst = None,
@@ -196,7 +199,7 @@ def describe(
         from comity.report.corpus import page_of
         from comity.tables import Output
 
-    page = Output(output, [data], table=False)
+    page = Output(output, filter(None, [data, stop_words]), table=False)
     sheet = describe(data, _chosen(Columns, locals()))
     with page.open() as stream:
         stream.write(page_of(sheet).encode())

@@ -129,7 +129,12 @@ def agreement(
         for place, (names, (one, other)) in enumerate(shared.items())
     ]
     return Agreement(
-        *(len(coded.items), len(compared), len(coded.annotators), len(coded.item), level, overall),
+        items=len(coded.items),
+        items_compared=len(compared),
+        annotators=len(coded.annotators),
+        ratings=len(coded.item),
+        level=level,
+        overall=overall,
         categories={name: figures for name, (figures, _) in by_category.items()},
         counts=often,
         pairs=pairs,

@@ -1,4 +1,8 @@
-"""Agreement beyond chance, each figure with its 95% interval or the reason that it has none."""
+"""Agreement beyond chance, each figure with its 95% interval or the reason that it has none.
+
+Fleiss' kappa in statsmodels and alpha in NLTK have no intervals, and a bootstrap around them takes
+seconds to minutes where `pooled` takes a hundredth of one. The tests hold it to both.
+"""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -1,7 +1,7 @@
 """What the columns of a platform's export are usually called."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import polars as pl
 
@@ -40,7 +40,16 @@ def optional_column(
     return next(iter(among(columns, usual)), None)
 
 
+def required_column(
+    cells: Mapping[str, pl.Series], wanted: str | None, usual: Sequence[str], option: str
+) -> pl.Series:
+    name = optional_column(cells, wanted, usual, option)
+    return cells[name or find_column(cells, None, usual, option)]
+
+
 def is_id(column: str) -> bool:
+    if among([column], ("parent", "reply_to", "in_reply_to")):
+        return True
     if re.match(r"(?i)(label|class|category|lang(uage)?)[\W_]?id$", column):
         return False
     return bool(re.search(r"(?i:(^|[\W_])id([\W_]str)?)$|[a-z]I[dD]$", column.strip()))

@@ -38,7 +38,10 @@ def consensus(ratings: Ratings) -> pl.DataFrame:
 
 
 def dawid_skene(coded: Coded, rounds: int = 100, tolerance: float = 1e-5) -> Numbers:
-    """The probability of each label for each item, by expectation-maximisation from the votes."""
+    """The probability of each label for each item, by expectation-maximisation from the votes.
+
+    crowd-kit has this too, but needs Transformers, pandas and PyArrow.
+    """
     labels = len(coded.labels)
     answers, answer = np.unique(coded.annotator * labels + coded.label, return_inverse=True)
     got = sparse.csr_array((np.ones(len(answer)), (coded.item, answer)))

@@ -27,6 +27,7 @@ from comity.tables.cells import text_of
 from comity.tables.columns import AUTHOR_COLUMNS, TIME_COLUMNS
 from comity.tables.times import parse_times
 from comity.text import masking
+from comity.types import UNKNOWN_LANGUAGE
 
 ABUSIVE, OTHER, UNLABELLED, ALL = "abusive", "other", "unlabelled", "all"
 SIGNIFICANT = 3.84  # G² at p = 0.05.
@@ -41,6 +42,7 @@ class Columns:
     text_column: str | None = None
     label_column: list[str] = field(default_factory=list)
     positive: list[str] = field(default_factory=list)
+    clean: str | None = None
     author_column: str | None = None
     time_column: str | None = None
     day_first: bool | None = None
@@ -67,7 +69,7 @@ class Sheet:
 def describe(data: Path, chosen: Columns) -> Sheet:
     table = read_table(data, text_column=chosen.text_column, encoding=chosen.encoding)
     cells, notes = table.frame.to_dict(), list(table.notes)
-    written = cells.pop(table.text_column).fill_null("")
+    written = cells.pop(table.text_column).fill_null("").str.normalize("NFC")
     with naming(data):
         if written.is_empty():
             raise InputError("there are no rows; check the export that made it")
@@ -79,13 +81,12 @@ def describe(data: Path, chosen: Columns) -> Sheet:
         guessed = "language" not in known
         if guessed:
             known["language"] = pl.concat(map(identify, parts))
+    bare = texts.str.replace_all(masking.HANDLE, "").str.strip_chars()
     posts = pl.DataFrame(
         {
             "kind": kinds,
-            "characters": texts.str.replace_all(masking.HANDLE, "")
-            .str.strip_chars()
-            .str.len_chars(),
-            "copy": group_copies(texts.to_list()),
+            "characters": bare.str.len_chars(),
+            "copy": group_copies(texts.to_list(), signs=False),
             "unmasked": texts != written,
             **known,
         }
@@ -128,7 +129,8 @@ def _labels(
     """Each post's kind, and how many posts have each label."""
     names = [find_column(cells, name, (), "--label-column") for name in chosen.label_column]
     names = names or among(cells, columns.LABELS)[:1]
-    if chosen.positive and not names:
+    told = chosen.positive or chosen.clean is not None
+    if told and not names:
         find_column(cells, None, columns.LABELS, "--label-column")
     values = [read_values(cells[name]) for name in names]
     tally = [
@@ -142,9 +144,9 @@ def _labels(
         notes.append("found no labels; --label-column names them")
         return kinds, labels
     try:
-        scheme = choose_scheme(values, chosen.positive, None, binary=True)
+        scheme = choose_scheme(values, chosen.positive, chosen.clean, binary=True)
     except InputError as error:
-        if chosen.positive:
+        if told:
             raise
         notes.append(f"cannot compare abusive posts with others, because {error}")
         return kinds, labels
@@ -158,12 +160,11 @@ def _known(cells: dict[str, pl.Series], chosen: Columns, notes: list[str]) -> di
     known = {}
     if name := optional_column(cells, chosen.author_column, AUTHOR_COLUMNS, "--author-column"):
         known["author"] = identities(cells[name]).rank("dense")
-    if name := optional_column(
-        cells, chosen.language_column, LANGUAGE_COLUMNS, "--language-column"
-    ):
-        known["language"] = (
-            text_of(cells[name]).str.strip_chars().replace("", None).fill_null("und")
-        )
+    name = optional_column(cells, chosen.language_column, LANGUAGE_COLUMNS, "--language-column")
+    if name:
+        tags = text_of(cells[name]).fill_null("").str.normalize("NFKC").str.strip_chars(" .\t")
+        tags = tags.str.to_lowercase().str.replace_all("_", "-")
+        known["language"] = tags.replace("", UNKNOWN_LANGUAGE)
     if "chosen_by" in cells:
         known["chosen_by"] = text_of(cells["chosen_by"])
     if name := optional_column(cells, chosen.time_column, TIME_COLUMNS, "--time-column"):
@@ -182,9 +183,8 @@ def _stop_words(
 ) -> list[str]:
     """The user's, or the lists of the main languages; and for others, short and common words."""
     if chosen.stop_words:
-        return word_counts(entry.lemma for entry in read_lexicon(chosen.stop_words))[
-            "word"
-        ].to_list()
+        listed = [entry.lemma for entry in read_lexicon(chosen.stop_words)]
+        return word_counts(listed)["word"].to_list()
     lists = tomllib.loads(files(__package__).joinpath("stop_words.toml").read_text("utf-8"))
     shares = languages.str.extract("^([a-z]*)").value_counts(normalize=True)
     main = [language for language, share in shares.iter_rows() if share >= 0.1]
@@ -192,10 +192,8 @@ def _stop_words(
     if main and set(main) <= lists.keys():
         return stop
     common = vocabulary.sort("count", "word", descending=True)["word"].head(100)
-    return (
-        stop
-        + common.filter((common.str.len_chars() <= 3) & ~common.is_in(telling.to_list())).to_list()
-    )
+    short = common.filter((common.str.len_chars() <= 3) & ~common.is_in(telling.to_list()))
+    return stop + short.to_list()
 
 
 def _hashtags(texts: pl.Series) -> pl.DataFrame:

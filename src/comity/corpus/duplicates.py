@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comity.arrays import Codes, Flags, Ints
+from comity.evaluate.splits import without_signs
 from comity.kernels import kernel
-from comity.text.normalise import LINK, MENTION, Words
+from comity.text.normalise import Words
 
 Letters = NDArray[np.uint16]
 Shingles = NDArray[np.uint64]
@@ -20,7 +21,6 @@ LEAST_SIMILARITY = 0.7  # Below this, the bands miss too many pairs.
 _BANDS, _ROWS = 12, 4
 _MOST_COMPARED = 8  # In each band, which bounds the time on many texts of one template.
 _SLACK = 0.25  # How far under the true similarity the signatures' estimate may fall.
-_SIGNS = np.array([*map(ord, f'.,?!"{LINK}{MENTION}')], np.uint32)
 _SEEDS = np.random.default_rng(0).integers(1 << 32, size=_BANDS * _ROWS, dtype=np.uint32)
 _SEEDS |= 1
 
@@ -33,8 +33,7 @@ class Forms(NamedTuple):
 
 
 def forms_of(words: Words) -> Forms:
-    lone = np.diff(words.bounds) == 1
-    words = words.only(~(lone & np.isin(words.codes[words.bounds[:-1]], _SIGNS)))
+    words = without_signs(words)
     spaced = np.insert(words.codes, words.bounds[1:], 32)
     lengths = np.diff(words.bounds[words.firsts] + words.firsts)
     return Forms((spaced ^ (spaced >> 16 << 11)).astype(np.uint16), lengths)

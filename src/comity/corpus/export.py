@@ -19,6 +19,7 @@ from comity.text.personal import Pseudonyms
 
 BATCH = 20_000
 TEXT, REPOST = "comity: text", "comity: repost"
+_REDDIT_KIND = "^t[13]_"  # Its replies name the comment `abc` as `t1_abc`.
 
 
 class Export:
@@ -88,15 +89,19 @@ class Export:
             )
 
     def pseudonymised(self, frame: pl.DataFrame, pseudonyms: Pseudonyms) -> pl.DataFrame:
-        """The corpus's columns in the export's order, after an `id` if the export has none."""
+        """The corpus's columns in the export's order, after an id if none tells rows apart."""
         for name in self.ids.keys() & frame.columns:
             of_person = name == self.author or re.search("(?i)user|author|account|sender", name)
-            frame = frame.with_columns(_renamed(frame[name], pseudonyms, "u" if of_person else "p"))
+            ids = frame[name] if of_person else frame[name].str.replace(_REDDIT_KIND, "")
+            frame = frame.with_columns(_renamed(ids, pseudonyms, "u" if of_person else "p"))
         frame = frame.rename({TEXT: self.text})
         kept = frame[[name for name in self._seen if name in frame.columns]]
-        if among(kept.columns, columns.ITEMS):
+        own = [kept.get_column(name) for name in among(kept.columns, columns.ITEMS)]
+        if own and own[0].drop_nulls().n_unique() == kept.height:
             return kept
-        return kept.insert_column(0, _renamed(frame[self.text], pseudonyms, "p").alias("id"))
+        free = [name for name in ("id", "item") if not among(kept.columns, [name])]
+        ids = _renamed(frame[self.text], pseudonyms, "p")
+        return kept.insert_column(0, ids.alias(free[0])) if free else kept
 
     @property
     def notes(self) -> list[str]:

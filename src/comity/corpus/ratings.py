@@ -9,7 +9,7 @@ from typing import Literal
 import polars as pl
 
 from comity.corpus import columns
-from comity.corpus.columns import among, optional_column
+from comity.corpus.columns import among, optional_column, required_column
 from comity.errors import InputError
 from comity.evaluate.labelled import LANGUAGE_COLUMNS, naming
 from comity.evaluate.values import key_of, listed, read_values
@@ -30,7 +30,11 @@ ANNOTATORS = tuple(
 )
 LABELS = ("label", "labels", "rating", "annotation", "code", "answer", "score", *columns.LABELS[2:])
 _NUMBERED = re.compile(r"(?i)(annotator|rater|coder|worker|judge|labell?er|label|rating)[\W_]*\w")
-_NO_RATINGS = (*TEXT_COLUMNS, *TIME_COLUMNS, *LANGUAGE_COLUMNS, *LABELS, "note", "notes", "source")
+_NO_RATINGS = (*TEXT_COLUMNS, *TIME_COLUMNS, *LANGUAGE_COLUMNS, *LABELS, "source")
+_NO_ANNOTATOR = re.compile(
+    r"(?i)^unnamed:|^\W*(notes?|remarks?)\W*$|senior|majority|consensus|adjudicat"
+    r"|(^|[\W_])(final|gold)([\W_]|$)"
+)
 _MISSING = [".", "*"]
 MOST_LABELS = 1000
 
@@ -58,8 +62,8 @@ class Layout:
 
 
 def read_ratings(path: Path, layout: Layout) -> Ratings:
-    named = filter(None, [layout.item_column, layout.label_column, *layout.annotator_column])
-    table = read_table(path, text_column=(*named, *ITEMS, *ANNOTATORS), encoding=layout.encoding)
+    given = filter(None, [layout.item_column, layout.label_column, *layout.annotator_column])
+    table = read_table(path, text_column=(*given, *ITEMS, *ANNOTATORS), encoding=layout.encoding)
     cells, notes = table.frame.to_dict(), list(table.notes)
     with naming(path):
         if table.frame.is_empty():
@@ -70,7 +74,11 @@ def read_ratings(path: Path, layout: Layout) -> Ratings:
         if len(layout.annotator_column) == 1 or (
             not layout.annotator_column and (layout.label_column or among(others, ANNOTATORS))
         ):
-            items = _names(cells[item or text or find_column(cells, None, ITEMS, "--item-column")])
+            if not layout.item_column and among([item or ""], ["id"]):
+                # An id that never repeats is the rating's own.
+                named = [*among(cells, ITEMS), *filter(None, [text])]
+                item = next((name for name in named if cells[name].is_duplicated().any()), item)
+            items = _names(required_column(cells, item or text, ITEMS, "--item-column"))
             rows = _one_row_a_rating(items, others, layout)
             if "senior" in others and (settling := columns.is_true(others["senior"])).any():
                 notes.append(f"left out {counted(int(settling.sum()), 'rating')} by a senior")
@@ -94,8 +102,7 @@ def _one_row_a_rating(
 ) -> pl.DataFrame:
     wanted = next(iter(layout.annotator_column), None)
     annotator = find_column(cells, wanted, ANNOTATORS, "--annotator-column")
-    label = optional_column(cells, layout.label_column, LABELS, "--label-column")
-    labels = text_of(cells[label or find_column(cells, None, LABELS, "--label-column")])
+    labels = text_of(required_column(cells, layout.label_column, LABELS, "--label-column"))
     rows = pl.DataFrame({"item": items, "annotator": _names(cells[annotator]), "label": labels})
     name = pl.col("annotator")  # "ana" and "Ana." are one person.
     return rows.with_columns(name.first().over(name.str.to_lowercase().str.strip_chars_end(".")))
@@ -108,7 +115,7 @@ def _one_column_an_annotator(
     if not names:
         unused = among(cells, _NO_RATINGS)
         names = [name for name in cells if name.strip() and name not in unused]
-        names = [name for name in names if not re.search("(?i)^unnamed:|senior", name)]
+        names = [name for name in names if not _NO_ANNOTATOR.search(name)]
         numbered = list(filter(_NUMBERED.match, names))
         names = numbered if len(numbered) > 1 else [n for n in names if not columns.is_id(n)]
         notes.append(f"took {listed(names)} for annotators; --annotator-column names others")

@@ -1,7 +1,9 @@
 """Cut a corpus into files for training, validating and testing."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -14,7 +16,7 @@ from comity.evaluate import splits
 from comity.evaluate.labelled import naming
 from comity.evaluate.scheme import choose_scheme
 from comity.evaluate.values import read_values
-from comity.tables import Output, find_column, read_table, write_table
+from comity.tables import Output, read_table, write_table
 from comity.tables.columns import AUTHOR_COLUMNS, TIME_COLUMNS
 from comity.tables.formats import format_of
 from comity.tables.source import counted
@@ -37,8 +39,9 @@ class Plan:
     ratio: float = 5
     seed: int = 0
     text_column: str | None = None
-    label_column: list[str] | None = None
-    positive: list[str] | None = None
+    label_column: Sequence[str] = ()
+    positive: Sequence[str] = ()
+    clean: str | None = None
     author_column: str | None = None
     time_column: str | None = None
     day_first: bool | None = None
@@ -86,12 +89,8 @@ def _shares(written: str) -> list[float]:
 
 def _parts(frame: pl.DataFrame, text: str, plan: Plan, shares: splits.Shares) -> splits.Parts:
     cells = frame.to_dict()
-    copies = splits.group_copies(cells[text].fill_null("").to_list())
-
-    def column(wanted: str | None, usual: tuple[str, ...], option: str) -> pl.Series:
-        name = columns.optional_column(cells, wanted, usual, option)
-        return cells[name or find_column(cells, None, usual, option)]
-
+    copies = splits.group_copies(cells[text].fill_null("").to_list(), signs=False)
+    column = partial(columns.required_column, cells)
     if plan.by == "chronological":
         times = parse_times(column(plan.time_column, TIME_COLUMNS, "--time-column"), plan.day_first)
         return splits.chronological_split(copies, times.values.to_numpy(), shares=shares)
@@ -102,12 +101,12 @@ def _parts(frame: pl.DataFrame, text: str, plan: Plan, shares: splits.Shares) ->
     if plan.by == "random" and not (plan.label_column or columns.among(cells, columns.LABELS)):
         return splits.random_split(copies, shares=shares, seed=plan.seed)
 
-    names: list[str | None] = [*plan.label_column] if plan.label_column else [None]
+    names: Sequence[str | None] = plan.label_column or [None]
     labels = [read_values(column(name, columns.LABELS, "--label-column")) for name in names]
     if plan.by == "random":
         strata = pl.Series(map(hash, zip(*(each.rows for each in labels), strict=True)))
         return splits.random_split(copies, _common(strata), shares=shares, seed=plan.seed)
-    abusive = choose_scheme(labels, plan.positive or [], None, binary=True).encode(labels)[:, 0]
+    abusive = choose_scheme(labels, plan.positive, plan.clean, binary=True).encode(labels)[:, 0]
     known, parts = ~np.isnan(abusive), np.full(len(copies), splits.LEFT_OUT, "U5")
     parts[known] = splits.unbalanced_split(
         copies[known], abusive[known] == 1, ratio=plan.ratio, shares=shares, seed=plan.seed

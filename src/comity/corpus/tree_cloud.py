@@ -48,7 +48,10 @@ def distances(texts: Sequence[str], words: list[str]) -> Numbers:
 
 
 def join_neighbours(apart: Numbers) -> list[Edge]:
-    """Saitou and Nei's tree, as edges from parent to child. The last parent is the root."""
+    """Saitou and Nei's tree, as edges from parent to child. The last parent is the root.
+
+    Biopython is 22 MB for this one function, so it only checks it in a test.
+    """
     nodes, edges = list(range(len(apart))), []
     parent = len(nodes)
     while len(nodes) > 3:

@@ -76,7 +76,7 @@ def choose_scheme(
     elif len(columns) > 1:
         keys = {key for column in columns for key in _positives(column, clean, most=2)}
     elif binary or (len(names) <= 2 and not first.lists):
-        keys = _positives(first, clean, most=MOST_OUTPUTS)
+        keys = _positives(first, clean, most=MOST_OUTPUTS if clean is None else len(names))
     else:
         return _named_outputs(first, clean)
     split = tuple(names[key] for key in names if key in keys)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from comity.arrays import Flags, Ints
 from comity.errors import InputError
-from comity.text.normalise import normalise
+from comity.text.normalise import LINK, MENTION, Words, normalise
 
 Parts = NDArray[np.str_]
 Shares = Sequence[float]
@@ -23,18 +23,28 @@ USUAL_SHARES = (80, 10, 10)
 CHRONOLOGICAL_SHARES = (60, 20, 20)
 _NAMES = np.array([*PARTS, LEFT_OUT])
 _BATCH = 20_000
+_SIGNS = np.array([*map(ord, f'.,?!"{LINK}{MENTION}')], np.uint32)
 
 
-def group_copies(texts: Sequence[str]) -> Ints:
-    """A number for each text, shared by those with the same normalised form."""
+def group_copies(texts: Sequence[str], *, signs: bool = True) -> Ints:
+    """A number for each text, shared by those with the same normalised form.
+
+    Without `signs`, copies may differ in their handles, links and punctuation.
+    """
     numbers = {b"": NO_WORDS}
     groups: list[int] = []
     for at in range(0, len(texts), _BATCH):
         words = normalise(texts[at : at + _BATCH])
+        words = words if signs else without_signs(words)
         bounds = pairwise(words.bounds[words.firsts].tolist())
         forms = (words.codes[start:end].tobytes() for start, end in bounds)
         groups += [numbers.setdefault(form, len(numbers)) for form in forms]
     return np.array(groups, np.int32)
+
+
+def without_signs(words: Words) -> Words:
+    lone = np.diff(words.bounds) == 1
+    return words.only(~(lone & np.isin(words.codes[words.bounds[:-1]], _SIGNS)))
 
 
 def random_split(

@@ -1,6 +1,7 @@
 """Items and their annotations as tables."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,39 +19,58 @@ from comity.tables import TableReader
 from comity.tables.cells import text_of, to_column, to_json
 
 Row = dict[str, Any]
+_RATING_COLUMNS = ("senior", "label", "abusive", "spans")
 
 
 def read_items(
     path: Path, scheme: Scheme, text_column: str | None = None, encoding: str | None = None
 ) -> list[Item]:
     """An item for each row that has a text. With a column of annotators, each row is a rating."""
+    cells, texts = _cells(path, text_column, encoding)
+    roles = {"item": _item_columns(cells, texts), "annotator": among(cells, ANNOTATORS)}
+    if roles["annotator"]:
+        roles |= {name: among(cells, [name]) for name in (*_RATING_COLUMNS, *scheme.questions)}
+    named = {role: cells.pop(names[0]) for role, names in roles.items() if names}
+    for role, read in (("item", identities), ("senior", is_true)):
+        if role in named:
+            named[role] = read(named[role])
+    found = []
+    for place, row in enumerate(pl.DataFrame(named | {"text": texts}).iter_rows(named=True)):
+        if row["text"].strip():
+            with naming(f"{path}, row {place + 1:,}"):
+                ratings = list(_rating(row, scheme))
+            extra = {name: column[place] for name, column in cells.items()}
+            found.append(Item(row.get("item") or "", row["text"], extra, ratings))
+    return found
+
+
+def _cells(
+    path: Path, text_column: str | None, encoding: str | None
+) -> tuple[dict[str, pl.Series], pl.Series]:
+    """The other columns and the texts, as strings that every database can store."""
     reader = TableReader(
         path, text_column=text_column, encoding=encoding, as_text=True, unguard=True
     )
-    found: list[Item] = []
-    rows = 0
+    parts, rows = [], 0
     for batch in reader:
-        cells = {
-            name: text_of(column).str.replace_all("\0", "\ufffd")
-            for name, column in batch.frame.to_dict().items()
-        }
-        own = {"item": among(cells, ITEMS), "annotator": among(cells, ANNOTATORS)}
-        if own["annotator"]:
-            own |= {name: among(cells, [name]) for name in (*COLUMNS[3:], *scheme.questions)}
-        named = {role: cells.pop(names[0]) for role, names in own.items() if names}
-        named["text"] = cells.pop(reader.text_column, pl.Series([None] * batch.frame.height))
-        named |= {name: identities(named[name]) for name in ("item",) if name in named}
-        named |= {name: is_true(named[name]) for name in ("senior",) if name in named}
-        for place, row in enumerate(pl.DataFrame(named).iter_rows(named=True)):
-            rows += 1
-            if rows > MOST_ITEMS * (MOST_PER_ITEM if own["annotator"] else 1):
-                raise InputError(f"A project holds {MOST_ITEMS:,} items at most: take a sample")
-            if (row["text"] or "").strip():
-                extra = {name: column[place] for name, column in cells.items()}
-                with naming(f"{path}, row {rows:,}"):
-                    ratings = list(_rating(row, scheme))
-                found.append(Item(row.get("item") or "", row["text"], extra, ratings))
-    return found
+        parts.append(pl.DataFrame({column.name: text_of(column) for column in batch.frame}))
+        rows += batch.frame.height
+        if rows > MOST_ITEMS * (MOST_PER_ITEM if among(batch.frame.columns, ANNOTATORS) else 1):
+            raise InputError(f"A project holds {MOST_ITEMS:,} items at most: take a sample")
+    table = pl.concat(parts, how="diagonal")
+    cells = {column.name: column.str.replace_all("\0", "\ufffd") for column in table}
+    return cells, cells.pop(reader.text_column).fill_null("")
+
+
+def _item_columns(cells: dict[str, pl.Series], texts: pl.Series) -> list[str]:
+    """Not a `post_id` that several texts share, which names the post that they stand under."""
+
+    def names_one_text(name: str) -> bool:
+        pairs = pl.DataFrame({"id": identities(cells[name]), "text": texts}).drop_nulls().unique()
+        return not pairs["id"].is_duplicated().any()
+
+    plain = among(cells, ("item", "id"))
+    return [name for name in among(cells, ITEMS) if name in plain or names_one_text(name)]
 
 
 def _rating(row: Row, scheme: Scheme) -> Iterator[Rating]:
@@ -72,7 +92,7 @@ def _rating(row: Row, scheme: Scheme) -> Iterator[Rating]:
 def _listed(cell: str | None) -> Any:
     """A JSON list, or names between commas, semicolons or bars."""
     if not (cell := (cell or "").strip()).startswith("["):
-        return [name for name in cell.translate({59: ",", 124: ","}).split(",") if name.strip()]
+        return [name for name in re.split("[,;|]", cell) if name.strip()]
     try:
         return json.loads(cell)
     except (ValueError, RecursionError):
