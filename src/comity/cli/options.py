@@ -26,3 +26,13 @@ CleanOption = Annotated[str | None, Option("--clean", help="The class that is no
 LanguageColumnOption = Annotated[
     str | None, Option("--language-column", help="The column of languages, if its name is unusual.")
 ]
+AuthorColumnOption = Annotated[
+    str | None, Option("--author-column", help="The column of authors, if its name is unusual.")
+]
+TimeColumnOption = Annotated[
+    str | None, Option("--time-column", help="The column of times, if its name is unusual.")
+]
+DayFirstOption = Annotated[
+    bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")
+]
+SeedOption = Annotated[int, Option("--seed", min=0, help="The same seed makes the same choices.")]
