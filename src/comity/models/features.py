@@ -11,7 +11,7 @@ from comity.text.normalise import Words
 WINDOW, STRIDE = 48, 36
 SENTENCE_ENDS = ".?!"
 _SENTENCE_ENDS = tuple(map(ord, SENTENCE_ENDS))
-_LONG_TEXT, _LONG_SENTENCE, _CLOSE_UP, _CLOSE_STRIDE = 32, 20, 5, 3
+LONG_TEXT, _LONG_SENTENCE, _CLOSE_UP, _CLOSE_STRIDE = 32, 20, 5, 3
 _SHORTEST_GRAM, _LONGEST_GRAM = 2, 5
 _START, _PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
@@ -32,6 +32,7 @@ class Windows(NamedTuple):
     sizes: Ints
     firsts: Ints
     close_ups: Flags
+    fragments: Flags  # The close-ups that are only part of a sentence.
 
 
 def featurise(words: Words) -> Features:
@@ -110,22 +111,23 @@ def _cover(found: Ints, used: int, start: int, length: int, size: int, stride: i
 @kernel
 def _cut_windows(
     codes: Codes, bounds: Ints, first_words: Ints, close_ups: bool
-) -> tuple[Ints, Ints, Ints, Flags]:
+) -> tuple[Ints, Ints, Ints, Flags, Flags]:
     texts = len(first_words) - 1
     room = texts + first_words[texts] * (2 if close_ups else 1) // 3 + 1
-    found, close = np.empty((2, room), np.int32), np.zeros(room, np.bool_)
+    found, close = np.empty((2, room), np.int32), np.zeros((2, room), np.bool_)
     firsts = np.zeros(texts + 1, np.int32)
     used = 0
     for text in range(texts):
         start, end = first_words[text], first_words[text + 1]
         wide = used = _cover(found, used, start, end - start, WINDOW, STRIDE)
-        for word in range(start, end if close_ups and end - start > _LONG_TEXT else start):
+        for word in range(start, end if close_ups and end - start > LONG_TEXT else start):
             if codes[bounds[word]] in _SENTENCE_ENDS or word == end - 1:
                 length = word + 1 - start
                 if length > 1:
                     size = length if length <= _LONG_SENTENCE else _CLOSE_UP
-                    used = _cover(found, used, start, length, size, _CLOSE_STRIDE)
+                    first, used = used, _cover(found, used, start, length, size, _CLOSE_STRIDE)
+                    close[1, first:used] = size < length
                 start = word + 1
-        close[wide:used] = True
+        close[0, wide:used] = True
         firsts[text + 1] = used
-    return found[0, :used], found[1, :used], firsts, close[:used]
+    return found[0, :used], found[1, :used], firsts, close[0, :used], close[1, :used]

@@ -23,6 +23,6 @@ class Reader:
 
     def read(self, windows: Iterable[list[str]]) -> Floats:
         """A row of logits for each window."""
-        return np.stack(
-            [self._encoder(self._tokenizer.encode(sentence(words)).ids) for words in windows]
-        )
+        sentences = list(map(sentence, windows))
+        read = {each: self._encoder(self._tokenizer.encode(each).ids) for each in set(sentences)}
+        return np.stack([read[each] for each in sentences])

@@ -10,7 +10,7 @@ import safetensors.numpy
 
 from comity.arrays import Flags, Floats, logit, sigmoid
 from comity.models.correction import Correction, words_of
-from comity.models.features import SENTENCE_ENDS, Windows, cut_windows, featurise
+from comity.models.features import LONG_TEXT, SENTENCE_ENDS, Windows, cut_windows, featurise
 from comity.models.folder import CORRECTION, READER, TOKENIZER, WEIGHTS, Files
 from comity.models.manifest import Manifest
 from comity.models.model import LIKELY, NO_EVIDENCE, PLAINLY_CLEAN, Model, Prediction
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from comity.models.reader import Reader
 
 CLOSE_UP_MARGIN = 1.5  # A sentence out of its context must be this much clearer, in logits.
+# The reader learnt from sentences, so the gate is narrower for less than one, or for many.
+_FRAGMENT_MARGIN, _WIDE_MARGIN = 3.5, 1.5
 _TELLING = 0.1  # The least that the best word of a window that is not decisive must score.
 _TELLING_GAIN = 2.0
 _SENTENCE_ENDS = set(SENTENCE_ENDS)
@@ -94,7 +96,10 @@ class Compact(Model):
         margins = windows.close_ups * np.float32(CLOSE_UP_MARGIN)
         reread = self._rereads[spoken]
         if reading := self.manifest.second_reading:
-            reread &= raw[:, -1] - margins > logit(reading.floor)
+            awkward = _FRAGMENT_MARGIN * windows.fragments + _WIDE_MARGIN * (
+                windows.sizes > LONG_TEXT
+            )
+            reread &= raw[:, -1] - margins - awkward > logit(reading.floor)
             if reread.any():
                 places = zip(windows.starts[reread], windows.sizes[reread], strict=True)
                 second = self.reader.read(words.strings(at, at + size) for at, size in places)
