@@ -113,6 +113,14 @@ def test_authors_are_capped_but_unknown_ones_are_not(build):
     assert sorted(corpus["author"].value_counts()["count"]) == [3, 5, 12]
 
 
+def test_the_cap_holds_across_files_that_name_their_columns_differently(tmp_path):
+    texts, paths = sentences(8), [tmp_path / name for name in ("a.csv", "b.csv", "out.csv")]
+    pl.DataFrame({"text": texts[:4], "author": "ana"}).write_csv(paths[0])
+    pl.DataFrame({"body": texts[4:], "user": "ana"}).write_csv(paths[1])
+    run("build", *paths[:2], "-o", paths[2], "--per-author", 3)
+    assert pl.read_csv(paths[2]).height == 3
+
+
 def test_each_row_records_how_it_was_chosen(build, tmp_path):
     seeds = tmp_path / "seeds.txt"
     seeds.write_text("scoundrel\n")

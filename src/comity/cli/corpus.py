@@ -10,14 +10,18 @@ from typing import Annotated, Any, Literal, TypeVar
 from typer import Argument, Option, Typer
 
 from comity.cli.options import (
+    AuthorColumnOption,
     CleanOption,
+    DayFirstOption,
     EncodingOption,
     JsonOption,
     LabelColumnOption,
     LanguageColumnOption,
     ModelOption,
     PositiveOption,
+    SeedOption,
     TextColumnOption,
+    TimeColumnOption,
 )
 from comity.cli.progress import progress_bar
 from comity.corpus.recipe import METHODS, Links, Recipe
@@ -28,12 +32,6 @@ command = Typer(help="Build, split and describe a corpus, and measure its annota
 Choices = TypeVar("Choices")
 Names = list[str] | None
 Data = Annotated[Path, Argument(readable=False, help="A table with a column of texts.")]
-AuthorColumn = Annotated[str | None, Option(help="The column of authors, if its name is unusual.")]
-TimeColumn = Annotated[str | None, Option(help="The column of times, if its name is unusual.")]
-DayFirst = Annotated[
-    bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")
-]
-Seed = Annotated[int, Option(min=0, help="The same seed makes the same choices.")]
 
 
 def _output(purpose: str) -> Any:
@@ -72,10 +70,10 @@ def build(
         Path | None, Option(help="A lexicon or word list, for sampling by lexicon or timeline.")
     ] = None,
     model: ModelOption = Recipe.model,
-    seed: Seed = 0,
+    seed: SeedOption = 0,
     text_column: TextColumnOption = None,
-    author_column: AuthorColumn = None,
-    time_column: TimeColumn = None,
+    author_column: AuthorColumnOption = None,
+    time_column: TimeColumnOption = None,
     language_column: Annotated[
         str | None, Option(help="Trust this column for --language, and not the model.")
     ] = None,
@@ -108,23 +106,24 @@ def split(
         str | None, Option(help="Of train, val and test: 80:10:10, or 60:20:20 if chronological.")
     ] = None,
     ratio: Annotated[float, Option(help="If unbalanced, other rows to an abusive one.")] = 5,
-    seed: Seed = 0,
+    seed: SeedOption = 0,
     text_column: TextColumnOption = None,
     label_column: LabelColumnOption = None,
     positive: PositiveOption = None,
     clean: CleanOption = None,
-    author_column: AuthorColumn = None,
-    time_column: TimeColumn = None,
-    day_first: DayFirst = None,
+    author_column: AuthorColumnOption = None,
+    time_column: TimeColumnOption = None,
+    day_first: DayFirstOption = None,
     encoding: EncodingOption = None,
 ) -> None:
     """Split a corpus into train, val and test, with no text in two of them."""
     from comity.corpus.split import Plan, split
+    from comity.tables.source import counted
 
     written, notes = split(data, output, _chosen(Plan, locals()))
     _tell(notes)
     for path, rows in written.items():
-        print(f"{rows:>9,} rows in {path}")
+        print(f"{counted(rows, 'row'):>14} in {path}")
 
 
 @command.command()
@@ -187,9 +186,9 @@ def describe(
     label_column: LabelColumnOption = None,
     positive: PositiveOption = None,
     clean: CleanOption = None,
-    author_column: AuthorColumn = None,
-    time_column: TimeColumn = None,
-    day_first: DayFirst = None,
+    author_column: AuthorColumnOption = None,
+    time_column: TimeColumnOption = None,
+    day_first: DayFirstOption = None,
     language_column: LanguageColumnOption = None,
     encoding: EncodingOption = None,
 ) -> None:

@@ -26,7 +26,7 @@ from comity.text.normalise import normalise
 from comity.text.personal import Pseudonyms
 from comity.types import MAX_TEXT_BYTES
 
-_REPOST = r"^\W{0,3}RT:? ?@\w"
+_REPOST = r"(?i)^\W{0,3}RT:? ?@\w"
 _TOO_LONG = "over 1 MB"
 _DELETED = ["", "[deleted]", "[removed]"]
 _ENTITY = r"&(?:amp|lt|gt|quot|#[0-9]{1,7}|#x[0-9a-fA-F]{1,6});"

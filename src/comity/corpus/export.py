@@ -49,6 +49,9 @@ class Export:
         for place, reader in enumerate(self._readers):
             for batch in reader:
                 cells = batch.frame.to_dict()
+                if self.author and self.author not in cells:  # Each file may have its own name.
+                    for name in among(cells, AUTHOR_COLUMNS)[:1]:
+                        cells[self.author] = cells.pop(name).alias(self.author)
                 with naming(reader.path):
                     self._take_in(list(cells), reader.text_column)
                 reposts = [columns.is_true(cells[name]) for name in among(cells, columns.REPOSTS)]

@@ -75,6 +75,9 @@ def split(data: Path, folder: Path, plan: Plan) -> tuple[dict[Path, int], list[s
     for part in wanted:
         write_table(table.frame.filter(parts == part), paths[part])
     notes = [f"{data}: {note}" for note in table.notes]
+    for column, method in ((plan.author_column, "author"), (plan.time_column, "chronological")):
+        if column and plan.by != method:
+            notes.append(f"did not use the column {column!r}, which is for --by {method}")
     if left_out := int((parts == splits.LEFT_OUT).sum()):
         notes.append(f"left out {counted(left_out, 'row')} {_LEFT_OUT[plan.by]}")
     return {paths[part]: int((parts == part).sum()) for part in wanted}, notes

@@ -58,7 +58,7 @@ def unbalanced_split(
     copies: Ints, abusive: Flags, *, ratio: float = 5, shares: Shares = USUAL_SHARES, seed: int = 0
 ) -> Parts:
     """A random split that keeps, in every part, one abusive row to `ratio` others."""
-    if abusive.all() or not abusive.any() or not ratio > 0:
+    if abusive.all() or not abusive.any() or not 0 < ratio < np.inf:
         raise InputError(
             "an unbalanced split needs abusive rows, other rows and a ratio above 0; "
             "check --positive and --ratio"
