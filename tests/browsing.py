@@ -1,17 +1,13 @@
 """Fixtures for the store and the pages: PostgreSQL, a server with accounts, and Chromium."""
 
-import os
 import re
 import shutil
-import subprocess
-import tempfile
 import uuid
 from contextlib import closing, contextmanager
-from pathlib import Path
 
 import httpx
-import psycopg
 import pytest
+from clusters import cluster, find_pg_ctl
 from servers import serving_here
 
 from comity.review import accounts
@@ -25,29 +21,9 @@ _QUIET = "background-networking component-update sync quic".split()
 
 @pytest.fixture(scope="session")
 def postgresql(require):
-    """A throwaway cluster, on a socket in its own folder. Each call gives a new database's URL."""
-    found = sorted(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl")) or [shutil.which("pg_ctl")]
-    program, user = require(found[-1], "PostgreSQL"), "postgres" if os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def control(*words):
-            command = [program, "--silent", "-D", f"{folder}/data", *words]
-            subprocess.run(command, user=user, cwd=folder, check=True)
-
-        def create():
-            name = f"test_{uuid.uuid4().hex}"
-            with psycopg.connect(host=folder, user="postgres", autocommit=True) as connection:
-                connection.execute(f"CREATE DATABASE {name}")
-            return f"postgresql://postgres@/{name}?host={folder}"
-
-        control("init", "-o", "--no-sync -U postgres -A trust -E UTF8 --no-locale")
-        control("start", "-l", f"{folder}/log", "-o", f"-h '' -k {folder} -F")
-        try:
-            yield create
-        finally:
-            control("stop", "-m", "immediate")
+    """Each call gives a new database's URL."""
+    with cluster(require(find_pg_ctl(), "PostgreSQL")) as create:
+        yield create
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

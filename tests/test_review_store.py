@@ -13,7 +13,7 @@ from servers import wait_for
 
 from comity import Detector, Policy
 from comity.errors import InputError
-from comity.review import accounts, decisions, jobs, queue, rescoring, schema
+from comity.review import accounts, decisions, jobs, queue, rescoring, schema, search
 from comity.review.decisions import ConflictError, Decision
 from comity.review.erasing import erase
 from comity.review.frames import items_frame
@@ -35,6 +35,11 @@ ITEMS = [
 @pytest.fixture(scope="module")
 def detector():
     return Detector()
+
+
+@pytest.fixture
+def small_parts(monkeypatch):
+    monkeypatch.setattr(search, "PART", 2)
 
 
 @pytest.fixture
@@ -101,9 +106,11 @@ def test_undo_adds_entries_and_none_can_be_changed(filled):
             db.execute(change)
 
 
-@pytest.mark.parametrize("most_listed", [0, 100])
-def test_filters_and_search(filled, monkeypatch, most_listed):
-    monkeypatch.setattr("comity.review.search.MOST_LISTED", most_listed)
+@pytest.mark.parametrize(("most_listed", "few"), [(0, 0), (100, 0), (100, 100)])
+def test_filters_and_search(small_parts, filled, monkeypatch, most_listed, few):
+    monkeypatch.setitem(search.MOST_LISTED, filled.engine.name, most_listed)
+    monkeypatch.setattr(queue, "_FEW_ROWS", few)
+    monkeypatch.setattr(queue, "_FEW_ENTRIES", few)
     scores = [item(filled, name).score for name in found(filled)]
     assert len(scores) == 5 and scores == sorted(scores, reverse=True)
     assert found(filled, author="ana") == ["mild", "kind"]
@@ -155,7 +162,7 @@ def test_a_long_queue_still_reaches_the_random_sample(filled, detector):
     assert item(filled, queue.hand_out(filled, 1, Filters("teach"))).state == "passed"
 
 
-def test_erasing_leaves_the_decision_and_no_trace_of_the_text(filled, detector):
+def test_erasing_leaves_the_decision_and_no_trace_of_the_text(small_parts, filled, detector):
     decisions.record(filled, [Decision("kind", "fine", "key:a")])
     with pytest.raises(InputError):
         erase(filled)

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from comity import Policy
 from comity.review import accounts, decisions
-from comity.review.frames import export_frame
+from comity.review.frames import items_frame
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
 
@@ -128,8 +128,9 @@ def test_uploading_searching_downloading_and_erasing(site, browse, tmp_path):
     assert_accessible(page)
     page.get_by_label("Rows").select_option("items")
     page.get_by_label("Format").select_option("csv")
+    page.get_by_role("button", name="Prepare the file").click()
     with page.expect_download() as download:
-        page.get_by_role("button", name="Download").click()
+        page.get_by_role("link", name="Download").click()
     assert f"'=idiot {HOSTILE}" in pl.read_csv(download.value.path())["text"]
 
     page.goto("/items")
@@ -147,7 +148,8 @@ def test_uploading_searching_downloading_and_erasing(site, browse, tmp_path):
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Erase").click()
     expect(page.get_by_text("The text is erased.")).to_be_visible()
-    assert HOSTILE not in export_frame(site.store, "items")["author"]
+    assert HOSTILE not in items_frame(site.store)["author"]
+    assert site.client("admin").get("/data/download").status_code == 404
 
 
 def test_learning_promoting_and_rolling_back(site, browse):

@@ -59,7 +59,8 @@ def import_(
     columns |= {"parent": parent_column, "thread": thread_column, "label": label_column}
     with _open(data, database, create=True) as store, progress_bar("Importing") as report:
         from comity import Detector
-        from comity.review.importing import Layout, import_file
+        from comity.review.import_table import Layout
+        from comity.review.importing import import_file
         from comity.web.live import chosen
 
         detector = Detector(*chosen(Settings(data=data, model=model, policy=policy)))
@@ -82,11 +83,10 @@ def export(
     database: DatabaseOption = None,
 ) -> None:
     """Write the items with their scores and decisions, in the format of the suffix."""
-    with _open(data, database) as store:
-        from comity.review.frames import export_frame
-        from comity.tables import write_table
+    with _open(data, database) as store, progress_bar("Exporting") as report:
+        from comity.review import exporting
 
-        write_table(export_frame(store, what), output)
+        exporting.export(store, what, output, report)
 
 
 @command.command()

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from comity.errors import InputError
-from comity.review.intake import one_of, state_of
+from comity.review.intake import state_of
 from comity.review.schema import claims, decisions, items
-from comity.review.store import Row, Store
+from comity.review.store import Row, Store, one_of
 
 REOPENED = "undecided"
 STANDING = items.join(

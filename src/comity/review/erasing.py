@@ -2,15 +2,17 @@
 
 import time
 from collections.abc import Sequence
+from itertools import groupby
 
 import sqlalchemy as sa
 
 from comity.errors import InputError
-from comity.review import community, search
+from comity.review import community, exporting, lab_data, learning, search
 from comity.review.annotation.copies import erase_copies
-from comity.review.intake import BATCH, one_of
+from comity.review.intake import BATCH
+from comity.review.jobs import cancel_job, clear_leftovers, list_jobs
 from comity.review.schema import items
-from comity.review.store import Store
+from comity.review.store import Row, Store, one_of
 
 _ERASED = dict.fromkeys(("text", "words", "context", "author"))
 
@@ -28,24 +30,59 @@ def erase(
             conditions.append(born < time.time() - days * 86400)
         if not conditions:
             raise InputError("Say what to erase: an item's id, an author or an age")
-        query = sa.select(items.c.id, items.c.post_id).where(*conditions)
-        found = db.execute(query.where(items.c.text.is_not(None))).all()
+        query = sa.select(*items.c["id", "post_id", "text", "decision_id"]).where(*conditions)
+        found = sorted(db.execute(query.where(items.c.text.is_not(None))))
         gone = {row.post_id for row in found}.union(() if author or days is not None else ids)
-        replies = sa.select(items.c.id, items.c.parent_id).where(items.c.context.is_not(None))
-        quoting = [row.id for row in db.execute(replies) if row.parent_id in gone] if gone else []
+        quoting = _quoting(db, gone, {row.text for row in found})
+    clear_leftovers(store)
     if not found and not quoting:
         return 0
+    # The items go last, so that the same call finishes an erasure that was interrupted.
     erase_copies(store, [row.id for row in found], gone)
-    for start in range(0, len(found), BATCH):
-        with store.write() as db:
-            batch = one_of(db, items.c.id, [row.id for row in found[start : start + BATCH]])
-            search.unindex(db, batch & items.c.text.is_not(None))
-            db.execute(items.update().where(batch).values(state="erased", **_ERASED))
+    _erase_from_lab(store, found)
     with store.write() as db:
         db.execute(items.update().where(one_of(db, items.c.id, quoting)).values(context=None))
-        search.compact(db)
-    community.latest(store)  # Deletes a report that may quote what was erased.
-    if store.is_sqlite:
-        with store.read() as db:
-            db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    _erase_items(store, [row.id for row in found])
+    _end_work_on(store, found)
+    store.checkpoint(wipe=True)
     return len(found)
+
+
+def _quoting(db: sa.Connection, post_ids: set[str], texts: set[str]) -> list[int]:
+    """Replies that hold a copy of their parent. Some name no parent, and are known by the copy."""
+    replies = sa.select(items.c.id).where(items.c.context.is_not(None))
+    named = db.scalars(replies.where(one_of(db, items.c.parent_id, list(post_ids)))).all()
+    unnamed = replies.where(items.c.parent_id.is_(None), one_of(db, items.c.context, list(texts)))
+    return [*named, *db.scalars(unnamed)]
+
+
+def _erase_items(store: Store, numbers: list[int]) -> None:
+    for part, group in groupby(numbers, lambda number: number // search.PART):
+        own = list(group)
+        for start in range(0, len(own), BATCH):
+            with store.write() as db:
+                batch = one_of(db, items.c.id, own[start : start + BATCH])
+                search.unindex(db, part, batch & items.c.text.is_not(None))
+                db.execute(items.update().where(batch).values(state="erased", **_ERASED))
+
+
+def _erase_from_lab(store: Store, found: Sequence[Row]) -> None:
+    """A text that also stays in the store, as someone else's "thanks" does, is kept."""
+    for about in lab_data.list_data(store):
+        if held := lab_data.texts_among(store, about, [row.text for row in found]):
+            with store.read() as db:
+                others = ~one_of(db, items.c.id, [row.id for row in found])
+                same = sa.select(items.c.text).where(one_of(db, items.c.text, list(held)), others)
+                held -= set(db.scalars(same.distinct()))
+        if held:
+            lab_data.drop_texts(store, about, held)
+
+
+def _end_work_on(store: Store, found: Sequence[Row]) -> None:
+    """Stop the jobs that may have read these items, and delete the files that may quote them."""
+    decided = any(row.decision_id for row in found)
+    for kind in (community.KIND, learning.KIND) if decided else (community.KIND,):
+        for job in list_jobs(store, kind, 1):
+            cancel_job(store, job.id, "An item was erased meanwhile: start it again")
+    community.latest(store)
+    exporting.discard_downloads(store)

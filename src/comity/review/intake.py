@@ -12,14 +12,13 @@ import sqlalchemy as sa
 from comity.arrays import Floats
 from comity.detect.detector import Detector
 from comity.errors import InputError
-from comity.review import search
+from comity.review import scored_with, search
 from comity.review.schema import items
-from comity.review.store import Store, get_setting, set_setting
+from comity.review.store import Store, last_id, one_of
 
 SAMPLED_ONE_IN = 50
 LONGEST_ID, LONGEST_CONTEXT = 500, 50_000
 BATCH = 1000
-SCORED_WITH = "scored_with"
 Outcome = Literal["created", "exists", "conflict"]
 
 
@@ -61,24 +60,26 @@ def add_items(
     outcomes: list[Outcome] = []
     rows = []
     with store.write() as db:
-        ids = one_of(db, items.c.post_id, [item.post_id for item in new])
-        known = dict(db.execute(sa.select(items.c.post_id, items.c.text).where(ids)).all())
+        named = [item.post_id for item in new] + [item.parent_id for item in new if item.context]
+        query = sa.select(items.c.post_id, items.c.text).where(one_of(db, items.c.post_id, named))
+        known = dict(db.execute(query).all())
         for item, own, spelt in zip(new, scored, words, strict=True):
             if item.post_id in known:
                 outcomes.append(
                     "exists" if known[item.post_id] in (item.text, None) else "conflict"
                 )
                 continue
+            if item.context and known.get(item.parent_id, "") is None:  # It quotes an erased text.
+                item = item._replace(context=None)
             drawn = own.lot // 1000 % SAMPLED_ONE_IN == 0  # The last digits hold items out.
             rows.append((*item, *own, state_of(own.flagged, drawn), drawn, spelt, now))
             known[item.post_id] = item.text
             outcomes.append("created")
         if rows:
-            last = db.scalar(sa.select(sa.func.max(items.c.id))) or 0
+            last = last_id(db, items)
             _insert(db, rows)
-            search.index(db, items.c.id > last)
-            if get_setting(db, SCORED_WITH, None) != detector.fingerprint:
-                set_setting(db, SCORED_WITH, "several" if last else detector.fingerprint)
+            search.index(db, last + 1)
+            scored_with.note(db, detector, every_item=not last)
     return outcomes
 
 
@@ -136,14 +137,6 @@ def state_of(flagged: bool, drawn: bool) -> str:
 def text_id(*parts: object) -> str:
     """An id for an item that came without one."""
     return hashlib.blake2b(orjson.dumps(parts), digest_size=12).hexdigest()
-
-
-def one_of(db: sa.Connection, column: sa.Column[Any], values: list[Any]) -> sa.ColumnElement[bool]:
-    """IN, with any number of values as one parameter."""
-    if db.dialect.name == "sqlite":
-        listed = sa.func.json_each(orjson.dumps(values).decode()).table_valued("value")
-        return column.in_(sa.select(listed.c.value))
-    return column == sa.any_(sa.literal(values, sa.ARRAY(column.type)))
 
 
 def _without_nul(item: NewItem) -> NewItem:

@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from comity.errors import ComityError, InputError
 from comity.review.schema import jobs
 from comity.review.store import Query, Store
 
-_SILENT_SECONDS = 120
+_SILENT_SECONDS, _FORSAKEN_SECONDS = 120, 600
 _STOPPED = "It stopped before it finished: see the server's log, and start it again"
 
 
@@ -105,8 +106,22 @@ def get_job(store: Store, job_id: int) -> JobRecord | None:
     return next(iter(_find(store, sa.select(jobs).where(jobs.c.id == job_id))), None)
 
 
-def cancel_job(store: Store, job_id: int) -> None:
-    _update(store, job_id, state="cancelled", message="Cancelled")
+def cancel_job(store: Store, job_id: int, reason: str = "") -> None:
+    _update(store, job_id, state="cancelled", message=reason)
+
+
+def clear_leftovers(store: Store) -> None:
+    """Delete the working files, which hold texts, of jobs and uploads that were killed."""
+    _find(store, sa.select(jobs).where(jobs.c.state == "running"))
+    with store.read() as db:
+        ended = db.scalars(sa.select(jobs.c.id).where(jobs.c.state.in_(["failed", "cancelled"])))
+        leftovers = [job_folder(store, job_id) for job_id in ended]
+    for folder in (*store.folder.glob("upload-*"), *store.folder.glob("export-*")):
+        with suppress(OSError):
+            if folder.stat().st_mtime < time.time() - _FORSAKEN_SECONDS:
+                leftovers.append(folder)
+    for folder in leftovers:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def job_folder(store: Store, job_id: int) -> Path:
@@ -156,6 +171,7 @@ def _work() -> None:
         _finish(job.store, job_id, "failed", str(error).replace(f"{job.folder}/scratch/", ""))
     else:
         _finish(job.store, job_id, "done", "Finished", fraction=1.0, result=result)
+    job.store.close()
 
 
 if __name__ == "__main__":

@@ -7,12 +7,16 @@ import shutil
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from filelock import FileLock
+
 from comity.errors import InputError
 from comity.review.store import Store
+from comity.types import MAX_TEXT_BYTES
 
 if TYPE_CHECKING:
     import polars as pl
@@ -44,48 +48,60 @@ def get_data(store: Store, data_id: str) -> About | None:
 def add_data(store: Store, path: Path, text_column: str | None, encoding: str | None) -> str:
     """Keep the texts, and the columns that could be labels. Gives the data set's id."""
     from comity.tables import read_table
-    from comity.types import MAX_TEXT_BYTES
 
     table = read_table(path, text_column=text_column, encoding=encoding)
-    texts = table.frame[table.text_column].fill_null("")
-    if len(long := (texts.str.len_bytes() > MAX_TEXT_BYTES).arg_true()):
-        raise InputError(f"The text of row {long[0] + 1:,} is over 1 MB: cut it or remove it")
-    cleaning = _cleaning(texts.to_list())
-    if cleaning["distinct"] < _FEWEST_TEXTS:
-        raise InputError(f"{path.name} has too few different texts: give {_FEWEST_TEXTS} at least")
-    columns = table.frame.to_dict()
-    labels = _label_columns([each for name, each in columns.items() if name != table.text_column])
-    if not labels:
-        raise InputError(
-            f"{path.name} has no column of labels: add one with 2 to {_MOST_CLASSES} "
-            "different values, such as 1 for abusive and 0 for not"
-        )
-    sample = texts.sample(min(len(texts), _SAMPLE), seed=0).str.head(2000).to_list()
-    about = {
-        "format": _FORMAT,
-        "name": path.name,
-        "added": time.time(),
-        "rows": len(texts),
-        "notes": table.notes,
-        "text_column": table.text_column,
-        "labels": labels,
-        "sample": len(sample),
-        **cleaning,
-        **_preview(sample),
-    }
-    target = data_folder(store, secrets.token_hex(6))
-    target.parent.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as scratch:
-        (draft := Path(scratch, "new")).mkdir()
-        kept = table.frame[[table.text_column, *(label["column"] for label in labels)]]
-        kept.write_parquet(draft / ROWS)
-        (draft / _ABOUT).write_text(json.dumps(about))
-        draft.rename(target)
-    return target.name
+    about: About = {"name": path.name, "added": time.time(), "notes": table.notes}
+    about |= {"format": _FORMAT, "id": secrets.token_hex(6), "text_column": table.text_column}
+    _save(store, about, table.frame)
+    return str(about["id"])
 
 
 def delete_data(store: Store, about: About) -> None:
     shutil.rmtree(data_folder(store, about["id"]))
+
+
+def texts_among(store: Store, about: About, texts: Collection[str]) -> set[str]:
+    import polars as pl
+
+    rows = pl.scan_parquet(data_folder(store, about["id"]) / ROWS, glob=False)
+    return set(rows.select(pl.first()).filter(pl.first().is_in(texts)).collect().to_series())
+
+
+def drop_texts(store: Store, about: About, texts: Collection[str]) -> None:
+    """From the rows and from the preview. A data set that is of no use without them goes too."""
+    import polars as pl
+
+    with FileLock(data_folder(store, ".lock")):
+        rows = pl.read_parquet(data_folder(store, about["id"]) / ROWS, glob=False)
+        try:
+            _save(store, about, rows.remove(pl.first().is_in(texts)))
+        except InputError:
+            delete_data(store, about)
+
+
+def _save(store: Store, about: About, frame: "pl.DataFrame") -> None:
+    columns, name = frame.to_dict(), about["name"]
+    texts = columns.pop(about["text_column"]).fill_null("")
+    if len(long := (texts.str.len_bytes() > MAX_TEXT_BYTES).arg_true()):
+        raise InputError(f"The text of row {long[0] + 1:,} is over 1 MB: cut it or remove it")
+    cleaning = _cleaning(texts.to_list())
+    if cleaning["distinct"] < _FEWEST_TEXTS:
+        raise InputError(f"{name} has too few different texts: give {_FEWEST_TEXTS} at least")
+    if not (labels := _label_columns(list(columns.values()))):
+        raise InputError(
+            f"{name} has no column of labels: add one with 2 to {_MOST_CLASSES} "
+            "different values, such as 1 for abusive and 0 for not"
+        )
+    sample = texts.sample(min(len(texts), _SAMPLE), seed=0).str.head(2000).to_list()
+    counts = {"rows": len(texts), "labels": labels, "sample": len(sample)}
+    described = json.dumps(about | counts | cleaning | _preview(sample))
+    (target := data_folder(store, about["id"])).mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=store.folder, prefix="upload-") as scratch:
+        kept = frame[[about["text_column"], *(label["column"] for label in labels)]]
+        kept.write_parquet(Path(scratch, ROWS))
+        Path(scratch, _ABOUT).write_text(described)
+        for file in (_ABOUT, ROWS):
+            Path(scratch, file).replace(target / file)
 
 
 def _cleaning(texts: list[str]) -> dict[str, int]:

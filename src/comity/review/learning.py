@@ -14,7 +14,7 @@ from comity.review.decisions import STANDING
 from comity.review.intake import main_label
 from comity.review.jobs import Job, job_folder
 from comity.review.schema import VERDICTS, decisions, items
-from comity.review.store import Row, Store
+from comity.review.store import Row, Store, last_id
 
 KIND = "learn"
 FEWEST_OF_EACH = 10
@@ -51,7 +51,7 @@ def learn(job: Job, base: str, model: str, policy: str | None) -> dict[str, Any]
     from comity.train import train
 
     with job.store.read() as db:
-        last = db.scalar(sa.select(sa.func.max(decisions.c.id)))
+        last = last_id(db, decisions)
         query = DECIDED.add_columns(items.c.words, HELD_OUT.label("held")).order_by(decisions.c.id)
         rows = db.execute(query).all()
     taught = [row for row in rows if not row.held]

@@ -1,20 +1,21 @@
 """Which item comes next, and who holds it."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 import sqlalchemy as sa
 
 from comity.review import search
-from comity.review.intake import one_of
 from comity.review.schema import STATES, UNDECIDED, claims, decisions, items, skips
-from comity.review.store import Row, Store
+from comity.review.store import Row, Store, last_id, one_of
 
 CLAIM_SECONDS = 600
 SAMPLE_EVERY = 10
 MOST_COUNTED = 10_000
+_FEW_ROWS, _FEW_ENTRIES = 5_000, 50_000  # What can be sorted in 20 ms: of the table, of an index.
 Condition = sa.ColumnElement[bool]
 
 
@@ -78,11 +79,7 @@ def count_skipped(db: sa.Connection, user_id: int) -> int:
 
 def count_waiting(db: sa.Connection) -> int:
     """Up to `MOST_COUNTED`."""
-    waiting = sa.select(items.c.id).where(items.c.state.in_(["flagged", "sampled"]))
-    return (
-        db.scalar(sa.select(sa.func.count()).select_from(waiting.limit(MOST_COUNTED).subquery()))
-        or 0
-    )
+    return _count(db, items.c.state.in_(["flagged", "sampled"]), MOST_COUNTED)
 
 
 def find(db: sa.Connection, filters: Filters, offset: int, limit: int) -> list[Row]:
@@ -106,7 +103,7 @@ def _next(db: sa.Connection, user_id: int, filters: Filters) -> int | None:
         items.c.id.not_in(sa.select(skips.c.item_id).where(skips.c.user_id == user_id)),
     )
     turns = [["flagged", "passed"] if filters.order == "teach" else ["flagged"], ["sampled"]]
-    decided = db.scalar(sa.select(sa.func.max(decisions.c.id))) or 0
+    decided = last_id(db, decisions)
     if filters.state:
         turns = [[filters.state]] if filters.state in UNDECIDED else []
     elif (decided + 1) % SAMPLE_EVERY == 0:  # Or a long queue would never reach the sample.
@@ -117,45 +114,70 @@ def _next(db: sa.Connection, user_id: int, filters: Filters) -> int | None:
     return None
 
 
-class _Finder:
-    """Asks for one state at a time, so that each query reads one index in its own order."""
+def _count(db: sa.Connection, which: Condition, most: int) -> int:
+    first = sa.select(items.c.id).where(which).limit(most).subquery()
+    return db.scalar(sa.select(sa.func.count()).select_from(first)) or 0
 
-    def __init__(self, db: sa.Connection, filters: Filters, *last: Condition) -> None:
-        self._db, self._filters, self._is_few = db, filters, False
-        wanted = {"language": filters.language, "author": filters.author}
-        conditions = [items.c[column] == value for column, value in wanted.items() if value]
+
+class _Finder:
+    """Chooses between sorting a few candidates and walking an index until enough items fit.
+
+    A planner cannot know which is quicker. Adding `""` or 0 to a column keeps it off an index.
+    """
+
+    def __init__(self, db: sa.Connection, filters: Filters, *conditions: Condition) -> None:
+        self._db, self._filters, self._conditions = db, filters, list(conditions)
+        self._words: Condition = sa.true()
+        self._listed = self._rare_language = False
+        if filters.author:
+            self._conditions.append(items.c.author == filters.author)
         if filters.label:
-            conditions.append(items.c.labels.contains(f",{filters.label},", autoescape=True))
+            self._conditions.append(items.c.labels.contains(f",{filters.label},", autoescape=True))
         if filters.q.strip():
-            few = search.few_holding(db, filters.q)
-            self._is_few = few is not None
-            conditions += [
-                search.holding(filters.q) if few is None else one_of(db, items.c.id, few)
-            ]
-        self._conditions = [*conditions, *last]
+            self._search(filters.q)
+        if filters.language:
+            spoken = items.c.language == filters.language
+            if not (self._listed or filters.author):
+                self._rare_language = _count(db, spoken, _FEW_ENTRIES) < _FEW_ENTRIES
+            unindexed = items.c.language + "" == filters.language
+            self._conditions.append(spoken if self._rare_language else unindexed)
 
     def best(self, states: Sequence[str], limit: int) -> list[int]:
-        if self._filters.order == "teach":
-            query = sa.select(items.c.doubt, items.c.id).order_by(items.c.doubt, items.c.id)
-        else:
-            query = sa.select(-items.c.score, -items.c.id)
-            query = query.order_by(items.c.score.desc(), items.c.id.desc())
-        parts = (query.where(state, *self._conditions).limit(limit) for state in self._in(states))
-        found = sorted(row for part in parts for row in self._db.execute(part))
-        return [abs(item_id) for _, item_id in found[:limit]]
+        teach = self._filters.order == "teach"
+        column = items.c.doubt if teach else items.c.score
+        key = column + 0 if self._listed or self._rare_language else column
+        order = (key, items.c.id) if teach else (key.desc(), items.c.id.desc())
+        query = sa.select(column, items.c.id).where(*self._conditions, self._words).order_by(*order)
+        found: list[Row] = []
+        for group in [states] if self._listed else [[state] for state in states]:
+            part = query.where(self._in(group)).limit(limit)
+            if len(found) == limit:  # Only a better item is of use.
+                part = part.where(key <= found[-1][0] if teach else key >= found[-1][0])
+            found = sorted([*found, *self._db.execute(part)], reverse=not teach)[:limit]
+        return [row.id for row in found]
 
     def newest(self, state: str) -> list[int]:
         """The random sample must not be taken in the order of its scores."""
-        query = sa.select(sa.func.max(items.c.id + 0)).where(*self._in([state]), *self._conditions)
-        return [*filter(None, self._db.scalars(query))]
+        fitting = sa.select(items.c.id).where(self._in([state]), *self._conditions).correlate(None)
+        query = sa.select(items.c.id).where(items.c.id.in_(fitting), self._words)
+        return list(self._db.scalars(query.order_by(items.c.id.desc()).limit(1)))
 
-    def _in(self, states: Sequence[str]) -> Iterator[Condition]:
-        if self._is_few:  # The sum keeps the planner off the states' indexes.
-            yield (items.c.state + "").in_(states)
-            return
-        for state in states:
+    def _search(self, query: str) -> None:
+        ids = search.ids_holding(self._db, query)
+        if ids is None:
+            self._words = search.holding(query)
+        elif len(ids) <= _FEW_ROWS:
+            self._listed = True
+            self._conditions.append(one_of(self._db, items.c.id, ids))
+        else:  # A byte for each id, which is looked up without reading the item.
+            marks = np.zeros(max(ids) + 1, bool)
+            marks[ids] = True
+            self._conditions.append(sa.func.substr(marks[1:].tobytes(), items.c.id, 1) == b"\1")
+
+    def _in(self, states: Sequence[str]) -> Condition:
+        if self._listed:
+            return (items.c.state + "").in_(states)
+        if self._filters.label and states == ["passed"]:
             # No label scores above the main one, which rules out most of the store.
-            narrow = self._filters.label and state == "passed"
-            yield (items.c.state == state) & (
-                items.c.score.between(0.5, 1) if narrow else sa.true()
-            )
+            return (items.c.state == "passed") & items.c.score.between(0.5, 1)
+        return items.c.state == states[0]

@@ -12,11 +12,13 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    text,
 )
 
 UNDECIDED = ("flagged", "sampled", "passed")
 VERDICTS = ("abusive", "fine")
 STATES = (*UNDECIDED, *VERDICTS, "erased")
+_QUOTING = text("context IS NOT NULL")
 
 metadata = MetaData()
 
@@ -79,6 +81,8 @@ items = Table(
     Index("items_by_score", "state", "score", "id", "language", "labels"),
     Index("items_by_doubt", "state", "doubt", "id", "language", "labels"),
     Index("items_by_author", "author", "state", "score"),
+    Index("items_by_language", "language", "state", "id", "score", "doubt", "labels"),
+    Index("items_quoting", "parent_id", sqlite_where=_QUOTING, postgresql_where=_QUOTING),
 )
 decisions = Table(
     "decisions",

@@ -1,17 +1,23 @@
-"""Find items by their normalised words, so that `idiot` finds `1d10t`, in any script."""
+"""Find items by their normalised words, so that `idiot` finds `1d10t`, in any script.
+
+PostgreSQL keeps its own index. SQLite's forgets a word only when it is written anew, so it comes
+in parts, each for a run of ids.
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
+import orjson
 import sqlalchemy as sa
 
 from comity.review.schema import items
+from comity.review.store import last_id
 from comity.text.normalise import normalise
 
-MOST_LISTED = 10_000
+PART = 50_000
+MOST_LISTED = {"sqlite": 50_000, "postgresql": 5_000}
 _LONGEST = 50_000  # Characters indexed of one text. PostgreSQL has a limit.
-_index = sa.table("search", sa.column("rowid"), sa.column("words"), sa.column("search"))
 
 
 def words_of(texts: Sequence[str]) -> list[str]:
@@ -29,48 +35,67 @@ def holding(query: str) -> sa.ColumnElement[bool]:
     return sa.and_(*(spaced.contains(f" {word}", autoescape=True) for word in _words(query)))
 
 
-def few_holding(db: sa.Connection, query: str) -> list[int] | None:
+def ids_holding(db: sa.Connection, query: str) -> list[int] | None:
     """Their ids; or None if they are so many that `holding` soon finds a page of them."""
     if not (words := _words(query)):
         return []
-    for whole in (True, False):  # Whole words are far quicker to count than beginnings.
-        if len(found := _matches(db, words, whole)) > MOST_LISTED:
+    find = _in_sqlite if db.dialect.name == "sqlite" else _in_postgresql
+    return find(db, words, MOST_LISTED[db.dialect.name])
+
+
+def index(db: sa.Connection, first: int) -> None:
+    """Add the items from the id `first` on. A trigger would be several times slower."""
+    if db.dialect.name != "sqlite":
+        return
+    for part in range(first // PART, last_id(db, items) // PART + 1):
+        db.exec_driver_sql(
+            f"CREATE VIRTUAL TABLE IF NOT EXISTS search_{part} USING fts5"
+            "(words, content='', tokenize=ascii, detail=none, columnsize=0)"
+        )
+        own = items.c.id.between(max(first, part * PART), (part + 1) * PART - 1)
+        rows = sa.select(items.c.id, items.c.words).where(own)
+        db.execute(_table(part).insert().from_select(["rowid", "words"], rows))
+
+
+def unindex(db: sa.Connection, part: int, which: sa.ColumnElement[bool]) -> None:
+    """Leave no trace of these items' words. All of them must be in that part."""
+    if db.dialect.name == "sqlite":
+        table = _table(part)
+        rows = sa.select(sa.literal("delete"), items.c.id, items.c.words).where(which)
+        db.execute(table.insert().from_select([table.name, "rowid", "words"], rows))
+        db.execute(table.insert().values({table.name: "optimize"}))
+
+
+def _table(part: int) -> sa.TableClause:
+    name = f"search_{part}"
+    return sa.table(name, sa.column(name), sa.column("rowid"), sa.column("words"))
+
+
+def _in_sqlite(db: sa.Connection, words: list[str], most: int) -> list[int] | None:
+    # Its index cuts words at an apostrophe or a star as well.
+    pieces = "".join(c if c.isalnum() or not c.isascii() else " " for c in " ".join(words))
+    wanted = " ".join(f'"{piece}"*' for piece in pieces.split()) or '""'
+    found: list[int] = []
+    last = last_id(db, items)
+    for part in range(last // PART + 1 if last else 0):
+        query = f"SELECT json_group_array(rowid) FROM search_{part}(?)"
+        found += orjson.loads(db.exec_driver_sql(query, (wanted,)).scalar_one())
+        if len(found) > most:
             return None
     return found
 
 
-def index(db: sa.Connection, which: sa.ColumnElement[bool]) -> None:
-    """PostgreSQL keeps its own index. SQLite's is several times faster in bulk than by trigger."""
-    if db.dialect.name == "sqlite":
-        rows = sa.select(items.c.id, items.c.words).where(which)
-        db.execute(_index.insert().from_select(["rowid", "words"], rows))
-
-
-def unindex(db: sa.Connection, which: sa.ColumnElement[bool]) -> None:
-    if db.dialect.name == "sqlite":
-        rows = sa.select(sa.literal("delete"), items.c.id, items.c.words).where(which)
-        db.execute(_index.insert().from_select(["search", "rowid", "words"], rows))
-
-
-def compact(db: sa.Connection) -> None:
-    """Until this is done, the index still holds the words that `unindex` took out."""
-    if db.dialect.name == "sqlite":
-        db.execute(_index.insert().values(search="optimize"))
-
-
-def _matches(db: sa.Connection, words: list[str], whole: bool) -> list[int]:
-    if db.dialect.name == "sqlite":  # Its index cuts words at an apostrophe or a star as well.
-        parts = "".join(c if c.isalnum() or not c.isascii() else " " for c in " ".join(words))
-        wanted = " ".join(f'"{part}"{"" if whole else "*"}' for part in parts.split()) or '""'
-        query = sa.select(_index.c.rowid).where(_index.c.search.match(wanted))
-        return list(db.scalars(query.limit(MOST_LISTED + 1)))
-    wanted = " & ".join("'" + word.replace("'", "''") + ("'" if whole else "':*") for word in words)
-    match = "array_to_tsvector(string_to_array(words, ' ')) @@ CAST(:wanted AS tsquery)"
-    query = sa.select(items.c.id).where(sa.text(match).bindparams(wanted=wanted))
+def _in_postgresql(db: sa.Connection, words: list[str], most: int) -> list[int] | None:
+    quoted = ["'" + word.replace("'", "''") + "'" for word in words]
+    match = sa.text("array_to_tsvector(string_to_array(words, ' ')) @@ CAST(:wanted AS tsquery)")
+    query = sa.select(items.c.id).where(match).limit(most + 1)
     db.exec_driver_sql("SET LOCAL enable_seqscan = off")  # A limit tempts it to read every row.
-    found = list(db.scalars(query.limit(MOST_LISTED + 1)))
+    for ending in ("", ":*"):  # Whole words are far quicker to count than beginnings.
+        found = list(db.scalars(query, {"wanted": " & ".join(word + ending for word in quoted)}))
+        if len(found) > most:
+            break
     db.exec_driver_sql("SET LOCAL enable_seqscan = DEFAULT")
-    return found
+    return None if len(found) > most else found
 
 
 def _words(query: str) -> list[str]:

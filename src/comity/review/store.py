@@ -7,10 +7,12 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
+import orjson
 import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
+from filelock import FileLock
 
 from comity.errors import InputError
 from comity.review.schema import settings
@@ -36,6 +38,7 @@ class Store:
         self, folder: str | os.PathLike[str], url: str | None = None, bulk: bool = False
     ) -> None:
         self.folder, self.url, self.is_sqlite = Path(folder).absolute(), url, not url
+        self._bulk, self._turnstile = bulk, FileLock(self.folder / "review.lock")
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.engine = _postgresql(url) if url else _sqlite(self.folder / SQLITE_FILE, bulk)
@@ -65,15 +68,36 @@ class Store:
         ids become visible in order, on which the feed depends. Keep blocks short; never nest them.
         """
         with self.engine.begin() as db:
-            db.exec_driver_sql(
-                "BEGIN IMMEDIATE"
-                if self.is_sqlite
-                else f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
-            )
+            if self.is_sqlite:
+                # SQLite has no queue: without this, a run of batches would keep all others out.
+                with self._turnstile.acquire(poll_interval=0.002):
+                    db.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                db.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
             yield db
 
+    def checkpoint(self, wipe: bool = False) -> None:
+        """Copy SQLite's log to its file, or the next writer has to. `wipe` also empties the log."""
+        if self.is_sqlite:
+            with self.read() as db:
+                db.exec_driver_sql(f"PRAGMA wal_checkpoint({'TRUNCATE' if wipe else 'PASSIVE'})")
+
     def close(self) -> None:
+        if self._bulk:
+            self.checkpoint()
         self.engine.dispose()
+
+
+def last_id(db: sa.Connection, table: sa.Table) -> int:
+    return db.scalar(sa.select(sa.func.max(table.c.id))) or 0
+
+
+def one_of(db: sa.Connection, column: sa.Column[Any], values: list[Any]) -> sa.ColumnElement[bool]:
+    """IN, with any number of values as one parameter."""
+    if db.dialect.name == "sqlite":
+        listed = sa.func.json_each(orjson.dumps(values).decode()).table_valued("value")
+        return column.in_(sa.select(listed.c.value))
+    return column == sa.any_(sa.literal(values, sa.ARRAY(column.type)))
 
 
 def get_setting(db: sa.Connection, name: str, default: Any) -> Any:

@@ -12,7 +12,7 @@ from comity.detect.policy import Policy
 from comity.review.intake import SAMPLED_ONE_IN, threshold
 from comity.review.learning import DECIDED, HELD_OUT
 from comity.review.schema import VERDICTS, decisions, items
-from comity.review.store import Store
+from comity.review.store import Store, last_id
 
 if TYPE_CHECKING:
     from comity.evaluate.audit.rates import Rate
@@ -39,7 +39,7 @@ def tradeoff(store: Store, detector: Detector, label: str, taught_until: int = 0
     unseen = DECIDED.where(HELD_OUT | (decisions.c.id > taught_until))
     with store.read() as db:
         decided = db.execute(unseen.order_by(decisions.c.id.desc()).limit(_MOST_DECISIONS)).all()
-        last = db.scalar(sa.select(sa.func.max(items.c.id))) or 0
+        last = last_id(db, items)
         recent = range(max(last - _RECENT, 0) + 1, last + 1)
         spread = recent[:: len(recent) // _MOST_TRAFFIC + 1]
         query = sa.select(items.c.text, items.c.time).where(items.c.text.is_not(None))

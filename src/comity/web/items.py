@@ -18,11 +18,10 @@ from comity.review.intake import (
     NewItem,
     Outcome,
     add_items,
-    one_of,
     text_id,
 )
 from comity.review.schema import items
-from comity.review.store import Store
+from comity.review.store import Store, one_of
 from comity.web.access import store_key
 from comity.web.bodies import MAX_TEXTS, JsonRoute
 from comity.web.keys import Key

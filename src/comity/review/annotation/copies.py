@@ -8,9 +8,9 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from comity.review.annotation.schema import posts
-from comity.review.intake import BATCH, one_of
+from comity.review.intake import BATCH
 from comity.review.schema import items
-from comity.review.store import Store
+from comity.review.store import Store, one_of
 
 _MASKED = re.compile(
     r"\[(?:EMAIL|PHONE)\]|[A-Za-z0-9_.+-]{0,64}@\w+(?:[.@-][a-z0-9]+)*|(?:https?://|www\.)\S+"
@@ -41,7 +41,8 @@ def _owners(db: sa.Connection, leaving: sa.ColumnElement[bool]) -> dict[str, set
 
     There are none unless the text also stays in the store, as someone else's "thanks" does.
     """
-    rows = db.execute(sa.select(items.c["words", "text", "post_id", "author"]).where(leaving)).all()
+    query = sa.select(items.c.words, items.c.text, items.c.post_id, items.c.author)
+    rows = db.execute(query.where(leaving)).all()
     same = one_of(db, items.c.words, list({row.words for row in rows}))
     staying = set(db.scalars(sa.select(items.c.words).where(same, ~leaving).distinct()))
     owners: dict[str, set[str]] = defaultdict(set)

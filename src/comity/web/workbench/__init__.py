@@ -10,10 +10,12 @@ from fastapi import APIRouter, FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from comity.review.accounts import invite_first_admin
+from comity.review.jobs import clear_leftovers
 from comity.review.store import Store
 from comity.web import items
 from comity.web.service import Service
 from comity.web.settings import Settings
+from comity.web.workbench.visit import no_such_page
 
 PAGES = (
     *("queue", "search", "trying", "community", "thresholds", "learning"),
@@ -23,6 +25,7 @@ PAGES = (
 
 def prepare(settings: Settings) -> None:
     with closing(Store(settings.data, settings.database)) as store:
+        clear_leftovers(store)
         if token := invite_first_admin(store):
             link = f"{settings.url}/join?token={token}"
             print(f"To create the admin, open this link, which works once: {link}", file=sys.stderr)
@@ -46,4 +49,6 @@ def mount(app: FastAPI, service: Service) -> None:
         module = import_module(f"{__name__}.{name}")
         app.include_router(module.router)
         app.state.links += module.LINKS
+    for status in (404, 405):
+        app.add_exception_handler(status, no_such_page)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

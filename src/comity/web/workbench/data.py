@@ -1,20 +1,17 @@
 """Uploading, downloading and erasing items."""
 
-import tempfile
-from pathlib import Path
 from typing import Annotated, Literal
 
 import sqlalchemy as sa
-from fastapi import Form, Response, UploadFile
+from fastapi import Form, HTTPException, Response, UploadFile
 from fastapi.responses import FileResponse
 from pydantic import BaseModel
-from starlette.background import BackgroundTask
 
-from comity.review import erasing
-from comity.review.jobs import list_jobs, start_job
+from comity.review import erasing, exporting
+from comity.review.jobs import JobRecord, job_folder, list_jobs, start_job
 from comity.review.schema import STATES, items
 from comity.web.workbench.serving import in_service
-from comity.web.workbench.visit import MAX_UPLOAD_BYTES, Admin, Link, page_router
+from comity.web.workbench.visit import MAX_UPLOAD_BYTES, Admin, Link, Visit, page_router
 
 router = page_router()
 LINKS = (Link("Manage", "Data", "/data", "admin"),)
@@ -22,8 +19,6 @@ _KIND = "import"
 
 
 class Upload(BaseModel):
-    """The fields are named after the options of `comity review import`, as its messages are."""
-
     file: UploadFile
     text_column: str = ""
     id_column: str = ""
@@ -47,6 +42,7 @@ def page(visit: Admin) -> Response:
         "data.html",
         counts=dict.fromkeys(STATES, 0) | dict(found),
         jobs=list_jobs(visit.store, _KIND, 1),
+        download=_latest_export(visit),
         limit=MAX_UPLOAD_BYTES >> 20,
     )
 
@@ -69,19 +65,25 @@ def upload(visit: Admin, form: Annotated[Upload, Form()]) -> Response:
     return visit.redirect("/data")
 
 
-@router.get("/data/export")
+@router.post("/data/export")
 def export(
     visit: Admin,
-    what: Literal["items", "decided", "log"] = "items",
-    suffix: Literal["csv", "xlsx", "jsonl", "parquet"] = "csv",
+    what: Annotated[Literal["items", "decided", "log"], Form()],
+    suffix: Annotated[Literal["csv", "xlsx", "jsonl", "parquet"], Form()],
 ) -> Response:
-    from comity.review.frames import export_frame
-    from comity.tables import write_table
+    exporting.discard_downloads(visit.store)
+    name, work = f"comity-{what}.{suffix}", exporting.export_for_download
+    order = (exporting.KIND, f"Preparing {name}", visit.user.name)
+    start_job(visit.store, *order, work, what=what, name=name)
+    return visit.redirect("/data")
 
-    folder = tempfile.TemporaryDirectory(prefix="export-", dir=visit.store.folder)
-    path = Path(folder.name, f"comity-{what}.{suffix}")
-    write_table(export_frame(visit.store, what), path)
-    return FileResponse(path, filename=path.name, background=BackgroundTask(folder.cleanup))
+
+@router.get("/data/download")
+def download(visit: Admin) -> Response:
+    if (job := _latest_export(visit)) is None or job.state != "done":
+        raise HTTPException(404, "That file is gone: prepare it again")
+    name = job.result["name"]
+    return FileResponse(job_folder(visit.store, job.id) / name, filename=name)
 
 
 @router.post("/data/erase")
@@ -94,3 +96,11 @@ def erase(
     ids = [post_id.strip()] if post_id.strip() else []
     count = erasing.erase(visit.store, ids, author.strip(), days)
     return visit.redirect("/data", f"Erased {count:,} item{'s' * (count != 1)}.")
+
+
+def _latest_export(visit: Visit) -> JobRecord | None:
+    """None once an erasure has deleted its file."""
+    for job in list_jobs(visit.store, exporting.KIND, 1):
+        if job.state != "done" or job_folder(visit.store, job.id).exists():
+            return job
+    return None

@@ -1,7 +1,6 @@
 """Train in the browser: upload a data set, look at it, train kinds of model and compare them."""
 
 import io
-import re
 import shutil
 import zipfile
 from functools import lru_cache
@@ -15,7 +14,7 @@ from comity.detect.detector import Detector
 from comity.errors import InputError, MissingExtraError
 from comity.review import lab_data
 from comity.review.jobs import JobRecord, get_job, job_folder, list_jobs, start_job
-from comity.web.workbench.visit import MAX_UPLOAD_BYTES, Admin, Link, Visit, page_router
+from comity.web.workbench.visit import MAX_UPLOAD_BYTES, Admin, Link, Visit, as_fields, page_router
 
 router = page_router()
 LINKS = (Link("Research", "Train models", "/lab", "admin"),)
@@ -31,10 +30,6 @@ KINDS = {
     "stream": ("Stream", "Learns one text at a time"),
     "ensemble": ("Ensemble", "Combines several kinds"),
     "transformer": ("Transformer", "Fine-tunes a pretrained encoder, slowly"),
-}
-_FIELDS = {
-    "--text-column": "the field 'Column of texts'",
-    "--encoding": "the field 'Encoding'",
 }
 _LONGEST_TRY = 2000
 
@@ -57,7 +52,7 @@ def upload(
             options = text_column.strip() or None, encoding.strip() or None
             return visit.redirect(f"/lab/data/{lab_data.add_data(visit.store, path, *options)}")
         except InputError as error:
-            raise InputError(_for_the_page(str(error))) from error
+            raise InputError(as_fields(str(error))) from error
 
 
 @router.get("/lab/data/{data_id}")
@@ -151,10 +146,6 @@ def delete_run(visit: Admin, job_id: int) -> Response:
 def _check_extra() -> None:
     if find_spec("torch") is None:  # Importing it would swell the server.
         raise MissingExtraError("train", "Training")
-
-
-def _for_the_page(message: str) -> str:
-    return re.sub("|".join(_FIELDS), lambda option: _FIELDS[option[0]], message)
 
 
 def _data(visit: Visit, data_id: str) -> lab_data.About:

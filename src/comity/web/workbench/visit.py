@@ -27,6 +27,7 @@ from comity.errors import ComityError, InputError
 from comity.review import accounts
 from comity.review.accounts import TooManyGuessesError, User
 from comity.review.store import Store
+from comity.web.errors import refuse
 from comity.web.service import service_of
 
 COOKIE = "comity_login"
@@ -41,6 +42,20 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 _DIRECTION_MARKS = re.compile("[\u202a-\u202e\u2066-\u2069]")
+_FIELDS = {
+    "--text-column": "Column of texts",
+    "--id-column": "Column of ids",
+    "--author-column": "Column of authors",
+    "--time-column": "Column of times",
+    "--parent-column": "Column of ids replied to",
+    "--thread-column": "Column of threads",
+    "--label-column": "Column of decisions",
+    "--positive": "Values that mean abusive",
+    "--id-prefix": "Prefix for the ids",
+    "--encoding": "Encoding",
+    "--sheet": "Sheet",
+    "--day-first or --month-first": "Order of dates",
+}
 
 
 @dataclass(frozen=True)
@@ -140,6 +155,16 @@ class _PageRoute(APIRoute):
         return handle
 
 
+async def no_such_page(request: Request, error: Exception) -> Response:
+    """A person gets a page, and a program the API's error."""
+    if "text/html" not in request.headers.get("accept", ""):
+        return refuse(error)
+    visit = await run_in_threadpool(Visit, request)
+    response = await run_in_threadpool(visit.refuse, 404, "There is no page at this address")
+    response.headers.update(HEADERS)
+    return response
+
+
 async def _check_sender(visit: Visit) -> None:
     request = visit.request
     size = int(request.headers.get("content-length", 0))
@@ -161,8 +186,7 @@ def _explain(error: Exception) -> tuple[int, str]:
         first = error.errors()[0]
         return 400, f"Check the field '{first['loc'][-1]}': {first['msg']}"
     if isinstance(error, ComityError):
-        message = str(error)
-        return 429 if isinstance(error, TooManyGuessesError) else 400, message
+        return 429 if isinstance(error, TooManyGuessesError) else 400, str(error)
     return 400, "A value is too large, or holds a character that cannot be stored"
 
 
@@ -195,6 +219,12 @@ def visible(text: object) -> Markup:
     return Markup(shown)
 
 
+def as_fields(message: str) -> str:
+    """A message that was written for the command line, with the forms' names for its options."""
+    message = message.replace("add --day-first", "choose that in --day-first")
+    return re.sub("|".join(_FIELDS), lambda option: f"the field '{_FIELDS[option[0]]}'", message)
+
+
 def _when(seconds: float) -> Markup:
     moment = datetime.fromtimestamp(seconds, UTC)
     return Markup('<time datetime="{0:%FT%TZ}">{0:%d %b %Y, %H:%M} UTC</time>').format(moment)
@@ -209,6 +239,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {
     "visible": visible,
+    "as_fields": as_fields,
     "when": _when,
     "format_as": format,
     "number": lambda count: f"{count:,}",

@@ -11,20 +11,18 @@ from sqlalchemy import (
     Index,
     Integer,
     Text,
+    text,
 )
 
 revision, down_revision = "1", None
 
+_QUOTING = text("context IS NOT NULL")
 _REFUSAL = "'Decisions are append-only'"
 _BY_DIALECT = {
     "sqlite": [
-        "CREATE VIRTUAL TABLE search USING fts5"
-        "(words, content=items, content_rowid=id, tokenize=ascii, detail=none, columnsize=0)",
-        *(
-            f"CREATE TRIGGER no_{change} BEFORE {change} ON decisions "
-            f"BEGIN SELECT RAISE(ABORT, {_REFUSAL}); END"
-            for change in ("update", "delete")
-        ),
+        f"CREATE TRIGGER no_{change} BEFORE {change} ON decisions "
+        f"BEGIN SELECT RAISE(ABORT, {_REFUSAL}); END"
+        for change in ("update", "delete")
     ],
     "postgresql": [
         "CREATE INDEX search ON items USING gin (array_to_tsvector(string_to_array(words, ' ')))",
@@ -90,6 +88,8 @@ def upgrade() -> None:
         Index("items_by_score", "state", "score", "id", "language", "labels"),
         Index("items_by_doubt", "state", "doubt", "id", "language", "labels"),
         Index("items_by_author", "author", "state", "score"),
+        Index("items_by_language", "language", "state", "id", "score", "doubt", "labels"),
+        Index("items_quoting", "parent_id", sqlite_where=_QUOTING, postgresql_where=_QUOTING),
     )
     op.create_table(
         "decisions",

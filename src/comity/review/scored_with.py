@@ -1,0 +1,55 @@
+"""A note of what the stored items were scored with, from which follows which are out of date.
+
+It has a digest of the model and the policy without its terms, the terms that held for `every` item,
+and those that held for `some`.
+"""
+
+import hashlib
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import sqlalchemy as sa
+
+from comity.detect.detector import Detector
+from comity.detect.policy import Policy
+from comity.review.store import get_setting, set_setting
+
+if TYPE_CHECKING:
+    from comity.lexicon.matcher import Matcher
+
+_NAME = "scored_by"
+
+
+def note(db: sa.Connection, detector: Detector, every_item: bool = False) -> None:
+    """Record that some of the items, or all, are scored with `detector`."""
+    new = _note_of(detector)
+    if (old := get_setting(db, _NAME, None)) and not every_item:
+        new = {
+            "rest": new["rest"] if new["rest"] == old["rest"] else "several",
+            "every": sorted({*old["every"]} & {*new["every"]}),
+            "some": sorted({*old["some"], *new["some"]}),
+        }
+    if new != old:
+        set_setting(db, _NAME, new)
+
+
+def is_current(db: sa.Connection, detector: Detector) -> bool:
+    return get_setting(db, _NAME, None) in (None, _note_of(detector))
+
+
+def changed_terms(db: sa.Connection, detector: Detector) -> "Matcher | None":
+    """Where the items differ only in terms, a text that holds none of these keeps its verdict."""
+    noted = get_setting(db, _NAME, None)
+    if noted["rest"] == "several":
+        return None
+    terms = [term.partition(" ")[2] for term in {*noted["some"]} - {*noted["every"]}]
+    return replace(detector.policy or Policy(), allow=(), block=terms, lexicons=()).matchers()[1]
+
+
+def _note_of(detector: Detector) -> dict[str, Any]:
+    policy, folder = detector.policy or Policy(), detector.model.folder
+    rest = f"{folder and folder.fingerprint}{replace(policy, allow=(), block=())!r}"
+    terms = sorted(
+        {f"{name} {term}" for name in ("allow", "block") for term in getattr(policy, name)}
+    )
+    return {"rest": hashlib.sha256(rest.encode()).hexdigest(), "every": terms, "some": terms}
