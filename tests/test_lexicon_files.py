@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from comity.errors import InputError
 from comity.lexicon.entries import CATEGORIES, STATUSES, Entry, Example, Frequency, Sense
-from comity.lexicon.files import parse_lexicon, read_lexicon, write_lexicon
+from comity.lexicon.files import read_lexicon, write_lexicon
 from comity.lexicon.turtle_writing import PREFIXES
 
 EXAMPLE = Path(__file__).parent.parent / "examples/lexicon.csv"
@@ -241,13 +241,13 @@ def test_nothing_is_fetched(folder):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.csv", "lemma,severity\na,1\nb,7\n", "row 3: severity is 7"),
+        ("a.csv", "lemma,severity\na,1\nb,7\n", r"row 2 \('b'\): severity is 7"),
         ("a.csv", "lemma,severity\na,nan\n", "severity is nan"),
         ("a.csv", "lemma,categories\na,sport\n", "'sport' is no category"),
         ("a.csv", "lemma,links\na,Q42\n", "write it in full"),
-        ("a.csv", "lemma,pos\n,noun\n", "row 2: '' is no lemma"),
-        ("a.csv", "lemma,pos\na,b,c\n", "more cells"),
-        ("a.csv", 'lemma,pos\n"a,b\nc,d\n', "stray quote"),
+        ("a.csv", "lemma,pos\n,noun\n", "row 1 .*'' is no lemma"),
+        ("a.csv", "lemma,pos\na,b,c\n", "has 3 cells"),
+        ("a.csv", 'lemma,pos\n"a,b\nc,d\n', "opens a quote"),
         ("a.csv", "lemma,examples\na,[{broken\n", "examples are damaged"),
         ("a.csv", "name,pos\na,b\n", "no column is called 'lemma'"),
         ("a.txt", "", "empty"),
@@ -284,6 +284,6 @@ def test_a_damaged_file_is_read_or_refused(folder, written, share, cut, noise):
     for suffix, data in written.items():
         at = int(share * len(data))
         with suppress(InputError):
-            entries = parse_lexicon(data[:at] + noise + data[at + cut :], suffix, None, print)
+            entries = read(folder, f"damaged{suffix}", data[:at] + noise + data[at + cut :])
             write_lexicon(entries, folder / "again.xml")
             assert read_lexicon(folder / "again.xml") == entries

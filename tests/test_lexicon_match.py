@@ -2,6 +2,7 @@ import io
 import pickle
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -13,6 +14,9 @@ from comity.errors import InputError
 from comity.lexicon import matcher as matching
 from comity.lexicon.entries import Entry
 from comity.lexicon.matcher import WAYS, Matcher
+from comity.lexicon.sieve import Sieve
+from comity.web.live import Live
+from comity.web.settings import Settings
 
 
 def forms(matcher, text):
@@ -83,6 +87,30 @@ def test_serbian_in_either_script_with_or_without_diacritics(serbian):
 def test_a_diacritic_can_make_another_word(serbian):
     assert forms(serbian, "pića, пића, pica, šišati, kuće, kuce") == []
     assert forms(Matcher(["piča"]), "pića pica piča") == ["pica", "piča"]
+
+
+@pytest.mark.parametrize("language", ["", "en"])
+def test_stretching_hides_no_entry_and_makes_none(language):
+    matcher = Matcher("ass butt god loser raper tranny nipple idiot".split(), language)
+    assert forms(matcher, "buuut sooo asssuming gooood looserrr raaapper l.o.o.s.e.r") == []
+    hidden = "trannnny nipppple loserrr 1d10000t"
+    assert forms(matcher, hidden) == hidden.split()
+
+
+def test_two_edits_anywhere_after_the_first_letter():
+    assert forms(Matcher(["motherfucker"], "en", 2), "mutherfuckez") == ["mutherfuckez"]
+
+
+PIECES = st.lists(st.sampled_from([*"sl1i9gt*' ", "oo", "ooo", "'s", "slot"]), max_size=7)
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(st.lists(PIECES.map("".join).filter(str.strip)), st.lists(PIECES.map("".join)))
+def test_the_sieve_loses_no_match(terms, texts):
+    matcher, texts = Matcher([*terms, "slot", "gloog"]), [*texts, *terms, "s1ooot's 9loo9 s**t"]
+    sifted = matcher.find(texts)
+    with mock.patch.object(Sieve, "passes", lambda _, words: words.ends > 0):
+        assert np.array_equal(matcher.find(texts), sifted)
 
 
 def test_other_scripts():
@@ -181,6 +209,20 @@ def test_a_policy_names_lexicons(model, folder, rules, flagged):
     assert "|".join(result.text for result in results if result.flagged) == flagged
 
 
+def test_a_server_follows_a_lexicon(folder):
+    (folder / "policy.toml").write_text("")
+    live = Live(Settings(data=folder, policy=folder / "policy.toml"))
+    for name, content, flagged in (
+        ("policy.toml", 'lexicons = ["new.txt"]', False),
+        ("new.txt", "turnip", True),
+        ("new.txt", "", True),
+        ("new.txt", "cabbage", False),
+    ):
+        (folder / name).write_text(content)
+        live.refresh()
+        assert live.detector.check("turnip").flagged == flagged
+
+
 def test_an_allowed_word_does_not_cover_a_masked_one(model):
     assert Detector(model, Policy(allow=["duck"], block=["dick"])).check("d*ck").flagged
 
@@ -217,10 +259,10 @@ def test_a_mistake_about_lexicons_is_named(model, folder, rules, message):
         Detector(model, folder / "policy.toml")
 
 
-def test_a_policy_with_lexicons_needs_no_heavy_library(folder):
+def test_a_policy_with_a_word_list_needs_no_heavy_library(folder):
     script = (
         "import sys; from comity import Policy;"
-        "assert Policy(block=['a'], lexicons=['food.csv', 'fine.txt']).matchers()[1];"
+        "assert Policy(block=['a'], lexicons=['fine.txt']).matchers()[1];"
         "assert not {'polars', 'rdflib', 'rich', 'torch'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", script], cwd=folder, check=True)

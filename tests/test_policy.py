@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from comity import Detector, Policy
@@ -43,6 +46,21 @@ def test_an_allowed_term_changes_the_verdict_and_not_the_scores(judge):
     assert detector.check(SWEARING).scores == judge().check(SWEARING).scores
     assert detector.censor("you fucking idiot") == "you fucking *****"
     assert detector.censor("stupid fucking idiot") == "****** fucking *****"
+
+
+def test_allowed_terms_do_the_same_in_a_batch_as_alone(judge):
+    detector = judge(allow=["fucking", "hai"], block=["cake"])
+    texts = ["", "fucking", INSULT, SWEARING, "hello", "you fucking idiot", HINDI, INSULT]
+    for together, alone in zip(detector.check_many(texts), map(detector.check, texts), strict=True):
+        assert (together.flagged, together.spans) == (alone.flagged, alone.spans)
+
+
+def test_without_terms_no_matcher_is_imported():
+    script = (
+        "import sys, comity; comity.Detector().check('hello');"
+        "assert 'comity.lexicon' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_an_allowed_phrase_beats_a_blocked_word(judge):

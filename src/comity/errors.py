@@ -33,6 +33,15 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
         raise MissingExtraError(extra, purpose) from error
 
 
+@contextmanager
+def within(place: object) -> Iterator[None]:
+    """Say where a mistake is."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
 class TextTooLongError(InputError):
     """`index` is the text's place among those given in one call."""
 

@@ -65,9 +65,11 @@ def command(
 
 
 def _names_image(text: str) -> bool:
+    if not os.path.isfile(text):  # noqa: PTH113 (never raises)
+        return False
     from comity.images import SUFFIXES
 
-    return text.lower().endswith(SUFFIXES) and os.path.isfile(text)  # noqa: PTH113 (never raises)
+    return text.lower().endswith(SUFFIXES)
 
 
 def _check_images(

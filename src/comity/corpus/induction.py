@@ -8,12 +8,12 @@ import polars as pl
 
 from comity.arrays import Floats
 from comity.detect.language import commonest_language
-from comity.errors import InputError
+from comity.errors import InputError, within
 from comity.evaluate.labelled import LABEL_COLUMNS, LANGUAGE_COLUMNS, VERDICT_COLUMNS
 from comity.evaluate.scheme import choose_scheme
 from comity.evaluate.values import key_of, read_values
 from comity.lexicon.entries import Entry, check_language
-from comity.lexicon.fields import Tell, within
+from comity.lexicon.fields import Tell
 from comity.lexicon.induce import induce
 from comity.lexicon.marks import Marked, read_marks
 from comity.tables import Table, find_column, read_table

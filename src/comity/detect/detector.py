@@ -14,19 +14,22 @@ import numpy as np
 
 from comity.arrays import Flags, Floats, Ints
 from comity.detect.policy import Policy
-from comity.detect.spans import blank, censored, join_spans
+from comity.detect.spans import Places, censored, join_spans, without
 from comity.errors import InputError, ModelError, TextTooLongError
 from comity.models.folder import Folder
 from comity.models.model import Model
-from comity.text.normalise import normalise
+from comity.text.normalise import Words, normalise
 from comity.types import MAX_TEXT_BYTES, Result, Span
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from comity.lexicon.matcher import Matcher
+
 _THREADS: int = vars(numba.config)["NUMBA_NUM_THREADS"]  # Every core, unless that variable is set.
 _SMALLEST_SHARE, _LARGEST_SHARE = 5_000, 300_000  # The characters that one thread takes at a time.
 _LARGEST_BATCH = 8192
+_NOWHERE = np.empty(0, np.intp)
 
 
 class _Verdicts(NamedTuple):
@@ -131,23 +134,29 @@ class Detector:
         model, words = self.model, normalise(texts)
         prediction = model.predict(texts, words, explain)
         languages = prediction.languages
-        scores = judged = model.scores(prediction.logits, languages)
-        kept = np.ones(len(words.ends), bool)
-        blocked = self._blocked.cover(texts, words) if self._blocked else ~kept
+        scores = model.scores(prediction.logits, languages)
+        flagged = np.asarray((scores >= self._cuts[languages]).any(axis=1))
         # No guesses, or to allow "duck" would be to allow "d*ck".
-        if self._allowed and not (kept := ~self._allowed.cover(texts, words, False)).all():
-            blocked &= kept
-            prediction = model.predict(blank(texts, words, ~kept), words.only(kept), explain)
-            judged = model.scores(prediction.logits, languages)
-        flagged = np.asarray((judged >= self._cuts[languages]).any(axis=1))
-        spans = []
-        if explain:
-            weights = np.zeros(len(kept), np.float32)
-            weights[kept] = model.weigh_words(prediction, flagged)
-            spans = join_spans(texts, words, np.maximum(weights, blocked))
-        if self._blocked:
-            flagged[words.texts_of(np.flatnonzero(blocked))] = True
+        allowed = _covered(self._allowed, texts, words, guesses=False)
+        blocked = _covered(self._blocked, texts, words, guesses=True)
+        rest = without(texts, words, allowed) if len(allowed) else None
+        weights = np.zeros(len(words.ends), np.float32)
+        if explain and (rest is None or len(rest.rows) < len(texts)):
+            weights = model.weigh_words(prediction, flagged)
+        if rest:
+            prediction, own = model.predict(rest.texts, rest.words, explain), languages[rest.rows]
+            flagged[rest.rows] = (model.scores(prediction.logits, own) >= self._cuts[own]).any(1)
+            blocked, weights[allowed] = np.setdiff1d(blocked, allowed, assume_unique=True), 0
+            if explain:
+                weights[rest.kept] = model.weigh_words(prediction, flagged[rest.rows])
+        if len(blocked):
+            flagged[words.texts_of(blocked)], weights[blocked] = True, 1
+        spans = join_spans(texts, words, weights) if explain else []
         return _Verdicts(flagged, languages, scores, spans)
+
+
+def _covered(matcher: "Matcher | None", texts: list[str], words: Words, guesses: bool) -> Places:
+    return matcher.cover(texts, words, guesses).nonzero()[0] if matcher else _NOWHERE
 
 
 def _reopened(reference: str, fingerprint: str, policy: Policy | None) -> Detector:

@@ -5,18 +5,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from comity.arrays import Floats
-from comity.errors import InputError
-from comity.lexicon.entries import Entry
-from comity.lexicon.fields import within
-from comity.lexicon.matcher import Matcher
-from comity.lexicon.selection import Selection
+from comity.errors import InputError, within
 from comity.models.manifest import Manifest
 from comity.text.decoding import read_toml
+
+if TYPE_CHECKING:  # Without terms, a detector starts sooner for not importing them.
+    from comity.lexicon.matcher import Matcher
+    from comity.lexicon.selection import Selection
 
 Thresholds = Mapping[str, float]
 _SETTINGS = ("allow", "block", "lexicons", "language", "inflect", "distance")
@@ -78,11 +78,13 @@ class Policy:
             rules["lexicons"] = _selections(rules.get("lexicons", ()), Path(path).parent)
             return cls(**rules)
 
-    def matchers(self) -> tuple[Matcher | None, Matcher | None]:
+    def matchers(self) -> "tuple[Matcher | None, Matcher | None]":
         """For the allowed terms and for the blocked ones, where there are any."""
 
-        def matcher(action: str, terms: Sequence[str], distance: int) -> Matcher | None:
+        def matcher(action: str, terms: Sequence[str], distance: int) -> "Matcher | None":
             named = tuple(each for each in self.lexicons if each.action == action)
+            if not terms and not named:
+                return None
             return _matcher(tuple(terms), named, self.language, distance, self.inflect)
 
         return matcher("allow", self.allow, 0), matcher("block", self.block, self.distance)
@@ -109,9 +111,22 @@ class Policy:
         return cuts
 
 
-def _selections(lexicons: object, folder: Path) -> tuple[Selection, ...]:
+def lexicon_files(path: Path) -> list[Path]:
+    """The files that a policy file names, as far as it can be read."""
+    try:
+        named = read_toml(path, "policy").get("lexicons", ())
+        return [path.parent / (each["path"] if isinstance(each, dict) else each) for each in named]
+    except (InputError, KeyError, TypeError):
+        return []
+
+
+def _selections(lexicons: object, folder: Path) -> "tuple[Selection, ...]":
     if not isinstance(lexicons, list | tuple):
         raise InputError('lexicons must be a list of files, such as ["words.csv"]')
+    if not lexicons:
+        return ()
+    from comity.lexicon.selection import Selection
+
     return tuple(
         each if isinstance(each, Selection) else Selection.read(each, folder) for each in lexicons
     )
@@ -120,14 +135,14 @@ def _selections(lexicons: object, folder: Path) -> tuple[Selection, ...]:
 @lru_cache(4)  # A worker gets the same policy with each of its tasks.
 def _matcher(
     terms: tuple[str, ...],
-    named: tuple[Selection, ...],
+    named: "tuple[Selection, ...]",
     language: str,
     distance: int,
     inflect: bool,
-) -> Matcher | None:
-    entries = [*map(Entry, terms), *(entry for each in named for entry in each.entries)]
-    if not entries:
-        return None
+) -> "Matcher":
+    from comity.lexicon.matcher import Matcher
+
+    entries: list[Any] = [*terms, *(entry for each in named for entry in each.entries)]
     matcher = Matcher(entries, language, distance, inflect)
     if refused := sorted(set(terms).intersection(matcher.skipped)):
         raise InputError(

@@ -1,13 +1,28 @@
 """From the model's evidence on each word to spans of the original text."""
 
 import re
-from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from comity.arrays import Flags, Floats
 from comity.text.normalise import Words
 from comity.types import Result, Span
+
+Places = NDArray[np.intp]
+
+
+class Rest(NamedTuple):
+    """The rows that lost words, with spaces in their place so that every offset holds.
+
+    `kept` says which words of the whole batch are `words`.
+    """
+
+    rows: list[int]
+    texts: list[str]
+    words: Words
+    kept: Flags
 
 
 def join_spans(texts: list[str], words: Words, weights: Floats) -> list[list[Span]]:
@@ -25,24 +40,25 @@ def join_spans(texts: list[str], words: Words, weights: Floats) -> list[list[Spa
     return spans
 
 
-def blank(texts: list[str], words: Words, dropped: Flags) -> list[str]:
-    """The texts with spaces in place of some words, so that every offset holds."""
-    blanked = texts.copy()
-    for row, spans in enumerate(join_spans(texts, words, dropped.astype(np.float32))):
-        if spans:
-            blanked[row] = rewrite(texts[row], spans, lambda text: " " * len(text))
-    return blanked
-
-
-def rewrite(text: str, spans: Iterable[Span], change: Callable[[str], str]) -> str:
-    pieces, done = [], 0
-    for span in spans:
-        pieces += [text[done : span.start], change(span.text)]
-        done = span.end
-    return "".join([*pieces, text[done:]])
+def without(texts: list[str], words: Words, places: Places) -> Rest:
+    letters: dict[int, list[str]] = {}
+    kept = np.zeros(len(words.ends), bool)
+    columns = words.texts_of(places), words.starts[places], words.ends[places]
+    for row, start, end in zip(*(column.tolist() for column in columns), strict=True):
+        if row not in letters:
+            letters[row] = list(texts[row])
+            kept[words.firsts[row] : words.firsts[row + 1]] = True
+        letters[row][start:end] = " " * (end - start)
+    kept[places] = False
+    rest = words.only(kept)
+    rest = rest._replace(firsts=rest.firsts[[*letters, -1]])
+    return Rest(list(letters), list(map("".join, letters.values())), rest, kept)
 
 
 def censored(result: Result, mask: str = "*") -> str:
     """A flagged text with `mask` for each visible character of its spans."""
-    spans = result.spans if result.flagged else ()
-    return rewrite(result.text, spans, lambda text: re.sub(r"\S", lambda _: mask, text))
+    pieces, done = [], 0
+    for span in result.spans if result.flagged else ():
+        pieces += [result.text[done : span.start], re.sub(r"\S", lambda _: mask, span.text)]
+        done = span.end
+    return "".join([*pieces, result.text[done:]])

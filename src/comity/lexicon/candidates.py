@@ -1,7 +1,7 @@
 """Which words and phrases of a corpus deserve an entry."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -43,56 +43,45 @@ class Candidate:
         return not self.marks or self.is_named or self.posts >= _LEAST_MARKED * uses
 
 
-def lemmatised(texts: Sequence[str], dictionary: Dictionary | None) -> pl.DataFrame:
-    """The `word_table` of the texts, with `lemma` for `word`."""
-    parts, done = [], 0
+def lemmatised(texts: Sequence[str], dictionary: Dictionary | None) -> list[pl.DataFrame]:
+    """The `word_table` of each batch of texts, with `lemma` in place of `word` and `written`."""
+    parts, counts, done = [], Counter[str](), 0
     for batch in batches(texts):
-        words = word_table(batch).drop("word")
-        parts.append(
-            words.with_columns(pl.col("row") + done, pl.col("written").cast(pl.Categorical))
-        )
+        row, written = (pl.col("row") + done).cast(pl.Int32), pl.col("written").cast(pl.Categorical)
+        parts.append(word_table(batch).select(row, written, "start", "end", "follows"))
+        counts.update(dict(parts[-1]["written"].value_counts().iter_rows()))
         done += len(batch)
-    words = pl.concat(parts)
-    counts = dict(words["written"].cast(pl.String).value_counts().sort("written").iter_rows())
-    lemmas = lemmas_of(counts, dictionary)
+    lemmas = lemmas_of(dict(sorted(counts.items())), dictionary)
     known = {"written": list(lemmas), "lemma": list(lemmas.values())}
     mapping = pl.DataFrame(known, dict.fromkeys(known, pl.Categorical))
-    return words.join(mapping, on="written", maintain_order="left")
+    return [part.join(mapping, "written", maintain_order="left").drop("written") for part in parts]
+
+
+def sizes_of(words: Sequence[pl.DataFrame], abusive: Flags) -> tuple[int, int]:
+    """The words in abusive posts, and in the others."""
+    size = sum(int(abusive[part["row"].to_numpy()].sum()) for part in words)
+    return size, sum(map(len, words)) - size
 
 
 def by_keyness(
-    texts: Sequence[str], words: pl.DataFrame, abusive: Flags, min_count: int | None
+    texts: Sequence[str], words: Sequence[pl.DataFrame], abusive: Flags, min_count: int | None
 ) -> list[Candidate]:
-    """Words, and then phrases of words that are harmless alone, each with the keyest first.
-
-    A post counts once, however often it repeats a word.
-    """
-    other_size, size = np.bincount(abusive[words["row"].to_numpy()], minlength=2).tolist()
-    words = words.with_columns(
-        abusive=abusive[words["row"].to_numpy()],
-        free=~pl.col("lemma").cast(pl.String).str.contains(r"^[\d\s]+$"),
-    )
+    """Words, and then phrases of words that are harmless alone, each with the keyest first."""
+    size, other_size = sizes = sizes_of(words, abusive)
+    is_number = pl.col("lemma").cast(pl.String).str.contains(r"^[\d\s]+$")
+    parts = [
+        part.with_columns(abusive=abusive[part["row"].to_numpy()], free=~is_number)
+        for part in words
+    ]
     found, least = [], min_count or max(2, int(abusive.sum()) // _POSTS_FOR_ONE_USE)
-    for length, (evidence, odds) in enumerate((_WORD_TEST, _PHRASE_TEST, _PHRASE_TEST), 1):
-        runs = _runs(words, length)
-        lemmas = [name for name in runs.columns if name.startswith("lemma")]
-        repeated = runs.filter("abusive").group_by(lemmas).len().filter(pl.col("len") >= least)
-        runs = runs.join(repeated, on=lemmas, how="semi", maintain_order="left")
-        chosen = (
-            runs.unique(["row", *lemmas])
-            .group_by(lemmas)
-            .agg(count=pl.sum("abusive"), reference_count=(~pl.col("abusive")).sum())
-            .filter(pl.col("count") >= least)
-            .with_columns(**measures(size, other_size))
-            .filter(
-                pl.col("log_likelihood") >= evidence,
-                pl.col("per_million") >= odds * pl.col("reference_per_million"),
-                pl.lit(length > 1) | ~pl.col("lemma0").cast(pl.String).str.contains(r"^\p{L}$"),
-            )
-        )
-        uses = runs.join(chosen, on=lemmas, maintain_order="left")
-        groups = uses.group_by(pl.col(lemmas).cast(pl.String)).agg(
-            pl.first("log_likelihood"), "row", "start", "end"
+    for length in (1, 2, 3):
+        lemmas = [f"lemma{at}" for at in range(length)]
+        key = _key_runs(parts, lemmas, least, sizes)
+        uses = [_runs(part, lemmas).join(key, lemmas, maintain_order="left") for part in parts]
+        groups = (
+            pl.concat(uses)
+            .group_by(pl.col(lemmas).cast(pl.String))
+            .agg(pl.first("log_likelihood"), "row", "start", "end")
         )
         for row in groups.sort(-pl.col("log_likelihood"), *lemmas).iter_rows():
             other, own = spellings = Counter[str](), Counter[str]()
@@ -102,21 +91,48 @@ def by_keyness(
             # A spelling that is as common in other posts may well be another word.
             own = Counter({s: n for s, n in own.items() if n * other_size > other[s] * size})
             found.append(Candidate(lemma, own))
-        taken = np.zeros(words.height, bool)
-        taken[uses["index"].to_numpy()[:, None] + np.arange(length)] = True
-        words = words.with_columns(pl.col("free") & ~pl.Series(taken))
+        for number, used in enumerate(uses):
+            free = parts[number]["free"].to_numpy(writable=True)
+            free[used["index"].to_numpy()[:, None] + np.arange(length)] = False
+            parts[number] = parts[number].with_columns(free=free)
     return found
 
 
-def _runs(words: pl.DataFrame, length: int) -> pl.DataFrame:
-    """Each run of so many free words, with the index of its first and the lemma of each."""
-    lemmas = (pl.col("lemma").shift(-at).alias(f"lemma{at}") for at in range(length))
-    whole = pl.all_horizontal(
-        *(pl.col("free").shift(-at) for at in range(length)),
-        *(pl.col("follows").shift(-at) for at in range(1, length)),
+def _key_runs(
+    parts: list[pl.DataFrame], lemmas: list[str], least: int, sizes: tuple[int, int]
+) -> pl.DataFrame:
+    """The runs that are typical of abuse. A post counts once, however often it repeats one."""
+
+    def posts(runs: Iterable[pl.DataFrame], name: str) -> pl.DataFrame:
+        counts = (each.unique(["row", *lemmas]).group_by(lemmas).len(name) for each in runs)
+        return pl.concat(counts).group_by(lemmas).sum()
+
+    here = posts((_runs(part.filter("abusive"), lemmas) for part in parts), "count")
+    here = here.filter(pl.col("count") >= least)
+    others = (_runs(part.filter(~pl.col("abusive")), lemmas) for part in parts)
+    there = posts((runs.join(here, lemmas, "semi") for runs in others), "reference_count")
+    evidence, odds = _WORD_TEST if len(lemmas) == 1 else _PHRASE_TEST
+    return (
+        here.join(there, lemmas, "left")
+        .with_columns(pl.col("reference_count").fill_null(0))
+        .with_columns(**measures(*sizes))
+        .filter(
+            pl.col("log_likelihood") >= evidence,
+            pl.col("per_million") >= odds * pl.col("reference_per_million"),
+            pl.lit(len(lemmas) > 1) | ~pl.col("lemma0").cast(pl.String).str.contains(r"^\p{L}$"),
+        )
     )
-    end = pl.col("end").shift(1 - length)
-    runs = words.select("row", "abusive", "start", end, *lemmas, whole=whole)
+
+
+def _runs(words: pl.DataFrame, lemmas: list[str]) -> pl.DataFrame:
+    """Each run of free words, with the index of its first and a column for each one's lemma."""
+    steps = range(len(lemmas))
+    whole = pl.all_horizontal(
+        *(pl.col("free").shift(-at) for at in steps),
+        *(pl.col("follows").shift(-at) for at in steps[1:]),
+    )
+    shifted = (pl.col("lemma").shift(-at).alias(name) for at, name in enumerate(lemmas))
+    runs = words.select("row", "start", pl.col("end").shift(-steps[-1]), *shifted, whole=whole)
     return runs.with_row_index().filter("whole")
 
 

@@ -1,7 +1,9 @@
 """The words of a language and their inflections, from simplemma's dictionaries."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from functools import cache, cached_property, lru_cache
+from itertools import chain
 from os.path import commonprefix
 
 from comity.lexicon.spelling import in_latin, keys_of, lower
@@ -46,6 +48,9 @@ class Dictionary:
 
     def among(self, keys: set[str]) -> set[str]:
         return (self._lemmas.keys() & keys) | (self._marked.keys() & keys)
+
+    def all_keys(self) -> Iterator[str]:
+        return chain(self._lemmas, self._marked)
 
     def respell(self, word: str) -> str:
         """The word, with the diacritics put back where it is unknown and only one way fits."""

@@ -1,13 +1,15 @@
 """Number the distinct stretches of a long text, so that each is looked at once."""
 
 import secrets
-from itertools import pairwise
+from collections.abc import Sequence
+from itertools import chain, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from comity.arrays import Codes, Ints
 from comity.kernels import kernel
+from comity.text.normalise import Words
 
 Numbers = NDArray[np.int64]
 _FACTOR = secrets.randbits(63) | 1  # Random, so that no text can be made of colliding words.
@@ -20,15 +22,18 @@ def distinct(
     slots = np.zeros(1 << (len(starts).bit_length() + 1), np.int32)
     numbers, bounds = np.empty(len(starts), np.int64), np.zeros(len(starts) + 1, np.int64)
     kept = np.empty(int((ends - starts).sum()), np.uint32)
-    spans = np.stack([starts, ends], dtype=np.int64)
-    count = _number(
-        np.require(codes, requirements="W"), spans, _FACTOR, slots, numbers, kept, bounds
-    )
-    run, cuts = (
-        kept[: bounds[count]].tobytes().decode("utf-32-le", "surrogatepass"),
-        bounds[: count + 1].tolist(),
-    )
+    spans = np.array([starts, ends], np.int64)
+    writable = codes if codes.flags.writeable else codes.copy()  # Or Numba compiles twice.
+    cuts = bounds[: _number(writable, spans, _FACTOR, slots, numbers, kept, bounds) + 1].tolist()
+    run = kept[: cuts[-1]].tobytes().decode("utf-32-le", "surrogatepass")
     return numbers, [run[start:end] for start, end in pairwise(cuts)]
+
+
+def as_written(texts: Sequence[str], words: Words, chosen: Numbers) -> tuple[Numbers, list[str]]:
+    """The same for some of the texts' words, as they were before normalising."""
+    codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
+    offsets = np.fromiter(chain([0], map(len, texts)), np.int64).cumsum()[words.texts_of(chosen)]
+    return distinct(codes, offsets + words.starts[chosen], offsets + words.ends[chosen])
 
 
 @kernel

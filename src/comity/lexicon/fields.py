@@ -1,8 +1,7 @@
 """An entry's fields as people write them, in a cell, an attribute or a form."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 
 from comity.errors import InputError
 from comity.lexicon.entries import Example
@@ -86,12 +85,3 @@ def whole_characters(text: str) -> str:
         return text.encode("utf-16", "surrogatepass").decode("utf-16")
     except UnicodeError:
         raise InputError(f"{text[:60]!a} holds half a character: remove it") from None
-
-
-@contextmanager
-def within(place: object) -> Iterator[None]:
-    """Say where a mistake is."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None

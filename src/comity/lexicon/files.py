@@ -1,21 +1,18 @@
 """Read and write lexicons, in the format that a file's suffix names."""
 
-import csv
 import io
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from comity.errors import InputError, needs_extra
-from comity.lexicon import format_table
+from comity.errors import InputError, needs_extra, within
 from comity.lexicon.entries import Entry, check_language
-from comity.lexicon.fields import Tell, within
-from comity.lexicon.format_table import LEMMA_COLUMNS, name_of
-from comity.text.decoding import MAX_ROW_LENGTH, split_lines, text_blocks
+from comity.lexicon.fields import Tell
+from comity.lexicon.format_table import LEMMA_COLUMNS, from_rows, name_of, to_rows
+from comity.text.decoding import split_lines, text_blocks
 
 if TYPE_CHECKING:
     from comity.tables import Output
@@ -24,7 +21,7 @@ FilePath = str | os.PathLike[str]
 MAX_BYTES = 200 << 20
 TABLES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 WRITTEN = (".xml", ".ttl", *TABLES)
-_TITLE_LINES = 50
+_UNREAD = (".json", ".jsonld", ".rdf", ".owl", ".nt", ".n3", ".toml", ".xls", ".gz", ".zip")
 
 
 def read_lexicon(
@@ -48,19 +45,24 @@ def read_lexicon(
         raise InputError(f"cannot read {path}: {cause}; check the path") from None
     if len(data) > MAX_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MB: split the lexicon")
-    if path.suffix.lower() in TABLES[2:]:
+    suffix = path.suffix.lower()
+    with within(path):
+        entries = None if suffix in TABLES else _parse(data, suffix, encoding, note)
+    if entries is None:
         entries = _from_table(path, encoding, note)
-    else:
-        with within(path):
-            entries = parse_lexicon(data, path.suffix.lower(), encoding, note)
     return [
         replace(each, language=language) if language and not each.language else each
         for each in entries
     ]
 
 
-def parse_lexicon(data: bytes, suffix: str, encoding: str | None, tell: Tell) -> list[Entry]:
-    text = "" if suffix == ".xml" and not encoding else _decoded(data, encoding)
+def _parse(data: bytes, suffix: str, encoding: str | None, tell: Tell) -> list[Entry] | None:
+    """None for a table under another suffix, such as Excel's "Unicode Text"."""
+    if suffix in _UNREAD:
+        raise InputError(f"unknown type of lexicon: use {', '.join(WRITTEN)}, or .txt for a list")
+    text = ""
+    if suffix != ".xml" or encoding:  # XML names its own encoding.
+        text = "".join(text_blocks(io.BytesIO(data), encoding))
     if suffix == ".xml":
         from comity.lexicon.format_xml import from_xml
 
@@ -69,9 +71,10 @@ def parse_lexicon(data: bytes, suffix: str, encoding: str | None, tell: Tell) ->
         with needs_extra("research", "Reading Turtle"):
             from comity.lexicon.turtle_reading import from_turtle
         return from_turtle(text, tell)
-    if suffix in (".json", ".jsonld", ".rdf", ".owl", ".nt", ".n3", ".toml", ".xls", ".gz"):
-        raise InputError(f"unknown type of lexicon: use {', '.join(WRITTEN)}, or .txt for a list")
-    return _from_text(text, suffix in TABLES, tell)
+    lines = split_lines(text)
+    first = [name_of(cell.strip('" ')) for cell in re.split("[,;\t]", "".join(lines[:1]))]
+    is_header = "lemma" in first or (len(first) > 1 and set(first).intersection(LEMMA_COLUMNS))
+    return None if is_header else _from_list(lines)
 
 
 def write_lexicon(entries: Sequence[Entry], path: FilePath) -> None:
@@ -95,30 +98,7 @@ def check_output(path: Path, *inputs: Path | None) -> "Output":
     return Output(path, filter(None, inputs), table=False)
 
 
-def _decoded(data: bytes, encoding: str | None) -> str:
-    return "".join(text_blocks(io.BytesIO(data), encoding))
-
-
-def _from_text(text: str, is_table: bool, tell: Tell) -> list[Entry]:
-    """This needs no Polars, so that a policy's lexicon does not slow `comity check`."""
-    lines = split_lines(text)
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_LENGTH))
-    for skipped, line in enumerate(lines[: _TITLE_LINES if is_table else 1]):
-        readings = [
-            (next(csv.reader([line], delimiter=mark, skipinitialspace=True), []), mark)
-            for mark in ",;\t"
-        ]
-        headings, mark = max(readings, key=lambda each: ("lemma" in each[0], len(each[0])))
-        names = set(map(name_of, headings))
-        alone = len(names - {""}) == 1 and "lemma" not in names  # A title, or a list's first word.
-        if alone and (not is_table or "lemma" in "".join(lines[skipped : skipped + 5]).lower()):
-            continue
-        if names.intersection(LEMMA_COLUMNS):
-            return format_table.from_rows(headings, _rows(text, skipped, mark, headings), tell)
-    if is_table:
-        if any(re.search(r"[,;\t]", line) for line in lines):
-            raise InputError("no column is called 'lemma': give the column of words that name")
-        lines = [line.strip().strip('"') for line in lines]
+def _from_list(lines: Sequence[str]) -> list[Entry]:
     entries = []
     for number, line in enumerate(map(str.strip, lines), 1):
         if line and not line.startswith("# "):
@@ -129,32 +109,21 @@ def _from_text(text: str, is_table: bool, tell: Tell) -> list[Entry]:
     return entries
 
 
-def _rows(text: str, skipped: int, mark: str, header: list[str]) -> Iterator[tuple[int, list[str]]]:
-    lines = islice(io.StringIO(text, newline=""), skipped + 1, None)
-    quote = None if "stereotype" in header and mark == "\t" else '"'  # HurtLex quotes nothing.
-    rows = csv.reader(lines, delimiter=mark, quotechar=quote, skipinitialspace=True, strict=True)
-    number = skipped + 1
-    try:
-        for number, cells in enumerate(rows, skipped + 2):
-            if len(header) == 1:
-                cells = [mark.join(cells).rstrip(mark)]
-            if "".join(cells[len(header) :]).strip():
-                raise InputError(f"row {number:,} has more cells than the header: quote the cell")
-            yield number, cells
-    except csv.Error:
-        raise InputError(
-            f'row {number + 1:,} has a stray quote: close it, and write a quote in a cell as ""'
-        ) from None
-
-
 def _from_table(path: Path, encoding: str | None, tell: Tell) -> list[Entry]:
+    """One column with no heading is a word list."""
     from comity.tables import read_table
     from comity.tables.cells import text_of
 
-    columns = read_table(path, text_column="lemma", encoding=encoding).frame.to_dict()
-    rows = zip(*(text_of(column).fill_null("") for column in columns.values()), strict=True)
+    table = read_table(path, text_column=("lemma",), encoding=encoding)
+    columns = {each.name: [cell or "" for cell in text_of(each).to_list()] for each in table.frame}
+    for note in table.notes:
+        tell(note)
+    name, *others = [name for name, cells in columns.items() if any(cells)] or columns
     with within(path):
-        return format_table.from_rows(list(columns), enumerate(rows, 2), tell)
+        if not others and not set(map(name_of, columns)).intersection(LEMMA_COLUMNS):
+            is_word = path.suffix.lower() not in (".jsonl", ".parquet")
+            return _from_list([name] * is_word + columns[name])
+        return from_rows(list(columns), zip(*columns.values(), strict=True), tell)
 
 
 def _write_table(entries: Sequence[Entry], path: FilePath) -> None:
@@ -162,7 +131,7 @@ def _write_table(entries: Sequence[Entry], path: FilePath) -> None:
 
     from comity.tables import write_table
 
-    headings, rows = format_table.to_rows(entries)
+    headings, rows = to_rows(entries)
     frame = pl.DataFrame(
         {name: pl.Series([row.get(name, "") for row in rows], dtype=pl.String) for name in headings}
     )

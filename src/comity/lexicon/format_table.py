@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 
-from comity.errors import InputError
+from comity.errors import InputError, within
 from comity.lexicon import fields
 from comity.lexicon.entries import Entry, Example, Frequency, Sense
 from comity.lexicon.fields import Tell, escape, joined, number, parted, shown, unescape, whole
@@ -23,7 +23,6 @@ _OTHER_NAMES = {
     **{"category": "categories", "example": "examples", "link": "links"},
 }
 _FREQUENCY = re.compile(r"(count|tokens|per_million)_in_(.*)", re.DOTALL)
-_GUARD = re.compile(r"\A'(?=[=+\-@])")
 _HURTLEX = {
     "ps": ("ethnic slurs", "ethnicity"),
     "rci": ("places", "ethnicity"),
@@ -98,10 +97,7 @@ def sense_cells(sense: Sense) -> dict[str, str]:
     }
 
 
-def from_rows(
-    headings: Sequence[str], rows: Iterable[tuple[int, Sequence[str]]], tell: Tell
-) -> list[Entry]:
-    """`rows` pair each row's number with its cells."""
+def from_rows(headings: Sequence[str], rows: Iterable[Sequence[str]], tell: Tell) -> list[Entry]:
     names = list(map(name_of, headings))
     lemma = next((name for name in LEMMA_COLUMNS if name in names), None)
     if lemma is None:
@@ -116,11 +112,11 @@ def from_rows(
         raise InputError(f"two columns hold the {twice[0]}: remove one")
     groups: list[dict[float, Entry]] = []
     latest: dict[tuple[str, ...], dict[float, Entry]] = {}
-    for line, cells in rows:
-        row = {name: _GUARD.sub("", cell.strip()) for name, cell in zip(names, cells, strict=False)}
+    for line, cells in enumerate(rows, 1):
+        row = dict(zip(names, map(str.strip, cells), strict=True))
         if not any(row.values()):
             continue
-        with fields.within(f"row {line:,}"):
+        with within(f"row {line:,} ({row['lemma']!r:.40})"):
             entry = _from_hurtlex(row) if hurtlex else read_entry(row)
             place = number("sense", row.get("sense", ""))
         key = entry.lemma, entry.language, entry.pos, "" if hurtlex else entry.id

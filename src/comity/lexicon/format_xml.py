@@ -5,7 +5,7 @@ from dataclasses import replace
 from xml.etree.ElementTree import Element, SubElement, TreeBuilder, indent, tostring
 from xml.parsers import expat
 
-from comity.errors import InputError
+from comity.errors import InputError, within
 from comity.lexicon import fields
 from comity.lexicon.entries import SHORT_POS, Entry, Example, Frequency, Sense
 from comity.lexicon.fields import Tell, escape, number, shown, unescape, whole
@@ -68,7 +68,7 @@ def from_xml(data: bytes | str, tell: Tell) -> list[Entry]:
         raise InputError(f"this is format {root.get('version')!r:.20}: upgrade Comity to read it")
     entries = []
     for place, node in enumerate(root.iter("LexicalEntry"), 1):
-        with fields.within(f"entry {place:,}"):
+        with within(f"entry {place:,}"):
             entries.append(_entry(node, tell))
     if not entries and (root.tag != "Lexicon" or len(root)):
         raise InputError("there is no <LexicalEntry>: this XML is not a lexicon")

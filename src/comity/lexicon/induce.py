@@ -6,10 +6,18 @@ from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
+import polars as pl
 
 from comity.arrays import Flags
 from comity.errors import InputError
-from comity.lexicon.candidates import Candidate, by_keyness, by_marks, is_ordinary, lemmatised
+from comity.lexicon.candidates import (
+    Candidate,
+    by_keyness,
+    by_marks,
+    is_ordinary,
+    lemmatised,
+    sizes_of,
+)
 from comity.lexicon.dictionary import Dictionary, dictionary_of
 from comity.lexicon.entries import MAX_TERM_LENGTH, Entry, Example, Frequency, Sense
 from comity.lexicon.gdex import example_at
@@ -49,7 +57,7 @@ def induce(
     dictionary = dictionary_of(language)
     words = lemmatised(texts, dictionary)
     candidates = (
-        by_marks(texts, words, marks, min_count)
+        by_marks(texts, pl.concat(words), marks, min_count)
         if marks
         else by_keyness(texts, words, flags, min_count)
     )
@@ -57,7 +65,7 @@ def induce(
     entries = [_bare_entry(each, language, dictionary) for each in candidates]
     matcher = Matcher(entries)
     found = matcher.find(texts)
-    other_size, abusive_size = np.bincount(flags[words["row"].to_numpy()], minlength=2).tolist()
+    abusive_size, other_size = sizes_of(words, flags)
     in_reference = _frequencies(matcher, reference)
     order = found.entries.argsort(kind="stable")
     bounds = found.entries[order].searchsorted(np.arange(len(entries) + 1))

@@ -1,16 +1,15 @@
 """Word counts, and how much commoner each word is in one set of texts than in another."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 
 import numpy as np
 import polars as pl
 
-from comity.lexicon.spelling import strings_of
+from comity.lexicon.distinct import as_written, distinct
 from comity.text.normalise import LINK, MENTION, normalise
 
 _NOT_WORDS = [*'.,?!"', LINK, MENTION]
-_BATCH = 20_000
+_BATCH_CHARACTERS = 2_000_000
 
 
 def word_table(texts: Sequence[str]) -> pl.DataFrame:
@@ -20,12 +19,12 @@ def word_table(texts: Sequence[str]) -> pl.DataFrame:
     """
     words = normalise(texts)
     rows = np.repeat(np.arange(len(texts)), np.diff(words.firsts))
-    places = zip(rows.tolist(), words.starts.tolist(), words.ends.tolist(), strict=True)
-    written = pl.Series([texts[row][start:end] for row, start, end in places], dtype=pl.String)
+    kinds, keys = distinct(words.codes, words.bounds[:-1], words.bounds[1:])
+    spelt, spellings = as_written(texts, words, np.arange(len(rows)))
     columns = {
         "row": rows,
-        "word": pl.Series(strings_of(words), dtype=pl.String),
-        "written": written.str.to_lowercase(),
+        "word": pl.Series(keys, dtype=pl.String).gather(kinds),
+        "written": pl.Series(spellings, dtype=pl.String).str.to_lowercase().gather(spelt),
         "start": words.starts,
         "end": words.ends,
     }
@@ -36,12 +35,15 @@ def word_table(texts: Sequence[str]) -> pl.DataFrame:
 
 def batches(texts: Iterable[str | None]) -> Iterator[list[str]]:
     """At least one batch. A missing text is an empty one."""
-    source = iter(texts)
-    while True:
-        batch = [text or "" for text in islice(source, _BATCH)]
-        yield batch
-        if len(batch) < _BATCH:
-            return
+    batch: list[str] = []
+    size = 0
+    for text in texts:
+        if size > _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+        batch.append(text or "")
+        size += len(batch[-1]) + 1
+    yield batch
 
 
 def word_counts(texts: Iterable[str | None]) -> pl.DataFrame:

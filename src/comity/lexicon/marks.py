@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from comity.errors import InputError
+from comity.errors import InputError, within
 from comity.lexicon import fields
 from comity.lexicon.entries import CATEGORIES, Sense
 from comity.lexicon.format_table import name_of
@@ -61,7 +61,7 @@ def read_marks(table: Table, span_column: str | None = None) -> Marked | None:
     else:
         return None
     for row, (post, text) in enumerate(zip(posts, texts, strict=True), 1):
-        with fields.within(f"row {row:,}"):
+        with within(f"row {row:,}"):
             marked.marks.extend(filter(None, (_mark(post, text, span) for span in next(spans))))
     return marked if marked.marks else None
 

@@ -1,7 +1,7 @@
 """Find a lexicon's entries in texts, as whole words and with their offsets in the original."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from comity.arrays import Flags
 from comity.errors import InputError
 from comity.lexicon.dictionary import dictionary_of
-from comity.lexicon.distinct import Numbers, distinct
+from comity.lexicon.distinct import Numbers, as_written, distinct
 from comity.lexicon.entries import Entry, check_language
 from comity.lexicon.spelling import strings_of
 from comity.lexicon.vocabulary import (
@@ -87,7 +87,7 @@ class Matcher:
         for start, end in pairwise([0, *(np.flatnonzero(np.diff(sizes)) + 1), len(texts)]):
             batch = texts[start:end]
             words = normalise(batch)
-            firsts, lasts, entries, ways = self._search(batch, words)
+            firsts, lasts, entries, ways = _best(self._search(batch, words))
             rows = words.texts_of(firsts) + start
             parts.append(np.stack([rows, entries, words.starts[firsts], words.ends[lasts], ways]))
         return Matches(*np.concatenate(parts, axis=1))
@@ -100,11 +100,14 @@ class Matcher:
 
         The guesses are the masked and the misspelt words.
         """
-        found = self._search(texts, words)
-        firsts, lasts, _, _ = found[:, (found[3] < MASKED) | guesses]
-        size = len(words.starts) + 1
-        changes = np.bincount(firsts, minlength=size) - np.bincount(lasts + 1, minlength=size)
-        return changes.cumsum()[:-1] > 0
+        firsts, lasts, _, ways = self._search(texts, words)
+        covered = np.zeros(len(words.starts), bool)
+        if not guesses and len(ways):
+            firsts, lasts = firsts[ways < MASKED], lasts[ways < MASKED]
+        while len(firsts):
+            covered[firsts] = True
+            firsts, lasts = firsts[firsts < lasts] + 1, lasts[firsts < lasts]
+        return covered
 
     def _terms(self, language: str, inflect: bool, distance: int) -> list[tuple[int, list[Word]]]:
         terms = [
@@ -144,22 +147,26 @@ class Matcher:
 
     def _search(self, texts: Sequence[str], words: Words) -> Numbers:
         """Four rows: each match's first and last word, its entry and its way."""
-        kinds, keys = distinct(words.codes, words.bounds[:-1], words.bounds[1:])
-        shortened = words.ends - words.starts > np.diff(words.bounds)
-        ever_shortened = np.bincount(kinds[shortened], minlength=len(keys)).tolist()
-        readings = list(map(self._vocabulary.read, keys, ever_shortened))
         found = [np.empty((4, 0), np.int64)]
+        (places,) = self._vocabulary.may_have(words).nonzero()
+        if not len(places):
+            return found[0]
+        own_kinds, keys = distinct(words.codes, words.bounds[places], words.bounds[places + 1])
+        shortened = words.ends - words.starts > words.bounds[1:] - words.bounds[:-1]
+        ever_shortened = np.bincount(own_kinds[shortened[places]], minlength=len(keys))
+        readings = self._vocabulary.read(keys, ever_shortened.tolist())
         if not any(readings):
             return found[0]
-        sizes = np.fromiter(map(len, readings), np.int64, len(keys))
-        bounds = np.append(0, sizes.cumsum())
+        kinds = np.full(len(shortened), len(keys))  # A last kind, with no readings, for the rest.
+        kinds[places] = own_kinds
+        bounds = np.fromiter(accumulate(map(len, [*readings, ()]), initial=0), np.int64)
         flat = np.fromiter(chain.from_iterable(chain.from_iterable(readings)), np.int64)
         ends_text = np.zeros(len(kinds) + 1, bool)
         ends_text[words.firsts] = True
 
         # Walk the trie from every word at once, a word further in each round.
-        firsts = places = np.flatnonzero(sizes[kinds])
-        states = ways = np.zeros_like(firsts)
+        firsts = places
+        states = ways = np.zeros(len(places), np.int64)
         while len(places):
             opening = len(found) == 1
             walks, chosen = _spread(bounds, kinds[places])
@@ -170,14 +177,14 @@ class Matcher:
             walks, places, states = walks[fits], places[fits], states[fits]
             firsts, ways = firsts[walks], np.maximum(ways[walks], way[fits])
             done, finals = _spread(self._final_bounds, states)
-            step = np.stack([firsts[done], places[done], self._finals[finals], ways[done]])
+            step = np.array([firsts[done], places[done], self._finals[finals], ways[done]])
             if opening and len(done):
-                written = _as_written(texts, words, step[0])
+                written = as_written(texts, words, step[0])
                 step = step[:, ~self._other_words(*written, keys, bounds, flat, chosen[fits][done])]
             found.append(step)
             on = self._goes_on[states] & ~ends_text[places + 1] & ~lone[fits]
             firsts, places, states, ways = firsts[on], places[on] + 1, states[on], ways[on]
-        return _best(np.concatenate(found, axis=1))
+        return np.concatenate(found, axis=1)
 
     def _other_words(
         self,
@@ -210,12 +217,6 @@ class Matcher:
         wanted = states << 32 | words
         edges = self._edges.searchsorted(wanted)
         return np.where(self._edges[edges] == wanted, self._targets[edges], 0)
-
-
-def _as_written(texts: Sequence[str], words: Words, chosen: Numbers) -> tuple[Numbers, list[str]]:
-    codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
-    offsets = np.fromiter(chain([0], map(len, texts)), np.int64).cumsum()[words.texts_of(chosen)]
-    return distinct(codes, offsets + words.starts[chosen], offsets + words.ends[chosen])
 
 
 def _spread(bounds: Numbers, groups: Numbers) -> tuple[Numbers, Numbers]:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from comity.errors import InputError
+from comity.errors import InputError, within
 from comity.lexicon.entries import CATEGORIES, Entry, check_choice
-from comity.lexicon.fields import categories_in, within
+from comity.lexicon.fields import categories_in
 from comity.lexicon.files import read_lexicon
 
 _KEYS: dict[str, tuple[Any, str]] = {

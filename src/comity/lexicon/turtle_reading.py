@@ -9,7 +9,7 @@ from typing import Any, Self
 from rdflib import Graph, Literal
 from rdflib.term import Node
 
-from comity.errors import InputError
+from comity.errors import InputError, within
 from comity.lexicon import fields
 from comity.lexicon.entries import Entry, Example, Frequency, Sense
 from comity.lexicon.fields import Tell, number, whole
@@ -64,7 +64,7 @@ def from_turtle(text: str, tell: Tell) -> list[Entry]:
     entries = []
     for node in list(graph.about):
         if graph.each(node, *_FORMS):
-            with fields.within(f"the entry {_local_name(node)!r:.60}"):
+            with within(f"the entry {_local_name(node)!r:.60}"):
                 entries.append(_entry(graph, node, tell))
     if not entries and not any(graph.each(node, "lime:language") for node in graph.about):
         raise InputError("nothing has an ontolex:canonicalForm: this Turtle is not a lexicon")

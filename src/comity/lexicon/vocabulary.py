@@ -5,19 +5,21 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from string import ascii_lowercase
 from typing import NamedTuple
 
+import numpy as np
+
+from comity.arrays import Flags
 from comity.lexicon.dictionary import Dictionary
+from comity.lexicon.neighbours import LETTERS_FOR_EDITS, Neighbours, by_shape
+from comity.lexicon.sieve import LEET, Sieve
 from comity.lexicon.spelling import in_latin, keys_of
+from comity.text.normalise import Words
 
 WAYS = ("listed", "inflected", "prefix", "stretched", "leetspeak", "masked", "misspelt")
 LISTED, INFLECTED, PREFIX, STRETCHED, LEETSPEAK, MASKED, MISSPELT = range(len(WAYS))
-_DOUBLE = re.compile(r"([eoslgt])\1")  # The normaliser leaves two of these where there were more.
 _RUN = re.compile(r"(.)(?=\1)")
 _SHORTEST_DISGUISED = 4
-_LEET = str.maketrans("l01345789", "ioieastbg")  # The normaliser leaves 9, and reads every 1 as i.
-_LETTERS_FOR_EDITS = (5, 9)  # The shortest words that may be one edit away, and two.
 _LETTERS_WITHOUT_DICTIONARY = 7
 _MOST_GUESSES = 8
 _SERBIAN_MARKS = frozenset("čćšžđ")
@@ -54,27 +56,42 @@ class Vocabulary:
             for key in {next(keys) for _ in forms} - {words[number].key}:
                 self._whole[key].append((number, INFLECTED))
         self._sizes = sorted(set(map(len, self._prefixes)))
-        self._openings = {key[: self._sizes[0]] for key in self._prefixes}
+        self._sieve = Sieve(self._whole, self._prefixes)
         self._leet = {
-            key.translate(_LEET): key
+            key.translate(LEET): key
             for key in self._whole
             if len(key) >= _SHORTEST_DISGUISED and ("l" in key or "g" in key) and key.isalpha()
         }
 
-    def read(self, key: str, shortened: bool) -> list[Reading]:
-        """The words that a normalised word may be. `shortened`: it was once written longer."""
+    def may_have(self, words: Words) -> Flags:
+        """False for most of the words that have no reading."""
+        passes = self._sieve.passes(words)
+        if self._distance:
+            passes |= np.diff(words.bounds) >= LETTERS_FOR_EDITS[0]
+        return passes
+
+    def read(self, keys: list[str], shortened: list[int]) -> list[list[Reading]]:
+        """The words that each normalised word may be. `shortened`: it was once written longer."""
+        readings = list(map(self._read, keys, shortened))
+        if not self._distance:
+            return readings
+        near = self._misspelt([key for key, own in zip(keys, readings, strict=True) if not own])
+        return [own or near.get(key, _NONE) for key, own in zip(keys, readings, strict=True)]
+
+    def _read(self, key: str, shortened: int) -> list[Reading]:
         found = self._whole.get(key, _NONE)
         if not found:
             if not key.isalpha():
                 found = self._with_signs(key)
             elif "i" in key and (meant := self._leet.get(key.replace("l", "i"))):
                 found = self._as(LEETSPEAK, meant)
-        if shortened and _DOUBLE.search(key):
-            found = found + self._unstretched(key)
-        if self._sizes and key[: self._sizes[0]] in self._openings:
-            for size in self._sizes[: bisect(self._sizes, len(key))]:
-                found = found + self._prefixes.get(key[:size], _NONE)
-        return self._near(key) if self._distance and not found else found
+        if shortened:
+            for meant in self._unstretched(key):
+                found = found + self._as(STRETCHED, meant)
+        for size in self._sizes:
+            if size <= len(key) and key[:size] in self._prefixes:
+                found = found + self._prefixes[key[:size]]
+        return found
 
     def is_other_word(self, written: str, key: str, number: int, way: int) -> bool:
         """Whether a word only looks like `number` once it is normalised: `pića` is not `piča`."""
@@ -83,6 +100,8 @@ class Vocabulary:
             return False
         if way == MISSPELT:
             return written.istitle()  # A name, perhaps.
+        if way == STRETCHED:
+            return not any(_stretches(written, key, meant) for meant in self._unstretched(key))
         if way == LEETSPEAK:
             signs = sum(character.isdigit() or character in "!|" for character in written)
             return not 0 < signs <= len(written) / 2
@@ -111,21 +130,20 @@ class Vocabulary:
 
     def _with_signs(self, key: str) -> list[Reading]:
         plain = key[:-1] if key[-1] == "*" else key.removesuffix("'s")
-        leet = self._leet.get(key.translate(_LEET)) if "i" in key or "9" in key else None
+        leet = self._leet.get(key.translate(LEET)) if "i" in key or "9" in key else None
         return (
             self._whole.get(plain)
             or list(dict.fromkeys(self._unmasked(key.removesuffix("'s"))))
             or (self._as(LEETSPEAK, leet) if leet else _NONE)
         )
 
-    def _unstretched(self, key: str) -> list[Reading]:
-        """`idioot`, which the matcher accepts only where it was written with more letters still."""
-        shorter = {key[: at.start()] + key[at.start() + 1 :] for at in _DOUBLE.finditer(key)}
+    def _unstretched(self, key: str) -> list[str]:
+        """The normaliser leaves one letter of a long run or two, and the word may have either."""
+        single = _RUN.sub("", key)
         found = [
-            reading
-            for each in sorted({*shorter, _DOUBLE.sub(r"\1", key)})
-            if each in self._whole and len(each) >= _SHORTEST_DISGUISED
-            for reading in self._as(STRETCHED, each)
+            each
+            for each in (single, *self._with_doubles.get(single, ()))
+            if each != key and each in self._whole and len(each) >= _SHORTEST_DISGUISED
         ]
         return [] if found and self._is_known(key) else found
 
@@ -141,62 +159,54 @@ class Vocabulary:
             for each in (listed or candidates)[:_MOST_GUESSES]:
                 yield from self._as(MASKED, each)
 
-    def _near(self, key: str) -> list[Reading]:
-        """The closest word with the same first letter, for a word that no dictionary has."""
-        if len(key) < _LETTERS_FOR_EDITS[0] or key.isdigit() or "'" in key or self._is_known(key):
-            return []
-        from rapidfuzz import process
-        from rapidfuzz.distance import OSA
-
-        edits = min(self._distance, bisect(_LETTERS_FOR_EDITS, len(key)))
-        choices = [
-            each
-            for size in range(len(key) - edits, len(key) + edits + 1)
-            for edge in _edges(key, size)
-            for each in self._by_edge.get(edge, ())
-        ]
-        best = process.extractOne(key, choices, scorer=OSA.distance, score_cutoff=edits)
-        if not best or best[1] > bisect(_LETTERS_FOR_EDITS, len(meant := best[0])):
-            return []
-        if not _is_slip(key, meant) and self._has_rival(key):
-            return []
-        return [
-            (number, way)
-            for number, way in self._as(MISSPELT, meant)
-            if self._words[number].dictionary or len(meant) >= _LETTERS_WITHOUT_DICTIONARY
-        ]
-
-    def _has_rival(self, key: str) -> bool:
-        """Whether an ordinary word is one edit away too, as `freedom` is from `feedom`."""
-        letters = ["", *{*key, *(ascii_lowercase if key.isascii() else "")}]
-        edits = {
-            key[:at] + letter + key[at + cut :]
-            for at in range(1, len(key) + 1)
-            for letter in letters
-            for cut in (0, 1)
+    def _misspelt(self, keys: list[str]) -> dict[str, list[Reading]]:
+        """The closest word for each that no dictionary has, unless an ordinary one is as close."""
+        unknown = {key for key in keys if len(key) >= LETTERS_FOR_EDITS[0] and "'" not in key}
+        for dictionary in self._dictionaries:
+            unknown -= dictionary.among(unknown)
+        near = {
+            key: meant
+            for key, (meant, edits) in self._own.closest(unknown, self._distance).items()
+            if edits <= bisect(LETTERS_FOR_EDITS, len(meant)) and not key.isdigit()
         }
-        known = (each for dictionary in self._dictionaries for each in dictionary.among(edits))
-        return any(each not in self._whole for each in known)
+        doubtful = [key for key, meant in near.items() if not _is_slip(key, meant)]
+        rivalled = self._ordinary.closest(doubtful, 1) if doubtful else {}
+        return {
+            key: [
+                (number, way)
+                for number, way in self._as(MISSPELT, meant)
+                if self._words[number].dictionary or len(meant) >= _LETTERS_WITHOUT_DICTIONARY
+            ]
+            for key, meant in near.items()
+            if key not in rivalled
+        }
+
+    @cached_property
+    def _own(self) -> Neighbours:
+        return Neighbours(key for key in self._whole if len(key) >= LETTERS_FOR_EDITS[0])
+
+    @cached_property
+    def _ordinary(self) -> Neighbours:
+        known = (key for dictionary in self._dictionaries for key in dictionary.all_keys())
+        return Neighbours(key for key in known if key not in self._whole)
 
     @cached_property
     def _by_shape(self) -> dict[tuple[str, int], list[str]]:
-        keys = defaultdict(list)
-        for key in filter(None, self._whole):
-            keys[key[0], len(key)].append(key)
-        return dict(keys)
+        return by_shape(self._whole)
 
     @cached_property
-    def _by_edge(self) -> dict[tuple[str, int], list[str]]:
+    def _with_doubles(self) -> dict[str, list[str]]:
         keys = defaultdict(list)
-        for key in self._whole:
-            for edge in _edges(key, len(key)) if len(key) >= _LETTERS_FOR_EDITS[0] else ():
-                keys[edge].append(key)
+        for key in filter(_RUN.search, self._whole):
+            keys[_RUN.sub("", key)].append(key)
         return dict(keys)
 
 
-def _edges(key: str, size: int) -> tuple[tuple[str, int], ...]:
-    """One edit after the first letter leaves either the second letter or the last in place."""
-    return (key[:2], size), (f"{key[0]}…{key[-1]}", size)
+def _stretches(written: str, key: str, meant: str) -> bool:
+    """Whether each letter that only one of the two doubles was written three times or more."""
+    plain = in_latin(written).translate(LEET)
+    differing = set(_RUN.findall(key)) ^ set(_RUN.findall(meant))
+    return all(3 * letter.translate(LEET) in plain for letter in differing)
 
 
 def _is_slip(key: str, meant: str) -> bool:

@@ -5,10 +5,12 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from comity.detect.detector import Detector
+from comity.detect.policy import lexicon_files
 from comity.errors import ComityError
 from comity.models.folder import BUNDLED_NAMES, MANIFEST
 from comity.web.memory import release_memory
@@ -39,7 +41,7 @@ class Live:
         self._settings, self._lock = settings, threading.RLock()
         self._path = state_path(settings)
         state_stamp, (model, policy) = stamp(self._path), chosen(settings)
-        self._seen = state_stamp, stamp(policy)
+        self._seen = state_stamp, _stamps(policy)
         self._loaded = _load(model, policy, None)
 
     @property
@@ -66,9 +68,9 @@ class Live:
         self._choose("policy", policy)
 
     def refresh(self) -> None:
-        """Take up another worker's choice, or an edit to the policy file."""
+        """Take up another worker's choice, or an edit to the policy or to one of its lexicons."""
         with self._lock:
-            if (now := (stamp(self._path), stamp(self.policy))) != self._seen:
+            if (now := (stamp(self._path), _stamps(self.policy))) != self._seen:
                 self._seen = now
                 try:
                     self._loaded = _load(*chosen(self._settings), self._loaded)
@@ -117,6 +119,16 @@ def chosen(settings: Settings, state: dict[str, Any] | None = None) -> tuple[str
 
 def state_path(settings: Settings) -> Path:
     return settings.data / "live.json"
+
+
+def _stamps(policy: Path | None) -> list[Stamp]:
+    own = stamp(policy)
+    return [own, *map(stamp, _lexicons(policy, own))] if policy else []
+
+
+@lru_cache(1)
+def _lexicons(policy: Path, _version: Stamp) -> list[Path]:
+    return lexicon_files(policy)
 
 
 def _portable(place: str | os.PathLike[str] | None, settings: Settings) -> str | None:

@@ -28,7 +28,7 @@ def stamp(path: Path | None) -> Stamp:
     """Differs whenever the file has changed."""
     try:
         status = path.stat() if path else None
-    except OSError:
+    except (OSError, ValueError):
         return None
     return (status.st_ino, status.st_mtime_ns, status.st_size) if status else None
 
