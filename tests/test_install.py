@@ -1,11 +1,7 @@
 import os
-import re
-import shlex
 import subprocess
 import sys
 from pathlib import Path
-
-import pytest
 
 ROOT = Path(__file__).parent.parent
 
@@ -31,20 +27,3 @@ def test_the_package_runs_elsewhere_without_torch_or_a_writable_folder(tmp_path)
     assert [verdict.split()[0] for verdict in verdicts] == ["flagged", "flagged"]
     assert done.stderr.count("\n") == 1
     assert "compiling" in done.stderr and "NUMBA_CACHE_DIR" in done.stderr
-
-
-def blocks(page, kind):
-    return re.findall(rf"```{kind}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
-
-
-def test_the_readme_shows_real_output():
-    command, _, output = blocks("README.md", "console")[0].partition("\n")
-    assert run(sys.executable, "-m", *shlex.split(command)[1:]).stdout == output
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/detecting.md"])
-def test_the_python_examples_run(page):
-    examples = blocks(page, "python")
-    assert examples
-    for example in examples:
-        exec(example, {})

@@ -23,7 +23,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        status = _app(sys.argv[1:2])(sys.argv[1:] or ["--help"], "comity", standalone_mode=False)
+        status = application(sys.argv[1:2])(sys.argv[1:] or ["--help"], "comity", standalone_mode=False)
         sys.stdout.flush()
     except (ComityError, typer.TyperException) as error:
         message = str(error) if isinstance(error, ComityError) else error.format_message()
@@ -40,7 +40,7 @@ def main() -> None:
     sys.exit(status)
 
 
-def _app(wanted: list[str]) -> typer.Typer:
+def application(wanted: list[str]) -> typer.Typer:
     app = typer.Typer(
         add_completion=False,
         pretty_exceptions_enable=False,

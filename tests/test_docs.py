@@ -1,0 +1,96 @@
+"""The docs' `sh` and `python` blocks run as written. Those that need a server, the network or the
+reader's own files are fenced as `bash` or `py`. Run this file to rewrite the command reference."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+
+from comity.cli import application
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+REFERENCE = ROOT / "docs" / "commands.md"
+
+
+def blocks(page, kinds):
+    return re.findall(rf"^```({kinds})\n(.*?)```", page.read_text("utf-8"), re.S | re.M)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if blocks(page, "sh|python") and page.name != "tutorial.md"],
+    ids=lambda page: page.name,
+)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    names = {}
+    for kind, code in blocks(page, "sh|python"):
+        if kind == "python":
+            exec(code, names)
+        elif re.search(r"[|$<>]", code):
+            subprocess.run(["bash", "-ec", code], check=True)
+        else:  # In this process, which spares each command its imports.
+            for line in code.replace("\\\n", "").splitlines():
+                program, *words = shlex.split(line, comments=True)
+                assert program == "comity"
+                assert not application(words[:1])(words, program, standalone_mode=False)
+
+
+def test_the_readme_shows_real_output():
+    command, _, output = blocks(ROOT / "README.md", "console")[0][1].partition("\n")
+    words = [sys.executable, "-m", *shlex.split(command)[1:]]
+    assert subprocess.run(words, capture_output=True, text=True).stdout == output
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.S)
+    for path, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if heading:
+            titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+            slugs = [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+            assert heading in slugs, f"{path}#{heading}"
+
+
+def describe(name, command):
+    if subcommands := getattr(command, "commands", None):
+        return "".join(describe(f"{name} {own}", each) for own, each in subcommands.items())
+    usage, rows = [name], []
+    for parameter in command.params:
+        names = ", ".join(f"`{each}`" for each in (*parameter.opts, *parameter.secondary_opts))
+        if parameter.param_type_name == "argument":
+            word = parameter.name.upper() + "..." * (parameter.nargs != 1)
+            usage.append(word if parameter.required else f"[{word}]")
+            names = f"`{word}`"
+        plain = parameter.default in (None, (), []) or parameter.default is False
+        default = "required" if parameter.required else "" if plain else f"`{parameter.default}`"
+        meaning = (parameter.help or "").replace("|", r"\|")
+        rows.append(f"| {names} | {meaning} | {default} |\n")
+    head = "| Option | Meaning | Default |\n|---|---|---|\n"
+    return f"\n## {name}\n\n`{' '.join(usage)}`: {command.help}\n\n{head}{''.join(rows)}"
+
+
+def reference():
+    return (
+        "# Commands\n\nEvery command exits with 0 on success, and with 2 on a mistake in the call "
+        "or the input,\nafter one line that names the cause and the cure. `--help` shows the same "
+        "as this page.\n"
+    ) + describe("comity", typer.main.get_command(application([])))
+
+
+def test_the_command_reference_is_current():
+    assert REFERENCE.read_text("utf-8") == reference(), "run python tests/test_docs.py"
+
+
+if __name__ == "__main__":
+    REFERENCE.write_text(reference(), "utf-8")
