@@ -15,13 +15,14 @@ import numpy as np
 import polars as pl
 
 from benchmarks.community import plant
-from comity.analytics.attacks import FalseAlarms, attacks, targeted
+from comity.analytics.attacks import attacks, targeted
 from comity.analytics.graph import Graph
 from comity.analytics.intensity import intensity
-from comity.analytics.links import YOU, links
+from comity.analytics.links import links
 from comity.analytics.posts import Reading, prepare
 from comity.analytics.roles import AGGRESSIVE, roles
 from comity.analytics.spread import Spread, by_degree_discount, influence
+from comity.analytics.words import YOU
 
 Rows = Iterator[tuple[str, str]]
 MILLION = 1_000_000
@@ -50,10 +51,10 @@ def pools(corpora: Path, split: str = "test") -> dict[str, tuple[pl.Series, pl.S
 def planted(corpora: Path, split: str = "test") -> Rows:
     for name, (everyday, abuse) in pools(corpora, split).items():
         community = plant(everyday, abuse, people=5_000, posts=100_000)
-        posts = prepare(community.posts).frame
-        said = links(posts)
-        pairs = attacks(said, FalseAlarms())
-        users, hurt = roles(posts, pairs, FalseAlarms()), targeted(said, pairs, FalseAlarms())
+        posts = prepare(community.posts)
+        said = links(posts.frame)
+        pairs = attacks(said, posts.noise)
+        users, hurt = roles(posts.frame, pairs, posts.noise), targeted(said, pairs, posts.noise)
         bullies, victims = (
             set(users.filter(role="bully")["author"]),
             set(hurt.filter("victim")["target"]),

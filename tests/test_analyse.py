@@ -111,7 +111,7 @@ def test_swearing_quoting_and_talk_of_others_attack_nobody_present():
         "> you are a stupid idiot\nPlease stop.",
     ]
     posts = prepare(pl.DataFrame({"text": [*texts, "My boss is a stupid idiot. How are you?"]}))
-    assert posts.frame["personal"].to_list() == [True, False, False, False]
+    assert (posts.frame["to_addressee"] >= 0.4).to_list() == [True, False, False, False]
 
 
 def test_mistakes_name_their_cure(run, tmp_path):

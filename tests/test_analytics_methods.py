@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 from comity.analytics import targets
-from comity.analytics.attacks import FalseAlarms, attacks, pile_ons
+from comity.analytics.attacks import attacks, pile_ons
 from comity.analytics.beliefs import beliefs
 from comity.analytics.blocking import netmelt, netshield
 from comity.analytics.cascades import cascades
@@ -174,7 +174,7 @@ def test_neither_answering_back_nor_rare_false_alarms_are_bullying():
     posts = labelled(author=[*"aaaabb"], recipient=[*"bbbbaa"], bad=[1] * 6).frame
     assert attacks(links(posts))["repeated"].to_list() == [True, False]
     friends = labelled(author=["a"] * 300, recipient=["b"] * 300, bad=[1, 1] + [0] * 298).frame
-    assert not attacks(links(friends), FalseAlarms())["repeated"].any()
+    assert not attacks(links(friends), noise=1)["repeated"].any()
 
 
 def test_a_pile_on_takes_three_people_close_in_time():

@@ -1,67 +1,43 @@
 """Who attacks whom, how often, and when several join in."""
 
-from dataclasses import dataclass
 from datetime import timedelta
 
 import polars as pl
 
+from comity.analytics.doubt import beyond_doubt, levels
 from comity.analytics.needs import UnavailableError, dated, has
-from comity.analytics.rates import chance, share
+from comity.analytics.rates import share
 
 PILE_ON = 3
 _PAUSE, _DAY = timedelta(hours=8), timedelta(days=1)
 
 
-@dataclass(frozen=True)
-class FalseAlarms:
-    """The shares of harmless posts taken for an attack, a personal one, and a clear one."""
-
-    attack: float = 0.03
-    personal: float = 0.005
-    clear: float = 0.003
-
-    def explain(self, counts: pl.DataFrame, total: str, tries: int | pl.Series = 1) -> pl.Series:
-        """Whether false alarms could well give the `attacks` and `clear` ones of each row.
-
-        `total` is the column `messages`, for those to one person, or one that counts posts.
-        """
-        rate = self.personal if total == "messages" else self.attack
-        some = chance(counts["attacks"], counts[total], rate) * tries
-        clear = chance(counts["clear"], counts[total], self.clear) * tries
-        return (some > 0.005) & (clear > 0.02)
-
-
-NO_FALSE_ALARMS = FalseAlarms(0, 0, 0)
-
-
-def attacks(links: pl.DataFrame, errors: FalseAlarms = NO_FALSE_ALARMS) -> pl.DataFrame:
+def attacks(links: pl.DataFrame, noise: float = 0) -> pl.DataFrame:
     """A row for each `source` who attacked a `target`, the most persistent first.
 
     `returned` counts the attacks in the other direction. `repeated` marks two attacks or more that
     neither false alarms explain, nor answering someone who attacked twice as often.
     """
     aimed = _aimed(links)
+    contacts = aimed.group_by("source").agg(contacts=pl.n_unique("target"))
     pairs = (
-        aimed.group_by("source", "target")
+        aimed.join(aimed.filter("attack"), on=["source", "target"], how="semi")
+        .group_by("source", "target")
         .agg(
+            levels(),
             messages=pl.len(),
             attacks=pl.sum("attack"),
-            clear=pl.sum("clear"),
             first=pl.col("time").filter("attack").min(),
             last=pl.col("time").filter("attack").max(),
         )
-        .with_columns(contacts=pl.len().over("source"))
-        .filter(pl.col("attacks") > 0)
+        .join(contacts, on="source")
     )
     back = pairs.select(source="target", target="source", returned="attacks")
     pairs = pairs.join(back, on=["source", "target"], how="left")
     pairs = pairs.with_columns(pl.col("returned").fill_null(0))
-    repeated = (
-        (pl.col("attacks") >= 2)
-        & (pl.col("returned") < 2 * pl.col("attacks"))
-        & ~errors.explain(pairs, "messages", pairs["contacts"])
-    )
-    pairs = pairs.with_columns(repeated=repeated).drop("contacts")
+    twice = beyond_doubt(pairs, "messages", noise, pairs["contacts"], fewest=2)
+    repeated = (pl.col("returned") < 2 * pl.col("attacks")) & twice
+    pairs = pairs.with_columns(repeated=repeated).drop("contacts", "levels")
     pairs = pairs if dated(links) else pairs.drop("first", "last")
     return pairs.sort("attacks", "source", "target", descending=[True, False, False])
 
@@ -95,25 +71,23 @@ def pile_ons(links: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def targeted(
-    links: pl.DataFrame, pairs: pl.DataFrame, errors: FalseAlarms = NO_FALSE_ALARMS
-) -> pl.DataFrame:
+def targeted(links: pl.DataFrame, pairs: pl.DataFrame, noise: float = 0) -> pl.DataFrame:
     """A row for everyone who was attacked, whether or not they post.
 
     A `victim` was attacked repeatedly by one person, or by three people in more than a tenth of the
     messages to them.
     """
     received = (
-        _aimed(links)
-        .group_by("target")
-        .agg(messages=pl.len(), attacks=pl.sum("attack"), clear=pl.sum("clear"))
+        _aimed(links).group_by("target").agg(levels(), messages=pl.len(), attacks=pl.sum("attack"))
     )
     by = pairs.group_by("target").agg(attackers=pl.len(), repeat_attackers=pl.sum("repeated"))
     found = received.join(by, on="target").with_columns(share("attacks", "messages"))
     many = (pl.col("attackers") >= PILE_ON) & (pl.col("low") > 0.1)
-    victim = (pl.col("repeat_attackers") > 0) | (many & ~errors.explain(found, "messages"))
-    return found.with_columns(victim=victim).sort(
-        "victim", "attacks", "target", descending=[True, True, False]
+    victim = (pl.col("repeat_attackers") > 0) | (many & beyond_doubt(found, "messages", noise))
+    return (
+        found.with_columns(victim=victim)
+        .drop("levels")
+        .sort("victim", "attacks", "target", descending=[True, True, False])
     )
 
 

@@ -37,13 +37,15 @@ def cascades(posts: pl.DataFrame, follows: pl.DataFrame | None = None) -> pl.Dat
         )
         .sort("size", "root", descending=[True, False])
     )
-    answers = pl.col("parent_id").is_in(["0", "-1"]).not_().fill_null(False)
-    first = posts.select("row", "post_id", aggressive="flagged", partial=answers)[trees["root"]]
+    first = posts.select("row", "post_id", aggressive="flagged", partial="orphan")[trees["root"]]
     return first.with_columns(trees.select(*MEASURES, "flagged")).fill_nan(None)
 
 
 def compare_cascades(trees: pl.DataFrame) -> pl.DataFrame:
-    """Each measure in aggressive and other whole trees, with a Mann-Whitney test."""
+    """Each measure in aggressive and other whole trees, with a Mann-Whitney test.
+
+    `larger` is the chance that an aggressive tree exceeds another, with ties as halves.
+    """
     rows = []
     for measure in MEASURES:
         one, other = (
@@ -51,11 +53,20 @@ def compare_cascades(trees: pl.DataFrame) -> pl.DataFrame:
             for kind in (True, False)
         )
         if min(len(one), len(other)) >= FEWEST_POSTS:
-            p = np.nan_to_num(mannwhitneyu(one, other).pvalue, nan=1.0)
-            row = {"measure": measure, "aggressive": len(one), "other": len(other)}
-            row |= {"aggressive_mean": one.mean(), "other_mean": other.mean()}
-            rows.append(row | {"aggressive_median": one.median(), "other_median": other.median()})
-            rows[-1]["p"] = float(p)
+            test = mannwhitneyu(one, other)
+            rows.append(
+                {
+                    "measure": measure,
+                    "aggressive": len(one),
+                    "other": len(other),
+                    "aggressive_mean": one.mean(),
+                    "other_mean": other.mean(),
+                    "aggressive_median": one.median(),
+                    "other_median": other.median(),
+                    "larger": test.statistic / (len(one) * len(other)),
+                    "p": np.nan_to_num(test.pvalue, nan=1.0),
+                }
+            )
     if not rows:
         raise UnavailableError("five threads that open with a flagged post, and five others")
     return pl.DataFrame(rows)

@@ -1,5 +1,6 @@
 """Roles learnt from labelled accounts, by a random forest (after Chatzakou and others, 2017)."""
 
+import operator
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -10,14 +11,15 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
-from comity.analytics.links import HANDLE
 from comity.analytics.needs import UnavailableError, dated
 from comity.analytics.rates import FEWEST_POSTS, at_most
 from comity.analytics.roles import AGGRESSIVE
-from comity.analytics.words import URL
+from comity.analytics.words import HANDLE, URL
+from comity.features.sentiment import sentiment_features
 
 TRUSTED_AUC = 0.8
 _FEWEST_ACCOUNTS, _MOST_ACCOUNTS, _SURE = 10, 10_000, 0.6
+_MOST_SENTIMENTS = 100_000
 
 
 class Classified(NamedTuple):
@@ -47,7 +49,26 @@ def habits(posts: pl.DataFrame) -> pl.DataFrame:
             gaps.median().dt.total_seconds().alias("median_gap"),
             (pl.len() / (1 + (gaps > timedelta(hours=8)).sum())).alias("posts_a_sitting"),
         ]
-    return posts.drop_nulls("author").with_columns(**each).group_by("author").agg(means)
+    posts = posts.drop_nulls("author")
+    found = posts.with_columns(**each).group_by("author").agg(means)
+    return found.join(_sentiments(posts), on="author", how="left")
+
+
+def follower_gaps(links: pl.DataFrame, network: pl.DataFrame) -> pl.DataFrame:
+    """Each author's followers for each account followed, less that of those whom they address."""
+    ends = (pl.col(end).replace_strict(*network["author", "power"]) for end in ("source", "target"))
+    gaps = links.select(author="source", follower_gap=operator.sub(*ends))
+    return gaps.group_by("author").agg(pl.mean("follower_gap"))
+
+
+def _sentiments(posts: pl.DataFrame) -> pl.DataFrame:
+    """Means over a sample of the posts of each author who can have a role."""
+    posts = posts.select("author", pl.col("text").str.head(400), order=pl.col("index").hash(0))
+    posts = posts.filter(pl.len().over("author") >= FEWEST_POSTS)
+    each = min(max(_MOST_SENTIMENTS // max(posts["author"].n_unique(), 1), 1), 20)
+    sample = posts.filter(pl.col("order").rank("ordinal").over("author") <= each)
+    moods = sentiment_features(sample["text"].to_list())
+    return moods.with_columns(sample["author"]).group_by("author").mean()
 
 
 def classify(people: pl.DataFrame) -> Classified:

@@ -2,13 +2,22 @@
 
 import polars as pl
 
+from comity.analytics.doubt import HOSTILE
 from comity.analytics.needs import has
+from comity.analytics.words import HANDLE, OTHERS, YOU
 
-HANDLE = r"(?:\B@|\bu/)\w(?:[\w.-]*\w)?"
 _MOST_MENTIONS = 10
-_CROWDS = ["everyone", "here", "all", "channel"]
-YOU = r"(?i)\b(?:you|your|youre|yours|yourself|u|ur|ya|yall)\b"
-OTHERS = r"(?i)\b(?:he|she|they|him|her|them|his|their|women|men|girls|guys|people)\b"
+_NOBODY = [
+    "everyone",
+    "here",
+    "all",
+    "channel",
+    "user",
+    "username",
+    "mention",
+    "anonymized_account",
+]
+_HANDLE_AS_SUBJECT = rf"{HANDLE}(?:['’]s| (?:is|was|has|looks|sounds|should|needs|deserves))\b"
 
 
 def links(posts: pl.DataFrame) -> pl.DataFrame:
@@ -16,16 +25,15 @@ def links(posts: pl.DataFrame) -> pl.DataFrame:
 
     `kind` is recipient, reply, mention, repost, dialogue (a thread of two people) or turn (the
     previous speaker in a larger one). `aimed` says that the post's words seem meant for the
-    target, and `attack` and `clear` that they attack the target.
+    target, `attack` that they attack the target, and `hostility` how surely.
     """
     parts = [_named(posts, "recipient", pl.col("recipient"), pl.lit(True))]
     reposted = pl.col("repost_of").is_not_null() | pl.col("text").str.contains(r"^RT @\w")
-    names_at_an_end = pl.col("text").str.contains(rf"^\W*{HANDLE}|{HANDLE}\W*$")
     about_others = pl.col("text").str.contains(OTHERS) & ~pl.col("text").str.contains(YOU)
     posts = posts.with_columns(reposted=reposted, direct=~reposted & ~about_others)
     mentions = _mentions(posts)
-    turns_away = names_at_an_end & pl.col("index").is_in(mentions["index"].implode())
-    to_them = pl.col("direct") & ~turns_away
+    turned_away = mentions.filter("addressed")["index"].implode()
+    to_them = pl.col("direct") & ~pl.col("index").is_in(turned_away)
     if has(posts, "original"):
         parts.append(_named(posts, "repost", _author_of("original"), pl.lit(False)))
     if has(posts, "parent"):
@@ -36,17 +44,18 @@ def links(posts: pl.DataFrame) -> pl.DataFrame:
         kind = pl.when(two).then(pl.lit("dialogue")).otherwise(pl.lit("turn"))
         parts.append(_named(spoken, kind, _author_of("previous"), two & to_them))
     found = (
-        pl.concat([*parts, mentions])
+        pl.concat([*parts, mentions.drop("addressed")])
         .drop_nulls("target")
         .group_by("index", "target", maintain_order=True)
         .agg(pl.first("kind"), pl.any("aimed"))
     )
-    grades = {"attack": "personal", "clear": "clearly_personal"}
-    own = posts.select("flagged", "time", "window", "thread_id", source="author", **grades)
+    own = posts.select(
+        "flagged", "time", "window", "thread_id", source="author", hostility="to_addressee"
+    )
     return (
         found.with_columns(own[found["index"]])
         .filter(pl.col("source") != pl.col("target"))
-        .with_columns(pl.col("attack", "clear") & pl.col("aimed"))
+        .with_columns(attack=pl.col("aimed") & (pl.col("hostility") >= HOSTILE))
     )
 
 
@@ -74,10 +83,19 @@ def _named(
 
 
 def _mentions(posts: pl.DataFrame) -> pl.DataFrame:
-    """A handle in any letter case is the author who has it, or else a person of its own."""
-    handles = pl.col("text").str.extract_all(HANDLE).list.head(_MOST_MENTIONS)
+    """A handle in any letter case is the author who has it, or else a person of its own.
+
+    `addressed` says that the post turns to those whom it mentions, and away from its parent.
+    """
+    text = pl.col("text")
     found = (
-        posts.select("index", "reposted", "direct", target=handles)
+        posts.select("index", "reposted", "direct", "text")
+        .filter(text.str.contains("@|u/"))
+        .with_columns(
+            target=text.str.extract_all(HANDLE).list.head(_MOST_MENTIONS),
+            subject=text.str.contains(_HANDLE_AS_SUBJECT),
+            at_an_end=text.str.contains(rf"^\W*{HANDLE}|{HANDLE}\W*$"),
+        )
         .explode("target")
         .drop_nulls("target")
         .with_columns(pl.col("target").str.replace(r"^(?:@|u/)", ""))
@@ -87,9 +105,11 @@ def _mentions(posts: pl.DataFrame) -> pl.DataFrame:
     target, lower = pl.col("target"), pl.col("target").str.to_lowercase()
     known = pl.when(target.is_in(authors.implode())).then(target).otherwise(lower.replace(spelled))
     quoted = pl.col("reposted") & pl.col("index").is_first_distinct()
-    return found.filter(~lower.is_in(_CROWDS)).select(
+    nobody = [name for name in _NOBODY if name not in spelled]
+    return found.filter(~lower.is_in(nobody)).select(
         "index",
         target=known,
         kind=pl.when(quoted).then(pl.lit("repost")).otherwise(pl.lit("mention")),
-        aimed="direct",
+        aimed=pl.col("direct") | (pl.col("subject") & ~pl.col("reposted")),
+        addressed=pl.col("at_an_end") | (pl.col("subject") & ~text.str.contains(YOU)),
     )

@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from comity import Detector
 from comity.analytics import verdicts
 from comity.analytics.columns import USUAL, accounts_of, booleans, identifiers, locate
+from comity.analytics.doubt import HOSTILE, noise
 from comity.analytics.needs import dated, has
 from comity.analytics.rates import Indices
 from comity.errors import InputError
@@ -26,7 +27,8 @@ class Reading:
     """How to read a table of posts. `columns` names those whose names are unusual.
 
     Verdicts come from `label_columns`, or else from the columns that `scan` added (unless
-    `rescore`), or else from `detector`, which is the bundled one by default.
+    `rescore`), or else from `detector`, which is the bundled one by default. The column
+    `decisions` overrules them wherever it is true or false.
     """
 
     columns: Mapping[str, str] = field(default_factory=dict)
@@ -35,20 +37,23 @@ class Reading:
     day_first: bool | None = None
     detector: Detector | None = None
     rescore: bool = False
+    decisions: str | None = None
 
 
 @dataclass(frozen=True)
 class Posts:
     """`frame` has every column of `USUAL`, null where the table had none, and the verdicts.
 
-    It adds `row` (in the table, from 1), `index` (in the frame), `parent` and `original` (indices)
-    and `window`: the day, or the match where time is elapsed. `problems` counts flaws by kind.
+    It adds `row` (in the table, from 1), `index` (in the frame), `parent` and `original` (indices),
+    `attack`, and `window`: the day, or the match where time is elapsed. `problems` counts flaws by
+    kind, and `noise` is how much of a model's usual rate of false alarms to allow for.
     """
 
     frame: pl.DataFrame
     source: Literal["labels", "scan", "model"]
     problems: dict[str, int]
     columns: dict[str, str]
+    noise: float
 
 
 def prepare(
@@ -76,11 +81,14 @@ def prepare(
         source, judged = "scan", verdicts.from_scan(table, frame["text"], reading.detector)
     else:
         source, judged = "model", verdicts.from_model(frame["text"], reading.detector, progress)
+    if reading.decisions:
+        judged = verdicts.overruled(judged, booleans(cells[reading.decisions]))
+    judged = judged.with_columns(attack=pl.col("hostility") >= HOSTILE)
     if "language" in judged.columns:
         judged = judged.with_columns(frame["language"].fill_null(judged["language"]))
     frame = frame.with_columns(judged).with_row_index("row", 1)
 
-    if has(frame, "post_id"):
+    if frame["post_id"].drop_nulls().is_duplicated().any():
         same = pl.struct("post_id", "thread_id", "author", "time", "text")
         frame = frame.filter(pl.col("post_id").is_null() | same.is_first_distinct())
     frame, broken = _with_parents(frame.with_row_index("index"))
@@ -92,7 +100,8 @@ def prepare(
         "blank labels": frame["flagged"].null_count(),
         "empty texts": int((frame["text"] == "").sum()),
     }
-    return Posts(frame.with_columns(window=_window(frame)), source, problems, found)
+    frame = frame.with_columns(window=_window(frame))
+    return Posts(frame, source, problems, found, 0 if source == "labels" else noise(frame))
 
 
 def _window(posts: pl.DataFrame) -> pl.Expr:
@@ -105,21 +114,22 @@ def _window(posts: pl.DataFrame) -> pl.Expr:
 
 
 def _with_parents(posts: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, int]]:
-    """`parent_known` is false where several posts have the parent's id."""
+    """`parent_known` is false where several posts have its id, and an `orphan`'s is missing."""
     ids = posts.select("index", "post_id", "thread_id").drop_nulls("post_id")
     parents, originals = (_find(posts, ids, column) for column in ("parent_id", "repost_of"))
     parent = parents["index"].cast(pl.Int64).fill_null(-1).to_numpy(writable=True)
     heads = _heads_of_cycles(parent)
     parent[heads] = -1
-    wanted = posts["parent_id"].is_not_null() & ~posts["parent_id"].is_in(_NO_ID)
+    orphan = ~posts["parent_id"].is_in(_NO_ID).fill_null(True) & parents["index"].is_null()
     problems = {
-        "duplicate ids": ids.height - ids.n_unique(["post_id", "thread_id"]),
-        "missing parents": int((wanted & parents["index"].is_null()).sum()),
+        "duplicate ids": ids.height - ids["post_id"].n_unique(),
+        "missing parents": int(orphan.sum()),
         "cycles": len(heads),
     }
     linked = posts.with_columns(
         parent=pl.Series(parent).cast(pl.UInt32, strict=False),
         parent_known=parents["unique"].fill_null(False),
+        orphan=orphan,
         original=originals["index"],
     )
     return linked, problems
@@ -128,6 +138,9 @@ def _with_parents(posts: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, int]]:
 def _find(posts: pl.DataFrame, ids: pl.DataFrame, column: str) -> pl.DataFrame:
     """The post that `column` names: in the same thread if there is one, and else anywhere."""
     name = pl.col(column)
+    if not has(posts, column):
+        none = {"index": pl.lit(None, pl.UInt32), "unique": pl.lit(False)}
+        return posts.with_columns(**none).select(list(none))
     bare = name.str.replace(r"^t[13]_", "")  # Reddit puts a post's kind before a parent's id.
     known = name.is_in(ids["post_id"].implode())
     wanted = posts.select("thread_id", post_id=pl.when(known).then(name).otherwise(bare))

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from comity.analytics.links import HANDLE
-from comity.analytics.words import STOP_WORDS
+from comity.analytics.words import HANDLE, STOP_WORDS
 from comity.text.masking import mask
 from comity.text.personal import Pseudonyms
 
 _PEOPLE = ("author", "recipient", "source", "target")
 _IDS = ("post_id", "thread_id", "match_id")
+_FREE_TEXT = ("text", "community", "region")
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}"
 _HANDLE, _IN_HASHTAG = re.compile(HANDLE), re.compile(r"#\w*$")
 
@@ -27,31 +27,35 @@ def rename(frame: pl.DataFrame, key: Pseudonyms) -> pl.DataFrame:
     return frame.with_columns(hidden(frame[name]) for name in names if name in frame.columns)
 
 
-def hide_names(posts: pl.DataFrame, others: Iterable[pl.Series], key: Pseudonyms) -> pl.Series:
-    """The texts, with pseudonyms for handles and for known names, and no addresses or phones.
+def hide_names(posts: pl.DataFrame, others: Iterable[pl.Series], key: Pseudonyms) -> pl.DataFrame:
+    """The columns of free text, with pseudonyms for handles and names, and no addresses or phones.
 
-    A name is found in any letter case, as a whole word or inside a hashtag.
+    A known name is found in any letter case, as a whole word or inside a hashtag.
     """
-    accounts = pl.concat([posts["author"], *others]).drop_nulls().unique().sort()
-    owners = {name.lower(): name for name in accounts}
+    accounts = pl.concat([*posts["author", "recipient"], *others]).drop_nulls().unique().sort()
     shown = posts.select("display_name", pl.coalesce("author", "display_name").alias("owner"))
-    owners = {name.lower(): owner for name, owner in shown.drop_nulls().unique().rows()} | owners
+    owners = {name.lower(): owner for name, owner in shown.drop_nulls().unique().rows()}
+    owners |= {name.lower(): name for name in accounts}
     for name, owner in list(owners.items()):
         for part in name.split()[:4]:
             owners.setdefault(part, owner)
+    return pl.DataFrame(_hidden(posts[column], owners, key) for column in _FREE_TEXT)
+
+
+def _hidden(column: pl.Series, owners: dict[str, str], key: Pseudonyms) -> pl.Series:
     name = pl.col("name")
     long = name.str.len_chars() >= pl.when(name.str.contains(f"[{_UNSPACED}]")).then(2).otherwise(3)
     bare = pl.DataFrame({"name": list(owners)}, {"name": pl.String}).filter(
         long, ~name.is_in(STOP_WORDS), ~name.str.contains(r"^\d{1,4}$")
     )["name"]
-    texts = posts["text"].unique()
+    texts = column.drop_nulls().unique()
     lowered = texts.str.replace_all("İ", "I").str.to_lowercase()  # Keeps every offset.
     found = pl.DataFrame({"text": texts, "lower": lowered}).with_columns(
         names=pl.col("lower").str.extract_many(bare.implode(), overlapping=True).list.unique()
     )
     found = found.filter((pl.col("names").list.len() > 0) | pl.col("text").str.contains(HANDLE))
     hidden = [_replace(text, lower, names, owners, key) for text, lower, names in found.iter_rows()]
-    return mask(posts["text"].replace(found["text"], pl.Series(hidden, dtype=pl.String)))
+    return mask(column.replace(found["text"], pl.Series(hidden, dtype=pl.String)))
 
 
 def _replace(

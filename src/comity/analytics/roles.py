@@ -5,7 +5,7 @@ import polars as pl
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cpdist
 
-from comity.analytics.attacks import NO_FALSE_ALARMS, FalseAlarms
+from comity.analytics.doubt import beyond_doubt, levels
 from comity.analytics.needs import need
 from comity.analytics.rates import FEWEST_POSTS, counts, share
 from comity.analytics.words import HASHTAG
@@ -19,20 +19,19 @@ _COURTESY = (
 )
 
 
-def roles(
-    posts: pl.DataFrame, pairs: pl.DataFrame | None = None, errors: FalseAlarms = NO_FALSE_ALARMS
-) -> pl.DataFrame:
+def roles(posts: pl.DataFrame, pairs: pl.DataFrame | None = None, noise: float = 0) -> pl.DataFrame:
     """A row for each author. `role` is null below five posts. `pairs` come from `attacks`.
 
     A bully attacked one person repeatedly. Otherwise a spammer posts near copies or over five
-    hashtags a post, and an aggressor made more attacks than false alarms explain.
+    hashtags a post, and an aggressor made more attacks than false alarms explain, given
+    the `noise` of the `Posts`.
     """
     need(posts, "author")
     posts = posts.drop_nulls("author")
     users = (
         posts.with_columns(hashtags=pl.col("text").str.count_matches(HASHTAG))
         .group_by("author")
-        .agg(*counts(), pl.sum("attack").alias("attacks"), pl.sum("clear"), pl.mean("hashtags"))
+        .agg(*counts(), pl.sum("attack").alias("attacks"), levels(), pl.mean("hashtags"))
         .with_columns(share())
         .join(_similarity(posts), on="author", how="left")
     )
@@ -45,14 +44,14 @@ def roles(
         .then(bully)
         .when((pl.col("hashtags") > 5) | (pl.col("similarity") > 0.8))
         .then(spammer)
-        .when(~errors.explain(users, "judged"))
+        .when(beyond_doubt(users, "judged", noise))
         .then(aggressor)
         .otherwise(normal)
     )
     first = "author", "posts", "flagged", "role", "rate", "low", "high"
     return (
         users.with_columns(role=role)
-        .select(*first, pl.exclude(first))
+        .select(*first, pl.exclude(*first, "levels"))
         .sort("attacks", "flagged", "author", descending=[True, True, False])
     )
 

@@ -10,7 +10,7 @@ from comity.analytics import attacks, exposure, overview, targets
 from comity.analytics.beliefs import SEED_ATTACKS, beliefs
 from comity.analytics.cascades import cascades, compare_cascades
 from comity.analytics.circles import circles, influential, louvain
-from comity.analytics.classifier import classify, habits, with_learnt_roles
+from comity.analytics.classifier import classify, follower_gaps, habits, with_learnt_roles
 from comity.analytics.graph import Graph, measures
 from comity.analytics.inputs import accounts_in, follows_of
 from comity.analytics.intensity import intensity
@@ -89,8 +89,8 @@ def _pseudonymised(found: Analysis, key: Pseudonyms) -> Analysis:
     posts, said, follows = found.posts, found.links, found.follows
     if posts and said is not None:
         others = [said["target"], found.accounts["author"], *([] if follows is None else follows)]
-        text = hide_names(posts.frame, others, key)
-        posts = replace(posts, frame=rename(posts.frame, key).with_columns(text=text))
+        hidden = hide_names(posts.frame, others, key)
+        posts = replace(posts, frame=rename(posts.frame, key).with_columns(hidden))
         said = rename(said, key)
     follows = None if follows is None else rename(follows, key)
     return Analysis(posts, said, follows, rename(found.accounts, key).sort("author"), True)
@@ -122,18 +122,17 @@ def _overview(found: Analysis, posts: pl.DataFrame) -> None:
 
 def _people(found: Analysis, posts: pl.DataFrame, said: pl.DataFrame, threshold: float) -> None:
     tables = found.tables
-    by_people = found.posts is not None and found.posts.source == "labels"
-    errors = attacks.NO_FALSE_ALARMS if by_people else attacks.FalseAlarms()
+    noise = found.posts.noise if found.posts else 0
     with found.attempt("Who is targeted"):
-        tables["attacks"] = attacks.attacks(said, errors)
-        tables["targeted"] = attacks.targeted(said, tables["attacks"], errors)
+        tables["attacks"] = attacks.attacks(said, noise)
+        tables["targeted"] = attacks.targeted(said, tables["attacks"], noise)
     with found.attempt("Pile-ons"):
         tables["pile_ons"] = attacks.pile_ons(said)
     with found.attempt("Roles and intensity"):
         tables["intensity"] = intensity(posts, threshold)
         windows = tables["intensity"].group_by("author")
         means = windows.agg(pl.mean("intensity"), aggressive_windows=pl.sum("aggressive"))
-        tables["users"] = _beside(roles(posts, tables.get("attacks"), errors), means)
+        tables["users"] = _beside(roles(posts, tables.get("attacks"), noise), means)
     if "targeted" in tables:
         received = tables["targeted"].select(
             "attackers", "victim", author="target", attacks_received="attacks"
@@ -217,6 +216,8 @@ def _with_roles(found: Analysis, users: pl.DataFrame) -> pl.DataFrame:
             features = _beside(features, habits(found.posts.frame))
         if "network" in found.tables:
             features = _beside(features, found.tables["network"])
+            if found.links is not None and found.links.height and has(users, "label"):
+                features = _beside(features, follower_gaps(found.links, found.tables["network"]))
         learnt = classify(features)
         found.tables |= {"classifier": learnt.quality, "classifier_features": learnt.features}
     return with_learnt_roles(users, learnt) if has(users, "label") else users.drop("label")

@@ -23,7 +23,14 @@ _TEMPLATE = (
     rf"\bi(?:'?m| am)?(?<intensifier>(?: (?:{_STRONGLY}))*) (?<intent>{_INTENT})"
     rf"(?: (?:all|the|these|those|fucking))* (?<target>[\w-]+ people|(?:{'|'.join(_NOUNS)}))\b"
 )
-_NO_GROUP = [*set(STOP_WORDS) - {"thin"}, "certain", "those", "seeing", "watching", "hearing"]
+_NO_GROUP = [
+    *set(STOP_WORDS) - {"thin", "thick", "serious"},
+    "certain",
+    "those",
+    "seeing",
+    "watching",
+    "hearing",
+]
 _REPORTED = (  # Quoted, denied or supposed, and so not the author's own statement.
     r'(?m)^ ?(?:>|&gt;).*$|"[^"\n]*"|“[^”\n]*”'
     r"|\b(?:not|n't|never) (?:\w+ )?(?:that|like|mean|say|saying|think|because) (?:that )?i\b"

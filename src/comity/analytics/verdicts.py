@@ -1,8 +1,8 @@
 """Which posts are flagged, and which of those attack someone.
 
-Each function gives `flagged`, `score`, `is_<label>` for each label, and four narrower verdicts:
-`attack` (not mere swearing or quoting), `personal` (an attack on whoever is addressed), and
-`clear` and `clearly_personal`, for those beyond much doubt.
+Each function gives `flagged`, `score`, `is_<label>` for each label, and two narrower scores, which
+are 0 unless the post is flagged: `hostility`, which leaves out swearing and quoting, and
+`to_addressee`, the part of it that is aimed at whoever is addressed.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,7 +12,8 @@ import polars as pl
 
 from comity import Detector
 from comity.analytics.columns import booleans, numbers
-from comity.analytics.links import HANDLE, OTHERS, YOU
+from comity.analytics.doubt import CLEAR, CURT, HOSTILE
+from comity.analytics.words import HANDLE, OTHERS, YOU
 from comity.errors import InputError
 from comity.evaluate.scheme import choose_scheme
 from comity.evaluate.values import YES, read_values
@@ -21,12 +22,10 @@ from comity.tables.cells import text_of
 from comity.types import LABELS, MAX_TEXT_BYTES
 
 Progress = Callable[[float, float | None], None]
-HOSTILE, CLEAR = 0.4, 0.75
-_GRADES = ("attack", "clear", "personal", "clearly_personal")
 _QUOTED = r'(?m)^\s*(?:>|&gt;).*$|"[^"\n]*"|“[^”\n]*”|(?s:\bRT @\w+:.*)'
 _SENTENCE = r"[^.!?\n]+[.!?]*"
 _ABOUT_SOMETHING = r"(?i)\b(?:i|im|me|my|we|it|its|that|thats|this|these|those|is|are|was|were)\b"
-_BATCH, _EXCLAMATION_WORDS = 50_000, 10
+_BATCH, _EXCLAMATION_WORDS, _CURT_CHARACTERS = 50_000, 10, 80
 
 
 def from_labels(frame: pl.DataFrame, names: Sequence[str], positive: Sequence[str]) -> pl.DataFrame:
@@ -47,9 +46,18 @@ def from_labels(frame: pl.DataFrame, names: Sequence[str], positive: Sequence[st
         for key, name in column.names.items()
         if name in scheme.positive
     }
-    verdicts = dict.fromkeys(_GRADES, flagged.fill_null(False))
-    verdicts |= {"flagged": flagged, "score": flagged.cast(pl.Float32)}
-    return pl.DataFrame(verdicts | (kinds if len(kinds) > 1 else {}))
+    return pl.DataFrame(_certain(flagged) | (kinds if len(kinds) > 1 else {}))
+
+
+def overruled(verdicts: pl.DataFrame, decisions: pl.Series) -> pl.DataFrame:
+    """A person's decision replaces the verdict, wherever it is not null."""
+    decided = decisions.is_not_null()
+    return verdicts.with_columns(
+        pl.col("^is_.*$") & decisions.fill_null(True),
+        **{
+            name: own.zip_with(decided, verdicts[name]) for name, own in _certain(decisions).items()
+        },
+    )
 
 
 def scanned_columns(columns: Sequence[str]) -> dict[str, str]:
@@ -68,14 +76,20 @@ def from_scan(frame: pl.DataFrame, texts: pl.Series, detector: Detector | None) 
     readers = {"flagged": booleans, "language": text_of}
     names, cells = scanned_columns(frame.columns), frame.to_dict()
     scores = {label: readers.get(label, numbers)(cells[name]) for label, name in names.items()}
-    return _in_own_words(_verdicts(pl.DataFrame(scores)), texts, detector)
+    return _in_own_words(pl.DataFrame(scores), texts, detector)
 
 
 def from_model(
     texts: pl.Series, detector: Detector | None, progress: Progress | None = None
 ) -> pl.DataFrame:
     detector = detector or Detector()
-    return _in_own_words(_verdicts(_score(texts, detector, progress)), texts, detector)
+    return _in_own_words(_score(texts, detector, progress), texts, detector)
+
+
+def _certain(flagged: pl.Series) -> dict[str, pl.Series]:
+    score = flagged.cast(pl.Float32)
+    level = score.fill_null(0)
+    return {"flagged": flagged, "score": score, "hostility": level, "to_addressee": level}
 
 
 def _score(texts: pl.Series, detector: Detector, progress: Progress | None = None) -> pl.DataFrame:
@@ -90,32 +104,32 @@ def _score(texts: pl.Series, detector: Detector, progress: Progress | None = Non
     return pl.concat(parts)[places]
 
 
-def _verdicts(scores: pl.DataFrame) -> pl.DataFrame:
-    """Swearing alone is flagged, and is no attack."""
+def _verdicts(scores: pl.DataFrame, texts: pl.Series) -> pl.DataFrame:
+    """Swearing alone is flagged, and is no attack. A curt remark to "you" needs less of a score."""
     labels = [name for name in scores.columns if name not in ("flagged", "language")]
     flagged = pl.col("flagged")
-    score = pl.col("abusive") if "abusive" in labels else flagged.cast(pl.Float32) * HOSTILE
+    score = pl.col("abusive") if "abusive" in labels else flagged.cast(pl.Float32) * CLEAR
     known = {name: pl.col(name) if name in labels else pl.lit(None) for name in LABELS}
     personal = pl.max_horizontal(pl.coalesce(known["insult"], score), known["threat"])
     hostile = pl.max_horizontal(personal, known["hate"], known["gendered"])
-    grades = (level >= cut for level in (hostile, personal) for cut in (HOSTILE, CLEAR))
+    curt = (texts.str.len_chars() <= _CURT_CHARACTERS) & texts.str.contains(YOU)
+    personal = pl.when(curt & (personal >= CURT)).then(personal.clip(HOSTILE)).otherwise(personal)
+    levels = {"hostility": pl.max_horizontal(hostile, personal), "to_addressee": personal}
     return scores.select(
         "flagged",
         *{"language"}.intersection(scores.columns),
-        *(
-            (flagged & grade).fill_null(False).alias(name)
-            for name, grade in zip(_GRADES, grades, strict=True)
-        ),
         score=score.cast(pl.Float32),
+        **{name: (level * flagged).fill_null(0).cast(pl.Float32) for name, level in levels.items()},
         **{f"is_{name}": flagged & (pl.col(name) >= 0.5) for name in labels if name != "abusive"},
     )
 
 
 def _in_own_words(
-    verdicts: pl.DataFrame, texts: pl.Series, detector: Detector | None
+    scores: pl.DataFrame, texts: pl.Series, detector: Detector | None
 ) -> pl.DataFrame:
     """Read attacks again without quotations, and English ones without talk of other things."""
-    rows = verdicts["attack"].arg_true()
+    verdicts = _verdicts(scores, texts)
+    rows = (verdicts["hostility"] >= HOSTILE).arg_true()
     english = pl.col("language") == "en" if "language" in verdicts.columns else pl.lit(False)
     attacks = verdicts[rows].with_columns(text=texts[rows], row=rows)
     own, sentence = pl.col("text").str.replace_all(_QUOTED, " "), pl.element()
@@ -128,13 +142,11 @@ def _in_own_words(
     )
     shortened = english & (kept.list.len() < sentences.list.len())
     addressed = pl.when(shortened).then(kept.list.join("")).otherwise(own)
-    for words, grades in ((own, _GRADES[:2]), (addressed, _GRADES[2:])):
-        changed = attacks.filter(grades[0], words != pl.col("text"))
+    for words, level in ((own, "hostility"), (addressed, "to_addressee")):
+        changed = attacks.filter(words != pl.col("text")).select("row", level, text=words)
         if changed.height:
             detector = detector or Detector()
-            again = _verdicts(_score(changed.select(words).to_series(), detector))
-            verdicts = verdicts.with_columns(
-                verdicts[name].clone().scatter(changed["row"], changed[name] & again[name])
-                for name in grades
-            )
-    return verdicts.with_columns(pl.col("personal", "clearly_personal") & pl.col("attack"))
+            again = _verdicts(_score(changed["text"], detector), changed["text"])[level]
+            lower = changed[level].clip(upper_bound=again)
+            verdicts = verdicts.with_columns(verdicts[level].clone().scatter(changed["row"], lower))
+    return verdicts.with_columns(pl.col("to_addressee").clip(upper_bound="hostility"))

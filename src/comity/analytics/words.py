@@ -3,8 +3,9 @@
 import polars as pl
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from comity.analytics.links import HANDLE
-
+HANDLE = r"(?:\B@|\bu/)\w(?:[\w.-]*\w)?"
+YOU = r"(?i)\b(?:you|your|youre|yours|yourself|u|ur|ya|yall)\b"
+OTHERS = r"(?i)\b(?:he|she|they|him|her|them|his|their|women|men|girls|guys|people)\b"
 HASHTAG = r"\B#\p{L}\w*"
 URL = r"https?://\S+|www\.\S+|<url>"
 _STAND_INS = r"<\w+>|&(?:amp;)?#?\w+;|\[[A-Z]+\]|u_[0-9a-f]{16}"

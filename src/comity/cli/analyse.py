@@ -8,12 +8,15 @@ import typer
 from typer import Option
 
 from comity.cli.options import (
+    AuthorColumnOption,
+    DayFirstOption,
     EncodingOption,
     LabelColumnOption,
     LanguageColumnOption,
     PolicyOption,
     PositiveOption,
     TextColumnOption,
+    TimeColumnOption,
 )
 from comity.cli.progress import progress_bar
 from comity.errors import InputError, needs_extra
@@ -55,16 +58,14 @@ def command(
     pseudonymise: PseudonymiseOption = False,
     key_file: KeyFileOption = None,
     text_column: TextColumnOption = None,
-    author_column: Annotated[str | None, Option(help="The column of authors.")] = None,
-    time_column: Annotated[str | None, Option(help="The column of times.")] = None,
+    author_column: AuthorColumnOption = None,
+    time_column: TimeColumnOption = None,
     language_column: LanguageColumnOption = None,
     column: Annotated[
         list[str] | None,
         Option(metavar="ROLE=NAME", help="Any other column, as in parent_id=answers. Repeatable."),
     ] = None,
-    day_first: Annotated[
-        bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")
-    ] = None,
+    day_first: DayFirstOption = None,
     seed_term: Annotated[
         list[str] | None, Option(help="A known bullying term, to find more. Repeatable.")
     ] = None,
@@ -94,10 +95,8 @@ def command(
         raise InputError("--column takes a role and a name, as in --column parent_id=answers")
     own = {"text": text_column, "author": author_column, "time": time_column}
     named |= {role: name for role, name in (own | {"language": language_column}).items() if name}
-    folder, key = (
-        ResultFolder(output, "report", [posts, edges, users]),
-        key_of(pseudonymise, key_file),
-    )
+    folder = ResultFolder(output, "report", [posts, edges, users])
+    key = key_of(pseudonymise, key_file)
     follows, accounts = read_graph(edges, users, encoding)
     prepared = None
     if posts:

@@ -16,7 +16,7 @@ from comity.cli.analyse import (
     read_graph,
     title_of,
 )
-from comity.cli.options import EncodingOption
+from comity.cli.options import EncodingOption, SeedOption
 from comity.cli.progress import progress_bar
 from comity.errors import InputError, needs_extra
 
@@ -77,7 +77,7 @@ def command(
         Literal["none", "overlap", "power", "both"], Option(help="What weighs an opinion.")
     ] = "none",
     bound: Annotated[float, Option(min=0, help="The bound of Hegselmann-Krause.")] = 0.5,
-    seed: Annotated[int, Option(min=0, help="The seed of chance.")] = 0,
+    seed: SeedOption = 0,
     pseudonymise: PseudonymiseOption = False,
     key_file: KeyFileOption = None,
     encoding: EncodingOption = None,

@@ -281,13 +281,14 @@ def _feeds(row: Row, *_: object) -> Iterator[Finding]:
 
 
 def _threads(row: Row, *_: object) -> Iterator[Finding]:
-    size = "larger than" if row["aggressive_mean"] > row["other_mean"] else "smaller than"
-    lead = f"grow {size}" if row["p"] < 0.05 else "do not clearly differ in size from"
+    size = "larger than" if row["larger"] > 0.5 else "smaller than"
+    lead = f"tend to be {size}" if row["p"] < 0.05 else "do not clearly differ in size from"
     yield Finding(
         "spread",
         f"Threads that open with abuse {lead} others.",
-        f"The {row['aggressive']:,} that do have {row['aggressive_mean']:.1f} posts on average,"
-        f" against {row['other_mean']:.1f}.",
+        f"The {row['aggressive']:,} that do have a mean of {row['aggressive_mean']:.1f} posts and a"
+        f" median of {row['aggressive_median']:g}, against {row['other_mean']:.1f} and"
+        f" {row['other_median']:g}. This is an association.",
     )
 
 

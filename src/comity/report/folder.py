@@ -1,9 +1,11 @@
 """A folder of results: a page, its tables, and a summary that lists them."""
 
 import json
+import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import polars as pl
 import polars.selectors as cs
@@ -19,7 +21,7 @@ class ResultFolder:
 
     def __init__(self, path: Path, name: str, inputs: Iterable[Path | None] = ()) -> None:
         self.path, self.page, self._summary = path, path / f"{name}.html", path / f"{name}.json"
-        self._inputs = [source for source in inputs if source]
+        self._inputs = [source for source in inputs if source and source.exists()]
         parent = next(place for place in (path, *path.absolute().parents) if place.exists())
         if not parent.is_dir():
             raise InputError(f"{parent} is a file; give -o a folder")
@@ -28,30 +30,38 @@ class ResultFolder:
     def write(
         self, html: str, tables: Mapping[str, pl.DataFrame], summary: Mapping[str, object]
     ) -> None:
-        """An earlier run's other tables go, since they could hold names that this run hides."""
+        """The files are all written before any replaces an old one.
+
+        An earlier run's other tables go, since they could hold names that this run hides.
+        """
         files = {f"{name}.csv": table for name, table in tables.items()}
-        self.path.mkdir(parents=True, exist_ok=True)
-        outputs = [
-            Output(self.path / name, self._inputs, table=False)
-            for name in (self.page.name, self._summary.name, *files)
-        ]
-        for name in self._earlier() - files.keys():
-            if not any(path.exists() and path.samefile(self.path / name) for path in self._inputs):
-                (self.path / name).unlink()
-        for name, table in files.items():
-            plain = table.drop(cs.nested(), cs.by_name("index", require_all=False)).with_columns(
-                cs.float().round_sig_figs(6),
-                cs.datetime().dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ"),
-                cs.duration().dt.total_seconds(fractional=True),
-            )
-            write_table(plain, self.path / name)
         listed = json.dumps({"format": FORMAT, **summary, "tables": list(files)}, indent=1)
-        for output, text in zip(outputs, (html, listed), strict=False):
-            with output.open() as stream:
-                stream.write(text.encode())
+        texts = {self.page.name: html, self._summary.name: listed}
+        self.path.mkdir(parents=True, exist_ok=True)
+        outputs = [Output(self.path / name, self._inputs, table=False) for name in files | texts]
+        with outputs[-1].reporting(), TemporaryDirectory(".part", ".comity-", self.path) as drafts:
+            for name, table in files.items():
+                write_table(_plain(table), Path(drafts, name))
+            for name, text in texts.items():
+                Path(drafts, name).write_bytes(text.encode())
+            for name in self._earlier() - files.keys():
+                if not any(map(self.path.joinpath(name).samefile, self._inputs)):
+                    (self.path / name).unlink()
+            for output in outputs:
+                with suppress(FileNotFoundError):
+                    shutil.copymode(output.path, Path(drafts, output.path.name))
+                Path(drafts, output.path.name).replace(output.path)
 
     def _earlier(self) -> set[str]:
         with suppress(OSError, ValueError, LookupError, TypeError):
             listed = json.loads(self._summary.read_bytes())["tables"]
             return {path.name for path in self.path.glob("*.csv")}.intersection(listed)
         return set()
+
+
+def _plain(table: pl.DataFrame) -> pl.DataFrame:
+    return table.drop(cs.nested(), cs.by_name("index", require_all=False)).with_columns(
+        cs.float().round_sig_figs(6),
+        cs.datetime().dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ"),
+        cs.duration().dt.total_seconds(fractional=True),
+    )

@@ -13,7 +13,9 @@ from comity.review.store import Store
 KIND, MOST_ITEMS = "community", 1_000_000
 
 
-def build(job: Job, model: str, days: int, pseudonymise: bool) -> dict[str, object]:
+def build(
+    job: Job, model: str, policy: str | None, days: int, pseudonymise: bool
+) -> dict[str, object]:
     """A moderator's decision replaces the model's verdict. `days` is 0 for every item."""
     import polars as pl
 
@@ -32,10 +34,10 @@ def build(job: Job, model: str, days: int, pseudonymise: bool) -> dict[str, obje
         raise InputError("There are no items in that period: choose a longer one")
     table = table.with_columns(
         time=pl.coalesce("time", "received"),
-        flagged=pl.coalesce(pl.col("decision") == "abusive", "flagged"),
+        decision=pl.col("decision") == "abusive",
     ).select(pl.exclude("flagged", "language"), "flagged", "language")
     job.progress(None, f"Analysing {table.height:,} items")
-    posts = prepare(table, Reading(detector=Detector(model)))
+    posts = prepare(table, Reading(detector=Detector(model, policy), decisions="decision"))
     analysis = analyse(posts, pseudonyms=Pseudonyms() if pseudonymise else None)
     title = f"the last {days} days" if days else "all items"
     write_analysis(analysis, ResultFolder(job.folder, "report"), title)

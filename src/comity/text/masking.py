@@ -54,6 +54,7 @@ _DATE = (
     rf"|{_YEAR}[./-]{_DAY}[./-]{_DAY})(?!\d)"
 )
 _NUMBERS = re.compile(
+    r"[up]_[0-9a-f]{16}|"  # A pseudonym stays whole.
     rf"(?<![\d#$€£₹¥])(?:(?<!\d[.,:])|(?<=\d{{4}},))"
     rf"(?:{_DATE}|(?P<run>[+＋]?(?:\((?=\+?\d{{1,5}}\)))?\+?\d+"
     rf"(?:(?:[.()/{_DASH}]|(?:[{_GAP}]?[()/{_DASH}]{{1,2}}[{_GAP}]?|[{_GAP}])"

@@ -41,6 +41,7 @@ def start(
         visit.user.name,
         community.build,
         model=visit.live.model,
+        policy=visit.live.policy and str(visit.live.policy),
         days=days,
         pseudonymise=pseudonymise,
     )
