@@ -10,7 +10,7 @@ import polars as pl
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 from wordfreq import top_n_list
 
-from comity.train.examples import Examples
+from comity.train.compact.examples import Examples
 from comity.types import LABELS, UNKNOWN_LANGUAGE
 from recipes.background import background_rows
 from recipes.corpora import TABLE

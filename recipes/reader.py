@@ -22,7 +22,7 @@ from comity.models.features import WINDOW
 from comity.models.folder import READER, TOKENIZER
 from comity.models.reader import sentence
 from comity.text.normalise import normalise
-from comity.train.export import export_encoder
+from comity.train.neural.export import export_encoder
 from comity.types import LABELS
 from recipes.corpora import allowed
 from recipes.noise import disguised

@@ -15,7 +15,7 @@ from wordfreq import top_n_list
 
 from comity.arrays import sigmoid
 from comity.models.onnx import Encoder
-from comity.train.export import export_encoder
+from comity.train.neural.export import export_encoder
 from comity.types import LABELS
 
 TEACHER = "unitary/toxic-bert"

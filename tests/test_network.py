@@ -5,8 +5,8 @@ import torch
 from comity.models.features import STRIDE, WINDOW, cut_windows, featurise
 from comity.models.network import LONGEST_GLANCE, NO_EARLY_EXIT, WIDTH, forward
 from comity.text.normalise import normalise
-from comity.train.network import Network
-from comity.train.tables import DROPOUT, Table
+from comity.train.compact.grams import DROPOUT, Table
+from comity.train.compact.network import Network
 
 TEXTS = ["you idiot", "one", "यह फ़िल्म अच्छी है!", "Добар дан свима", "a longer one, " * 30]
 

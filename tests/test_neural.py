@@ -18,9 +18,9 @@ from comity.evaluate.scheme import Scheme
 from comity.models.folder import Files, write_folder
 from comity.models.kinds.neural import NETWORK, UNKNOWN, Cutter
 from comity.models.onnx import Encoder
-from comity.train.export import exported
 from comity.train.fitting import fit_model
 from comity.train.neural.classify import Rows
+from comity.train.neural.export import exported
 from comity.train.neural.loop import Learning, batches, optimise, padded, repeatable
 from comity.train.neural.networks import Classifier, Filters, Recurrent
 from comity.train.neural.vectors import read_vectors

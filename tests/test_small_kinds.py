@@ -27,7 +27,7 @@ from comity.train import train
 from comity.train.augment import originals, unseen, with_guesses, with_noise
 from comity.train.fitting import fit_model
 from comity.train.kinds import ensemble, stream
-from comity.train.online import ONLINE_KINDS, fit_online
+from comity.train.kinds.online import ONLINE_KINDS, fit_online
 from comity.train.settings import parse_settings, settings_of
 
 FEW_TREES = {"trees": 30, "rate": 0.3, "topics": 0}

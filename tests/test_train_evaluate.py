@@ -16,8 +16,8 @@ from comity.evaluate import evaluate
 from comity.evaluate.labelled import read_labelled
 from comity.evaluate.splits import group_copies
 from comity.train import train
-from comity.train.split import hold_out
-from comity.train.tuning import calibrate, choose_threshold, usual_threshold
+from comity.train.calibration import calibrate, choose_threshold, usual_threshold
+from comity.train.dataset import hold_out
 
 WITHOUT = "import sys; sys.modules.update(torch=None, sklearn=None); "
 

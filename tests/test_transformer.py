@@ -16,9 +16,9 @@ from comity import Detector
 from comity.cli.adapt import command
 from comity.errors import InputError
 from comity.evaluate.scheme import Scheme
-from comity.train.adapt import adapt
 from comity.train.fitting import fit_model
-from comity.train.wrap import wrap
+from comity.train.neural.adapt import adapt
+from comity.train.neural.ready import wrap
 
 DATA = rows(120)
 TEXTS = ["we walked home", "the idiot was late again", "a park"]

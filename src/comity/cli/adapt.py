@@ -24,7 +24,7 @@ def command(
 ) -> None:
     """Accustom an encoder to unlabelled comments, before fine-tuning it."""
     with needs_extra("train", "Adapting an encoder"):
-        from comity.train.adapt import adapt
+        from comity.train.neural.adapt import adapt
         from comity.train.settings import parse_settings
 
     with progress_bar("Adapting") as report:

@@ -63,7 +63,7 @@ def command(
         if kind != "transformer":
             raise InputError("Training needs a labelled table: comity train DATA -o FOLDER")
         with needs_extra("train", "Wrapping a classifier"):
-            from comity.train.wrap import wrap
+            from comity.train.neural.ready import wrap
         print(f"Wrote the model and its card, README.md, to {wrap(start, output, chosen)}")
         return
     with progress_bar("Training") as report:

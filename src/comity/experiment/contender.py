@@ -10,12 +10,12 @@ from comity.evaluate.labelled import Labelled
 from comity.evaluate.measure import Report
 from comity.models.folder import BUNDLED_NAMES
 from comity.models.model import Model
-from comity.train import online
 from comity.train.augment import with_noise
-from comity.train.continuing import load_compact
-from comity.train.correcting import correct
+from comity.train.compact.correction import correct
 from comity.train.fitting import fit_model
+from comity.train.kinds import online
 from comity.train.settings import check_start, filled, settings_of
+from comity.train.start import load_compact
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The compact network's forward pass. `comity.train.network` is its twin in Torch."""
+"""The compact network's forward pass. `comity.train.compact.network` is its twin in Torch."""
 
 from typing import Any, NamedTuple
 

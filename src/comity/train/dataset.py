@@ -4,14 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from comity.arrays import Ints
+from comity.arrays import Flags, Ints
 from comity.errors import InputError
 from comity.evaluate.labelled import Labelled, Sheet, naming
 from comity.evaluate.scheme import ABUSIVE, Scheme
 from comity.evaluate.splits import NO_WORDS, group_copies
 from comity.evaluate.values import key_of, listed
 from comity.tables.source import counted
-from comity.train.split import hold_out
 
 FEWEST_ROWS, FEWEST_OF_A_CLASS = 10, 3
 _RARE_SHARE = 0.05
@@ -72,6 +71,28 @@ def prepare(sheet: Sheet, validation: Sheet | None, scheme: Scheme, seed: int) -
         notes, overlap = notes + held.notes, int(np.isin(others, groups).sum())
     copies = len(groups) - len(np.unique(groups))
     return Dataset(training, held, copies, _disputed(data, groups), overlap, notes)
+
+
+def hold_out(data: Labelled, groups: Ints, seed: int) -> Flags:
+    """A fifth of a small table and a tenth of a large one, but 10,000 distinct texts at most.
+
+    They are even by class and language, with all copies of a text on one side.
+    """
+    _, firsts, places = np.unique(groups, return_index=True, return_inverse=True)
+    count = len(firsts)
+    share = min(0.2, max(0.1, 500 / count), 10_000 / count)
+
+    sides = np.c_[data.targets == 1, data.targets == 0]
+    by_rarity = sides[:, np.argsort(sides.sum(axis=0), kind="stable")]
+    strata = np.full(count, sides.shape[1])
+    np.minimum.at(strata, places, by_rarity.argmax(axis=1))  # A text goes by its rarest label.
+    languages = np.array(data.languages or [""] * len(groups))[firsts]
+
+    order = np.lexsort((np.random.default_rng(seed).random(count), languages, strata))
+    ranks = np.arange(count) - strata[order].searchsorted(strata[order])
+    held = np.empty(count, bool)
+    held[order] = np.floor((ranks + 1) * share + 0.5) > np.floor(ranks * share + 0.5)
+    return held[places]
 
 
 def named(scheme: Scheme, label: str | None) -> Scheme:

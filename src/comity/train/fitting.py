@@ -1,7 +1,7 @@
 """From labelled rows to a calibrated model in memory, for any kind."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 
 from comity.evaluate.labelled import Labelled
 from comity.evaluate.measure import Report
@@ -9,11 +9,28 @@ from comity.models.folder import Files
 from comity.models.kinds import open_model
 from comity.models.manifest import Calibration, Manifest
 from comity.models.model import Model
+from comity.train.calibration import tune, usual_threshold
 from comity.train.dataset import main_label
-from comity.train.job import Job
 from comity.train.settings import check_start, settings_of, trainer_of
-from comity.train.tuning import tune, usual_threshold
 from comity.types import UNKNOWN_LANGUAGE
+
+
+@dataclass(frozen=True)
+class Job:
+    """What every kind's trainer is given.
+
+    `held` rows may stop training early or weigh an ensemble, and there may be none. `start` is the
+    model or encoder to go on from. A trainer adds to `sections`, by heading, any Markdown that
+    belongs in the model's card.
+    """
+
+    training: Labelled
+    held: Labelled
+    manifest: Manifest
+    seed: int = 0
+    start: str | None = None
+    report: Report = lambda done, total: None
+    sections: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,10 @@ from comity.tables import read_table
 from comity.tables.source import counted
 from comity.train.augment import unseen, with_guesses, with_noise
 from comity.train.card import NO_VERDICT, NOT_MEASURED, write_card
-from comity.train.continuing import adapt, load_compact, own_scheme
 from comity.train.dataset import Dataset, main_label, named, prepare
 from comity.train.fitting import Fitted, fit_model
 from comity.train.settings import check_start, settings_of
+from comity.train.start import adapt, load_compact, own_scheme
 from comity.types import MAX_TEXT_BYTES, UNKNOWN_LANGUAGE
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from comity.train.job import Job
+from comity.train.fitting import Job
 from comity.train.neural.networks import Recurrent
 from comity.train.neural.small import OverWords, fit_small
 

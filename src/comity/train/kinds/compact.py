@@ -1,7 +1,6 @@
 """Fit the `compact` kind: hashed n-grams, a small GRU and a linear path."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,12 +15,12 @@ from comity.models.kinds.compact import saved
 from comity.models.manifest import Manifest
 from comity.models.network import WIDTH, Weights
 from comity.text.normalise import normalise
-from comity.train.continuing import load_compact
-from comity.train.evidence import word_targets
-from comity.train.examples import Examples, examples_of
-from comity.train.job import Job
-from comity.train.network import Network
-from comity.train.tables import Table, sample_grams
+from comity.train.compact.examples import Examples, examples_of, word_targets
+from comity.train.compact.grams import Table, sample_grams
+from comity.train.compact.network import Network
+from comity.train.fitting import Job
+from comity.train.neural.loop import repeatable
+from comity.train.start import load_compact
 
 _MOST_WINDOWS = 12  # Of one text in one step; a longer text gives a new sample each epoch.
 _FEWEST_STEPS = 400
@@ -83,7 +82,7 @@ def fit_weights(
     report: Callable[[float, float], None] = lambda done, total: None,
     start: tuple[Weights, list[int | None]] | None = None,
 ) -> Weights:
-    with _repeatable(seed):
+    with repeatable(seed, threads=1):  # The products are too small to share.
         trainer = Trainer(examples, languages, settings, seed)
         if start:
             trainer.network.restore(start[0], trainer.tables, start[1])
@@ -92,19 +91,6 @@ def fit_weights(
             trainer.step(rows, pace=1 - step / len(batches))
             report(step + 1, len(batches))
     return trainer.network.export(*trainer.tables)
-
-
-@contextmanager
-def _repeatable(seed: int) -> Iterator[None]:
-    """One thread: the products are too small to share, and sums then have one order."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
-            yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 class Trainer:

@@ -15,8 +15,7 @@ from comity.evaluate.display import table
 from comity.evaluate.labelled import Labelled
 from comity.evaluate.measure import measure
 from comity.models.kinds.ensemble import MEMBER_FILE, MEMBERS, member_logits
-from comity.train.fitting import fit_model
-from comity.train.job import Job
+from comity.train.fitting import Job, fit_model
 from comity.train.settings import check_start, settings_of
 
 _RIDGE = 10.0  # Toward equal weights, which few held-out rows should not move far.

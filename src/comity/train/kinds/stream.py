@@ -10,17 +10,20 @@ from numpy.typing import NDArray
 
 from comity.arrays import Floats, Ints
 from comity.errors import InputError
+from comity.evaluate import display, metrics
 from comity.evaluate.measure import Report
 from comity.evaluate.values import listed
 from comity.kernels import kernel
 from comity.models.folder import Folder
 from comity.models.grams import BUCKETS, hash_grams
 from comity.models.kinds.linear import LEAST_SQUARE, Weights, load, rows_of
-from comity.train.job import Job
-from comity.train.prequential import TITLE, prequential_section
+from comity.models.manifest import Target
+from comity.train.fitting import Job
 
 CONTINUES = True
 PROGRESS = "progress.safetensors"
+TITLE = "Prequential results"
+_STRETCHES, _SHORTEST_STRETCH = 10, 50
 _CAUTION = 0.001  # Where each weight's sum of squared slopes starts.
 _BIAS_PACE = 0.2
 _LONGEST = 5, 2  # Characters and words in an n-gram.
@@ -99,6 +102,31 @@ def in_order(job: Job, order: str) -> tuple[list[str], Floats]:
     if order == "shuffled":
         np.random.default_rng(job.seed).shuffle(rows)
     return [data.texts[row] for row in rows.tolist()], data.targets[rows]
+
+
+def prequential_section(logits: Floats, targets: Floats, target: Target) -> str:
+    """For the card: the figures of each stretch of the stream, and of all of it."""
+    count = len(targets)
+    stretches = np.array_split(range(count), np.clip(count // _SHORTEST_STRETCH, 1, _STRETCHES))
+    rows: list[tuple[display.Cell, ...]] = [
+        (f"{at[0] + 1:,} to {at[-1] + 1:,}", *_figures(logits[at], targets[at], target))
+        for at in stretches
+    ]
+    rows.append(("all", *_figures(logits, targets, target)))
+    return (
+        "Each training row was scored before it was learnt, without calibration. "
+        "Repeated, noisy and model-labelled rows flatter these figures.\n\n"
+        + display.table(("Rows", "Accuracy", "Macro-F1"), rows)
+    )
+
+
+def _figures(logits: Floats, targets: Floats, target: Target) -> tuple[float | None, float | None]:
+    if target == "multi-class":
+        truth, guesses = targets.argmax(axis=1), logits.argmax(axis=1)
+    else:
+        known = ~np.isnan(targets)
+        truth, guesses = targets[known] == 1, logits[known] > 0
+    return metrics.accuracy(truth, guesses), metrics.macro_f1(truth, guesses)
 
 
 def _earlier(start: str, job: Job) -> Folder:

@@ -8,10 +8,10 @@ from torch import Tensor, nn
 from transformers import AutoModel
 
 from comity.errors import InputError
-from comity.train.job import Job
+from comity.train.fitting import Job
 from comity.train.neural.classify import Classifying, rows_of, teach
 from comity.train.neural.loop import device, repeatable
-from comity.train.neural.pretrained import Continuing, Pretrained
+from comity.train.neural.pretrained import FineTuning, Pretrained
 from comity.train.neural.ready import Ready
 
 CONTINUES = True
@@ -19,7 +19,7 @@ _SURE_TO_EXPORT = "albert bert deberta-v2 distilbert electra modernbert mpnet ro
 
 
 @dataclass(frozen=True)
-class Settings(Continuing, Classifying):
+class Settings(FineTuning, Classifying):
     """Unless `int8` says otherwise, a ready classifier keeps its floats, and so its scores."""
 
     int8: bool | None = None

@@ -25,7 +25,7 @@ from comity.models.kinds.trees import (
     ngram_features,
 )
 from comity.train.augment import originals
-from comity.train.job import Job
+from comity.train.fitting import Job
 from comity.train.kinds import linear
 
 _FOLDS, _PATIENCE, _ROWS_TO_STOP_ON = 5, 30, 200

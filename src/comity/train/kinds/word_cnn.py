@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from comity.train.job import Job
+from comity.train.fitting import Job
 from comity.train.neural.small import Convolving, OverWords, fit_small
 
 

@@ -1,1 +1,1 @@
-"""What the neural kinds and `comity adapt` share: networks, vocabularies and one loop."""
+"""The parts of the other networks: one loop, vocabularies, pretrained encoders and ONNX export."""

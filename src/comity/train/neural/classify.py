@@ -10,7 +10,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from comity.evaluate.labelled import Labelled
 from comity.models.kinds.neural import Cutter
-from comity.train.job import Job
+from comity.train.fitting import Job
 from comity.train.neural.loop import Learning, batches, device, optimise, padded
 
 _MOST_WINDOWS = 4  # Of one text in one step; a longer text gives a new run of them each time.

@@ -20,7 +20,7 @@ from comity.arrays import sigmoid
 from comity.errors import InputError
 from comity.models.kinds.neural import NETWORK, Cutter
 from comity.models.onnx import Encoder
-from comity.train.export import exported
+from comity.train.neural.export import exported
 from comity.train.neural.loop import Learning
 
 huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True  # In case it was imported before.
@@ -36,7 +36,7 @@ _MOST_DRIFT = 0.05  # Of a probability, between Torch and the export.
 
 
 @dataclass(frozen=True)
-class Continuing(Learning):
+class FineTuning(Learning):
     """A `rate` of 0 is chosen by the encoder's width."""
 
     epochs: int = 3
@@ -56,7 +56,7 @@ class Continuing(Learning):
 class Pretrained:
     """`head` is one of the Auto classes. `missing` names the weights that were made up for it."""
 
-    def __init__(self, name: str | None, head: Any, settings: Continuing) -> None:
+    def __init__(self, name: str | None, head: Any, settings: FineTuning) -> None:
         if not name:
             raise InputError(f"A transformer starts from a pretrained one: {_CURE}")
         self.name = Path(name).resolve().name if Path(name).is_dir() else name
@@ -88,7 +88,7 @@ class Pretrained:
         self.rate = settings.rate or _RATE_BY_WIDTH / self.width
         self._freeze(settings.frozen)
 
-    def _cutter(self, settings: Continuing) -> Cutter:
+    def _cutter(self, settings: FineTuning) -> Cutter:
         tokenizer = Tokenizer.from_str(self.tokenizer.backend_tokenizer.to_str())
         if tokenizer.get_vocab_size() <= len(self.tokenizer.all_special_ids):
             raise ValueError("it has no tokenizer")
@@ -193,7 +193,7 @@ def _folder(name: str) -> Path:
     return path
 
 
-def _check(config: Any, name: str, settings: Continuing) -> None:
+def _check(config: Any, name: str, settings: FineTuning) -> None:
     if config.is_encoder_decoder or hasattr(config, "transformers_weights"):
         raise ValueError("it is not a plain encoder")
     depth = config.num_hidden_layers

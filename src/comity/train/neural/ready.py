@@ -1,15 +1,21 @@
 """A ready classifier's own head, read as our labels."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification
 
 from comity.errors import InputError
+from comity.evaluate.labelled import FilePath
 from comity.evaluate.scheme import ABUSIVE
 from comity.evaluate.values import key_of, listed, plainly_clean
-from comity.train.neural.pretrained import Continuing, Pretrained
+from comity.models.folder import Files, check_target, write_folder
+from comity.models.manifest import Calibration, Manifest
+from comity.train.neural.pretrained import FineTuning, Pretrained
+from comity.train.settings import settings_of
+from comity.types import LABELS
 
 _OTHER_NAMES = {
     ABUSIVE: "toxic toxicity offensive abuse",
@@ -22,12 +28,40 @@ _OTHER_NAMES = {
 }
 _OURS = {key_of(name): ours for ours, names in _OTHER_NAMES.items() for name in names.split()}
 _SAMPLES = ("Thank you.", "You are a stupid idiot!", "I read it twice, and still do not agree.")
+_CARD = """# {name}
+
+{account}
+
+Its scores are its own: they were neither calibrated nor measured. To do both, give `comity train`
+a labelled table and `--set wrap=true`.
+"""
+
+
+def wrap(start: FilePath | None, output: FilePath, settings: Mapping[str, object] = {}) -> Path:
+    """The model has each of our labels that the classifier has, and any that `labels` adds."""
+    chosen = settings_of("transformer", {**settings, "wrap": True})
+    check_target(Path(output))
+    ready = Ready(None if start is None else str(start), chosen, chosen.labels)
+    outputs = list(dict.fromkeys([ABUSIVE, *filter(ready.columns, LABELS), *chosen.labels]))
+    contents, account = ready.export(outputs, bool(chosen.int8))
+    manifest = Manifest(
+        name=ready.source.name.rpartition("/")[2],
+        target="binary" if len(outputs) == 1 else "multi-label",
+        outputs=outputs,
+        main_label=ABUSIVE,
+        always=outputs,
+        calibration=Calibration([1.0] * len(outputs), [0.0] * len(outputs)),
+        kind="transformer",
+    )
+    card = _CARD.format(name=manifest.name, account=account)
+    write_folder(Path(output), Files(manifest, contents), card)
+    return Path(output)
 
 
 class Ready:
     """`given` maps some of our labels or classes to one or more of the classifier's."""
 
-    def __init__(self, name: str | None, settings: Continuing, given: Mapping[str, object]) -> None:
+    def __init__(self, name: str | None, settings: FineTuning, given: Mapping[str, object]) -> None:
         self.source = Pretrained(name, AutoModelForSequenceClassification, settings)
         if self.source.missing:
             raise InputError(

@@ -10,9 +10,9 @@ from torch import Tensor
 
 from comity.errors import InputError
 from comity.models.kinds.neural import NETWORK, Cutter
-from comity.train.export import exported
-from comity.train.job import Job
+from comity.train.fitting import Job
 from comity.train.neural.classify import Classifying, Rows, rows_of, teach
+from comity.train.neural.export import exported
 from comity.train.neural.loop import device, optimise, padded, repeatable, stage
 from comity.train.neural.networks import Autoencoder, Classifier, Filters, Recurrent
 from comity.train.neural.vectors import read_vectors

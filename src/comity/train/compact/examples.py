@@ -1,17 +1,58 @@
-"""What each word's span logit should be: marked spans where a row has them, else statistics."""
+"""What the compact network learns from: a target for each text, and one for each word."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from comity.arrays import Floats, Ints, sigmoid
+from comity.evaluate.labelled import Labelled
+from comity.models.manifest import Manifest
 from comity.text.normalise import Words
-from comity.train.examples import Examples
+from comity.types import UNKNOWN_LANGUAGE
 
+Offsets = Sequence[Sequence[int]]
 _CLEAN_WEIGHT, _GUESSED_WEIGHT, _MARKED_WEIGHT = 0.3, 0.3, 3.0
 _TELLING_RATIO = 2.2  # The log of how much commoner a word of evidence is in abusive rows.
 
 
+@dataclass(frozen=True)
+class Examples:
+    """Labelled texts.
+
+    `targets` has a column for each output, from 0 to 1, with NaN for unknown. `exclusive` columns
+    are classes, of which `clean_class` may be the one that is not abusive. `abusive` says which
+    rows hold evidence, and `spans` where it is, for the rows that have any marked. `languages`
+    index the model's languages, with -1 for unknown. Rows of one `source` above 0 share an offset
+    on each output, which absorbs a corpus's own guidelines and is dropped after training.
+    """
+
+    texts: Sequence[str]
+    targets: Floats
+    abusive: Floats
+    languages: Ints
+    exclusive: bool = False
+    clean_class: int | None = None
+    weights: Floats | None = None
+    sources: Ints | None = None
+    spans: Sequence[Offsets | None] | None = None
+
+
+def examples_of(data: Labelled, manifest: Manifest) -> Examples:
+    numbers = {tag: number or -1 for number, tag in enumerate(manifest.languages)}
+    tags = data.languages or [UNKNOWN_LANGUAGE] * len(data.texts)
+    return Examples(
+        data.texts,
+        data.targets,
+        data.abusive,
+        np.array([numbers[tag] for tag in tags], np.int32),
+        exclusive=manifest.target == "multi-class",
+        clean_class=manifest.outputs.index(manifest.clean_class) if manifest.clean_class else None,
+    )
+
+
 def word_targets(examples: Examples, words: Words, ids: Ints) -> tuple[Floats, Floats]:
-    """A target and a weight for every word. A weight of 0 means unknown."""
+    """Each word's target, by marked spans or else statistics, and its weight, 0 if unknown."""
     rows = np.repeat(np.arange(len(examples.texts), dtype=np.int32), np.diff(words.firsts))
     abusive, clean = (examples.abusive >= 0.5)[rows], (examples.abusive < 0.25)[rows]
     languages = examples.languages[rows] + 1

@@ -18,7 +18,7 @@ from comity.evaluate.measure import Report
 from comity.models.folder import CARD, check_target
 from comity.tables import read_table
 from comity.train.neural.loop import batches, device, optimise, padded, repeatable, stage
-from comity.train.neural.pretrained import Continuing, Pretrained, SomeTokens, quiet
+from comity.train.neural.pretrained import FineTuning, Pretrained, SomeTokens, quiet
 from comity.train.settings import filled
 from comity.types import MAX_TEXT_BYTES
 
@@ -27,7 +27,7 @@ _HEAD_FIRST = 0.15  # The share of the steps that train a new head alone, to spa
 
 
 @dataclass(frozen=True)
-class Settings(Continuing):
+class Settings(FineTuning):
     epochs: int = 1
     batch: int = 32
     window: int = 128

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from comity.arrays import Floats
 from comity.models.network import HIDDEN, NO_EARLY_EXIT, POOLED, WIDTH, Weights
-from comity.train.tables import Table
+from comity.train.compact.grams import Table
 
 
 class Network(nn.Module):

@@ -80,7 +80,7 @@ def adapt(
 ) -> tuple[Manifest, Evaluation | None, list[str]]:
     """Rows are held out only for the comparison: the model that is written learns from all."""
     with needs_extra("train", "Adapting a model"):
-        from comity.train.correcting import correct
+        from comity.train.compact.correction import correct
 
     data = sheet.labelled(scheme)
     notes = [*data.notes, f"Adapting {base.manifest.name} to {counted(len(data.texts), 'row')}"]

@@ -12,12 +12,10 @@ from comity.evaluate.labelled import Labelled
 from comity.evaluate.measure import Report
 from comity.models.kinds.linear import Linear
 from comity.models.whole import WholeTexts
-from comity.train.fitting import Fitted, manifest_of
-from comity.train.job import Job
+from comity.train.calibration import tune
+from comity.train.fitting import Fitted, Job, manifest_of
 from comity.train.kinds import stream
-from comity.train.prequential import TITLE, prequential_section
 from comity.train.settings import filled
-from comity.train.tuning import tune
 
 with needs_extra("train", "Training"):
     from river.forest import ARFClassifier
@@ -58,9 +56,11 @@ def fit_online(
     job = Job(training, held, manifest_of(kind, kind, training), seed, report=report)
     scorer = _Scorer(job, chosen)
     texts, targets = stream.in_order(job, chosen.order)
-    section = prequential_section(scorer.learn(texts, targets), targets, job.manifest.target)
+    section = stream.prequential_section(scorer.learn(texts, targets), targets, job.manifest.target)
     model = WholeTexts(job.manifest, scorer)
-    return Fitted(tune(model, held) if held.texts else model, {}, asdict(chosen), {TITLE: section})
+    return Fitted(
+        tune(model, held) if held.texts else model, {}, asdict(chosen), {stream.TITLE: section}
+    )
 
 
 class _Scorer:
