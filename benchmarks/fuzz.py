@@ -54,7 +54,11 @@ def web(folder):
     loose = b"{comment: {'text': 'a \\'b\\' \"c\"\n',}, languages: ['en',], n: -1.5e3}"
     part = b"--b\r\nContent-ID: <a\r\n b>\r\n\r\nPOST /v1?key=k HTTP/1.1\r\nA: b\r\n\r\n" + loose
     strict = json.dumps({"a": [{"b": "\ud83d 😡\\"}, None, True, 2**63, [[[]]]]}).encode()
-    return check, [loose, strict, b'multipart/mixed; boundary="b"\n' + part + b"\r\n--b--\r\n"]
+    boundaries = b'="b"', b"*=utf-8'en'%62", b"*0=b; boundary*1*="
+    batches = (
+        b"multipart/mixed; boundary%s\n%s\r\n--b--\r\n" % (each, part) for each in boundaries
+    )
+    return check, [loose, strict, *batches]
 
 
 def lexicons(folder):
@@ -62,6 +66,7 @@ def lexicons(folder):
     from comity.lexicon.files import read_lexicon, write_lexicon
 
     paths = [folder / f"lexicon.{suffix}" for suffix in ("csv", "xml", "ttl", "tsv", "txt")]
+    seen = set()
 
     def check(data):
         path = paths[sum(data[:1]) % len(paths)]
@@ -70,8 +75,9 @@ def lexicons(folder):
             entries = read_lexicon(path)
         except InputError:
             return
-        for copy in paths[:3]:
-            write_lexicon(entries, copy)
+        if (key := hash(tuple(entries))) not in seen:  # Writing is slow.
+            seen.add(key)
+            write_lexicon(entries, copy := paths[len(data) % 3])
             assert read_lexicon(copy) == entries, f"lost in {copy.suffix}"
 
     seeds = [b"\3id\tpos\tcategory\tstereotype\tlemma\tlevel\nSR1\tn\tan\tno\tkonj\tinclusive\n"]

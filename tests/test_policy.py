@@ -79,6 +79,7 @@ def test_a_policy_file(tmp_path, encoding):
     ("text", "message"),
     [
         ("block = [", "not valid TOML"),
+        pytest.param("distance = " + "1" * 5000, "not valid TOML", id="long number"),
         ("blocked = []", "blocked is not part of a policy"),
         ('block = "word"', "must be a list"),
         ('block = ["spam.example.com"]', "cannot be matched"),

@@ -122,3 +122,9 @@ def test_any_batch_is_refused_or_gets_one_answer_for_each_part(kind, boundary, b
     read = [part.get_payload() for part in message_from_bytes(whole).get_payload()]
     assert len(read) == len(parts)
     assert all(part.startswith("HTTP/1.1 200 OK") and part.endswith("\r\n\r\n{}") for part in read)
+
+
+@pytest.mark.parametrize("boundary", ["*0=a; boundary*=b", "*=idna''b", "*=a\0''b"])
+def test_a_malformed_boundary_is_refused(boundary):
+    with pytest.raises(Refusal, match="with a boundary"):
+        split_parts(f"multipart/mixed; boundary{boundary}", b"--b\n\nx\n--b--")

@@ -53,7 +53,7 @@ def read_toml(path: str | os.PathLike[str], what: str) -> dict[str, Any]:
         raise InputError(f"Cannot read the {what} {path}: {error.strerror}") from error
     except UnicodeError as error:
         raise InputError(f"The {what} {path} is not UTF-8: save it as UTF-8") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"The {what} {path} is not valid TOML: {error}") from error
 
 

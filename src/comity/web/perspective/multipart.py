@@ -27,7 +27,10 @@ def split_parts(content_type: str, body: bytes) -> list[bytes]:
     """Lines may end in CRLF or, as Google's client ends them, in LF alone."""
     header = Message()
     header["content-type"] = content_type[:1000]
-    boundary = header.get_boundary()
+    try:
+        boundary = header.get_boundary()
+    except (TypeError, ValueError):  # From a malformed `boundary*=`.
+        boundary = None
     if header.get_content_type() != "multipart/mixed" or not boundary:
         raise Refusal(400, "A batch must be multipart/mixed, with a boundary")
     delimiter = b"\n--" + boundary.encode("latin-1", "replace")
