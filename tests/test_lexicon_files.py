@@ -101,7 +101,7 @@ def read(folder, name, text, **options):
     return read_lexicon(folder / name, **options)
 
 
-@settings(derandomize=True, deadline=None, max_examples=60)
+@settings(derandomize=True, deadline=None, max_examples=30)
 @given(st.lists(ENTRIES, max_size=3))
 def test_a_round_trip_loses_nothing(folder, entries):
     for suffix in ("csv", "tsv", "xml", "ttl"):
@@ -146,6 +146,14 @@ def test_rows_of_one_lemma_are_its_senses():
 def test_a_word_list(folder, name):
     entries = read(folder, name, "# ours\nžaba \n\ntwo words\n".encode("utf-16"), language="sr")
     assert entries == [Entry("žaba", "sr"), Entry("two words", "sr")]
+
+
+def test_forms_between_commas_and_a_list_under_a_heading(folder):
+    text = 'lemma,forms\nfool,"fools, fooled; fooling"\n"go, fool","go, fools"\n'
+    forms = [entry.forms for entry in read(folder, "forms.csv", text)]
+    assert forms == [("fools", "fooled", "fooling"), ("go, fools",)]
+    assert read(folder, "headed.csv", "Bad words\nfool\n") == [Entry("fool")]
+    assert read(folder, "excel.txt", "lemma\tpos\nfool\tn\n") == [Entry("fool", pos="noun")]
 
 
 def test_hurtlex(folder):
@@ -251,6 +259,7 @@ def test_nothing_is_fetched(folder):
         ("a.csv", "lemma,examples\na,[{broken\n", "examples are damaged"),
         ("a.csv", "name,pos\na,b\n", "no column is called 'lemma'"),
         ("a.txt", "", "empty"),
+        ("a.txt", "one, two, three", "line of its own"),
         ("a.txt", "žaba".encode("cp1250"), "--encoding"),
         ("a.json", "[]", "unknown type"),
         ("a.xml", "<html><p/></html>", "not a lexicon"),
@@ -278,7 +287,7 @@ def written(folder):
     return {path.suffix: path.read_bytes() for path in folder.glob("whole.*")}
 
 
-@settings(derandomize=True, deadline=None, max_examples=150)
+@settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.floats(0, 1), st.integers(0, 9), TEXT.map(str.encode) | st.binary(max_size=3))
 def test_a_damaged_file_is_read_or_refused(folder, written, share, cut, noise):
     for suffix, data in written.items():

@@ -105,6 +105,15 @@ def test_a_reference_rules_out_ordinary_words():
     assert [each.lemma for each in entries] == ["bad"]
 
 
+def test_examples_quote_no_personal_data():
+    texts = ["@jo_ann the idiot is at al@example.com or +1 415 555 2671"] * 9 + [
+        "the day is at an end for us"
+    ] * 9
+    entries = induce(texts, [True] * 9 + [False] * 9)
+    (example,) = next(each for each in entries if each.lemma == "idiot").senses[0].examples
+    assert (example.text, example.form) == ("@USER the idiot is at [EMAIL] or [PHONE]", "idiot")
+
+
 def test_from_labels(run):
     Path("news.txt").write_text("The idiot is a novel.\nIt is long and sad.\n")
     options = "--label-column", "verdict", "--positive", "bad", "--reference", "news.txt"

@@ -93,7 +93,7 @@ def test_a_diacritic_can_make_another_word(serbian):
 def test_stretching_hides_no_entry_and_makes_none(language):
     matcher = Matcher("ass butt god loser raper tranny nipple idiot".split(), language)
     assert forms(matcher, "buuut sooo asssuming gooood looserrr raaapper l.o.o.s.e.r") == []
-    hidden = "trannnny nipppple loserrr 1d10000t"
+    hidden = "trannnny nipppple loserrr idi000t"
     assert forms(matcher, hidden) == hidden.split()
 
 
@@ -128,6 +128,13 @@ def test_listed_forms_count_and_rejected_entries_do_not():
     matcher = Matcher(entries, inflect=False)
     assert forms(matcher, "eejit idiots fool c") == ["eejit"]
     assert matcher.skipped == ["c++"]
+
+
+def test_a_hashtag_does_not_match_the_bare_word():
+    matcher = Matcher(["#ban", "#go home", "cats"])
+    assert forms(matcher, "ban Cats, #Ban, go home, #go home #cats") == [
+        *("Cats", "Ban", "go home", "cats")
+    ]
 
 
 def test_a_masked_term_is_no_prefix():
@@ -249,7 +256,7 @@ def test_a_policy_carries_its_lexicons(model, folder):
         ('lexicons = [{path = "food.csv", categories = ["veg"]}]', "is no category"),
         ('lexicons = [{path = "fine.txt", min_severity = 3}]', "no entry has that severity"),
         ('block = ["a"]\ndistance = 3', "0, 1 or 2"),
-        ('block = ["a"]\nlanguage = "srpski jezik"', "no language code"),
+        ('block = ["a"]\nlanguage = "serbian"', "no language code"),
         ('[thresholds]\nlexicons = ["food.csv"]', "above the first table"),
     ],
 )

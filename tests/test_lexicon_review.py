@@ -7,7 +7,7 @@ from test_lexicon_files import EXAMPLE, THIEF
 
 from comity.errors import InputError
 from comity.lexicon.entries import Entry, Example, Sense
-from comity.lexicon.files import parse_lexicon, read_lexicon
+from comity.lexicon.files import read_lexicon
 from comity.review import lexicons
 
 ODD = Entry("a\0b", "en", forms=("x|y",), senses=(Sense("two\nlines "),), status="proposed")
@@ -26,7 +26,7 @@ def test_the_store_keeps_entries_and_decisions(store):
     assert not lexicons.summaries(store) and not lexicons.find(store, made)
 
 
-def test_only_an_admin_adds_and_deletes(site):
+def test_only_an_admin_adds_and_deletes(site, tmp_path):
     admin, annotator = site.client("admin"), site.client("annotator")
     upload = {"file": ("ours.csv", EXAMPLE.read_bytes())}
     assert annotator.post("/lexicons", files=upload).status_code == 403
@@ -34,7 +34,8 @@ def test_only_an_admin_adds_and_deletes(site):
     assert annotator.post(f"{page}/delete").status_code == 403
     for kind in ("csv", "xml", "ttl"):
         data = annotator.get(f"{page}/download", params={"format": kind}).content
-        assert parse_lexicon(data, f".{kind}", None, print) == read_lexicon(EXAMPLE)
+        (path := tmp_path / f"ours.{kind}").write_bytes(data)
+        assert read_lexicon(path) == read_lexicon(EXAMPLE)
     refused = admin.post("/lexicons", files={"file": ("bad.xml", b"<!DOCTYPE a><a/>")})
     assert refused.json()["error"].startswith("bad.xml: a DOCTYPE")
     admin.post(f"{page}/delete")

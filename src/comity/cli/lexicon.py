@@ -15,6 +15,7 @@ from comity.cli.options import (
     TextColumnOption,
 )
 from comity.cli.progress import progress_bar
+from comity.errors import InputError, needs_extra
 
 command = Typer(help="Induce, convert and match lexicons.")
 
@@ -57,7 +58,8 @@ def induce(
     examples: Annotated[int, Option(min=0, max=200, help="Examples for each sense.")] = 3,
 ) -> None:
     """Propose entries from annotated spans, or from keyness where there are only labels."""
-    from comity.corpus.induction import induce_from_table
+    with needs_extra("research", "Inducing a lexicon"):
+        from comity.corpus.induction import induce_from_table
     from comity.lexicon.files import check_output, write_lexicon
 
     check_output(output, data, reference)
@@ -101,7 +103,7 @@ def convert(
             for each in entries
         ]
     write_lexicon(entries, output)
-    print(f"Wrote {len(entries):,} entries to {output}")
+    print(f"Entries written to {output}: {len(entries):,}")
 
 
 @command.command()
@@ -131,7 +133,6 @@ def match(
 ) -> None:
     """Find a lexicon's entries in a table: a row for each match, with its offsets."""
     from comity.detect.language import commonest_language
-    from comity.errors import InputError
     from comity.lexicon.files import read_lexicon
     from comity.lexicon.matcher import Matcher
     from comity.lexicon.scanning import match_table

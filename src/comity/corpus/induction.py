@@ -114,10 +114,6 @@ def _labels(
     if table.text_column in names:
         raise InputError(f"{table.text_column!r} holds the texts: name another --label-column")
     columns = [read_values(cells[name]) for name in names]
-    values = {key: name for column in columns for key, name in column.names.items()}
-    if clean is not None and not positive and len(values) > 1 and key_of(clean) in values:
-        del values[key_of(clean)]
-        positive, clean = list(values.values()), None  # However many the other classes are.
     scheme = choose_scheme(columns, positive, clean, binary=True)
     notes.extend(filter(None, [scheme.reading()]))
     return scheme.abusive(scheme.encode(columns))

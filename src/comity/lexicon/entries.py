@@ -14,7 +14,7 @@ STATUSES = ("proposed", "accepted", "rejected")
 SHORT_POS = {"noun": "n", "verb": "v", "adjective": "a", "adverb": "av"}
 MAX_TERM_LENGTH = 200
 _LONG_POS = {name: pos for pos, short in SHORT_POS.items() for name in (pos, short)}
-_LANGUAGE = re.compile(r"[A-Za-z]{2,8}(-[A-Za-z0-9]{1,8})*")
+_LANGUAGE = re.compile(r"[A-Za-z]{2,3}(-[A-Za-z0-9]{1,8})*")
 _LINK = re.compile(r'[A-Za-z][A-Za-z0-9+.-]*://[^\s\x00-\x20<>"{}|^`\\\ufffe\uffff]{1,1000}')
 
 

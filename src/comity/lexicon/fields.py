@@ -24,12 +24,13 @@ def unescape(cell: str) -> str:
     return _ESCAPED.sub(lambda found: chr(int(found[1], 16)), cell) if "\\" in cell else cell
 
 
-def joined(items: Iterable[str]) -> str:
-    return " | ".join(escape(item).replace("|", "\\u007c") for item in items)
+def joined(items: Iterable[str], marks: str = "|") -> str:
+    escapes = {ord(mark): f"\\u{ord(mark):04x}" for mark in marks}
+    return " | ".join(escape(item).translate(escapes) for item in items)
 
 
-def parted(cell: str) -> tuple[str, ...]:
-    return tuple(unescape(item) for item in cell.split("|") if item.strip())
+def parted(cell: str, marks: str = "|") -> tuple[str, ...]:
+    return tuple(unescape(item) for item in re.split(f"[{marks}]", cell) if item.strip())
 
 
 def categories_in(names: Iterable[str]) -> tuple[str, ...]:

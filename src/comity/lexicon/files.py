@@ -21,6 +21,7 @@ FilePath = str | os.PathLike[str]
 MAX_BYTES = 200 << 20
 TABLES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 WRITTEN = (".xml", ".ttl", *TABLES)
+_HEADING = re.compile(r"texts?|.*_(words|terms|phrases)")
 _UNREAD = (".json", ".jsonld", ".rdf", ".owl", ".nt", ".n3", ".toml", ".xls", ".gz", ".zip")
 
 
@@ -106,6 +107,8 @@ def _from_list(lines: Sequence[str]) -> list[Entry]:
                 entries.append(Entry(line))
     if not entries:
         raise InputError("the file is empty: list a word or phrase on each line")
+    if len(entries) == 1 and entries[0].lemma.count(",") > 1:
+        raise InputError("the words are all on one line: put each on a line of its own")
     return entries
 
 
@@ -121,8 +124,9 @@ def _from_table(path: Path, encoding: str | None, tell: Tell) -> list[Entry]:
     name, *others = [name for name, cells in columns.items() if any(cells)] or columns
     with within(path):
         if not others and not set(map(name_of, columns)).intersection(LEMMA_COLUMNS):
-            is_word = path.suffix.lower() not in (".jsonl", ".parquet")
-            return _from_list([name] * is_word + columns[name])
+            if path.suffix.lower() in (".jsonl", ".parquet") or _HEADING.fullmatch(name_of(name)):
+                return _from_list(columns[name])
+            return _from_list([name, *columns[name]])
         return from_rows(list(columns), zip(*columns.values(), strict=True), tell)
 
 

@@ -74,11 +74,17 @@ def _heading(measure: str, corpus: str) -> str:
 
 def entry_cells(entry: Entry) -> dict[str, str]:
     names = "lemma", "language", "pos", "status", "id"
+    marks = _marks_between_forms(entry.lemma)
     return {name: escape(getattr(entry, name)) for name in names} | {
-        "forms": joined(entry.forms),
-        "irregular": joined(entry.irregular),
+        "forms": joined(entry.forms, marks),
+        "irregular": joined(entry.irregular, marks),
         "probability": shown(entry.probability),
     }
+
+
+def _marks_between_forms(lemma: str) -> str:
+    """People also type commas, which a form has only where its lemma does."""
+    return "|" + "".join(mark for mark in ",;" if mark not in lemma)
 
 
 def sense_cells(sense: Sense) -> dict[str, str]:
@@ -143,8 +149,8 @@ def read_entry(row: Row) -> Entry:
         lemma,
         row.get("language", "").strip().replace("_", "-"),
         unescape(row.get("pos", "")),
-        parted(row.get("forms", "")),
-        parted(row.get("irregular", "")),
+        parted(row.get("forms", ""), _marks_between_forms(lemma)),
+        parted(row.get("irregular", ""), _marks_between_forms(lemma)),
         (read_sense(row, lemma),) if has_sense else (),
         tuple(frequencies),
         number("probability", row.get("probability", "")),
@@ -196,7 +202,7 @@ def _from_hurtlex(row: Row) -> Entry:
     prefix = re.sub("[^a-z].*", "", name.lower(), flags=re.DOTALL)
     return Entry(
         row.get("lemma", ""),
-        "en" if prefix == "simple" else prefix,
+        "en" if prefix == "simple" else prefix * (len(prefix) in (2, 3)),
         row.get("pos", ""),
         senses=(Sense(f"HurtLex {name}: {code}, {level}{stereotype}", kind, (category,)),),
         status="accepted" if level == "conservative" else "proposed",

@@ -25,6 +25,7 @@ from comity.lexicon.keyness import batches, word_table
 from comity.lexicon.marks import Mark
 from comity.lexicon.matcher import Matcher
 from comity.lexicon.spelling import lower
+from comity.text.masking import mask
 
 _CLITICS = ("*", "'s", "’s")  # The matcher reads past these.
 _MOST_SENTENCES = 200  # Examples are chosen from so many of an entry's uses.
@@ -61,7 +62,9 @@ def induce(
         if marks
         else by_keyness(texts, words, flags, min_count)
     )
-    candidates = _unmasked([c for c in candidates if len(c.lemma) <= MAX_TERM_LENGTH], language)
+    candidates = _without_starred(
+        [c for c in candidates if len(c.lemma) <= MAX_TERM_LENGTH], language
+    )
     entries = [_bare_entry(each, language, dictionary) for each in candidates]
     matcher = Matcher(entries)
     found = matcher.find(texts)
@@ -95,10 +98,27 @@ def induce(
         proposed.append(
             replace(entry, senses=tuple(senses), frequencies=counts, probability=share, id=name)
         )
-    return proposed
+    return _without_personal_data(proposed)
 
 
-def _unmasked(candidates: list[Candidate], language: str) -> list[Candidate]:
+def _without_personal_data(entries: list[Entry]) -> list[Entry]:
+    """A lexicon is made to be published. Each side of a form is masked alone, to keep offsets."""
+    examples = [each for entry in entries for sense in entry.senses for each in sense.examples]
+    sides = [side for each in examples for side in (each.text[: each.start], each.text[each.end :])]
+    masked = dict(zip(sides, mask(pl.Series(sides, dtype=pl.String)), strict=True))
+
+    def hidden(each: Example) -> Example:
+        before, after = masked[each.text[: each.start]], masked[each.text[each.end :]]
+        start, end = len(before), len(before + each.form)
+        return replace(each, text=before + each.form + after, start=start, end=end)
+
+    def quoting(sense: Sense) -> Sense:
+        return replace(sense, examples=tuple(map(hidden, sense.examples)))
+
+    return [replace(entry, senses=tuple(map(quoting, entry.senses))) for entry in entries]
+
+
+def _without_starred(candidates: list[Candidate], language: str) -> list[Candidate]:
     """`sh*t` joins `shit`, if that is there too."""
     masked = [each for each in candidates if "*" in each.lemma]
     plain = [each for each in candidates if "*" not in each.lemma]

@@ -28,6 +28,8 @@ from comity.text.normalise import LINK, MENTION, Words, normalise
 _BATCH_CHARACTERS = 4_000_000
 _HARMLESS_EDGES = " \t\r\n*#'-"  # A term that loses anything else, such as `c++`, is another term.
 
+_Term = tuple[int, list[Word], bool]  # Its entry, its words, and whether it is a hashtag.
+
 
 class Matches(NamedTuple):
     """Match `m` is `texts[m]`'s characters from `starts[m]` to `ends[m]`, in the order of reading.
@@ -43,7 +45,8 @@ class Matches(NamedTuple):
 
 
 class Matcher:
-    """Safe to share between threads. A term that ends in `*` matches with any ending.
+    """Safe to share between threads. A term that ends in `*` matches with any ending, and one
+    that starts with `#` only as a hashtag.
 
     `language` is for entries that have none. It brings a dictionary, which gives inflections and
     tells innocent words from misspellings. `distance` is the number of edits allowed, up to 2.
@@ -65,19 +68,20 @@ class Matcher:
         numbers: dict[Word, int] = {}
         steps: dict[tuple[int, int], int] = {}  # A trie: from a state, by a word, to a state.
         finals = []
-        for entry, words in self._terms(language or "", inflect, distance):
+        for entry, words, is_hashtag in self._terms(language or "", inflect, distance):
             state = 0
             for word in words:
                 step = state, numbers.setdefault(word, len(numbers))
                 state = steps.setdefault(step, len(steps) + 1)
-            finals.append((state, entry))
+            finals.append((state, entry, is_hashtag))
         self._vocabulary = Vocabulary(list(numbers), distance)
         edges = np.array([state << 32 | word for state, word in steps] + [1 << 62], np.int64)
         self._targets = edges.argsort() + 1
         self._edges = edges[self._targets - 1]
         self._openings = self._after(np.zeros(len(numbers), np.int64), np.arange(len(numbers)))
         self._goes_on = np.bincount(edges[:-1] >> 32, minlength=len(edges)) > 0
-        states, self._finals = np.array(sorted(set(finals)), np.int64).reshape(-1, 2).T
+        ends = np.array(sorted(set(finals)), np.int64).reshape(-1, 3)
+        states, self._finals, self._hashtags = ends.T
         self._final_bounds = states.searchsorted(np.arange(len(edges) + 1))
 
     def find(self, texts: Sequence[str]) -> Matches:
@@ -109,7 +113,7 @@ class Matcher:
             firsts, lasts = firsts[firsts < lasts] + 1, lasts[firsts < lasts]
         return covered
 
-    def _terms(self, language: str, inflect: bool, distance: int) -> list[tuple[int, list[Word]]]:
+    def _terms(self, language: str, inflect: bool, distance: int) -> list[_Term]:
         terms = [
             (number, term, place == 0)
             for number, entry in enumerate(self.entries)
@@ -142,7 +146,7 @@ class Matcher:
             ]
             if stem != term:
                 words[-1] = words[-1]._replace(way=PREFIX)
-            found.append((number, words))
+            found.append((number, words, stem[: starts[first]].endswith("#")))
         return found
 
     def _search(self, texts: Sequence[str], words: Words) -> Numbers:
@@ -177,6 +181,9 @@ class Matcher:
             walks, places, states = walks[fits], places[fits], states[fits]
             firsts, ways = firsts[walks], np.maximum(ways[walks], way[fits])
             done, finals = _spread(self._final_bounds, states)
+            if len(tags := self._hashtags[finals].nonzero()[0]):
+                bare = tags[~_follow_hash(texts, words, firsts[done[tags]])]
+                done, finals = np.delete(done, bare), np.delete(finals, bare)
             step = np.array([firsts[done], places[done], self._finals[finals], ways[done]])
             if opening and len(done):
                 written = as_written(texts, words, step[0])
@@ -217,6 +224,11 @@ class Matcher:
         wanted = states << 32 | words
         edges = self._edges.searchsorted(wanted)
         return np.where(self._edges[edges] == wanted, self._targets[edges], 0)
+
+
+def _follow_hash(texts: Sequence[str], words: Words, places: Numbers) -> Flags:
+    starts = zip(words.texts_of(places).tolist(), words.starts[places].tolist(), strict=True)
+    return np.array([texts[row].endswith(("#", "＃"), 0, start) for row, start in starts], bool)
 
 
 def _spread(bounds: Numbers, groups: Numbers) -> tuple[Numbers, Numbers]:
