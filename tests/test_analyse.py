@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from browsing import HOSTILE
 
-from comity.analytics.posts import prepare
+from comity.analytics.posts import Reading, prepare
 from comity.cli import main
 from comity.review.erasing import erase
 
@@ -52,25 +52,62 @@ def test_the_planted_bullies_are_found_and_blocking_beats_chance(run):
     assert (outcomes["simulation",]["reached"] < outcomes["random",]["reached"]).all()
 
 
+@pytest.mark.parametrize("through", ["replies", "mentions", "handles"])
+@pytest.mark.parametrize("labels", [(), ("--label-column", "bad")])
+def test_a_plain_community_gets_the_roles_of_the_rules(run, tmp_path, through, labels):
+    everyday = pl.read_csv(POSTS)["text"].unique(maintain_order=True)[:9]
+    insults = {"bully": 2, "aggressor": 1, "normal": 0} | {f"normal{n}": 0 for n in range(20)}
+    rows = [(name, text, False) for name in ("victim", *insults) for text in everyday]
+    rows += [(name, "fuck you", True) for name in insults for _ in range(insults[name])]
+    rows += [("few", "you idiot", True)] * 4 + [(None, "you idiot", True)]
+    posts = pl.DataFrame(rows, ["author", "text", "bad"], orient="row").with_row_index("post_id", 1)
+    if through == "replies":
+        posts = posts.with_columns(parent_id=pl.when("bad").then(1))
+    else:
+        posts = posts.with_columns(text=pl.format("@victim {}", "text"))
+    if through == "handles":
+        posts = posts.with_columns(username="author", author=pl.format("id of {}", "author"))
+    out = run("analyse", table(tmp_path, **posts.to_dict()), *labels)
+    users = pl.read_csv(out / "users.csv").with_columns(pl.col("author").str.strip_prefix("id of "))
+    expected = {
+        (name, 9 + count, count, name.rstrip("0123456789")) for name, count in insults.items()
+    }
+    expected |= {("victim", 9, 0, "normal"), ("few", 4, 4, None)}
+    assert set(users["author", "posts", "flagged", "role"].rows()) == expected
+    assert users.filter("victim")["author"].to_list() == ["victim"]
+
+
+def test_decisions_overrule_scores():
+    scanned = {"text": ["a", "b", "c"], "flagged": [False, True, True], "abusive": [0.1, 0.9, 0.9]}
+    table = pl.DataFrame(scanned | {"decided": [True, False, None]})
+    frame = prepare(table, Reading(decisions="decided")).frame
+    assert frame["flagged"].to_list() == frame["attack"].to_list() == [True, False, True]
+
+
 def test_pseudonyms_cover_every_file(run, tmp_path):
     texts = [
         "@Marigold you idiot",
         "MARIGOLD and Ann Quill are losers #sackmarigold",
         "hi u/zebedee",
+        "Jo and foxglove are idiots",
     ]
     path = table(
         tmp_path,
-        text=[*texts, "mail quill@example.com, idiot"] * 5,
-        author=["Ann Quill", "thistle_9", "Marigold", "thistle_9"] * 5,
+        text=[*texts, "mail quill@example.com, idiot"] * 4,
+        author=["Ann Quill", "thistle_9", "Marigold", "thistle_9", "Jo"] * 4,
+        username=[None, None, "foxglove", None, None] * 4,
+        community=["u_marigold", "garden"] * 10,
         post_id=[f"secret{n}" for n in range(20)],
         parent_id=[None] + ["secret0"] * 19,
-        bad=[1, 1, 0, 1] * 5,
+        bad=[1, 1, 0, 1, 1] * 4,
     )
     (run("analyse", POSTS, "--edges", FOLLOWS) / "mine.csv").touch()
     out = run("analyse", path, "--label-column", "bad", "--pseudonymise")
     written = "".join(file.read_text("utf-8") for file in out.iterdir()).lower()
-    assert not re.findall(r"marigold|quill|thistle|zebedee|secret|user\d\d", written)
-    assert pl.read_csv(out / "users.csv").height == 3
+    assert not re.findall(
+        r"marigold|quill|thistle|zebedee|foxglove|\bjo\b|secret|user\d\d", written
+    )
+    assert pl.read_csv(out / "users.csv").height == 4
     assert (out / "mine.csv").exists()
 
 

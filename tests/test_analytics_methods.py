@@ -13,9 +13,10 @@ from comity.analytics.beliefs import beliefs
 from comity.analytics.blocking import netmelt, netshield
 from comity.analytics.cascades import cascades
 from comity.analytics.circles import louvain
-from comity.analytics.classifier import classify
+from comity.analytics.classifier import classify, follower_gaps, habits
 from comity.analytics.exposure import after_feed, after_parent, feeds
 from comity.analytics.graph import Graph, leading, measures
+from comity.analytics.inputs import accounts_in
 from comity.analytics.intensity import intensity
 from comity.analytics.links import links
 from comity.analytics.opinions import opinions
@@ -175,6 +176,41 @@ def test_neither_answering_back_nor_rare_false_alarms_are_bullying():
     assert attacks(links(posts))["repeated"].to_list() == [True, False]
     friends = labelled(author=["a"] * 300, recipient=["b"] * 300, bad=[1, 1] + [0] * 298).frame
     assert not attacks(links(friends), noise=1)["repeated"].any()
+
+
+@pytest.mark.parametrize(
+    ("text", "targets"),
+    [
+        ("@USER you stupid @ss", ["parent"]),
+        ("@bob is an idiot, and everyone hates him", ["bob"]),
+        ("@bob she is an idiot", []),
+    ],
+)
+def test_whom_a_reply_attacks(text, targets):
+    posts = labelled(
+        text=["hi", text], author=["parent", "a"], post_id=[1, 2], parent_id=["NA", "1"], bad=[0, 1]
+    ).frame
+    assert links(posts).filter("attack")["target"].to_list() == targets
+    assert not cascades(posts)["partial"].any()
+
+
+def test_features_of_accounts():
+    posts = labelled(author=[*"aaaaabbbbb"], text=["lovely"] * 5 + ["awful"] * 5).frame
+    assert habits(posts).sort("author")["sentiment"].sign().to_list() == [1, -1]
+    network = measures(Graph.of(edges("ab cb")))
+    assert follower_gaps(edges("ab"), network).rows() == [("a", -2)]
+    given = {
+        "fans": ["1,200", "35"],
+        "score": ["0,25", "1"],
+        "joined": ["2024-01-01", "2024-01-11"],
+    }
+    assert accounts_in(pl.DataFrame({"author": [*"ab"]} | given)).row(0) == (
+        "a",
+        None,
+        10,
+        1200,
+        0.25,
+    )
 
 
 def test_a_pile_on_takes_three_people_close_in_time():

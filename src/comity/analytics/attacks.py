@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import polars as pl
 
-from comity.analytics.doubt import beyond_doubt, levels
+from comity.analytics.doubt import CLEAR, beyond_doubt, levels
 from comity.analytics.needs import UnavailableError, dated, has
 from comity.analytics.rates import share
 
@@ -45,7 +45,7 @@ def attacks(links: pl.DataFrame, noise: float = 0) -> pl.DataFrame:
 def pile_ons(links: pl.DataFrame) -> pl.DataFrame:
     """Three or more people who attack one within a day, with no pause of over eight hours.
 
-    Without dates, they do so in one match or thread.
+    Without dates, they do so in one match or thread. At least one attack is clear.
     """
     hits = _aimed(links).filter("attack")
     if dated(links):
@@ -60,9 +60,10 @@ def pile_ons(links: pl.DataFrame) -> pl.DataFrame:
         together, when = pl.lit(True), [pl.first("run").alias("place")]
     else:
         raise UnavailableError("the column time or thread_id")
+    several = (pl.n_unique("source") >= PILE_ON) & (pl.max("hostility") >= CLEAR)
     return (
         hits.drop_nulls("run")
-        .filter(pl.col("source").n_unique().over("target", "run") >= PILE_ON)
+        .filter(several.over("target", "run"))
         .group_by("target", "run", maintain_order=True)
         .agg(*when, "index", attackers=pl.n_unique("source"), attacks=pl.len(), together=together)
         .filter("together")
@@ -75,14 +76,15 @@ def targeted(links: pl.DataFrame, pairs: pl.DataFrame, noise: float = 0) -> pl.D
     """A row for everyone who was attacked, whether or not they post.
 
     A `victim` was attacked repeatedly by one person, or by three people in more than a tenth of the
-    messages to them.
+    messages to them, at least once clearly.
     """
     received = (
         _aimed(links).group_by("target").agg(levels(), messages=pl.len(), attacks=pl.sum("attack"))
     )
     by = pairs.group_by("target").agg(attackers=pl.len(), repeat_attackers=pl.sum("repeated"))
     found = received.join(by, on="target").with_columns(share("attacks", "messages"))
-    many = (pl.col("attackers") >= PILE_ON) & (pl.col("low") > 0.1)
+    clear = pl.col("levels").list.max() >= CLEAR
+    many = (pl.col("attackers") >= PILE_ON) & (pl.col("low") > 0.1) & clear
     victim = (pl.col("repeat_attackers") > 0) | (many & beyond_doubt(found, "messages", noise))
     return (
         found.with_columns(victim=victim)

@@ -8,25 +8,26 @@ import polars as pl
 from comity.errors import InputError
 from comity.tables import TEXT_COLUMNS, find_column
 from comity.tables.cells import text_of
-from comity.tables.columns import AUTHOR_COLUMNS, TIME_COLUMNS
+from comity.tables.columns import AUTHOR_COLUMNS, PARENT_COLUMNS, THREAD_COLUMNS, TIME_COLUMNS
 
 USUAL: dict[str, Sequence[str]] = {
     "text": TEXT_COLUMNS,
     "author": (*AUTHOR_COLUMNS, "from", "nickname", "player"),
     "time": (*TIME_COLUMNS, "sent_at"),
     "post_id": "post_id comment_id message_id tweet_id id".split(),
-    "parent_id": "parent_id parent reply_to reply_to_id in_reply_to in_reply_to_id "
-    "in_reply_to_status_id parent_comment_id".split(),
-    "thread_id": "thread_id thread conversation_id conversation link_id topic_id".split(),
+    "parent_id": PARENT_COLUMNS,
+    "thread_id": THREAD_COLUMNS,
     "recipient": "recipient receiver to recipient_id".split(),
     "repost_of": "repost_of retweet_of retweeted_id retweeted_status_id reblog_of".split(),
     "match_id": "match_id game_id session_id match stream_id".split(),
     "community": "community subreddit forum channel board room group server".split(),
     "region": "region country state location".split(),
     "anonymous": "anonymous is_anonymous anon".split(),
+    "handle": "username screen_name handle user_name author_name nickname".split(),
     "display_name": "display_name full_name real_name".split(),
     "language": "language lang language_code locale".split(),
 }
+_THOUSANDS = r"^-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?$"
 _GONE = r"(?i)^(?:[\[(<](?:deleted|removed|unknown)[\])>]|deleted[ _](?:user|account))$"
 
 
@@ -80,7 +81,10 @@ def booleans(column: pl.Series) -> pl.Series:
 
 
 def numbers(column: pl.Series) -> pl.Series:
-    cells = text_of(column).str.strip_chars().str.replace(",", ".", literal=True)
+    """A comma separates thousands where every comma in the column could, and else decimals."""
+    cells = text_of(column).str.normalize("NFKC").str.replace_all(r"[\s']", "")
+    grouped = cells.filter(cells.str.contains(",")).str.contains(_THOUSANDS).all()
+    cells = cells.str.replace_all(",", "" if grouped else ".")
     return cells.cast(pl.Float64, strict=False).fill_nan(None)
 
 

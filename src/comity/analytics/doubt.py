@@ -17,7 +17,7 @@ def noise(posts: pl.DataFrame) -> float:
     False alarms come with near misses: posts that score high and are no attack.
     """
     near_misses = posts.filter(pl.col("score") >= HOSTILE, ~pl.col("attack")).height
-    return min((near_misses + 0.25) / posts.height / _USUAL_NEAR_MISSES, 1)
+    return min((near_misses + 0.05) / posts.height / _USUAL_NEAR_MISSES, 1)
 
 
 def levels() -> pl.Expr:

@@ -1,10 +1,13 @@
 """Follower graphs and labelled accounts, as users' tables hold them."""
 
+from contextlib import suppress
+
 import polars as pl
 
 from comity.analytics.columns import USUAL, accounts_of, booleans, first_of, identifiers, numbers
 from comity.errors import InputError
 from comity.evaluate.values import key_of, listed
+from comity.tables.times import parse_times
 
 SOURCES = "source follower from src follower_id source_id from_id user user_id".split()
 TARGETS = (
@@ -48,12 +51,21 @@ def accounts_in(table: pl.DataFrame) -> pl.DataFrame:
             f"the accounts have the columns {listed(table.columns)}: call that of names author"
         )
     found = {"author": accounts_of(cells.pop(author))}
-    label = first_of(list(cells), ["label", "role", "class", "aggressive"])
+    analysed = ["role"] if "role_from" in cells else []  # In users.csv, the role covers the label.
+    label = first_of(list(cells), [*analysed, "label", "role", "class", "aggressive"])
     found["label"] = _roles(cells.pop(label)) if label else found["author"].clear(table.height)
+    if created := first_of(list(cells), ["created_at", "account_created", "created", "joined"]):
+        with suppress(InputError):
+            times = parse_times(cells.pop(created)).values
+            found["given_age"] = pl.select(
+                (pl.lit(times).max() - times).dt.total_days()
+            ).to_series()
     for name, column in cells.items():
         if not column.dtype.is_nested():
             values = numbers(column).fill_null(booleans(column).cast(pl.Float64))
-            if values.count() == identifiers(column).count() > 0:
+            if key_of(name) == "score":
+                _check_scores(identifiers(column).filter(values.is_null()))
+            if 2 * values.count() > identifiers(column).count():
                 found[f"given_{key_of(name)}"] = values
     accounts = pl.DataFrame(found).drop_nulls("author")
     differing = accounts.filter(pl.col("label").drop_nulls().n_unique().over("author") > 1)
@@ -62,6 +74,11 @@ def accounts_in(table: pl.DataFrame) -> pl.DataFrame:
     return accounts.sort(pl.col("label").is_null(), maintain_order=True).unique(
         "author", keep="first", maintain_order=True
     )
+
+
+def _check_scores(unread: pl.Series) -> None:
+    if len(wrong := unread.filter(unread.str.contains(r"\d"))):
+        raise InputError(f"the accounts' column score holds {listed(wrong)}: write plain numbers")
 
 
 def _roles(column: pl.Series) -> pl.Series:

@@ -7,16 +7,10 @@ from comity.analytics.needs import has
 from comity.analytics.words import HANDLE, OTHERS, YOU
 
 _MOST_MENTIONS = 10
-_NOBODY = [
-    "everyone",
-    "here",
-    "all",
-    "channel",
-    "user",
-    "username",
-    "mention",
-    "anonymized_account",
-]
+_NOBODY = (  # Crowds, placeholders, disguised swearing and times.
+    r"^(?:everyone|here|all|channel|user(?:name)?|mention|anonymized_account"
+    r"|ss(?:holes?|es|hats?)?|\d{1,4}(?:[ap]m|h)?)$"
+)
 _HANDLE_AS_SUBJECT = rf"{HANDLE}(?:['’]s| (?:is|was|has|looks|sounds|should|needs|deserves))\b"
 
 
@@ -71,6 +65,15 @@ def previous_turns(posts: pl.DataFrame) -> pl.Series:
     return found.sort("index")["previous"]
 
 
+def names_of(posts: pl.DataFrame, *columns: str) -> dict[str, str]:
+    """Whose each name in those columns is, in lower case. A later column wins."""
+    names: dict[str, str] = {}
+    for column in columns:
+        pairs = posts.select(name=column, owner=pl.coalesce("author", column)).drop_nulls().unique()
+        names |= {name.lower(): owner for name, owner in pairs.sort("name", "owner").rows()}
+    return names
+
+
 def _author_of(column: str) -> pl.Expr:
     return pl.col("author").gather(pl.col(column))
 
@@ -100,13 +103,12 @@ def _mentions(posts: pl.DataFrame) -> pl.DataFrame:
         .drop_nulls("target")
         .with_columns(pl.col("target").str.replace(r"^(?:@|u/)", ""))
     )
-    authors = posts["author"].drop_nulls().unique().sort()
-    spelled = dict(zip(authors.str.to_lowercase(), authors, strict=True))
+    authors = posts["author"].drop_nulls().unique()
+    spelled = names_of(posts, "author", "handle")
     target, lower = pl.col("target"), pl.col("target").str.to_lowercase()
     known = pl.when(target.is_in(authors.implode())).then(target).otherwise(lower.replace(spelled))
     quoted = pl.col("reposted") & pl.col("index").is_first_distinct()
-    nobody = [name for name in _NOBODY if name not in spelled]
-    return found.filter(~lower.is_in(nobody)).select(
+    return found.filter(~lower.str.contains(_NOBODY) | lower.is_in(list(spelled))).select(
         "index",
         target=known,
         kind=pl.when(quoted).then(pl.lit("repost")).otherwise(pl.lit("mention")),

@@ -20,6 +20,8 @@ from comity.tables.cells import text_of
 from comity.tables.times import parse_times
 
 _NO_ID = ["0", "-1", "NA", "N/A", "NaN", "nan", "null", "NULL", "None"]
+_READERS = {"text": text_of, "anonymous": booleans}
+_READERS |= dict.fromkeys(("author", "handle", "recipient"), accounts_of)
 
 
 @dataclass(frozen=True)
@@ -65,12 +67,13 @@ def prepare(
     if not table.height:
         raise InputError("the table has a header and no posts; check the export that made it")
     found, cells = locate(table.columns, reading.columns), table.to_dict()
+    for role in found.keys() - {"text", "author", *reading.columns}:
+        if cells[found[role]].dtype.is_nested():  # A usual name, for something else.
+            del found[role]
     absent = pl.Series(dtype=pl.String).extend_constant(None, table.height)
     given = {role: cells[found[role]] if role in found else absent for role in USUAL}
     times = parse_times(given.pop("time"), reading.day_first)
-    readers = {"text": text_of, "author": accounts_of, "recipient": accounts_of}
-    readers |= {"anonymous": booleans}
-    frame = pl.DataFrame({role: readers.get(role, identifiers)(given[role]) for role in given})
+    frame = pl.DataFrame({role: _READERS.get(role, identifiers)(given[role]) for role in given})
     frame = frame.with_columns(pl.col("text").fill_null(""), time=times.values)
 
     source: Literal["labels", "scan", "model"]

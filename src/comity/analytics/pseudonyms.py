@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from comity.analytics.links import names_of
 from comity.analytics.words import HANDLE, STOP_WORDS
 from comity.text.masking import mask
 from comity.text.personal import Pseudonyms
@@ -12,7 +13,7 @@ from comity.text.personal import Pseudonyms
 _PEOPLE = ("author", "recipient", "source", "target")
 _IDS = ("post_id", "thread_id", "match_id")
 _FREE_TEXT = ("text", "community", "region")
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}"
+_EVERYDAY_WORDS = sorted(set(STOP_WORDS) - {"bill", "may", "will"})
 _HANDLE, _IN_HASHTAG = re.compile(HANDLE), re.compile(r"#\w*$")
 
 
@@ -33,20 +34,18 @@ def hide_names(posts: pl.DataFrame, others: Iterable[pl.Series], key: Pseudonyms
     A known name is found in any letter case, as a whole word or inside a hashtag.
     """
     accounts = pl.concat([*posts["author", "recipient"], *others]).drop_nulls().unique().sort()
-    shown = posts.select("display_name", pl.coalesce("author", "display_name").alias("owner"))
-    owners = {name.lower(): owner for name, owner in shown.drop_nulls().unique().rows()}
-    owners |= {name.lower(): name for name in accounts}
+    owners = {name.lower(): name for name in accounts}
+    owners |= names_of(posts, "display_name", "author", "handle")
     for name, owner in list(owners.items()):
         for part in name.split()[:4]:
-            owners.setdefault(part, owner)
+            owners.setdefault(part.strip(".,"), owner)
     return pl.DataFrame(_hidden(posts[column], owners, key) for column in _FREE_TEXT)
 
 
 def _hidden(column: pl.Series, owners: dict[str, str], key: Pseudonyms) -> pl.Series:
     name = pl.col("name")
-    long = name.str.len_chars() >= pl.when(name.str.contains(f"[{_UNSPACED}]")).then(2).otherwise(3)
     bare = pl.DataFrame({"name": list(owners)}, {"name": pl.String}).filter(
-        long, ~name.is_in(STOP_WORDS), ~name.str.contains(r"^\d{1,4}$")
+        name.str.len_chars() > 1, ~name.is_in(_EVERYDAY_WORDS), ~name.str.contains(r"^\d{1,4}$")
     )["name"]
     texts = column.drop_nulls().unique()
     lowered = texts.str.replace_all("İ", "I").str.to_lowercase()  # Keeps every offset.
@@ -66,10 +65,9 @@ def _replace(
         start = -1
         while (start := lower.find(name, start + 1)) >= 0:
             end = start + len(name)
-            inside = _joined(lower[start - 1 : start], name[0]) or _joined(
-                name[-1], lower[end:][:1]
-            )
-            if not inside or _IN_HASHTAG.search(lower, max(start - 60, 0), start):
+            before, after = lower[start - 1 : start], lower[end : end + 1]
+            whole = not _joined(before, name[0]) and not _joined(name[-1], after)
+            if whole or (len(name) > 2 and _IN_HASHTAG.search(lower, max(start - 60, 0), start)):
                 spans.append((start, end, name))
     pieces, done = [], 0
     for start, end, name in sorted(spans, key=lambda span: (span[0], -span[1])):

@@ -19,7 +19,7 @@ from comity.cli.options import (
     TimeColumnOption,
 )
 from comity.cli.progress import progress_bar
-from comity.errors import InputError, needs_extra
+from comity.errors import InputError, needs_extra, within
 
 if TYPE_CHECKING:
     import polars as pl
@@ -84,7 +84,6 @@ def command(
         from comity import Detector
         from comity.analytics.posts import Reading, prepare
         from comity.analytics.run import analyse
-        from comity.evaluate.labelled import naming
         from comity.report.community import write_analysis
         from comity.report.folder import ResultFolder
 
@@ -104,7 +103,7 @@ def command(
         labels = label_column or (), positive or ()
         reading = Reading(named, *labels, day_first, detector, rescore=bool(detector))
         table = _read(posts, named.get("text"), encoding, sheet)
-        with naming(posts), progress_bar("Scoring") as progress:
+        with within(posts), progress_bar("Scoring") as progress:
             prepared = prepare(table, reading, progress)
         del table
     analysis = analyse(

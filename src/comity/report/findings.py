@@ -163,9 +163,8 @@ def _roles(_: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]:
         f"{judged:,} of {counted(users.height, 'author')} have the five posts needed for a role."
     )
     if len(aggressors):
-        other = " other" * ("bully" in users["role"])
-        lead = _people(len(aggressors)).replace(" ", f"{other} ")
-        lead += f" posted attacks, with no sign of bullying one person: {_names(aggressors, 3)}."
+        lead = f"{_people(len(aggressors))} clearly posted attacks, with no sign of bullying one"
+        lead += f" person: {_names(aggressors, 3)}."
         yield Finding("people", lead, scope, evidence.where(author=aggressors[0]))
     elif "bully" not in users["role"]:
         yield Finding("people", "Nobody stands out as a bully or an aggressor.", scope)
@@ -189,11 +188,12 @@ def _targeted(top: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]
 
 
 def _pile_ons(top: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]:
+    count = tables["pile_ons"].height
     when = f"starting on {moment(top['start'])}" if "start" in top else f"in {_name(top['place'])}"
     yield Finding(
         "targeted",
-        f"{counted(tables['pile_ons'].height, 'pile-on')}, in which several attacked one person.",
-        f"In the largest, {top['attackers']:,} people attacked {_name(top['target'])}, {when}.",
+        f"{counted(count, 'pile-on')}, in which several attacked one person.",
+        f"{'In the largest, ' * (count > 1)}{top['attackers']:,} people attacked {_name(top['target'])}, {when}.",
         evidence.at(top["index"]),
     )
 

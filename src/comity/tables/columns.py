@@ -20,6 +20,13 @@ TIME_COLUMNS = (
     *("time", "created_at", "timestamp", "created_utc", "datetime", "date", "created"),
     *("posted_at", "published_at"),
 )
+PARENT_COLUMNS = (
+    *("parent_id", "parent", "reply_to", "reply_to_id", "in_reply_to", "in_reply_to_id"),
+    *("in_reply_to_status_id", "parent_comment_id"),
+)
+THREAD_COLUMNS = (
+    *("thread_id", "thread", "conversation_id", "conversation", "link_id", "topic_id", "story_id"),
+)
 HEADER_SEARCH_ROWS = 50
 # The text column's name, or None for a usual one. A tuple is for a table that has no texts, and
 # holds names that its header may have.
