@@ -1,6 +1,7 @@
 """`comity review`."""
 
 import io
+import json
 from contextlib import closing
 
 import polars as pl
@@ -111,3 +112,23 @@ def test_erase_and_invite(review):
     token = review("invite", "--role", "admin").strip().partition("token=")[2]
     with closing(Store("comity-data")) as store, store.read() as db:
         assert accounts.invitation(db, token)["role"] == "admin"
+
+
+def test_a_file_in_many_batches_gives_the_same_as_in_one(review, tmp_path, monkeypatch):
+    rows = [{"text": "gg", "date": "01/02/2024"}] * 5 + [
+        {"text": " "},
+        {"text": "'=1", "user": "bo"},
+    ]
+    rows += [{"text": "noob", "date": "31/01/2024", "decision": "abusive"}]
+    (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    review("import", "in.jsonl")
+    whole = table(review("export")).drop("decided_at")
+    for name in (
+        "review.importing._LARGE_BATCH",
+        "review.frames._ROWS",
+        "text.decoding.BLOCK_BYTES",
+    ):
+        monkeypatch.setattr(f"comity.{name}", 4)
+    assert "Stored 7 items and 1 decision" in review("import", "in.jsonl", "--data", "other")
+    assert table(review("export", "--data", "other")).drop("decided_at").equals(whole)
+    assert whole["time"][0].startswith("2024-02-01") and whole["author"][5] == "bo"

@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import polars as pl
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
@@ -13,7 +14,17 @@ from servers import wait_for
 
 from comity import Detector, Policy
 from comity.errors import InputError
-from comity.review import accounts, decisions, jobs, queue, rescoring, schema, search
+from comity.review import (
+    accounts,
+    decisions,
+    exporting,
+    jobs,
+    lab_data,
+    queue,
+    rescoring,
+    schema,
+    search,
+)
 from comity.review.decisions import ConflictError, Decision
 from comity.review.erasing import erase
 from comity.review.frames import items_frame
@@ -261,3 +272,78 @@ def test_a_job_reports_and_its_process_ends_on_cancel(tmp_path, monkeypatch):
             wait_for(lambda: os.kill(process, 0), 30)
         assert jobs.get_job(store, number).state == "cancelled"
         assert not jobs.job_folder(store, number).exists()
+
+
+def test_a_retry_does_not_reverse_a_correction(filled):
+    abusive, fine = (Decision("mild", verdict, "key:a") for verdict in ("abusive", "fine"))
+    decisions.record(filled, [abusive])
+    decisions.record(filled, [fine._replace(who="m1")])
+    assert decisions.record(filled, [abusive]) == 0 and item(filled, "mild").state == "fine"
+    sent = [each._replace(post_id="grave") for each in (abusive, fine, abusive, abusive)]
+    assert [decisions.record(filled, [each]) for each in sent] == [1, 1, 1, 0]
+
+
+def test_a_change_of_terms_scores_only_the_texts_that_hold_them(filled, detector, monkeypatch):
+    scored, score = [], rescoring.score
+
+    def noting(detector, rows):
+        scored.extend(row.post_id for row in rows)
+        return score(detector, rows)
+
+    monkeypatch.setattr(rescoring, "score", noting)
+    passing = Detector(detector.model, Policy(block=["zorblat"]))
+    add_items(filled, passing, [NewItem("late", "visit z0rblat")])
+    for rules, touched in (
+        ({"allow": ["idiot"], "block": ["recipe"]}, {"mild", "kind", "late"}),
+        ({"allow": ["idiot"]}, {"kind"}),
+        ({"allow": ["idiot"]}, set()),
+        ({"thresholds": {"abusive": 0.99}}, set(found(filled))),
+    ):
+        changed, texts = Detector(detector.model, Policy(**rules)), items_frame(filled)["text"]
+        rescoring.keep_current(filled, changed, "general", None)
+        assert set(scored) == touched
+        assert items_frame(filled)["flagged"].equals(changed.score(texts)["flagged"])
+        scored.clear()
+
+
+def test_a_writer_gets_its_turn_between_batches(tmp_path):
+    def batches():
+        while not stop:
+            with store.write():
+                done.append(time.sleep(0.05))
+
+    with closing(Store(tmp_path)) as store, ThreadPoolExecutor(1) as pool:
+        stop, done = False, []
+        pool.submit(batches)
+        wait_for(lambda: done)
+        before = len(done)
+        with store.write():
+            stop = True
+            assert len(done) - before < 10
+
+
+def test_erasing_reaches_quotes_lab_data_downloads_and_leftovers(tmp_path, detector):
+    calm = [
+        NewItem(f"c{n}", f"thanks for {'abcde'[n % 5] * 2} {'xyzwvut'[n % 7]}o") for n in range(35)
+    ]
+    secret = NewItem("s", "I live in zanzibar", "ana")
+    quote = NewItem("coral", "So do I", context=secret.text)
+    with closing(Store(tmp_path / "data")) as store:
+        add_items(store, detector, [secret, quote, *calm, NewItem("same", calm[0].text, "ana")])
+        texts = [each.text for each in (secret, *calm)]
+        pl.DataFrame({"text": texts, "label": [0, 1] * 18}).write_csv(tmp_path / "set.csv")
+        lab_data.add_data(store, tmp_path / "set.csv", None, None)
+        order = (exporting.KIND, "", "", exporting.export_for_download)
+        number = jobs.start_job(store, *order, what="items", name="all.csv")
+        assert wait_for(lambda: jobs.get_job(store, number).result)["rows"] == 38
+        (killed := store.folder / "upload-1").mkdir()
+        (killed / "in.csv").write_text(secret.text)
+        os.utime(killed, (0, 0))
+
+        assert erase(store, author="ana") == 2
+        add_items(store, detector, [NewItem("late", "Me too", parent_id="s", context=secret.text)])
+        assert pl.read_parquet(store.folder / "lab/*/*.parquet")["text"].to_list() == texts[1:]
+        assert lab_data.list_data(store)[0]["rows"] == 35
+    # The job's process may yet delete SQLite's log, which another test reads.
+    files = [path for path in store.folder.rglob("*.*") if not path.match("review.sqlite-*")]
+    assert not [path for path in files if path.is_file() and b"zanzibar" in path.read_bytes()]

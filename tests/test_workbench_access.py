@@ -88,3 +88,10 @@ def test_odd_input_gets_a_message(site):
     assert "lacks" in client.post("/thresholds", data={"label": "x", "cut": 5}).text
     assert site.server.service.live.policy is None
     assert site.client().post("/login", data={"name": "a" * 20_000}).status_code == 401
+
+
+def test_an_unknown_address_gives_a_person_a_page_and_a_program_json(site):
+    for path in ("/nowhere", "/logout"):
+        page = site.server.client.get(path, headers={"Accept": "text/html"})
+        assert page.status_code == 404 and "<h1>Not found</h1>" in page.text
+    assert site.server.client.get("/v1/nowhere").json()["error"]["status"] == "NOT_FOUND"

@@ -169,7 +169,7 @@ def test_learning_promoting_and_rolling_back(site, browse):
     assert not is_flagged(site, "such a gleep")
     assert_accessible(page)
     page.get_by_role("button", name="Promote").click()
-    expect(page.get_by_text("is now in service")).to_be_visible()
+    expect(page.get_by_text("Model 1 is now in service")).to_be_visible()
     assert is_flagged(site, "such a gleep") and is_flagged(site, "you moron")
     page.get_by_role("button", name="Roll back").click()
     expect(page.get_by_text("The starting model is back")).to_be_visible()

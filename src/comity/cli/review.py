@@ -125,8 +125,14 @@ def invite(
 @contextmanager
 def _open(data: Path, database: str | None, create: bool = False) -> Iterator["Store"]:
     with needs_extra("serve", "The review store"):
+        from sqlalchemy.exc import OperationalError
+
         from comity.review.store import SQLITE_FILE, Store
     if not (create or database or (data / SQLITE_FILE).is_file()):
         raise InputError(f"There is no store in {data}: name the server's folder with --data")
-    with closing(Store(data, database, bulk=True)) as store:
-        yield store
+    try:
+        with closing(Store(data, database, bulk=True)) as store:
+            yield store
+    except OperationalError as error:
+        cause = str(error.orig).partition("\n")[0]
+        raise InputError(f"The store failed ({cause}): mend that, and run this again") from error

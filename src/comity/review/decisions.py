@@ -48,18 +48,25 @@ def decide(store: Store, decision: Decision, user_id: int, seen: int | None) -> 
 def record(store: Store, made: Sequence[Decision], *, only_new: bool = False) -> int:
     """Decisions from a platform or a file. Gives the number that changed something.
 
-    With `only_new`, one that the item has ever had is left out, so that reading an old file again
-    does not reverse later corrections.
+    One that repeats the sender's last is left out, so that a retry does not reverse a correction.
+    With `only_new`, so is any that the item has ever had, for a file may be an old one.
     """
     latest = {decision.post_id: decision for decision in made}
     with store.write() as db:
         named = one_of(db, items.c.post_id, list(latest))
-        source = items.join(decisions) if only_new else STANDING
-        past = sa.select(items.c.post_id, decisions.c.verdict, decisions.c.labels)
-        for post_id, verdict, labels in db.execute(past.select_from(source).where(named)):
-            new = latest.get(post_id)
-            if new and new.verdict == verdict and new.labels.items() <= labels.items():
-                del latest[post_id]
+        past = sa.select(decisions, items.c.post_id, items.c.decision_id).join_from(
+            items, decisions
+        )
+        heard = set()
+        for old in db.execute(past.where(named).order_by(decisions.c.id.desc())).all():
+            if (new := latest.get(old.post_id)) is None:
+                continue
+            own_last = old.who == new.who and old.post_id not in heard
+            if own_last:
+                heard.add(old.post_id)
+            same = new.verdict == old.verdict and new.labels.items() <= old.labels.items()
+            if same and (only_new or own_last or old.id == old.decision_id):
+                del latest[old.post_id]
         found = db.execute(_state.where(named, items.c.state != "erased").order_by(items.c.id))
         changes = [(item, latest[item.post_id]) for item in found if item.post_id in latest]
         if changes:

@@ -35,15 +35,14 @@ def erase(
         gone = {row.post_id for row in found}.union(() if author or days is not None else ids)
         quoting = _quoting(db, gone, {row.text for row in found})
     clear_leftovers(store)
-    if not found and not quoting:
-        return 0
-    # The items go last, so that the same call finishes an erasure that was interrupted.
-    erase_copies(store, [row.id for row in found], gone)
-    _erase_from_lab(store, found)
-    with store.write() as db:
-        db.execute(items.update().where(one_of(db, items.c.id, quoting)).values(context=None))
-    _erase_items(store, [row.id for row in found])
-    _end_work_on(store, found)
+    if found or quoting:
+        # The items go last, so that the same call finishes an erasure that was interrupted.
+        erase_copies(store, [row.id for row in found], gone)
+        _erase_from_lab(store, found)
+        with store.write() as db:
+            db.execute(items.update().where(one_of(db, items.c.id, quoting)).values(context=None))
+        _erase_items(store, [row.id for row in found])
+        _end_work_on(store, found)
     store.checkpoint(wipe=True)
     return len(found)
 

@@ -11,15 +11,16 @@ from typing import Any
 import polars as pl
 
 from comity.detect.detector import Detector
+from comity.errors import InputError
 from comity.review.decisions import Decision, record
 from comity.review.import_table import ImportTable, Layout
-from comity.review.intake import NewItem, Scored, add_items, score
+from comity.review.intake import BATCH, NewItem, Scored, add_items, score
 from comity.review.jobs import Job
 from comity.review.store import Store
 from comity.tables.source import counted
 from comity.tables.spool import Spool
 
-_BATCH = 2000
+_LARGE_BATCH, _MOST_BYTES = 25_000, 32 << 20
 
 
 def import_file(
@@ -37,13 +38,19 @@ def import_file(
         spool = Spool.temporary(store.folder)
         stack.callback(spool.close, keep=False)
         table = ImportTable(path, layout, detector.labels, spool)
-        for part, new, scored in _scored_ahead(detector, _batches(table)):
+        size = BATCH if store.is_shared else _LARGE_BATCH  # Faster, but others would have to wait.
+        for part, new, scored in _scored_ahead(detector, _batches(table, size)):
             own = add_items(store, detector, new, scored)
             outcomes.update(own)
             kept = part.filter(pl.Series(own) != "conflict", pl.col("abusive").is_not_null())
             if made := [_decision(row, detector.labels) for row in kept.iter_rows(named=True)]:
                 decided += record(store, made, only_new=True)
+            if store.is_shared:
+                store.checkpoint()
             report(outcomes.total(), table.rows)
+    if not store.is_sqlite and outcomes["created"] > _LARGE_BATCH:
+        with store.engine.begin() as db:  # Its planner would not know of the rows for a while.
+            db.exec_driver_sql("ANALYZE items")
     notes = table.notes
     if outcomes["exists"]:
         notes.append(f"Already stored: {counted(outcomes['exists'], 'row')}")
@@ -61,12 +68,22 @@ def import_upload(job: Job, upload: str, model: str, policy: str | None, layout:
         job.progress(done / (total or 1), f"{done:,} of {total:,} rows")
 
     job.progress(None, "Reading the file")
-    return import_file(job.store, Detector(model, policy), Path(upload), Layout(**layout), report)
+    detector = Detector(model, policy)
+    try:
+        return import_file(job.store, detector, Path(upload), Layout(**layout), report)
+    except InputError as error:  # The job's title names the file.
+        cause = str(error).removeprefix(f"{upload}: ")
+        raise InputError(cause[0].upper() + cause[1:]) from error
 
 
-def _batches(table: ImportTable) -> Iterator[pl.DataFrame]:
+def _batches(table: ImportTable, size: int) -> Iterator[pl.DataFrame]:
+    waiting: list[pl.DataFrame] = []
     for frame in table:
-        yield from frame.iter_slices(_BATCH)
+        rows = pl.concat([*waiting, frame])
+        ready = rows.height if rows.estimated_size() > _MOST_BYTES else rows.height // size * size
+        yield from rows[:ready].iter_slices(size)
+        waiting = [rows[ready:]]
+    yield from (rows for rows in waiting if rows.height)
 
 
 def _scored_ahead(

@@ -13,12 +13,13 @@ from comity.errors import InputError
 from comity.review.decisions import STANDING
 from comity.review.intake import main_label
 from comity.review.jobs import Job, job_folder
-from comity.review.schema import VERDICTS, decisions, items
+from comity.review.schema import VERDICTS, decisions, items, jobs
 from comity.review.store import Row, Store, last_id
 
 KIND = "learn"
 FEWEST_OF_EACH = 10
 _MOST_CHANGES = 200
+_TRAINED = (jobs.c.kind == KIND) & (jobs.c.state == "done")
 HELD_OUT = items.c.lot % 5 == 0
 DECIDED = (
     sa.select(items.c.id, items.c.text, decisions.c.verdict, decisions.c.labels)
@@ -52,6 +53,7 @@ def learn(job: Job, base: str, model: str, policy: str | None) -> dict[str, Any]
 
     with job.store.read() as db:
         last = last_id(db, decisions)
+        earlier = db.scalar(sa.select(sa.func.count()).where(_TRAINED)) or 0
         query = DECIDED.add_columns(items.c.words, HELD_OUT.label("held")).order_by(decisions.c.id)
         rows = db.execute(query).all()
     taught = [row for row in rows if not row.held]
@@ -67,7 +69,8 @@ def learn(job: Job, base: str, model: str, policy: str | None) -> dict[str, Any]
     train(data, folder, start=base, label_column=columns, report=report)
     job.progress(0.95, "Comparing it with the model in service")
     comparison = compare(held, old, Detector(folder, policy))
-    return {"taught": len(taught), "last_decision": last, "against": model, **comparison}
+    about = {"number": earlier + 1, "taught": len(taught), "last_decision": last, "against": model}
+    return about | comparison
 
 
 def compare(held: Sequence[Row], old: Detector, new: Detector) -> dict[str, Any]:

@@ -54,11 +54,6 @@ def claim(store: Store, user_id: int, item_id: int, states: Sequence[str] = STAT
     return True
 
 
-def anyone_at_work(store: Store) -> bool:
-    with store.read() as db:
-        return bool(db.scalar(sa.select(claims.c.item_id).where(claims.c.expires > time.time())))
-
-
 def skip(store: Store, user_id: int, item_id: int) -> None:
     with store.write() as db:
         db.execute(skips.delete().where(skips.c.user_id == user_id, skips.c.item_id == item_id))
@@ -163,10 +158,10 @@ class _Finder:
         return list(self._db.scalars(query.order_by(items.c.id.desc()).limit(1)))
 
     def _search(self, query: str) -> None:
-        ids = search.ids_holding(self._db, query)
+        ids, self._words = search.narrow(self._db, query)
         if ids is None:
-            self._words = search.holding(query)
-        elif len(ids) <= _FEW_ROWS:
+            return
+        if len(ids) <= _FEW_ROWS:
             self._listed = True
             self._conditions.append(one_of(self._db, items.c.id, ids))
         else:  # A byte for each id, which is looked up without reading the item.

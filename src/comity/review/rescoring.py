@@ -38,7 +38,7 @@ def keep_current(
         _bring_up_to_date(store, detector, lambda fraction, message: None)
         return None
     with suppress(InputError):  # Another worker has just started it.
-        start_job(store, KIND, "Scoring again", "", rescore_all, model=model, policy=policy)
+        start_job(store, KIND, "Updating the scores", "", rescore_all, model=model, policy=policy)
     return list_jobs(store, KIND, 1)[0]
 
 

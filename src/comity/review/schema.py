@@ -80,7 +80,7 @@ items = Table(
     # The queue's filters are in its indexes, so that a rare match is found without reading rows.
     Index("items_by_score", "state", "score", "id", "language", "labels"),
     Index("items_by_doubt", "state", "doubt", "id", "language", "labels"),
-    Index("items_by_author", "author", "state", "score"),
+    Index("items_by_author", "author", "state", "score", "id", "language", "labels"),
     Index("items_by_language", "language", "state", "id", "score", "doubt", "labels"),
     Index("items_quoting", "parent_id", sqlite_where=_QUOTING, postgresql_where=_QUOTING),
 )

@@ -17,6 +17,7 @@ from comity.text.normalise import normalise
 
 PART = 50_000
 MOST_LISTED = {"sqlite": 50_000, "postgresql": 5_000}
+_SHORT = 3  # Such a word begins too many others to be worth looking up beside a longer one.
 _LONGEST = 50_000  # Characters indexed of one text. PostgreSQL has a limit.
 
 
@@ -29,18 +30,18 @@ def words_of(texts: Sequence[str]) -> list[str]:
     return [run[start:end][:_LONGEST].rstrip() for start, end in pairwise(starts)]
 
 
-def holding(query: str) -> sa.ColumnElement[bool]:
-    """Items that have a word beginning with each word of `query`. It uses no index."""
-    spaced = " " + items.c.words
-    return sa.and_(*(spaced.contains(f" {word}", autoescape=True) for word in _words(query)))
+def narrow(db: sa.Connection, query: str) -> tuple[list[int] | None, sa.ColumnElement[bool]]:
+    """For the items that have a word beginning with each word of `query`: ids, and a condition.
 
-
-def ids_holding(db: sa.Connection, query: str) -> list[int] | None:
-    """Their ids; or None if they are so many that `holding` soon finds a page of them."""
-    if not (words := _words(query)):
-        return []
+    The ids are None if they are so many that the condition alone soon finds a page of them.
+    """
+    if not (words := words_of([query[:200]])[0].split()):
+        return [], sa.true()
+    telling = [word for word in words if len(word) > _SHORT] or words
     find = _in_sqlite if db.dialect.name == "sqlite" else _in_postgresql
-    return find(db, words, MOST_LISTED[db.dialect.name])
+    ids = find(db, telling, MOST_LISTED[db.dialect.name])
+    spaced, left = " " + items.c.words, {*words} - {*(() if ids is None else telling)}
+    return ids, sa.and_(True, *(spaced.contains(f" {word}", autoescape=True) for word in left))
 
 
 def index(db: sa.Connection, first: int) -> None:
@@ -96,7 +97,3 @@ def _in_postgresql(db: sa.Connection, words: list[str], most: int) -> list[int] 
             break
     db.exec_driver_sql("SET LOCAL enable_seqscan = DEFAULT")
     return None if len(found) > most else found
-
-
-def _words(query: str) -> list[str]:
-    return words_of([query[:200]])[0].split()

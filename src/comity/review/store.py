@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -25,13 +26,15 @@ _PRAGMAS = [
     f"journal_size_limit={16 << 20}",
 ]
 _BULK_PRAGMAS = ["cache_size=-200000", "wal_autocheckpoint=60000", "journal_size_limit=-1"]
+_PATIENCE = 60
 _WRITE_LOCK = int.from_bytes(b"comity")
 
 
 class Store:
     """Opens the database and migrates it. `folder` also holds uploads and trained models.
 
-    `bulk` spends memory on writing many rows, which a server's worker cannot spare.
+    `bulk` spends memory on writing many rows, which a server's worker cannot spare. `is_shared`
+    says whether another process, such as a server, may have had the store open already.
     """
 
     def __init__(
@@ -41,6 +44,7 @@ class Store:
         self._bulk, self._turnstile = bulk, FileLock(self.folder / "review.lock")
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.is_shared = bool(url) or (self.folder / f"{SQLITE_FILE}-wal").exists()
             self.engine = _postgresql(url) if url else _sqlite(self.folder / SQLITE_FILE, bulk)
             with self.write() as db:
                 config = Config(attributes={"connection": db})
@@ -78,9 +82,15 @@ class Store:
 
     def checkpoint(self, wipe: bool = False) -> None:
         """Copy SQLite's log to its file, or the next writer has to. `wipe` also empties the log."""
-        if self.is_sqlite:
-            with self.read() as db:
-                db.exec_driver_sql(f"PRAGMA wal_checkpoint({'TRUNCATE' if wipe else 'PASSIVE'})")
+        if not self.is_sqlite:
+            return
+        order = f"PRAGMA wal_checkpoint({'TRUNCATE' if wipe else 'PASSIVE'})"
+        deadline = time.monotonic() + _PATIENCE
+        with self.read() as db:
+            while db.exec_driver_sql(order).scalar() and wipe:  # Another process is at it.
+                if time.monotonic() > deadline:
+                    raise InputError("Another program keeps the store busy: end it, and try again")
+                time.sleep(0.05)
 
     def close(self) -> None:
         if self._bulk:
@@ -115,7 +125,7 @@ def _sqlite(path: Path, bulk: bool) -> sa.Engine:
         path.touch(mode=0o600)
     engine = sa.create_engine(
         sa.URL.create("sqlite", database=str(path)),
-        connect_args={"isolation_level": None, "timeout": 60},
+        connect_args={"isolation_level": None, "timeout": _PATIENCE},
         hide_parameters=True,
         pool_use_lifo=True,
         max_overflow=-1,

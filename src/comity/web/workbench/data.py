@@ -1,6 +1,7 @@
 """Uploading, downloading and erasing items."""
 
 from typing import Annotated, Literal
+from urllib.parse import urlencode
 
 import sqlalchemy as sa
 from fastapi import Form, HTTPException, Response, UploadFile
@@ -62,7 +63,8 @@ def upload(visit: Admin, form: Annotated[Upload, Form()]) -> Response:
         order = (_KIND, f"Importing {path.name}", visit.user.name)
         work = "comity.review.importing:import_upload"
         start_job(visit.store, *order, work, upload=path, layout=layout, **in_service(visit))
-    return visit.redirect("/data")
+    typed = {name: value for name, value in given.items() if value}  # To show again if it fails.
+    return visit.redirect(f"/data?{urlencode(typed)}".rstrip("?"))
 
 
 @router.post("/data/export")

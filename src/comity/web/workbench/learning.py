@@ -58,13 +58,13 @@ def start(visit: Moderator) -> Response:
 def promote(visit: Admin, job_id: int) -> Response:
     visit.live.refresh()
     before = learnt_by(visit, visit.live.model)
-    if before != _model(visit, job_id):
+    if before != (job := _model(visit, job_id)):
         visit.live.use_model(learning.model_folder(visit.store, job_id))
         promotion = {"before": before and before.id, "who": visit.user.name, "time": time.time()}
         with visit.store.write() as db:
             earlier = get_setting(db, _PROMOTIONS, []) if before else []
             set_setting(db, _PROMOTIONS, [*earlier, promotion])
-    return visit.redirect(f"/learning?model={job_id}", f"Model {job_id} is now in service.")
+    return visit.redirect(f"/learning?model={job_id}", f"{_name(job)} is now in service.")
 
 
 @router.post("/learning/rollback")
@@ -74,21 +74,24 @@ def roll_back(visit: Admin) -> Response:
         promotions, before = get_setting(db, _PROMOTIONS, []), None
     while promotions and not before:
         job = get_job(visit.store, promotions.pop()["before"] or 0)
-        before = job.id if job and _has_model(visit, job) else None
-    visit.live.use_model(learning.model_folder(visit.store, before) if before else None)
+        before = job if job and _has_model(visit, job) else None
+    visit.live.use_model(before and learning.model_folder(visit.store, before.id))
     with visit.store.write() as db:
         set_setting(db, _PROMOTIONS, promotions)
-    name = f"Model {before}" if before else "The starting model"
-    return visit.redirect("/learning", f"{name} is back in service.")
+    return visit.redirect("/learning", f"{_name(before)} is back in service.")
 
 
 @router.post("/learning/{job_id}/delete")
 def delete(visit: Admin, job_id: int) -> Response:
     visit.live.refresh()
-    if _model(visit, job_id) == learnt_by(visit, visit.live.model):
+    if (job := _model(visit, job_id)) == learnt_by(visit, visit.live.model):
         raise InputError("That model is in service: roll back first")
     shutil.rmtree(learning.model_folder(visit.store, job_id).parent)
-    return visit.redirect("/learning", f"Model {job_id} is deleted.")
+    return visit.redirect("/learning", f"{_name(job)} is deleted.")
+
+
+def _name(job: JobRecord | None) -> str:
+    return f"Model {job.result['number']}" if job else "The starting model"
 
 
 def _has_model(visit: Visit, job: JobRecord) -> bool:

@@ -87,7 +87,7 @@ def upgrade() -> None:
         Column("context", Text),
         Index("items_by_score", "state", "score", "id", "language", "labels"),
         Index("items_by_doubt", "state", "doubt", "id", "language", "labels"),
-        Index("items_by_author", "author", "state", "score"),
+        Index("items_by_author", "author", "state", "score", "id", "language", "labels"),
         Index("items_by_language", "language", "state", "id", "score", "doubt", "labels"),
         Index("items_quoting", "parent_id", sqlite_where=_QUOTING, postgresql_where=_QUOTING),
     )
