@@ -45,6 +45,7 @@ class Manifest:
     labels measured in each language; the others score None there, unless they are in `always`.
     `positive` and `negative` are the values that a binary target had in the training file.
     `perspective_scale` holds the knots, ours and theirs, of a map onto Perspective's scores.
+    A text of over `long_text` words is also scored in stretches.
     """
 
     name: str
@@ -63,6 +64,7 @@ class Manifest:
     second_reading: SecondReading | None = None
     kind: str = "compact"
     perspective_scale: list[list[float]] = field(default_factory=list)
+    long_text: int | None = None
 
     def __post_init__(self) -> None:
         floor = self.second_reading.floor if self.second_reading else 0.5

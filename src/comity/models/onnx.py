@@ -10,6 +10,7 @@ import numpy as np
 import onnxruntime
 
 from comity.arrays import Floats
+from comity.models.stopping import checkpoint
 
 
 class Encoder:
@@ -29,6 +30,7 @@ class Encoder:
         self._session._model_bytes = None  # A second copy, kept only for that fallback.
 
     def __call__(self, ids: list[int]) -> Floats:
+        checkpoint()
         logits: Floats = self._session.run(None, {"ids": np.array([ids], np.int64)})[0][0]
         return logits
 

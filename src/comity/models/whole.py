@@ -17,6 +17,7 @@ Scorer = Callable[[Sequence[str]], Floats]  # A row of logits for each text, a c
 _TELLING_DROP = 0.5  # In logits: the least that a word of a text that is not decisive must weigh.
 _SHARE_OF_TOP = 0.5
 _MOST_STRETCHES, _STRETCHES_AT_ONCE = 50, 64
+_STRETCH, _STRIDE = 24, 12  # In words, for scoring a long text.
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,12 @@ class WholeTexts(Model):
 
     def predict(self, texts: Sequence[str], words: Words, explain: bool = False) -> Reading:
         logits = np.full((len(texts), len(self.manifest.outputs)), EMPTY_LOGIT, np.float32)
-        if len(rows := np.flatnonzero(np.diff(words.firsts))):
+        lengths = np.diff(words.firsts)
+        if len(rows := np.flatnonzero(lengths)):
             logits[rows] = self._logits([texts[row] for row in rows.tolist()])
+        if self.manifest.long_text and self.main is not None:
+            for row in np.flatnonzero(lengths > self.manifest.long_text).tolist():
+                logits[row] = np.maximum(logits[row], self._worst_stretch(texts[row], words, row))
         return Reading(logits, np.zeros(len(texts), np.int32), texts, words)
 
     def weigh_words(self, prediction: Prediction, flagged: Flags) -> Floats:
@@ -63,6 +68,17 @@ class WholeTexts(Model):
                     marked = np.where(shares >= _SHARE_OF_TOP, shares * strengths[row], 0)
                     weights[place] = np.maximum(weights[place], marked)
         return weights
+
+    def _worst_stretch(self, text: str, words: Words, row: int) -> Floats:
+        """Calm words dilute an insult. But of many stretches, some look bad by chance, so the odds
+        of the worst are divided by the number of different ones that fit side by side."""
+        first, end = words.firsts[row : row + 2]
+        starts = np.arange(first, end - _STRIDE, _STRIDE)
+        lasts = np.minimum(starts + _STRETCH, end) - 1
+        places = map(slice, words.starts[starts], words.ends[lasts])
+        stretches = list({text[place] for place in places})
+        chances = max(len(stretches) * _STRIDE / _STRETCH, 1)
+        return np.asarray(self._logits(stretches).max(axis=0) - np.log(chances), np.float32)
 
     def _stretches(self, reading: Reading, rows: Flags) -> Iterator[tuple[int, range]]:
         """Runs of words, each with its row. Of a long text, only the worst are worth the work."""

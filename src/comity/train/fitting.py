@@ -3,16 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 
+import numpy as np
+
 from comity.evaluate.labelled import Labelled
 from comity.evaluate.measure import Report
 from comity.models.folder import Files
 from comity.models.kinds import open_model
 from comity.models.manifest import Calibration, Manifest
 from comity.models.model import Model
+from comity.text.normalise import normalise
 from comity.train.calibration import tune, usual_threshold
 from comity.train.dataset import main_label
 from comity.train.settings import check_start, settings_of, trainer_of
 from comity.types import UNKNOWN_LANGUAGE
+
+_LONG_TEXT, _SAMPLE = 200, 2000  # In words, and in texts.
+_WINDOWED = ("compact", "char-cnn", "word-cnn", "bilstm", "transformer")
 
 
 @dataclass(frozen=True)
@@ -59,10 +65,18 @@ def fit_model(
     check_start(kind, start)
     job = Job(training, held, manifest_of(name, kind, training), seed, start, report)
     contents = trainer.fit(job, chosen)
-    model = open_model(Files(job.manifest, contents))
-    return Fitted(
-        tune(model, held) if held.texts else model, contents, asdict(chosen), job.sections
-    )
+    model = finished(open_model(Files(job.manifest, contents)), job)
+    return Fitted(model, contents, asdict(chosen), job.sections)
+
+
+def finished(model: Model, job: Job) -> Model:
+    """Calibrated, and told which texts are far longer than those that it learnt from."""
+    model = tune(model, job.held) if job.held.texts else model
+    if model.manifest.kind in _WINDOWED:
+        return model
+    sample = job.training.texts[:: len(job.training.texts) // _SAMPLE + 1]
+    usual = int(np.quantile(np.diff(normalise(sample).firsts), 0.95))
+    return model.with_manifest(replace(model.manifest, long_text=max(usual, _LONG_TEXT)))
 
 
 def manifest_of(name: str, kind: str, data: Labelled) -> Manifest:

@@ -12,8 +12,7 @@ from comity.evaluate.labelled import Labelled
 from comity.evaluate.measure import Report
 from comity.models.kinds.linear import Linear
 from comity.models.whole import WholeTexts
-from comity.train.calibration import tune
-from comity.train.fitting import Fitted, Job, manifest_of
+from comity.train.fitting import Fitted, Job, finished, manifest_of
 from comity.train.kinds import stream
 from comity.train.settings import filled
 
@@ -57,10 +56,8 @@ def fit_online(
     scorer = _Scorer(job, chosen)
     texts, targets = stream.in_order(job, chosen.order)
     section = stream.prequential_section(scorer.learn(texts, targets), targets, job.manifest.target)
-    model = WholeTexts(job.manifest, scorer)
-    return Fitted(
-        tune(model, held) if held.texts else model, {}, asdict(chosen), {stream.TITLE: section}
-    )
+    model = finished(WholeTexts(job.manifest, scorer), job)
+    return Fitted(model, {}, asdict(chosen), {stream.TITLE: section})
 
 
 class _Scorer:
