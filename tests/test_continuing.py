@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from comity import Detector
-from comity.errors import InputError
+from comity.errors import ComityError
 from comity.evaluate import evaluate
 from comity.train import train
 
@@ -12,6 +12,7 @@ OPENINGS = ["well", "honestly", "today", "I think", "they say", "look", "so", "m
 SUBJECTS = ["the match", "this map", "our team", "that song", "the update", "my garden", "lunch"]
 ENDINGS = ["was fine", "starts at noon", "needs more work", "looks new", "is over", "went well"]
 ELSEWHERE = ["you are a worthless idiot", "I will kill you", "तू एक नंबर का हरामी है", "ćuti, budalo"]
+pytestmark = pytest.mark.usefixtures("short_training")
 
 
 def sentences(count, seed, word=None):
@@ -101,6 +102,36 @@ def test_other_classes_get_a_new_model_from_the_old_network(tmp_path):
     assert Detector(tmp_path / "again").check("so lunch zorblat is over").flagged
 
 
-def test_settings_are_refused_where_they_would_do_nothing(adapted, tmp_path):
-    with pytest.raises(InputError, match="drop --set"):
-        train(adapted[0] / "d.csv", tmp_path / "m", start="general", settings={"epochs": 2})
+def test_a_setting_trains_the_network_and_keeps_the_meaning_of_the_labels(tmp_path):
+    rows = [(text, 1) for text in sentences(30, 5)]
+    rows += [(text, 0) for text in sentences(30, 6, "zorblat")]
+    data, notes = write(tmp_path / "d.csv", rows), []
+    train(data, tmp_path / "first", start="general", positive="0", augment=True, tell=notes.append)
+    assert any("by a correction" in note for note in notes)
+    trained = train(data, tmp_path / "second", start=tmp_path / "first", settings={"epochs": 2})
+    assert any("from the network of general+d, as --set" in note for note in trained.notes)
+    assert (trained.manifest.labels, trained.manifest.second_reading) == (("abusive",), None)
+    texts = ["so lunch zorblat is over", "so lunch is over"]
+    for model in ("first", "second"):
+        assert Detector(tmp_path / model).score(texts)["flagged"].to_list() == [True, False]
+
+
+def test_validation_rows_that_were_learnt_are_reported(tmp_path):
+    data = write(tmp_path / "d.csv", [("you idiot", 0), ("zorblat", 1), ("", 1)])
+    notes = train(data, tmp_path / "model", start="general", val=data).notes
+    assert "1 row with an empty text" in notes[0]
+    assert "Overlap: 2 held-out rows" in notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"unlabelled": "more.csv"}, "drop --unlabelled"),
+        ({"settings": {"epoch": 2}}, "no setting 'epoch'"),
+        ({"start": "genral"}, "not a model folder.*--kind transformer"),
+        ({"kind": "linear"}, "cannot start from another"),
+    ],
+)
+def test_what_cannot_be_gone_on_from_is_refused(adapted, tmp_path, options, message):
+    with pytest.raises(ComityError, match=message):
+        train(adapted[0] / "d.csv", tmp_path / "m", **{"start": "general"} | options)

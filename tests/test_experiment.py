@@ -1,3 +1,4 @@
+import os
 import random
 import subprocess
 import sys
@@ -34,6 +35,11 @@ def posts(count, seed=0):
             "author": f"user{rng.randrange(40)}",
             "time": 1_700_000_000 + 3600 * row,
         }
+
+
+@pytest.fixture
+def few_resamples(monkeypatch):
+    monkeypatch.setattr("comity.experiment.cells.RESAMPLES", 40)
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +98,7 @@ def test_each_split_keeps_its_promise(folder):
         assert set(trial.training.targets.ravel()) == {0, 1}
 
 
-def test_the_table_has_every_line_and_figures_that_fit_its_matrices(folder):
+def test_the_table_has_every_line_and_figures_that_fit_its_matrices(folder, few_resamples):
     results = run(
         folder,
         """
@@ -131,7 +137,7 @@ def test_the_table_has_every_line_and_figures_that_fit_its_matrices(folder):
     assert "a, few-shot" in str(results)
 
 
-def test_river_models_and_a_starting_model_take_part(folder):
+def test_river_models_and_a_starting_model_take_part(folder, few_resamples):
     config = """
         data = "a.csv"
         protocols = "joint"
@@ -143,6 +149,19 @@ def test_river_models_and_a_starting_model_take_part(folder):
     means = run(folder, config).table.filter(tested_on="mean")
     assert means["kind"].to_list() == ["hoeffding-tree", "compact"]
     assert means["accuracy"][1] > 0.85
+
+
+def test_a_kinds_files_are_found_beside_the_config_and_a_change_is_noticed(folder):
+    (folder / "config.toml").write_text(
+        'data = "a.csv"\n[kinds.ensemble]\n'
+        'members = ["linear", {kind = "trees", word_lists = ["rude.txt"]}]'
+    )
+    versions = []
+    for moment in (1, 1, 2):
+        (folder / "rude.txt").write_text("idiot\n")
+        os.utime(folder / "rude.txt", (moment, moment))
+        versions.append(read_config(folder / "config.toml").contenders["ensemble"])
+    assert versions[0] == versions[1] != versions[2]
 
 
 def test_a_killed_run_goes_on_and_a_changed_one_starts_afresh(folder):

@@ -6,11 +6,10 @@ from functools import cache
 import numpy as np
 import polars as pl
 import pytest
-import torch
 from tiny_encoder import tiny_encoder
 from toy_rows import CLASSES, WORDS, rows, save
 
-from comity import Detector
+from comity import Detector, Policy
 from comity.batch import scan
 from comity.errors import ModelError
 from comity.evaluate import evaluate
@@ -33,16 +32,7 @@ QUICK = {
     "ensemble": {"members": ["linear", "stream"]},
 }
 TEXTS = [*rows(18, seed=2)["text"], "", "?", "🙂", "\ud83d", "we all went home " * 40 + "moron"]
-
-
-@pytest.fixture(scope="module", autouse=True)
-def small():
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("comity.train.kinds.compact._FEWEST_STEPS", 120)
-        yield
-    torch.set_num_threads(threads)
+pytestmark = pytest.mark.usefixtures("short_training")
 
 
 @pytest.fixture(scope="module")
@@ -126,10 +116,25 @@ def test_spans_mark_the_abusive_word(kind, home):
         assert all(span.text == result.text[span.start : span.end] for span in result.spans)
 
 
-def test_the_end_of_a_long_text_is_read(kind, home):
-    calm = "the match was long today " * 1000
-    plain, rude = scores(Detector(trained(kind, home, "label")), [calm, calm + "idiot moron " * 3])
-    assert rude > plain
+def test_abuse_is_found_anywhere_in_a_long_text(kind, home):
+    calm, rude = "the match was long today " * 200, "you idiot moron idiot " * 2
+    texts = [calm, rude + calm, calm + rude + calm, calm + rude]
+    plain, *others = Detector(trained(kind, home, "label")).check_many(texts)
+    for result in others:
+        assert result.flagged
+        assert result.scores["abusive"] > plain.scores["abusive"]
+
+
+def test_a_policy_allows_and_blocks(kind, home):
+    detector = Detector(trained(kind, home, "label"), Policy(allow=["moron"], block=["match"]))
+    texts = [
+        "we all went home moron",
+        "and we all went home idiot moron",
+        "the match was long today",
+    ]
+    results = list(detector.check_many(texts))
+    assert [result.flagged for result in results] == [False, True, True]
+    assert not any("moron" in span.text for result in results for span in result.spans)
 
 
 def test_it_scans(kind, home, tmp_path):

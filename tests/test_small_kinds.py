@@ -100,6 +100,27 @@ def test_linear_and_stream_score_on_a_bare_install(data, tmp_path):
     ]
 
 
+@pytest.mark.parametrize("column", ["label", "kind"])
+@pytest.mark.parametrize("kind", ["linear", "stream", "trees"])
+def test_a_long_text_is_scored_in_stretches_too(tmp_path, kind, column):
+    calm = rows(900, seed=7).filter(kind="none")["text"]
+    padding = pl.Series([" ".join(calm.sample(row % 4, seed=row)) for row in range(600)])
+    data = save(rows(600).with_columns(pl.col("text") + " " + padding), tmp_path / "data.csv")
+    chosen = FEW_TREES if kind == "trees" else {}
+    trained = train(data, tmp_path / "model", kind=kind, label_column=column, settings=chosen)
+    half = " ".join(calm[:60])
+    texts = [f"{half} {half}", f"{half} moron idiot {half}"]
+    plain, rude = Detector(trained.path).check_many(texts)
+    assert (plain.flagged, rude.flagged) == (False, True)
+    assert all("moron" in span.text or "idiot" in span.text for span in rude.spans)
+
+
+def test_texts_as_long_as_those_in_training_are_scored_whole(parts):
+    long = replace(parts[0], texts=[f"{text} " * 60 for text in parts[0].texts])
+    assert fit_model(*parts, "stream").model.manifest.long_text == 200
+    assert fit_model(long, parts[1], "stream").model.manifest.long_text == 360
+
+
 def test_a_stream_scores_each_row_before_it_learns_it(parts):
     texts, targets = parts[0].texts, parts[0].targets
     whole, stepwise = (stream.Learner(targets.shape[1], stream.Settings()) for _ in range(2))
@@ -124,7 +145,7 @@ def test_a_stream_goes_on_from_an_earlier_model(data, tmp_path):
     model = tmp_path / "model"
     assert "Prequential results" in card(train(data, model, kind="stream"))
     later = rows(90, seed=3).with_columns(pl.col("text").str.replace("idiot|moron", "walrus"))
-    train(save(later, tmp_path / "later.csv"), model, kind="stream", start=model)
+    train(save(later, tmp_path / "later.csv"), model, start=model)
     texts = ["the walrus went home", "the moron went home", "we all went home"]
     assert Detector(model).score(texts)["flagged"].to_list() == [True, True, False]
     for options, message in [

@@ -20,6 +20,8 @@ from comity.train.calibration import calibrate, choose_threshold, usual_threshol
 from comity.train.dataset import hold_out
 
 WITHOUT = "import sys; sys.modules.update(torch=None, sklearn=None); "
+SHORT = "from comity.train.kinds import compact; compact._FEWEST_STEPS = 120; "
+pytestmark = pytest.mark.usefixtures("short_training")
 
 
 def comity(*arguments, prelude=""):
@@ -74,7 +76,7 @@ def test_the_seed_decides_every_byte(binary, data, tmp_path):
     def content(folder):
         return {path.name: path.read_bytes() for path in folder.iterdir()}
 
-    done = comity("train", data, "-o", tmp_path / "same")
+    done = comity("train", data, "-o", tmp_path / "same", prelude=SHORT)
     assert "Training a binary model on 216 rows" in done.stderr
     assert "Macro-F1" in done.stdout
     assert content(tmp_path / "same") == content(binary)

@@ -23,6 +23,7 @@ from comity.train.neural.ready import wrap
 DATA = rows(120)
 TEXTS = ["we walked home", "the idiot was late again", "a park"]
 QUICK = {"epochs": 1, "fewest_steps": 60, "rate": 0.005}
+pytestmark = pytest.mark.usefixtures("short_training")
 
 
 @pytest.fixture(autouse=True)
@@ -35,10 +36,7 @@ def asked(monkeypatch):
         raise OSError("The hub is out of reach")
 
     monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield names
-    torch.set_num_threads(threads)
+    return names
 
 
 @pytest.fixture(scope="module")
@@ -107,6 +105,7 @@ def test_what_cannot_be_used_is_refused(encoder, tmp_path, asked):
         (None, {}, "give --from"),
         (tmp_path / "missing", {}, "no such folder"),
         (tmp_path, {}, "no config.json"),
+        ("general", {}, "finished Comity model"),
         (encoder, {"wrap": True}, "is no classifier"),
         (encoder, {"layers": 3}, "has 2 layers"),
         ("someone/encoder", {}, "out of reach"),

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from comity.cli.options import EncodingOption, TextColumnOption
+from comity.cli.options import EncodingOption, SeedOption, TextColumnOption
 from comity.cli.progress import progress_bar
 from comity.errors import needs_extra
 
@@ -17,7 +17,7 @@ def command(
     output: Annotated[Path, Option("--output", "-o", help="The encoder folder to write.")],
     text_column: TextColumnOption = None,
     encoding: EncodingOption = None,
-    seed: Annotated[int, Option(help="The same seed gives the same encoder.")] = 0,
+    seed: SeedOption = 0,
     settings: Annotated[
         list[str] | None, Option("--set", help="A setting, as epochs=5. Repeatable.")
     ] = None,

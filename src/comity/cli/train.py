@@ -12,6 +12,7 @@ from comity.cli.options import (
     LabelColumnOption,
     LanguageColumnOption,
     PositiveOption,
+    SeedOption,
     TextColumnOption,
 )
 from comity.cli.progress import progress_bar
@@ -25,7 +26,9 @@ def command(
         Path | None,
         Argument(help="A table of texts and their labels. A ready transformer needs none."),
     ] = None,
-    kind: Annotated[str, Option(help=f"One of {', '.join(KINDS)}.")] = "compact",
+    kind: Annotated[
+        str | None, Option(help=f"One of {', '.join(KINDS)}. Default: compact, or that of --from.")
+    ] = None,
     text_column: TextColumnOption = None,
     label_column: LabelColumnOption = None,
     positive: PositiveOption = None,
@@ -38,7 +41,7 @@ def command(
     val: Annotated[
         Path | None, Option(help="Rows to calibrate on. Without it, some of DATA is held out.")
     ] = None,
-    seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
+    seed: SeedOption = 0,
     start: Annotated[
         str | None, Option("--from", help="A model to adapt, or a transformer's encoder.")
     ] = None,
@@ -62,6 +65,8 @@ def command(
     if data is None:
         if kind != "transformer":
             raise InputError("Training needs a labelled table: comity train DATA -o FOLDER")
+        if label_column or positive or clean or label or val or augment or unlabelled:
+            raise InputError("Those options need a labelled table: add DATA, or drop them")
         with needs_extra("train", "Wrapping a classifier"):
             from comity.train.neural.ready import wrap
         print(f"Wrote the model and its card, README.md, to {wrap(start, output, chosen)}")

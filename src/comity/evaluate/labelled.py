@@ -15,9 +15,9 @@ from comity.evaluate.scheme import Scheme, choose_scheme
 from comity.evaluate.values import Values, key_of, listed, read_values
 from comity.features.numbers import with_numbers
 from comity.tables import find_column, read_table
-from comity.tables.cells import text_of
+from comity.tables.cells import check_lengths, text_of
 from comity.tables.source import counted
-from comity.types import MAX_TEXT_BYTES, UNKNOWN_LANGUAGE
+from comity.types import UNKNOWN_LANGUAGE
 
 FilePath = str | os.PathLike[str]
 Names = str | Sequence[str] | None
@@ -119,9 +119,8 @@ def read_sheet(
     table = read_table(path, text_column=text_column, encoding=encoding)
     cells = table.frame.to_dict()
     texts = cells[table.text_column].fill_null("")
+    check_lengths(texts, path)
     with naming(path):
-        if len(long := (texts.str.len_bytes() > MAX_TEXT_BYTES).arg_true()):
-            raise InputError(f"the text of row {long[0] + 1:,} is over 1 MB: cut it or remove it")
         names = _label_columns(list(cells), as_list(label_column), labels)
         if table.text_column in names:
             raise InputError(f"{table.text_column!r} holds the texts: name another --label-column")

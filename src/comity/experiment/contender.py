@@ -15,12 +15,14 @@ from comity.train.compact.correction import correct
 from comity.train.fitting import fit_model
 from comity.train.kinds import online
 from comity.train.settings import check_start, filled, settings_of
-from comity.train.start import load_compact
+from comity.train.start import corrects, load_compact
+
+_FILES = ("from", "vectors", "word_lists", "word-lists")
 
 
 @dataclass(frozen=True)
 class Contender:
-    """`origin` tells apart the files that a `start` folder has held."""
+    """`origin` tells apart the versions of the files that it reads."""
 
     kind: str
     settings: Mapping[str, Any]
@@ -30,13 +32,12 @@ class Contender:
 
     @classmethod
     def of(cls, name: str, given: Mapping[str, Any], folder: Path) -> "Contender":
-        settings = dict(given)
+        files: list[Path] = []
+        settings = _located(given, folder, files)
         kind, start = str(settings.pop("kind", name)), settings.pop("from", None)
-        augment, origin = settings.pop("augment", False), []
+        augment = settings.pop("augment", False)
         if not isinstance(augment, bool) or not isinstance(start, str | None):
             raise InputError(f"in kinds.{name}, augment must be true or false, and from a name")
-        if start and start not in BUNDLED_NAMES and (path := folder / start).is_dir():
-            start, origin = str(path), [(f.name, f.stat().st_mtime) for f in sorted(path.iterdir())]
         if kind not in online.ONLINE_KINDS:
             check_start(kind, start)
         elif start:
@@ -44,7 +45,8 @@ class Contender:
         _checked(kind, settings)
         if start and kind == "compact":
             load_compact(start)
-        return cls(kind, settings, start, augment, tuple(origin))
+        origin = tuple((file.name, file.stat().st_mtime) for file in files)
+        return cls(kind, settings, start, augment, origin)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -57,17 +59,27 @@ class Contender:
             return online.fit_online(
                 training, held, self.kind, self.settings, seed=seed, report=report
             ).model
-        if self.start and self.kind == "compact" and not self.settings:
-            base = load_compact(self.start)
-            if (
-                set(training.scheme.outputs) <= set(base.labels)
-                and base.manifest.target != "multi-class"
-            ):
-                model = correct(base, training, report)
-                return model.with_manifest(replace(model.manifest, always=[*model.labels]))
+        base = load_compact(self.start) if self.start and self.kind == "compact" else None
+        if base and corrects(base, training.scheme, self.settings):
+            model = correct(base, training, report)
+            return model.with_manifest(replace(model.manifest, always=[*model.labels]))
         return fit_model(
             training, held, self.kind, self.settings, seed=seed, start=self.start, report=report
         ).model
+
+
+def _located(given: Any, folder: Path, found: list[Path], key: str = "") -> Any:
+    """A kind's settings, and its members', with their files `found` from `folder`."""
+    if isinstance(given, Mapping):
+        return {name: _located(own, folder, found, name) for name, own in given.items()}
+    if isinstance(given, list):
+        return [_located(own, folder, found, key) for own in given]
+    if key not in _FILES or not isinstance(given, str) or given in ("", *BUNDLED_NAMES):
+        return given
+    if not (path := folder / given).exists():  # A name on the hub, or else a mistake.
+        return given
+    found += sorted(path.iterdir()) if path.is_dir() else [path]
+    return str(path)
 
 
 def _checked(kind: str, settings: Mapping[str, Any]) -> object:

@@ -14,6 +14,7 @@ from comity.evaluate.labelled import Labelled
 from comity.evaluate.scheme import ABUSIVE, Scheme
 from comity.evaluate.splits import NO_WORDS, Parts
 from comity.experiment.data import Data
+from comity.features.numbers import reworded
 from comity.tables.cells import text_of
 from comity.tables.columns import AUTHOR_COLUMNS, TIME_COLUMNS
 from comity.tables.times import parse_times
@@ -195,7 +196,8 @@ class Robustness(Protocol):
         tests = {"as written": (plain := data.part("test"))}
         for kind in self.disguises:
             rng = Random(0)
-            tests[kind] = replace(plain, texts=[disguise(text, kind, rng) for text in plain.texts])
+            texts = [reworded(text, disguise(text, kind, rng)) for text in plain.texts]
+            tests[kind] = replace(plain, texts=texts)
         yield from _usual("all", data, tests, seeds)
 
 

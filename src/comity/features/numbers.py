@@ -33,6 +33,15 @@ def with_numbers(texts: Sequence[str], frame: pl.DataFrame, names: Sequence[str]
     return list(carriers)
 
 
+def reworded(text: str, words: str) -> str:
+    """Other `words`, with any numbers that `text` has."""
+    if not isinstance(text, TextWithNumbers):
+        return words
+    carrier = TextWithNumbers(words)
+    carrier.numbers = text.numbers
+    return carrier
+
+
 def numbers_of(texts: Sequence[str], names: Sequence[str]) -> Floats:
     """A column for each name, with NaN for unknown."""
     rows = (text.numbers if isinstance(text, TextWithNumbers) else {} for text in texts)

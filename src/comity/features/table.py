@@ -4,11 +4,10 @@ from collections.abc import Callable
 
 import polars as pl
 
-from comity.errors import InputError
 from comity.features.extract import Extractor, Options
 from comity.tables import Output, TableReader, TableWriter
+from comity.tables.cells import check_lengths
 from comity.tables.source import FilePath, counted
-from comity.types import MAX_TEXT_BYTES
 
 _DECIMALS = 4
 
@@ -30,8 +29,7 @@ def write_features(
         )
         batches = [(batch, reader.texts(batch).fill_null("")) for batch in reader]
         texts = pl.concat(own for _, own in batches)
-        if len(long := (texts.str.len_bytes() > MAX_TEXT_BYTES).arg_true()):
-            raise InputError(f"{file}: the text of row {long[0] + 1:,} is over 1 MB: cut it")
+        check_lengths(texts, file)
         extractor, done = Extractor.learn(texts.to_list(), options), 0
         for batch, own in batches:
             features = extractor.frame(own.to_list())

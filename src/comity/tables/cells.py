@@ -7,6 +7,9 @@ from typing import Any
 
 import polars as pl
 
+from comity.errors import InputError
+from comity.types import MAX_TEXT_BYTES
+
 _SCALARS: dict[type, pl.DataType] = {
     str: pl.String(),
     bool: pl.Boolean(),
@@ -24,6 +27,11 @@ class SpelledFloat(float):
 
     def __init__(self, spelling: str) -> None:
         self.spelling = spelling
+
+
+def check_lengths(texts: pl.Series, path: object) -> None:
+    if len(long := (texts.str.len_bytes() > MAX_TEXT_BYTES).arg_true()):
+        raise InputError(f"{path}: the text of row {long[0] + 1:,} is over 1 MB: cut or remove it")
 
 
 def to_column(values: Sequence[Any], as_text: bool) -> pl.Series:

@@ -1,15 +1,18 @@
 """A user's rows, checked and split for any kind of model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from comity.arrays import Flags, Ints
 from comity.errors import InputError
-from comity.evaluate.labelled import Labelled, Sheet, naming
+from comity.evaluate.labelled import FilePath, Labelled, Sheet, naming
 from comity.evaluate.scheme import ABUSIVE, Scheme
 from comity.evaluate.splits import NO_WORDS, group_copies
 from comity.evaluate.values import key_of, listed
+from comity.tables import read_table
+from comity.tables.cells import check_lengths
 from comity.tables.source import counted
 
 FEWEST_ROWS, FEWEST_OF_A_CLASS = 10, 3
@@ -41,10 +44,7 @@ class Dataset:
         duplicates = f"Duplicates: {counted(self.copies, 'row')} with the text of an earlier one"
         if self.disputed:
             duplicates += f"; {counted(self.disputed, 'text')} with conflicting labels"
-        overlap = (
-            f"Overlap: {counted(self.overlap, 'held-out row')} with a text that is in training"
-        )
-        return [duplicates, overlap + ", which flatters the held-out figures" * bool(self.overlap)]
+        return [duplicates, overlap_note(self.overlap)]
 
     def report(self) -> list[str]:
         """Class balance, duplicates and overlap, a line each."""
@@ -57,20 +57,40 @@ class Dataset:
 
 
 def prepare(sheet: Sheet, validation: Sheet | None, scheme: Scheme, seed: int) -> Dataset:
-    data = _with_words(sheet, scheme)
+    data = labelled_with_words(sheet, scheme)
     with naming(sheet.path):
         _check_enough(data)
-    notes, overlap = data.notes, 0
+    groups, notes, shared = group_copies(data.texts), data.notes, 0
     if validation is None:
-        groups = group_copies(data.texts)
         chosen = hold_out(data, groups, seed)
         training, held = data.only(~chosen), data.only(chosen)
     else:
-        training, held = data, _with_words(validation, scheme)
-        groups, others = np.split(group_copies(data.texts + held.texts), [len(data.texts)])
-        notes, overlap = notes + held.notes, int(np.isin(others, groups).sum())
+        training, held = data, labelled_with_words(validation, scheme)
+        notes, shared = notes + held.notes, overlap(training, held)
     copies = len(groups) - len(np.unique(groups))
-    return Dataset(training, held, copies, _disputed(data, groups), overlap, notes)
+    return Dataset(training, held, copies, _disputed(data, groups), shared, notes)
+
+
+def overlap(training: Labelled, held: Labelled) -> int:
+    seen, others = np.split(group_copies(training.texts + held.texts), [len(training.texts)])
+    return int(np.isin(others, seen).sum())
+
+
+def overlap_note(rows: int) -> str:
+    note = f"Overlap: {counted(rows, 'held-out row')} with a text that is in training"
+    return f"{note}, which flatters the held-out figures" if rows else note
+
+
+def read_texts(
+    path: FilePath, column: str | None, encoding: str | None, tell: Callable[[str], None]
+) -> list[str]:
+    """The distinct texts of a table that needs no labels."""
+    table = read_table(path, text_column=column, encoding=encoding)
+    for note in table.notes:
+        tell(f"{path}: {note}")
+    texts = table.frame.to_dict()[table.text_column].fill_null("").str.strip_chars()
+    check_lengths(texts, path)
+    return texts.filter(texts != "").unique(maintain_order=True).to_list()
 
 
 def hold_out(data: Labelled, groups: Ints, seed: int) -> Flags:
@@ -127,7 +147,7 @@ def main_label(scheme: Scheme) -> str | None:
     return name if scheme.clean_class else None
 
 
-def _with_words(sheet: Sheet, scheme: Scheme) -> Labelled:
+def labelled_with_words(sheet: Sheet, scheme: Scheme) -> Labelled:
     data = sheet.labelled(scheme)
     kept = group_copies(data.texts) != NO_WORDS
     if not kept.any():

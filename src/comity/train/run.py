@@ -10,16 +10,16 @@ from comity.evaluate.labelled import FilePath, Labelled, Names, Sheet, as_list, 
 from comity.evaluate.measure import Evaluation, Report, measure
 from comity.evaluate.scheme import choose_scheme
 from comity.models.folder import Files, check_target, write_folder
+from comity.models.kinds.compact import Compact
 from comity.models.manifest import Manifest
-from comity.tables import read_table
 from comity.tables.source import counted
 from comity.train.augment import unseen, with_guesses, with_noise
 from comity.train.card import NO_VERDICT, NOT_MEASURED, write_card
-from comity.train.dataset import Dataset, main_label, named, prepare
+from comity.train.dataset import Dataset, main_label, named, prepare, read_texts
 from comity.train.fitting import Fitted, fit_model
-from comity.train.settings import check_start, settings_of
-from comity.train.start import adapt, load_compact, own_scheme
-from comity.types import MAX_TEXT_BYTES, UNKNOWN_LANGUAGE
+from comity.train.settings import check_seed, check_start, settings_of
+from comity.train.start import corrects, kind_of, load_compact, own_scheme, write_corrected
+from comity.types import UNKNOWN_LANGUAGE
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def train(
     data: FilePath,
     output: FilePath,
     *,
-    kind: str = "compact",
+    kind: str | None = None,
     text_column: str | None = None,
     label_column: Names = None,
     positive: Names = None,
@@ -65,33 +65,39 @@ def train(
         )
         return replace(sheet, path=Path(path).name)  # Notes go into the card, which may be shared.
 
-    if not 0 <= seed < 2**32:
-        raise InputError(f"--seed is {seed}: give a number from 0 to {2**32 - 1}")
+    check_seed(seed)
     check_target(Path(output))
+    kind = kind or kind_of(start)
+    base = load_compact(start) if start is not None and kind == "compact" else None
     numeric: tuple[str, ...] = ()
-    if kind != "compact":  # Adapting one needs no trainer, and so no Torch.
+    if base is None:  # A correction needs no trainer, and so no Torch.
         numeric = getattr(settings_of(kind, settings), "columns", ())
         check_start(kind, start)
-    base = load_compact(start) if start is not None and kind == "compact" else None
     sheet, validation = read(data), None if val is None else read(val)
-    if base and (own := own_scheme(base.manifest, sheet, as_list(positive), clean, label)):
-        if settings or augment or unlabelled:
+    own = base and own_scheme(base.manifest, sheet, as_list(positive), clean, label)
+    if base and own and corrects(base, own, settings):
+        if unlabelled is not None:
             raise InputError(
-                "Adapting a model to its own labels takes no --set, --augment or --unlabelled: "
-                "drop them, or drop --from"
+                "A correction learns from decisions alone: drop --unlabelled, "
+                "or add --set epochs=3 to train the model's network"
             )
-        outcome = adapt(base, sheet, validation, own, Path(output), seed, tell, report)
-        return Trained(Path(output), *outcome)
+        path = Path(output)
+        outcome = write_corrected(
+            base, sheet, validation, own, path, seed=seed, augment=augment, tell=tell, report=report
+        )
+        return Trained(path, *outcome)
     settings_of(kind, settings)
     with naming(data):
         if len({row for column in sheet.columns for row in column.rows} - {None}) < 2:
             raise InputError(
                 f"there is only one class, for {sheet.columns[0]}: add rows of another"
             )
-        scheme = named(choose_scheme(sheet.columns, as_list(positive), clean), label)
+        scheme = own or named(choose_scheme(sheet.columns, as_list(positive), clean), label)
     dataset = prepare(sheet, validation, scheme, seed)
-    extra = [] if unlabelled is None else _unlabelled(unlabelled, text_column, encoding, dataset)
-    notes = _notes(dataset)
+    extra = []
+    if unlabelled is not None:
+        extra = _unseen(read_texts(unlabelled, text_column, encoding, tell), unlabelled, dataset)
+    notes = _notes(dataset, base, bool(own))
     for note in notes:
         tell(note)
 
@@ -116,12 +122,6 @@ def train(
         tell(notes[-1])
         dataset = replace(dataset, notes=(*dataset.notes, notes[-1]))
 
-    manifest, result = fitted.model.manifest, None
-    if dataset.held.texts:
-        result = measure(Detector(fitted.model), dataset.held)
-        tags = [tag for tag in manifest.languages[1:] if tag in result.languages]
-        tags = tags if manifest.languages[1:] else [UNKNOWN_LANGUAGE]
-        manifest = replace(manifest, measured={tag: list(manifest.labels) for tag in tags})
     sources = {
         "data": sheet.path,
         "label columns": ", ".join(column.column for column in sheet.columns),
@@ -130,33 +130,44 @@ def train(
         "from": start and Path(start).name,
         "augment": augment,
     }
+    return Trained(Path(output), *_write(Path(output), fitted, dataset, sources), notes)
+
+
+def _write(
+    output: Path, fitted: Fitted, dataset: Dataset, sources: Mapping[str, object]
+) -> tuple[Manifest, Evaluation | None]:
+    manifest, result = fitted.model.manifest, None
+    if dataset.held.texts:
+        result = measure(Detector(fitted.model), dataset.held)
+        tags = [tag for tag in manifest.languages[1:] if tag in result.languages]
+        tags = tags if manifest.languages[1:] else [UNKNOWN_LANGUAGE]
+        manifest = replace(manifest, measured={tag: list(manifest.labels) for tag in tags})
     card = write_card(manifest, dataset, result, {**sources, **fitted.settings})
     card += "".join(f"\n## {title}\n\n{body}\n" for title, body in fitted.sections.items())
-    write_folder(Path(output), Files(manifest, fitted.contents), card)
-    return Trained(Path(output), manifest, result, notes)
+    write_folder(output, Files(manifest, fitted.contents), card)
+    return manifest, result
 
 
-def _unlabelled(
-    path: FilePath, text_column: str | None, encoding: str | None, dataset: Dataset
-) -> list[str]:
+def _unseen(texts: list[str], path: FilePath, dataset: Dataset) -> list[str]:
     """Held-out texts are left out too, or the model would be measured on rows that it learnt."""
-    table = read_table(path, text_column=text_column, encoding=encoding)
-    cells = table.frame.to_dict()[table.text_column].drop_nulls()
-    if (cells.str.len_bytes() > MAX_TEXT_BYTES).any():
-        raise InputError(f"{path}: a text is over 1 MB: cut it or remove it")
-    if texts := unseen(cells.to_list(), dataset.training.texts + dataset.held.texts):
-        return texts
+    if fresh := unseen(texts, dataset.training.texts + dataset.held.texts):
+        return fresh
     raise InputError(f"{path} has no text that is not labelled already: give --unlabelled others")
 
 
-def _notes(dataset: Dataset) -> list[str]:
-    scheme = dataset.training.scheme
-    notes = [
-        *dataset.notes,
+def _notes(dataset: Dataset, base: Compact | None, same_labels: bool) -> list[str]:
+    scheme, notes = dataset.training.scheme, list(dataset.notes)
+    if base:
+        reason = "--set is given" if same_labels else "it lacks the table's labels"
+        notes.append(
+            f"Going on from the network of {base.manifest.name}, as {reason}. The new model has "
+            "only the table's labels, and no second reader, correction or guard against forgetting"
+        )
+    notes.append(
         f"Training a {scheme.target} model on {len(dataset.training.texts):,} rows, "
-        f"with {len(dataset.held.texts):,} held out",
-        *dataset.report(),
-    ]
+        f"with {len(dataset.held.texts):,} held out"
+    )
+    notes += dataset.report()
     if main_label(scheme) is None:
         notes.append(NO_VERDICT)
     if not dataset.held.texts:

@@ -6,6 +6,8 @@ from importlib import import_module
 from types import ModuleType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
+import numpy as np
+
 from comity.errors import InputError, needs_extra
 from comity.models.manifest import KINDS
 
@@ -19,7 +21,15 @@ def trainer_of(kind: str) -> ModuleType:
 
 def check_start(kind: str, start: object) -> None:
     if start is not None and not getattr(trainer_of(kind), "CONTINUES", False):
-        raise InputError(f"A {kind} model cannot start from another: drop --from")
+        raise InputError(
+            f"A model of the kind {kind} cannot start from another: "
+            "drop --from, and train on the old rows and the new together"
+        )
+
+
+def check_seed(seed: object) -> None:
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
+        raise InputError(f"--seed is {seed!r}: give a number from 0 to {2**32 - 1}")
 
 
 def parse_settings(pairs: Iterable[str]) -> dict[str, object]:

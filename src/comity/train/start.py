@@ -1,11 +1,11 @@
-"""`comity train --from`, where the labels are the model's own: teach it a community's norms."""
+"""`--from`: which way a model is gone on from, and the folder of one that is corrected."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from comity.detect.detector import Detector
-from comity.errors import InputError, needs_extra
+from comity.errors import InputError, ModelError, needs_extra
 from comity.evaluate.display import table
 from comity.evaluate.labelled import FilePath, Labelled, Sheet, naming
 from comity.evaluate.matching import Matcher
@@ -13,11 +13,13 @@ from comity.evaluate.measure import Evaluation, Report, measure
 from comity.evaluate.scheme import Scheme, choose_scheme
 from comity.evaluate.splits import folds, group_copies
 from comity.evaluate.values import key_of
-from comity.models.folder import CARD, Files, write_folder
+from comity.models.folder import BUNDLED_NAMES, CARD, MANIFEST, Files, Folder, write_folder
 from comity.models.kinds.compact import Compact, saved
 from comity.models.manifest import Manifest
 from comity.models.model import Model
 from comity.tables.source import counted
+from comity.train.augment import with_noise
+from comity.train.dataset import labelled_with_words, overlap, overlap_note
 
 _FEWEST_TO_HOLD_OUT, _MOST_TO_HOLD_OUT = 50, 5000
 _CARD = """\
@@ -38,14 +40,31 @@ and it repeats any bias in the decisions; `comity audit` shows some of that.
 {card}"""
 
 
+def kind_of(start: FilePath | None) -> str:
+    """The kind to train where none is named. The hub is never asked unless one is."""
+    if start is None:
+        return "compact"
+    if start in BUNDLED_NAMES or Path(start, MANIFEST).is_file():
+        return Folder(start).manifest.kind
+    if Path(start, "config.json").is_file():
+        return "transformer"
+    raise ModelError(
+        f"{start} is not a model folder: give --from one that comity train wrote, "
+        f"or {' or '.join(BUNDLED_NAMES)}; for an encoder on the hub, add --kind transformer"
+    )
+
+
 def load_compact(start: FilePath) -> Compact:
     model = Model.load(start)
     if not isinstance(model, Compact):
-        raise InputError(
-            f"{start} is a {model.manifest.kind} model, and only a compact one can be adapted: "
-            "train a new model on the old rows and the new"
-        )
+        raise InputError(f"{start} is a {model.manifest.kind} model: give --from a compact one")
     return model
+
+
+def corrects(base: Compact, scheme: Scheme, settings: Mapping[str, object]) -> bool:
+    """Whether `base` gets a correction. If not, its network goes on training as a new model."""
+    known = scheme.target != "multi-class" and set(scheme.outputs) <= set(base.labels)
+    return known and not settings
 
 
 def own_scheme(
@@ -68,13 +87,15 @@ def own_scheme(
     return None if scheme.target == "multi-class" else scheme
 
 
-def adapt(
+def write_corrected(
     base: Compact,
     sheet: Sheet,
     validation: Sheet | None,
     scheme: Scheme,
     output: Path,
+    *,
     seed: int,
+    augment: bool,
     tell: Callable[[str], None],
     report: Report,
 ) -> tuple[Manifest, Evaluation | None, list[str]]:
@@ -82,14 +103,23 @@ def adapt(
     with needs_extra("train", "Adapting a model"):
         from comity.train.compact.correction import correct
 
-    data = sheet.labelled(scheme)
-    notes = [*data.notes, f"Adapting {base.manifest.name} to {counted(len(data.texts), 'row')}"]
+    def fit(rows: Labelled) -> Compact:
+        return correct(base, with_noise(rows, seed) if augment else rows, report)
+
+    data = labelled_with_words(sheet, scheme)
+    held = None if validation is None else labelled_with_words(validation, scheme)
+    notes = [
+        *data.notes,
+        f"Adapting {base.manifest.name} to {counted(len(data.texts), 'row')} by a correction, "
+        "which keeps the rest as it is; --set epochs=3 trains its network instead",
+    ]
+    if held and (shared := overlap(data, held)):
+        notes.append(overlap_note(shared))
     for note in notes:
         tell(note)
-    model = trial = correct(base, data, report)
-    held = None if validation is None else validation.labelled(scheme)
-    if held is None and (parts := _hold_out(data, seed)):
-        trial, held = correct(base, parts[0], report), parts[1]
+    model = trial = fit(data)
+    if held is None and (parts := _split(data, seed)):
+        trial, held = fit(parts[0]), parts[1]
 
     result, comparison = None, "There were too few rows to hold any out."
     if held is not None:
@@ -121,7 +151,7 @@ def adapt(
     return manifest, result, notes
 
 
-def _hold_out(data: Labelled, seed: int) -> tuple[Labelled, Labelled] | None:
+def _split(data: Labelled, seed: int) -> tuple[Labelled, Labelled] | None:
     copies = group_copies(data.texts)
     if (distinct := len(set(copies.tolist()))) < _FEWEST_TO_HOLD_OUT:
         return None

@@ -1,7 +1,7 @@
 """Fit the `ensemble` kind: train each member, and weigh them on the held-out rows."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
@@ -16,7 +16,7 @@ from comity.evaluate.labelled import Labelled
 from comity.evaluate.measure import measure
 from comity.models.kinds.ensemble import MEMBER_FILE, MEMBERS, member_logits
 from comity.train.fitting import Job, fit_model
-from comity.train.settings import check_start, settings_of
+from comity.train.settings import check_seed, check_start, settings_of
 
 _RIDGE = 10.0  # Toward equal weights, which few held-out rows should not move far.
 
@@ -66,7 +66,8 @@ def fit(job: Job, settings: Settings) -> dict[str, bytes]:
             start=member.start,
             report=partial(report, before),
         )
-        models.append(fitted.model)
+        manifest = replace(fitted.model.manifest, long_text=None)  # The ensemble cuts those up.
+        models.append(fitted.model.with_manifest(manifest))
         files |= {MEMBER_FILE.format(before + 1, k): v for k, v in fitted.contents.items()}
         for title, body in fitted.sections.items():
             job.sections[f"Member {before + 1}, {member.kind}: {title.lower()}"] = body
@@ -92,8 +93,8 @@ def _member(given: dict[str, Any]) -> Member:
     kind, seed, start = (settings.pop(name, None) for name in ("kind", "seed", "from"))
     if not isinstance(kind, str) or kind == "ensemble":
         raise InputError(f'The member {given} needs a kind, other than ensemble: add kind="linear"')
-    if not (seed is None or (type(seed) is int and 0 <= seed < 2**32)):
-        raise InputError(f"A member's seed is {seed!r}: give a number from 0 to {2**32 - 1}")
+    if seed is not None:
+        check_seed(seed)
     settings_of(kind, settings)
     check_start(kind, start)
     return Member(kind, settings, seed, None if start is None else str(start))

@@ -16,11 +16,10 @@ from comity.errors import InputError
 from comity.evaluate.labelled import FilePath
 from comity.evaluate.measure import Report
 from comity.models.folder import CARD, check_target
-from comity.tables import read_table
+from comity.train.dataset import read_texts
 from comity.train.neural.loop import batches, device, optimise, padded, repeatable, stage
 from comity.train.neural.pretrained import FineTuning, Pretrained, SomeTokens, quiet
-from comity.train.settings import filled
-from comity.types import MAX_TEXT_BYTES
+from comity.train.settings import check_seed, filled
 
 _FEWEST_TEXTS, _MOST_HELD = 20, 500
 _HEAD_FIRST = 0.15  # The share of the steps that train a new head alone, to spare the encoder.
@@ -63,12 +62,12 @@ def adapt(
 ) -> Adapted:
     """Write a Hugging Face folder at `output`. The options are those of `comity adapt`."""
     chosen, target = filled(Settings, "adapt", settings), Path(output)
-    if not 0 <= seed < 2**32:
-        raise InputError(f"--seed is {seed}: give a number from 0 to {2**32 - 1}")
+    check_seed(seed)
     if target.is_dir() and any(target.iterdir()):
         raise InputError(f"{target} is not empty: choose a new or empty folder")
     check_target(target)
-    comments = _read(texts, text_column, encoding, tell)
+    if len(comments := read_texts(texts, text_column, encoding, tell)) < _FEWEST_TEXTS:
+        raise InputError(f"{texts} has too few distinct texts: give {_FEWEST_TEXTS} at least")
     with repeatable(seed):
         source = Pretrained(str(start), AutoModelForMaskedLM, chosen)
         if source.tokenizer.mask_token_id is None:
@@ -80,21 +79,6 @@ def adapt(
     adapted = Adapted(target, len(comments), before, after)
     _write(source, adapted, {"texts": Path(texts).name, "seed": seed, **asdict(chosen)})
     return adapted
-
-
-def _read(
-    path: FilePath, column: str | None, encoding: str | None, tell: Callable[[str], None]
-) -> list[str]:
-    table = read_table(path, text_column=column, encoding=encoding)
-    for note in table.notes:
-        tell(f"{path}: {note}")
-    texts = table.frame[table.text_column].fill_null("").str.strip_chars()
-    if len(long := (texts.str.len_bytes() > MAX_TEXT_BYTES).arg_true()):
-        raise InputError(f"{path}: the text of row {long[0] + 1:,} is over 1 MB: cut or remove it")
-    texts = texts.filter(texts != "").unique(maintain_order=True)
-    if len(texts) < _FEWEST_TEXTS:
-        raise InputError(f"{path} has too few distinct texts: give {_FEWEST_TEXTS} at least")
-    return texts.to_list()
 
 
 class Masked(nn.Module):
@@ -131,10 +115,8 @@ def _learn(
     source: Pretrained, texts: list[str], settings: Settings, report: Report
 ) -> tuple[float, float]:
     model, cut = source.model, list(source.cutter(texts))
-    count, least = (
-        min(len(texts) // 10, _MOST_HELD),
-        len(source.cutter.opening) + len(source.cutter.closing),
-    )
+    count = min(len(texts) // 10, _MOST_HELD)
+    least = len(source.cutter.opening) + len(source.cutter.closing)
     held, training = (
         [ids for own in part for ids in own if len(ids) > least]
         for part in (cut[:count], cut[count:])

@@ -18,6 +18,7 @@ from torch import Tensor, nn
 
 from comity.arrays import sigmoid
 from comity.errors import InputError
+from comity.models.folder import BUNDLED, BUNDLED_NAMES, MANIFEST
 from comity.models.kinds.neural import NETWORK, Cutter
 from comity.models.onnx import Encoder
 from comity.train.neural.export import exported
@@ -181,11 +182,13 @@ def quiet() -> Iterator[None]:
 
 def _folder(name: str) -> Path:
     """The hub is asked only for what cannot be meant as a path."""
-    path = Path(name).expanduser()
+    path = BUNDLED / name if name in BUNDLED_NAMES else Path(name).expanduser()
     if not path.exists():
         if name.startswith((".", "/", "~")) or ("/" in name and path.parent.exists()):
             raise ValueError("there is no such folder")
         path = Path(huggingface_hub.snapshot_download(name, allow_patterns=_FILES))
+    if (path / MANIFEST).is_file():
+        raise ValueError("it is a finished Comity model, which can only score")
     if not (path / "config.json").is_file():
         raise ValueError("it has no config.json")
     if not any(path.glob("*.safetensors")):
