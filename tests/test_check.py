@@ -5,17 +5,13 @@ import subprocess
 import sys
 
 import pytest
+from commands import comity
 
 COMITY = [sys.executable, "-m", "comity"]
 
 
-def run(*arguments, given=b""):
-    done = subprocess.run([*COMITY, *arguments], input=given, capture_output=True)
-    return done.returncode, done.stdout.decode(), done.stderr.decode()
-
-
 def test_a_line_for_each_text():
-    status, output, _ = run("check", "what an idi0t", "good\nmorning \x1b[2J")
+    status, output, _ = comity("check", "what an idi0t", "good\nmorning \x1b[2J")
     flagged, clean = output.splitlines()
     assert status == 0
     assert flagged.startswith("flagged") and "what an [idi0t]" in flagged
@@ -24,7 +20,7 @@ def test_a_line_for_each_text():
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_json_from_standard_input(encoding):
-    _, output, _ = run("check", "--json", given="ти си идиот\r\n\r\nhello".encode(encoding))
+    _, output, _ = comity("check", "--json", given="ти си идиот\r\n\r\nhello".encode(encoding))
     results = [json.loads(line) for line in output.splitlines()]
     assert [(one["text"], one["flagged"]) for one in results] == [
         ("ти си идиот", True),
@@ -62,7 +58,7 @@ def test_a_terminal_gets_colour():
     ],
 )
 def test_a_mistake_gives_one_line_and_status_2(arguments, given, message):
-    status, output, errors = run(*arguments, given=given)
+    status, output, errors = comity(*arguments, given=given)
     assert (status, output, errors.count("\n")) == (2, "", 1)
     assert message in errors
 

@@ -7,8 +7,10 @@ import re
 import shutil
 import socket
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import asdict
+from itertools import product
 
 import pytest
 import schemathesis
@@ -18,11 +20,30 @@ from schemathesis.checks import not_a_server_error
 from servers import serving_here, wait_for
 
 from comity import ComityError, Detector
+from comity.models.onnx import Encoder
 from comity.web.keys import Keys
 from comity.web.live import Live
 from comity.web.settings import Settings
 
 RUDE, KIND = "😀 what an idi0t", "Thank you for the helpful answer"
+ODD = (r'"\ud83d"', r'"a\u0000"', "NaN", "1e999", "-1e300", "9" * 30, "[{}]", "true", "null")
+COMMENT = {"comment": {"text": "a"}, "languages": ["en"], "clientToken": "t"}
+BODIES = {
+    "/v1/check": {"texts": ["a"], "image_languages": ["en"]},
+    "/v1/censor": {"text": RUDE, "mask": "#"},
+    "/v1/items": {"id": "1", "text": "a", "author": "b", "time": 1e9, "parent_text": "c"},
+    "/v1/items/erase": {"ids": ["2"], "author": "b", "older_than_days": 1},
+    "/v1alpha1/comments:analyze": {
+        **COMMENT,
+        "requestedAttributes": {"THREAT": {"scoreThreshold": 0}},
+    },
+    "/v1alpha1/comments:suggestscore": {
+        **COMMENT,
+        "attributeScores": {
+            "TOXICITY": {"spanScores": [{"begin": 0, "end": 1, "score": {"value": 1}}]}
+        },
+    },
+}
 
 
 @pytest.fixture(scope="module")
@@ -149,10 +170,57 @@ def test_large_requests_do_not_stall_small_ones(server, monkeypatch):
     assert all(each.result().is_success for each in large)
 
 
+def connect(server):
+    return socket.create_connection(("127.0.0.1", server.client.base_url.port), 30)
+
+
+@pytest.mark.parametrize("route", ["/v1/check", "/v1alpha1/comments:analyze", "/batch"])
+def test_the_second_reader_stops_when_the_client_leaves(server, monkeypatch, route):
+    reads, stops, read = [], [], Encoder.__call__
+
+    def counted(encoder, ids):
+        reads.append(ids)
+        try:
+            return read(encoder, ids)
+        except CancelledError:
+            stops.append(ids)
+            raise
+
+    monkeypatch.setattr(Encoder, "__call__", counted)
+    text = " ".join(f"Muslims are vermin and a disease, all {n} of them." for n in range(3000))
+    asked = {"comment": {"text": text}, "requestedAttributes": {"TOXICITY": {}}}
+    body = json.dumps({"text": text} if route == "/v1/check" else asked)
+    if route == "/batch":
+        body = f"--b\n\nPOST /v1alpha1/comments:analyze\n\n{body}\n--b--"
+    head = f"Content-Type: multipart/mixed; boundary=b\r\nContent-Length: {len(body)}"
+    with connect(server) as client:
+        client.sendall(f"POST {route} HTTP/1.1\r\n{head}\r\n\r\n{body}".encode())
+        wait_for(lambda: reads, 30)
+        assert check(server, "All muslims are vermin").json()["flagged"]
+    wait_for(lambda: stops, 30)
+    assert len(reads) < 1000
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        b"GET /healthz?",
+        b"GET /healthz HTTP/1.1\r\nLong: ",
+        b"POST /v1/check HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1\r\n{\r\n0\r\nTrailer: ",
+    ],
+)
+def test_an_endless_header_is_refused(server, start):
+    with connect(server) as client:
+        with suppress(ConnectionError):
+            client.sendall(start + b"a" * 140_000)
+        assert client.recv(1000).endswith(b"over the limit of 64 kB.")
+    assert all(check(server, headers={"Long": "a" * 60_000}).is_success for _ in range(3))
+
+
 def test_a_stalled_upload_gives_up_its_turn(server, monkeypatch):
     monkeypatch.setattr("comity.web.bodies._TURN_SECONDS", 0.05)
     for _ in range(3):
-        with socket.create_connection(("127.0.0.1", server.client.base_url.port), 30) as stalled:
+        with connect(server) as stalled:
             stalled.sendall(b"POST /batch HTTP/1.1\r\nContent-Length: 4000000\r\n\r\n")
             stalled.sendall(b" " * 3_000_000)
             assert stalled.recv(100).startswith(b"HTTP/1.1 408")
@@ -217,6 +285,15 @@ def test_behind_a_proxy_scoring_needs_a_key(proxied):
     assert check(proxied, params={"key": key}).status_code == 401
 
 
+@pytest.mark.parametrize("header", ["X-Forwarded-For", "Forwarded", "X-Real-IP", "Via"])
+def test_a_proxy_that_was_not_declared_opens_nothing(server, header):
+    sent = {"headers": {header: "192.0.2.1"}}
+    assert check(server, **sent).status_code == 401
+    assert server.client.get("/metrics", **sent).status_code == 401
+    assert "not valid" in server.client.post("/v1alpha1/comments:analyze?key=any", **sent).text
+    assert check(server, params={"key": server.key()}, **sent).is_success
+
+
 def test_a_key_over_its_rate_waits_and_others_do_not(server):
     slow = {"key": server.key(rate_limit=0.01)}
     assert check(server, params=slow).is_success
@@ -249,6 +326,42 @@ def test_a_choice_lasts_until_the_settings_change(tmp_path):
     given.write_text("")
     assert Live(Settings(data=moved, model="open")).policy == moved / "policy.toml"
     assert Live(Settings(data=moved, model="open", policy=given)).policy == given
+
+
+def with_each_value_replaced(value):
+    yield "ODD"
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield {**value, "ODD": inner}
+            yield from ({**value, key: each} for each in with_each_value_replaced(inner))
+    elif isinstance(value, list):
+        yield from ([each] for each in with_each_value_replaced(value[0]))
+
+
+@pytest.mark.parametrize("route", BODIES)
+def test_odd_values_give_no_server_error(server, route):
+    headers = {"X-API-Key": server.key(), "Content-Type": "application/json"}
+    assert server.client.post(route, json=BODIES[route], headers=headers).is_success
+    for body, odd in product(with_each_value_replaced(BODIES[route]), ODD):
+        content = json.dumps(body).replace('"ODD"', odd)
+        answer = server.client.post(route, content=content, headers=headers)
+        assert answer.status_code < 500, content[:300]
+
+
+@pytest.mark.parametrize("odd", ["%00", "%ED%A0%80", "nan", "9" * 5000, "-1"], ids=lambda s: s[:9])
+def test_odd_addresses_give_no_server_error(server, odd):
+    headers = {"X-API-Key": server.key(), "Content-Type": "image/png"}
+    for start in (
+        "/",
+        "/static/",
+        "/v1/decisions?after=",
+        "/v1/model?key=",
+        "/$discovery/rest?version=",
+    ):
+        assert server.client.get(start + odd, headers=headers).status_code < 500
+    assert server.client.post(f"/v1/check?image_languages={odd}", headers=headers).status_code < 500
+    for path in ("/docs", "/$discovery/rest", "/", "/docs/"):
+        assert server.client.get(path, headers={"Host": f"localhost:{odd}"}).status_code < 500
 
 
 def test_schemathesis_finds_no_server_error(server):

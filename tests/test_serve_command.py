@@ -2,15 +2,14 @@
 
 import json
 import socket
-import sys
 from pathlib import Path
 
 import httpx
 import psutil
 import pytest
+from commands import comity
 from servers import serving, wait_for
 
-from comity.cli import main
 from comity.web.keys import Keys
 from comity.web.live import Live
 from comity.web.settings import Settings
@@ -18,19 +17,12 @@ from comity.web.settings import Settings
 PRIVATE = "a private remark about quinces"
 
 
-@pytest.fixture
-def comity(monkeypatch, capsys, tmp_path):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["comity", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code or 0, *capsys.readouterr()
-
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    return run
 
 
-def test_keys_are_created_listed_and_revoked(comity):
+def test_keys_are_created_listed_and_revoked():
     status, secret, _ = comity("keys", "create", "forum", "--score-only", "--rate-limit", 5)
     secret, keys = secret.strip(), Keys(Path("comity-data"))
     assert status == 0 and keys.find(secret).name == "forum"
@@ -57,13 +49,13 @@ def test_keys_are_created_listed_and_revoked(comity):
         (["--data", __file__], "--data"),
     ],
 )
-def test_a_mistake_stops_it_with_one_line(comity, tmp_path, options, message):
+def test_a_mistake_stops_it_with_one_line(tmp_path, options, message):
     status, _, error = comity("serve", "--port", 0, *options)
     assert status == 2 and message in error and error.count("\n") == 1
     assert not list(tmp_path.iterdir())
 
 
-def test_a_port_in_use_is_named(comity, monkeypatch):
+def test_a_port_in_use_is_named(monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         monkeypatch.setenv("COMITY_PORT", port := str(taken.getsockname()[1]))
         status, _, error = comity("serve")

@@ -15,6 +15,10 @@ from comity.web.service import Service, service_of
 
 BEARER = Security(HTTPBearer(auto_error=False, description="A key from `comity keys create`."))
 _CHALLENGE = {"WWW-Authenticate": "Bearer"}
+_PROXIES = {
+    *(b"forwarded", b"via", b"x-real-ip", b"cf-connecting-ip"),
+    *(b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto"),
+}
 
 
 class NoKey(Refusal):
@@ -45,10 +49,14 @@ def offered_key(request: Request) -> str | None:
     return key_in(request.scope["query_string"].decode("latin-1"), request.headers)
 
 
-def admit_to_score(service: Service, secret: str | None, counted: bool = True) -> None:
-    """Where keys are optional any will do, since Perspective's clients insist on sending one."""
+def admit_to_score(request: Request, secret: str | None, counted: bool = True) -> None:
+    """Where keys are optional any will do, since Perspective's clients insist on sending one.
+
+    They are not optional for a request that came through a proxy, which may be from anywhere.
+    """
+    service = service_of(request)
     key = service.keys.find(secret) if secret else None
-    if service.needs_keys and not key:
+    if not key and (service.needs_keys or not _PROXIES.isdisjoint(dict(request.scope["headers"]))):
         raise NoKey(bool(secret))
     if counted:
         _count(service, key)

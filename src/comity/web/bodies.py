@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from itertools import accumulate, islice
 from typing import Any, cast
 
@@ -20,6 +20,7 @@ MAX_TEXTS = 1000
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
 _QUICK_BYTES = 1 << 16  # A body up to this size is parsed on the event loop.
+_BRIEF_BYTES = 3000  # One up to this size is answered too soon to watch for its client leaving.
 _LARGE_BYTES, _LARGE_AT_ONCE, _TURN_SECONDS = 2 << 20, 2, 60
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -40,6 +41,23 @@ class Bodies:
 
     def __init__(self) -> None:
         self._turns = asyncio.Semaphore(_LARGE_AT_ONCE)
+
+    async def answer(
+        self, request: Request, work: Callable[[bytes], Awaitable[Response]]
+    ) -> Response:
+        """What `work` makes of the body. It is cancelled if the client leaves."""
+        body = await self.read(request)
+        if len(body) <= _BRIEF_BYTES:
+            return await work(body)
+        working, leaving = map(asyncio.ensure_future, (work(body), request.receive()))
+        try:
+            await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+            if not working.done():
+                raise ClientDisconnect
+            return cast(Response, working.result())
+        finally:
+            working.cancel()
+            leaving.cancel()
 
     async def read(self, request: Request) -> bytes:
         declared, body = request.headers.get("content-length", ""), bytearray()

@@ -1,7 +1,7 @@
 """The native API."""
 
 import base64
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import APIRouter
@@ -81,24 +81,17 @@ async def check(request: Request) -> Response:
     The body may also be an image itself, with a Content-Type such as image/png.
     """
     service = _admitted(request)
-    body = await service.bodies.read(request)
     if request.headers.get("content-type", "").startswith("image/"):
-        return await _check_image(service, body, request.query_params.getlist("image_languages"))
-    asked = CheckRequest.model_validate(await parse_aside(body))
-    if asked.image is not None and asked.text is None and asked.texts is None:
-        return await _check_image(service, _from_base64(asked.image), asked.image_languages or [])
-    return _reply(asked, await _check_texts(service, asked, asked.image))
+        languages = request.query_params.getlist("image_languages")
+        return await service.bodies.answer(request, partial(_check_image, service, languages))
+    return await service.bodies.answer(request, partial(_check, service))
 
 
 @router.post("/v1/censor", response_model=Censored | CensoredTexts, dependencies=[BEARER])
 async def censor(request: Request) -> Response:
     """Each text with its spans masked, if it is flagged. Nothing is stored."""
     service = _admitted(request)
-    asked = CensorRequest.model_validate(await parse_aside(await service.bodies.read(request)))
-    results = await _check_texts(service, asked)
-    masked = ({"text": censored(each, asked.mask), "flagged": each.flagged} for each in results)
-    quick = sum(len(span.text) for each in results for span in each.spans) < 2000
-    return _reply(asked, list(masked) if quick else await run_in_threadpool(list, masked))
+    return await service.bodies.answer(request, partial(_censor, service))
 
 
 @router.get("/v1/model", dependencies=[BEARER])
@@ -145,8 +138,23 @@ async def metrics(request: Request) -> Response:
 
 
 def _admitted(request: Request, counted: bool = True) -> Service:
-    admit_to_score(service := service_of(request), offered_key(request), counted)
-    return service
+    admit_to_score(request, offered_key(request), counted)
+    return service_of(request)
+
+
+async def _check(service: Service, body: bytes) -> Response:
+    asked = CheckRequest.model_validate(await parse_aside(body))
+    if asked.image is not None and asked.text is None and asked.texts is None:
+        return await _check_image(service, asked.image_languages or [], _from_base64(asked.image))
+    return _reply(asked, await _check_texts(service, asked, asked.image))
+
+
+async def _censor(service: Service, body: bytes) -> Response:
+    asked = CensorRequest.model_validate(await parse_aside(body))
+    results = await _check_texts(service, asked)
+    masked = ({"text": censored(each, asked.mask), "flagged": each.flagged} for each in results)
+    quick = sum(len(span.text) for each in results for span in each.spans) < 2000
+    return _reply(asked, list(masked) if quick else await run_in_threadpool(list, masked))
 
 
 async def _check_texts(service: Service, asked: Texts, image: str | None = None) -> list[Result]:
@@ -169,12 +177,12 @@ def _from_base64(image: str) -> bytes:
         raise Refusal(400, "image is not base64: encode the bytes of the file") from None
 
 
-async def _check_image(service: Service, image: bytes, languages: list[str]) -> Response:
+async def _check_image(service: Service, languages: list[str], image: bytes) -> Response:
     from comity.images import ImageTooLargeError
 
     detector = service.live.detector
     try:
-        found = await service.scorer.slowly(
+        found = await service.scorer.read_image(
             lambda: _image_reader(*languages).check(image, detector)
         )
     except ComityError as error:  # 424: the server lacks Pillow, Tesseract or a language pack.

@@ -1,6 +1,7 @@
 """Score texts off the event loop: small requests together, and large ones apart from them."""
 
 import asyncio
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -9,6 +10,7 @@ from typing import NamedTuple, TypeVar
 from comity.detect.detector import Detector
 from comity.errors import TextTooLongError
 from comity.models.kinds.compact import Compact
+from comity.models.stopping import until
 from comity.types import MAX_TEXT_BYTES, Result
 
 T = TypeVar("T")
@@ -27,14 +29,16 @@ class _Job(NamedTuple):
 
 
 class Scorer:
-    """Three lanes, so that no request waits behind one that is many times its size.
+    """Lanes of threads, so that no request waits behind one that is many times its size.
 
     Small requests that arrive while others are being scored go in one batch. Larger ones take
-    turns a slice at a time. A text cannot be sliced, so huge ones have threads of their own.
+    turns a slice at a time. A text cannot be sliced, so huge ones have threads of their own, as
+    images do. Outside the first lane, work stops when its caller is cancelled.
     """
 
     def __init__(self) -> None:
-        self._small, self._large, self._huge = map(ThreadPoolExecutor, (_SMALL_THREADS, 4, 2))
+        self._small, self._large = ThreadPoolExecutor(_SMALL_THREADS), ThreadPoolExecutor(4)
+        self._huge, self._images = ThreadPoolExecutor(2), ThreadPoolExecutor(2)
         self._free_threads = asyncio.Semaphore(_SMALL_THREADS)
         self._waiting: dict[Detector, list[_Job]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -51,18 +55,18 @@ class Scorer:
         self._waiting[detector].append(job)
         return await job.answer
 
-    async def slowly(self, work: Callable[[], T]) -> T:
-        """Run other long work in the lane of the huge texts."""
-        return await asyncio.get_running_loop().run_in_executor(self._huge, work)
+    async def read_image(self, work: Callable[[], T]) -> T:
+        return await _stoppably(self._images, work)
 
     async def _gather(self, detector: Detector) -> None:
         """One batch at a time is cheapest, but one that is with the second reader is overtaken."""
-        waiting = self._waiting[detector]
+        waiting, loop = self._waiting[detector], asyncio.get_running_loop()
         while waiting:
             await self._free_threads.acquire()
             jobs = waiting[:_LARGEST_GATHERING]
             del waiting[:_LARGEST_GATHERING]
-            batch = _run(self._small, detector, [text for job in jobs for text in job.texts])
+            texts = [text for job in jobs for text in job.texts]
+            batch = loop.run_in_executor(self._small, _check, detector, texts)
             batch.add_done_callback(partial(self._deliver, jobs))
             await asyncio.wait([batch], timeout=_PATIENCE_SECONDS)
         del self._waiting[detector]
@@ -83,16 +87,21 @@ class Scorer:
                 raise TextTooLongError(index)
         results = []
         for part in _slices(texts):
-            results += await _run(
-                self._huge if len(part[0]) > _HUGE else self._large, detector, part
-            )
+            lane = self._huge if len(part[0]) > _HUGE else self._large
+            results += await _stoppably(lane, partial(_check, detector, part))
         return results
 
 
-def _run(
-    lane: ThreadPoolExecutor, detector: Detector, texts: list[str]
-) -> asyncio.Future[list[Result]]:
-    return asyncio.get_running_loop().run_in_executor(lane, list, detector.check_many(texts))
+def _check(detector: Detector, texts: list[str]) -> list[Result]:
+    return list(detector.check_many(texts))
+
+
+async def _stoppably(lane: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+    stop = threading.Event()
+    try:
+        return await asyncio.get_running_loop().run_in_executor(lane, until, stop, work)
+    finally:
+        stop.set()
 
 
 def _slices(texts: list[str]) -> Iterator[list[str]]:

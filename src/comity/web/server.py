@@ -21,6 +21,7 @@ from comity.errors import ComityError, InputError
 from comity.models.folder import Folder
 from comity.web import workbench
 from comity.web.app import create_app
+from comity.web.connections import Connection
 from comity.web.keys import Keys
 from comity.web.live import chosen, state_path
 from comity.web.memory import release_memory, tune_allocator
@@ -78,6 +79,7 @@ def configure(app: ASGIApp | partial[ASGIApp], workers: int = 1) -> uvicorn.Conf
         factory=isinstance(app, partial),
         workers=workers,
         lifespan="on",
+        http=Connection,
         ws="none",
         log_config=_LOGGING,
         access_log=False,  # It would hold the keys in URLs.

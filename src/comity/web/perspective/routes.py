@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import AsyncIterator
+from functools import partial
 from urllib.parse import unquote
 
 from fastapi import APIRouter
@@ -38,15 +39,15 @@ router = APIRouter(tags=["Perspective"])
 async def analyze(request: Request) -> Response:
     """Score a comment's attributes, on Perspective's scale. Nothing is stored."""
     service = service_of(request)
-    key = _admit(service, ANALYZE, offered_key(request))
-    return await _answer(service, key, await service.bodies.read(request))
+    _admit(request, ANALYZE, offered_key(request))
+    return await service.bodies.answer(request, partial(_answer, service, None))
 
 
 @router.post(SUGGEST, response_model=messages.SuggestCommentScoreResponse, dependencies=[BEARER])
 async def suggest_score(request: Request) -> Response:
     """Store a moderator's judgement of a comment. It needs a key, on loopback too."""
     service = service_of(request)
-    key = _admit(service, SUGGEST, offered_key(request))
+    key = _admit(request, SUGGEST, offered_key(request))
     return await _answer(service, key, await service.bodies.read(request))
 
 
@@ -65,7 +66,7 @@ async def batch(request: Request) -> Response:
 
     async def answer(call: Call) -> bytes:
         try:
-            response = await _answer_part(service, call, secret)
+            response = await _answer_part(request, call, secret)
         except REFUSED as error:
             response = refuse(error)
         return write_part(boundary, call.content_id, response)
@@ -82,21 +83,21 @@ async def discovery(request: Request, version: str = "v1alpha1") -> Response:
     return Json(document(root.rstrip("/") + "/"))
 
 
-async def _answer_part(service: Service, call: Call, outer_secret: str | None) -> Response:
+async def _answer_part(request: Request, call: Call, outer_secret: str | None) -> Response:
     path, _, query = call.target.partition("?")
     for route in (ANALYZE, SUGGEST):
         if call.method == "POST" and unquote(path).endswith(route):  # A proxy's prefix is still on.
-            key = _admit(service, route, key_in(query, call.headers) or outer_secret)
-            return await _answer(service, key, call.body)
+            key = _admit(request, route, key_in(query, call.headers) or outer_secret)
+            return await _answer(service_of(request), key, call.body)
     raise Refusal(404, f"A part must be a POST to {ANALYZE} or {SUGGEST}")
 
 
-def _admit(service: Service, route: str, secret: str | None) -> Key | None:
+def _admit(request: Request, route: str, secret: str | None) -> Key | None:
     """The key under which to store a suggestion, or None for a call that only scores."""
     try:
         if route == SUGGEST:
-            return admit_to_store(service, secret)
-        admit_to_score(service, secret)
+            return admit_to_store(service_of(request), secret)
+        admit_to_score(request, secret)
     except (NoKey, TooFast) as error:
         raise not_admitted(error) from None
     return None
