@@ -2,19 +2,26 @@ import io
 import json
 import shutil
 import struct
-import sys
 import zlib
 
 import numpy as np
 import polars as pl
 import pytest
+from commands import comity
 from PIL import Image, ImageDraw, ImageFont, features
 
 from comity import Detector
 from comity.batch import scan
-from comity.cli import main
 from comity.errors import InputError
-from comity.images import MAX_IMAGE_BYTES, ImageReader, ImageTooLargeError, OcrError, tesseract
+from comity.images import (
+    MAX_IMAGE_BYTES,
+    ImageReader,
+    ImageTooLargeError,
+    OcrError,
+    limits,
+    pixels,
+    tesseract,
+)
 
 INSULT = "you are a fucking idiot"
 
@@ -158,20 +165,59 @@ def test_what_is_missing_comes_with_its_install_command(english, detector, write
         ImageReader()
 
 
-def test_check_command(english, write, tmp_path, monkeypatch, capsys):
+def test_writing_that_cannot_be_read_is_not_just_called_clean(english, detector, write):
+    lines = ["உங்கள் உதவிக்கு மிக்க நன்றி நண்பரே", "நாளை காலை சந்திப்போம் என்று நினைக்கிறேன்"]
+    page = Image.new("RGB", (1100, 240), "white")
+    for top, line in zip((0, 100), lines, strict=True):
+        strip = Image.new("RGB", (1100, 100), "white")
+        page.paste(write(line, strip, family="NotoSansTamil-Regular")[0], (0, top))
+    data = saved(page)
+    assert english.check(data, detector).unread
+    unasked = ImageReader()
+    unasked.packs = ["eng"]
+    with pytest.raises(InputError, match=r"Tamil.*apt install tesseract-ocr-tam"):
+        unasked.check(data, detector)
+
+
+@pytest.mark.parametrize("kind", ["GIF", "TIFF"])
+def test_every_frame_is_read_and_a_repeated_line_counts_once(english, detector, write, kind):
+    (first, _), (last, word) = write("good morning"), write(INSULT)
+    again = first.copy()
+    again.putpixel((0, 0), 0)
+    found = english.check(saved(first, kind, save_all=True, append_images=[again, last]), detector)
+    assert (found.result.text, found.frames[-1]) == (f"good morning\n{INSULT}", 2)
+    assert not found.unread
+    assert_boxed(found, word)
+
+
+@pytest.mark.parametrize("kind", ["GIF", "WEBP", "PNG"])
+def test_a_long_animation_is_sampled_by_time(kind, monkeypatch):
+    first, *others = (Image.new("RGB", (20, 20), (4 * shade,) * 3) for shade in range(60))
+    durations = [400 if number == 31 else 40 for number in range(60)]
+    data = saved(
+        first, kind, save_all=True, append_images=others, duration=durations, lossless=True
+    )
+    shades = {number: frame.getpixel((0, 0)) for number, frame in pixels.decode(data)}
+    assert len(shades) <= 12 and shades[31] == 4 * 31
+    with pytest.raises(ImageTooLargeError, match="12 frames or pages"):
+        list(pixels.decode(saved(first, "TIFF", save_all=True, append_images=others)))
+    monkeypatch.setattr(limits, "MAX_PIXELS_IN_ALL", 10_000)
+    with pytest.raises(ImageTooLargeError, match="10,000 pixels in all"):
+        list(pixels.decode(data))
+
+
+def test_check_command(english, write, tmp_path):
     def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["comity", "check", str(path), *arguments])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        assert not stopped.value.code
-        return capsys.readouterr()
+        status, *printed = comity("check", path, *arguments)
+        assert status == 0
+        return printed
 
     write(INSULT)[0].save(path := tmp_path / "shot.png")
-    found = json.loads(run("--image", "--json", "--ocr-language", "en").out)
+    found = json.loads(run("--image", "--json", "--ocr-language", "en")[0])
     assert (found["file"], found["text"], found["flagged"]) == (str(path), INSULT, True)
     assert found["spans"][0]["box"].keys() == {"left", "top", "width", "height"}
-    assert "flagged" in run("--image", "--ocr-language", "en").out
-    assert "add --image" in run().err
+    assert "flagged" in run("--image", "--ocr-language", "en")[0]
+    assert "add --image" in run()[1]
 
 
 @pytest.mark.parametrize("suffix", [".parquet", ".csv"])

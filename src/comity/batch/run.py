@@ -100,7 +100,7 @@ def scan(
         for path in paths
     ]
     detector = detector or Detector()
-    if choices.file_column in ("flagged", "language", "spans", *detector.labels):
+    if choices.file_column in ("flagged", "language", "spans", "unread", *detector.labels):
         raise InputError(f"a score has the name {choices.file_column}; give --file-column another")
     job_name = _fingerprint(sources, detector, choices, ocr)
     # A batch of texts uses every core by itself, and an image only one.
@@ -175,5 +175,9 @@ def _fingerprint(
         own = source.stat
         if source.path == STANDARD_STREAM or not stat.S_ISREG(own.st_mode):
             return None
-        parts.append((source.path.resolve(), own.st_size, own.st_mtime_ns, own.st_ctime_ns))
+        parts += [
+            source.path,
+            source.path.resolve(),
+        ]  # --file-column holds the first.
+        parts.append((own.st_size, own.st_mtime_ns, own.st_ctime_ns))
     return hashlib.sha256(ascii([*parts, ocr and ocr.packs]).encode()).hexdigest()

@@ -19,11 +19,8 @@ from comity.tables.source import file_status
 from comity.types import MAX_TEXT_BYTES
 
 _BOX = pl.Struct(dict.fromkeys(Box._fields, pl.Int32))
-_SPANS = pl.List(
-    pl.Struct(
-        {"start": pl.Int32, "end": pl.Int32, "text": pl.String, "score": pl.Float64, "box": _BOX}
-    )
-)
+_SPAN = {"start": pl.Int32, "end": pl.Int32, "text": pl.String, "score": pl.Float64}
+_SPANS = pl.List(pl.Struct({**_SPAN, "box": _BOX, "frame": pl.Int32}))
 SCORE_DECIMALS = 4
 
 
@@ -139,4 +136,5 @@ def _score_image(
     ]
     scores = _score_texts(detector, texts).scores
     read = pl.DataFrame([pl.Series("file", [name] * len(found), pl.String), texts])
-    return Scored(scores.hstack([pl.Series("spans", spans, _SPANS)]), read, fault)
+    unread = pl.Series("unread", [one["unread"] for one in found], pl.Boolean)
+    return Scored(scores.hstack([pl.Series("spans", spans, _SPANS), unread]), read, fault)

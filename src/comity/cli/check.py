@@ -88,9 +88,12 @@ def _check_images(
             typer.echo(json.dumps({"file": path, **found.to_dict()}, ensure_ascii=False))
             continue
         note = "" if found.result.text else "(no words were read)"
+        if found.unread:
+            note = "  (some writing could not be read: name its language with --ocr-language)"
         typer.echo(f"{_visible(path)}: {_line(found.result, detector.main_label)}{note}")
-        for span, box in zip(found.result.spans, found.boxes, strict=True):
+        for span, box, frame in zip(found.result.spans, found.boxes, found.frames, strict=True):
             place = f"{box.width} x {box.height} at ({box.left}, {box.top})"
+            place += f" in frame {frame}" if frame else ""
             typer.echo(f"  {place}: {_visible(span.text)}")
 
 

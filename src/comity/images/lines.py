@@ -12,6 +12,7 @@ from comity.images.tesseract import Box, Word, check_script, packs_for, read_wor
 
 _LEGIBLE, _DOUBTFUL, _SURE = 0.5, 0.7, 0.8
 _STRAY_PENALTY = 0.3
+_NONSENSE, _SHORTEST_WRITING = 0.6, 8
 # Each view, and whether Tesseract should look for columns and pictures in it.
 _VIEWS = ((views.contrast, True), (views.outlined, False), (views.plain, False))
 
@@ -22,8 +23,13 @@ class _Line(NamedTuple):
     reading: object  # The same for the lines of one run of Tesseract.
 
 
-def read_paragraphs(grey: Image.Image, packs: list[str], any_script: bool) -> list[list[Word]]:
-    """From the top down. With `any_script`, writing that `packs` cannot read is an error."""
+def read_paragraphs(
+    grey: Image.Image, packs: list[str], any_script: bool
+) -> tuple[list[list[Word]], bool]:
+    """The paragraphs from the top down, and whether some writing was left unread.
+
+    With `any_script`, writing in a script that `packs` cannot read is an error, where it is known.
+    """
     found: list[_Line] = []
     flat, clearest = views.is_flat(grey), (0.0, grey)
     for make_view, layout in _VIEWS:
@@ -43,9 +49,10 @@ def read_paragraphs(grey: Image.Image, packs: list[str], any_script: bool) -> li
             and (flat or not layout)
         ):
             break
-    if any_script and 0 < clearest[0] < _DOUBTFUL:
-        check_script(views.to_pgm(clearest[1]), packs)
-    return _paragraphs(legible)
+    unread = flat and any(_is_nonsense(line.words) for line in found)
+    if any_script and 0 < clearest[0] < (_SURE if flat else _DOUBTFUL):
+        check_script(views.to_pgm(clearest[1]), packs, likely=unread and clearest[0] < _LEGIBLE)
+    return _paragraphs(legible), unread
 
 
 def _read(view: Image.Image, size: tuple[int, int], packs: list[str], layout: bool) -> list[_Line]:
@@ -102,6 +109,11 @@ def _is_legible(words: list[Word], flat: bool) -> bool:
         return _confidence(words) >= (_LEGIBLE if flat else _DOUBTFUL)
     worded = flat or any(len(word.text) > 1 and _script(word) for word in words)
     return worded and _confidence(words) >= _SURE
+
+
+def _is_nonsense(words: list[Word]) -> bool:
+    length = sum(letter.isalnum() for word in words for letter in word.text)
+    return length >= _SHORTEST_WRITING and _confidence(words) < _NONSENSE
 
 
 def _confidence(words: list[Word]) -> float:

@@ -3,35 +3,72 @@
 import io
 import threading
 import warnings
+from bisect import bisect
+from collections.abc import Iterator
+from itertools import accumulate
 
-from PIL import Image, ImageOps, ImageStat
+from PIL import Image, ImageOps, ImageSequence, ImageStat
 
 from comity.errors import InputError
-from comity.images.limits import FORMATS, MAX_IMAGE_BYTES, MAX_PIXELS, MAX_SIDE, ImageTooLargeError
+from comity.images import limits
+from comity.images.limits import FORMATS, ImageTooLargeError
 
 _WARNINGS = threading.Lock()  # The filters are shared by all threads.
 
 
-def decode(data: bytes) -> Image.Image:
-    """The first frame, upright and in grey. Its size is checked from the header alone."""
-    if len(data) > MAX_IMAGE_BYTES:
-        raise ImageTooLargeError(f"the image is over {MAX_IMAGE_BYTES >> 20} MB: save it smaller")
-    too_large = ImageTooLargeError(
-        f"the image is over the limit of {MAX_PIXELS:,} pixels, or {MAX_SIDE:,} on a side: "
-        "scale it down or cut it up"
-    )
+def decode(data: bytes) -> Iterator[tuple[int, Image.Image]]:
+    """The frames to read, numbered, upright and in grey. A size is checked from its header."""
+    if len(data) > limits.MAX_IMAGE_BYTES:
+        raise ImageTooLargeError("the image is over 20 MB: save it smaller")
     try:
-        with _WARNINGS, warnings.catch_warnings(action="ignore"):  # Pillow's own limit is higher.
-            image = Image.open(io.BytesIO(data), formats=FORMATS)
-        if image.width * image.height <= MAX_PIXELS and max(image.size) <= MAX_SIDE:
-            return _grey(ImageOps.exif_transpose(image))
+        chosen, image = _choose_frames(_open(data)), _open(data)
+        for number in chosen:
+            image.seek(number)
+            yield number, _grey(ImageOps.exif_transpose(image))
+    except ImageTooLargeError:
+        raise
     except Image.DecompressionBombError:
-        pass
+        raise _too_many_pixels() from None
     except Exception as error:  # Pillow's decoders raise nearly anything on a damaged file.
         raise InputError(
             f"not a readable image ({', '.join(FORMATS)}): save it again as PNG"
         ) from error
-    raise too_large
+
+
+def _open(data: bytes) -> Image.Image:
+    with _WARNINGS, warnings.catch_warnings(action="ignore"):  # Pillow's own limit is higher.
+        return Image.open(io.BytesIO(data), formats=FORMATS)
+
+
+def _choose_frames(image: Image.Image) -> list[int]:
+    """Every page. Of a long animation, the frames that show at evenly spaced moments."""
+    durations: list[float] = []
+    most = limits.FRAMES_READ if image.format == "TIFF" else limits.MAX_FRAMES
+    pixels = 0
+    for frame in ImageSequence.Iterator(image):
+        if frame.width * frame.height > limits.MAX_PIXELS or max(frame.size) > limits.MAX_SIDE:
+            raise _too_many_pixels()
+        if image.format == "MPO" or not getattr(image, "is_animated", False):
+            return [0]  # A camera's further pictures are previews and depth maps.
+        pixels += frame.width * frame.height
+        if len(durations) == most or pixels > limits.MAX_PIXELS_IN_ALL:
+            raise ImageTooLargeError(
+                f"the image is over the limit of {most:,} frames or pages, or "
+                f"{limits.MAX_PIXELS_IN_ALL:,} pixels in all: cut it up"
+            )
+        frame.load()  # WebP tells a frame's duration only then.
+        durations.append(frame.info.get("duration") or 100)
+    if len(durations) <= limits.FRAMES_READ:
+        return list(range(len(durations)))
+    ends, step = list(accumulate(durations)), sum(durations) / limits.FRAMES_READ
+    return sorted({bisect(ends, (moment + 0.5) * step) for moment in range(limits.FRAMES_READ)})
+
+
+def _too_many_pixels() -> ImageTooLargeError:
+    return ImageTooLargeError(
+        f"the image is over the limit of {limits.MAX_PIXELS:,} pixels, "
+        f"or {limits.MAX_SIDE:,} on a side: scale it down or cut it up"
+    )
 
 
 def _grey(image: Image.Image) -> Image.Image:

@@ -6,14 +6,13 @@ from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from importlib import import_module
-from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from comity.errors import InputError, needs_extra
 from comity.images.limits import MAX_IMAGE_BYTES
-from comity.images.tesseract import Box, Word, choose_packs
-from comity.types import Result
+from comity.images.tesseract import Box, choose_packs
+from comity.types import Result, Span
 
 if TYPE_CHECKING:
     from comity import Detector
@@ -21,18 +20,32 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class ImageResult:
-    """`result.text` is what was read, and `boxes` has a box for each of `result.spans`."""
+    """`result.text` is what was read. `boxes` and `frames` place each of `result.spans`.
+
+    `unread` says that there seems to be more writing, which the verdict does not cover.
+    """
 
     result: Result
     boxes: list[Box]
+    frames: list[int]
     width: int
     height: int
+    unread: bool
 
     def to_dict(self) -> dict[str, Any]:
         fields = asdict(self.result)
-        for span, box in zip(fields["spans"], self.boxes, strict=True):
-            span["box"] = box._asdict()
-        return fields | {"width": self.width, "height": self.height}
+        for span, box, frame in zip(fields["spans"], self.boxes, self.frames, strict=True):
+            span.update(box=box._asdict(), frame=frame)
+        return fields | {"width": self.width, "height": self.height, "unread": self.unread}
+
+
+class _Place(NamedTuple):
+    """Where a word is, in the text and in the image."""
+
+    start: int
+    end: int
+    box: Box
+    frame: int
 
 
 class ImageReader:
@@ -51,14 +64,23 @@ class ImageReader:
         from comity.images.lines import read_paragraphs
         from comity.images.pixels import decode
 
-        picture = decode(image)
-        text, places = _join(read_paragraphs(picture, self.packs, self._any_script))
-        result = detector.check(text)
-        boxes = [
-            Box.around(box for start, end, box in places if start < span.end and span.start < end)
-            for span in result.spans
-        ]
-        return ImageResult(result, boxes, *picture.size)
+        lines: list[str] = []
+        places: list[_Place] = []
+        sizes, unread = [], False
+        for frame, picture in decode(image):
+            paragraphs, more = read_paragraphs(picture, self.packs, self._any_script)
+            earlier, unread = set(lines), unread or more
+            sizes.append(picture.size)
+            for words in paragraphs:
+                if (line := " ".join(word.text for word in words)) not in earlier:
+                    lines.append(line)
+                    for word in words:
+                        start = places[-1].end + 1 if places else 0
+                        places.append(_Place(start, start + len(word.text), word.box, frame))
+        result = detector.check("\n".join(lines))
+        found = [_locate(span, places) for span in result.spans]
+        boxes, frames = [box for box, _ in found], [frame for _, frame in found]
+        return ImageResult(result, boxes, frames, *sizes[0], unread)
 
 
 def load_image(path: str | os.PathLike[str]) -> bytes:
@@ -70,10 +92,7 @@ def load_image(path: str | os.PathLike[str]) -> bytes:
         raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
 
 
-def _join(paragraphs: list[list[Word]]) -> tuple[str, list[tuple[int, int, Box]]]:
-    """The text, with a line for each paragraph, and each word's start, end and box."""
-    places, start = [], 0
-    for word in chain.from_iterable(paragraphs):
-        places.append((start, start + len(word.text), word.box))
-        start += len(word.text) + 1
-    return "\n".join(" ".join(word.text for word in words) for words in paragraphs), places
+def _locate(span: Span, places: list[_Place]) -> tuple[Box, int]:
+    """In the frame where it starts."""
+    own = [place for place in places if place.start < span.end and span.start < place.end]
+    return Box.around(place.box for place in own if place.frame == own[0].frame), own[0].frame

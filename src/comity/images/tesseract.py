@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from comity.errors import ComityError, InputError
+from comity.models.stopping import checkpoint
 
 SECONDS = 60
 PACKS = {
@@ -81,14 +82,18 @@ def packs_for(script: str, packs: list[str]) -> list[str]:
     return [pack for pack in packs if pack in SCRIPTS.get(script, "").split()]
 
 
-def check_script(pgm: bytes, packs: list[str]) -> None:
-    """Refuse upright writing that is plainly in a script which none of `packs` reads."""
+def check_script(pgm: bytes, packs: list[str], likely: bool) -> None:
+    """Refuse upright writing in a script which none of `packs` reads.
+
+    Where that is `likely` already a faint sign will do. Tamil seldom gives more.
+    """
     try:
         report = _run(["stdin", "stdout", "--psm", "0", "-c", "min_characters_to_try=8"], pgm)
     except OcrError:  # It found too few letters, or lacks the pack that tells scripts apart.
         return
     found = re.search(r"Rotate: 0\n.*Script: (\w+)\nScript confidence: ([\d.]+)", report, re.S)
-    if found and found[1] in SCRIPTS and float(found[2]) >= 2 and not packs_for(found[1], packs):
+    sure = found and float(found[2]) >= (0.5 if likely else 2)
+    if found and sure and found[1] in SCRIPTS and not packs_for(found[1], packs):
         cure = _lacking(SCRIPTS[found[1]].split()[:1])
         raise InputError(f"the writing seems to be {found[1]}, and {cure}")
 
@@ -127,6 +132,7 @@ def _packs(name: str) -> list[str]:
 
 
 def _run(arguments: list[str], given: bytes = b"") -> str:
+    checkpoint()
     try:
         done = subprocess.run(
             ["tesseract", *arguments],
