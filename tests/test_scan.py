@@ -5,11 +5,13 @@ from contextlib import nullcontext
 
 import polars as pl
 import pytest
+from commands import comity
 
 from comity import Detector
-from comity.batch import scan
+from comity.batch import run, scan
 from comity.errors import InputError
 from comity.tables import read_table
+from comity.text import decoding
 from comity.types import MAX_TEXT_BYTES
 
 TEXTS = ["Thanks, that helped a lot", "you are a fucking idiot", "NA", ""]
@@ -105,6 +107,15 @@ def test_command_is_quiet_on_a_closed_pipe(detector, comments):
 
 
 def test_command_reports_a_fault_in_one_line(comments):
-    done = subprocess.run([*COMMAND, comments, "--text-column", "x"], capture_output=True)
-    assert (done.returncode, done.stdout, done.stderr.count(b"\n")) == (2, b"", 1)
-    assert b"'id', 'Comment'" in done.stderr
+    status, output, errors = comity("scan", comments, "--text-column", "x")
+    assert (status, output, errors.count("\n")) == (2, "", 1)
+    assert "'id', 'Comment'" in errors and "printed" not in errors
+
+
+def test_a_fault_after_rows_were_printed_says_so(comments, monkeypatch):
+    monkeypatch.setattr(decoding, "BLOCK_BYTES", 1000)
+    monkeypatch.setattr(run, "HELD_BYTES", 1000)
+    comments.write_text("id,text\n" + "1,hello there\n" * 1000 + "2,one,too many\n")
+    status, output, errors = comity("scan", comments)
+    assert (status, output[-1], errors.count("\n")) == (2, "\n", 1)
+    assert "line 1002" in errors and "only part of the table" in errors

@@ -92,6 +92,8 @@ class TableWriter:
         self._spool.close(keep)
         if error and keep:
             error.add_note(f"The same command goes on from the work kept in {self._spool.folder}")
+        if error and self._begun and self.output.is_stream:
+            error.add_note("What was printed is only part of the table")
 
     def recover(self) -> Iterator[Any]:
         """The `mark` of each batch that an unfinished run added. Read them all before `add`."""
