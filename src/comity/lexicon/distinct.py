@@ -23,8 +23,9 @@ def distinct(
     numbers, bounds = np.empty(len(starts), np.int64), np.zeros(len(starts) + 1, np.int64)
     kept = np.empty(int((ends - starts).sum()), np.uint32)
     spans = np.array([starts, ends], np.int64)
-    writable = codes if codes.flags.writeable else codes.copy()  # Or Numba compiles twice.
-    cuts = bounds[: _number(writable, spans, _FACTOR, slots, numbers, kept, bounds) + 1].tolist()
+    fixed = codes.view()
+    fixed.flags.writeable = False  # As some are, or Numba would compile the kernel twice.
+    cuts = bounds[: _number(fixed, spans, _FACTOR, slots, numbers, kept, bounds) + 1].tolist()
     run = kept[: cuts[-1]].tobytes().decode("utf-32-le", "surrogatepass")
     return numbers, [run[start:end] for start, end in pairwise(cuts)]
 
