@@ -10,11 +10,14 @@ import typer
 from typer import Argument, Option
 
 from comity.cli.options import (
+    AuthorColumnOption,
+    DayFirstOption,
     EncodingOption,
     ModelOption,
     PolicyOption,
     PositiveOption,
     TextColumnOption,
+    TimeColumnOption,
 )
 from comity.cli.progress import progress_bar
 from comity.cli.serve import DatabaseOption, DataOption
@@ -39,16 +42,14 @@ def import_(
     database: DatabaseOption = None,
     text_column: TextColumnOption = None,
     id_column: Annotated[str | None, _column("ids")] = None,
-    author_column: Annotated[str | None, _column("authors")] = None,
-    time_column: Annotated[str | None, _column("times")] = None,
+    author_column: AuthorColumnOption = None,
+    time_column: TimeColumnOption = None,
     parent_column: Annotated[str | None, _column("the ids replied to")] = None,
     thread_column: Annotated[str | None, _column("thread ids")] = None,
     label_column: Annotated[str | None, _column("decisions")] = None,
     positive: PositiveOption = None,
     id_prefix: Annotated[str, Option(help="Put before each id, to keep two sources apart.")] = "",
-    day_first: Annotated[
-        bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")
-    ] = None,
+    day_first: DayFirstOption = None,
     encoding: EncodingOption = None,
     sheet: Annotated[str | None, Option(help="The sheet of a workbook to read.")] = None,
     model: ModelOption = "general",

@@ -12,7 +12,7 @@ from comity.evaluate.values import NO, YES, key_of, listed, plainly_clean, read_
 from comity.review.intake import LONGEST_CONTEXT, LONGEST_ID, text_id
 from comity.tables import TableReader, find_column
 from comity.tables.cells import text_of
-from comity.tables.columns import AUTHOR_COLUMNS, TIME_COLUMNS
+from comity.tables.columns import AUTHOR_COLUMNS, PARENT_COLUMNS, THREAD_COLUMNS, TIME_COLUMNS
 from comity.tables.source import counted
 from comity.tables.spool import Spool
 from comity.tables.times import parse_times
@@ -22,8 +22,8 @@ USUAL_NAMES = {
     "id": ("post_id", "id", "comment_id", "message_id", "tweet_id", "item_id"),
     "author": AUTHOR_COLUMNS,
     "time": TIME_COLUMNS,
-    "parent": ("parent_id", "reply_to", "in_reply_to", "in_reply_to_id"),
-    "thread": ("thread_id", "conversation_id", "thread", "story_id"),
+    "parent": PARENT_COLUMNS,
+    "thread": THREAD_COLUMNS,
     "label": ("decision", "verdict"),
     "parent-text": ("parent_text",),
 }

@@ -49,8 +49,10 @@ def import_file(
                 store.checkpoint()
             report(outcomes.total(), table.rows)
     if not store.is_sqlite and outcomes["created"] > _LARGE_BATCH:
-        with store.engine.begin() as db:  # Its planner would not know of the rows for a while.
-            db.exec_driver_sql("ANALYZE items")
+        with store.read() as db:  # Until then, its planner and its indexes are slow on new rows.
+            db.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql(
+                "VACUUM ANALYZE items"
+            )
     notes = table.notes
     if outcomes["exists"]:
         notes.append(f"Already stored: {counted(outcomes['exists'], 'row')}")

@@ -62,7 +62,7 @@ def _bring_up_to_date(
             with store.read() as db:
                 rows = db.execute(sa.select(items.c.id, items.c.text).where(which, _HAS_TEXT)).all()
             holding = np.flatnonzero(terms.count([row.text for row in rows]))
-            which = items.c.id.in_([rows[at].id for at in holding])
+            which = items.c.id.in_([rows[at].id for at in holding.tolist()])
         _rescore(store, detector, which)
     with store.write() as db:
         if get_setting(db, _AIM, detector.fingerprint) == detector.fingerprint:

@@ -75,7 +75,7 @@ def roll_back(visit: Admin) -> Response:
     while promotions and not before:
         job = get_job(visit.store, promotions.pop()["before"] or 0)
         before = job if job and _has_model(visit, job) else None
-    visit.live.use_model(before and learning.model_folder(visit.store, before.id))
+    visit.live.use_model(learning.model_folder(visit.store, before.id) if before else None)
     with visit.store.write() as db:
         set_setting(db, _PROMOTIONS, promotions)
     return visit.redirect("/learning", f"{_name(before)} is back in service.")
