@@ -93,7 +93,7 @@ def test_pseudonyms_cover_every_file(run, tmp_path):
     ]
     path = table(
         tmp_path,
-        text=[*texts, "mail quill@example.com, idiot"] * 4,
+        text=[*texts, "mail zebedee.x@foxglove.com, idiot"] * 4,
         author=["Ann Quill", "thistle_9", "Marigold", "thistle_9", "Jo"] * 4,
         username=[None, None, "foxglove", None, None] * 4,
         community=["u_marigold", "garden"] * 10,
@@ -159,14 +159,17 @@ def test_mistakes_name_their_cure(run, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_the_workbench_reports_on_its_items_until_one_is_erased(site):
+def test_the_workbench_reports_on_its_items_until_one_is_erased(site, tmp_path):
     site.add(*({"text": f"@user02 you idiot {n}", "author": "user01"} for n in range(5)))
+    site.add(*[{"text": "> Who?\n@user02 you moron", "author": "user03"}] * 5)
+    (policy := tmp_path / "policy.toml").write_text('allow = ["moron"]')
+    site.server.service.live.use_policy(policy)
     with closing(site.client("moderator")) as client:
         client.post("/community", data={"days": 7})
         deadline = time.monotonic() + 180
         while "data-job" in (page := client.get("/community").text) and time.monotonic() < deadline:
             time.sleep(0.5)
-        assert "may be bullying someone: user01" in page
+        assert "may be bullying someone: user01." in page
         assert "you idiot" in client.get("/community/report.html").text
         erase(site.store, author="user01")
         assert client.get("/community/report.html").status_code == 404

@@ -7,13 +7,14 @@ import polars as pl
 
 from comity.analytics.links import names_of
 from comity.analytics.words import HANDLE, STOP_WORDS
-from comity.text.masking import mask
+from comity.text.masking import EMAIL, mask
 from comity.text.personal import Pseudonyms
 
 _PEOPLE = ("author", "recipient", "source", "target")
 _IDS = ("post_id", "thread_id", "match_id")
 _FREE_TEXT = ("text", "community", "region")
 _EVERYDAY_WORDS = sorted(set(STOP_WORDS) - {"bill", "may", "will"})
+_EMAIL = r"\w[\w.+%-]*@(?:[\w-]+\.)+[a-z]{2,}\b"
 _HANDLE, _IN_HASHTAG = re.compile(HANDLE), re.compile(r"#\w*$")
 
 
@@ -47,6 +48,7 @@ def _hidden(column: pl.Series, owners: dict[str, str], key: Pseudonyms) -> pl.Se
     bare = pl.DataFrame({"name": list(owners)}, {"name": pl.String}).filter(
         name.str.len_chars() > 1, ~name.is_in(_EVERYDAY_WORDS), ~name.str.contains(r"^\d{1,4}$")
     )["name"]
+    column = column.str.replace_all(_EMAIL, EMAIL)  # First, since a domain may be someone's name.
     texts = column.drop_nulls().unique()
     lowered = texts.str.replace_all("İ", "I").str.to_lowercase()  # Keeps every offset.
     found = pl.DataFrame({"text": texts, "lower": lowered}).with_columns(

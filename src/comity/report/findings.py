@@ -189,11 +189,12 @@ def _targeted(top: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]
 
 def _pile_ons(top: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]:
     count = tables["pile_ons"].height
+    largest = "In the largest, " if count > 1 else ""
     when = f"starting on {moment(top['start'])}" if "start" in top else f"in {_name(top['place'])}"
     yield Finding(
         "targeted",
         f"{counted(count, 'pile-on')}, in which several attacked one person.",
-        f"{'In the largest, ' * (count > 1)}{top['attackers']:,} people attacked {_name(top['target'])}, {when}.",
+        f"{largest}{top['attackers']:,} people attacked {_name(top['target'])}, {when}.",
         evidence.at(top["index"]),
     )
 

@@ -20,6 +20,7 @@ _FILLER = r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\b\.?|\butc\b|\bof\b|\(.*\)|\
 _DATE = r"^[ ,]*(?<a>\d+|[a-z]+)(?<mark>[-/., ]+)(?<b>\d+|[a-z]+)[-/., ]+(?<c>\d{1,4})[., ]*$"
 _ELAPSED = r"^(?<sign>-)?(?:(?<hours>\d+):)?(?<minutes>\d+):(?<seconds>[0-5]\d(?:\.\d+)?)$"
 _UTC = pl.Datetime("us", "UTC")
+_SLICE = 50_000
 _LARGEST_ELAPSED = 1e8
 _YEAR_2200 = 7_258_118_400e6
 
@@ -104,10 +105,17 @@ def _from_stopwatch(cells: pl.Series) -> pl.Series:
 
 def _from_words(cells: pl.Series, day_first: bool | None) -> pl.Series:
     cells = cells.str.replace_all(r"\s+", " ").str.replace(r"(\d)t(\d)", "$1 $2")
-    clock = cells.str.extract_groups(_CLOCK).struct.unnest()
     days = cells.str.replace(_CLOCK, " ")
     distinct = days.unique(maintain_order=True)
     dates = days.replace_strict(distinct, _dates(distinct, day_first), default=None)
+    clocks = [  # In slices, because the parts of a clock take much memory.
+        _time_of_day(cells.slice(start, _SLICE)) for start in range(0, len(cells), _SLICE)
+    ]
+    return dates.cast(_UTC) + pl.concat(clocks)
+
+
+def _time_of_day(cells: pl.Series) -> pl.Series:
+    clock = cells.str.extract_groups(_CLOCK).struct.unnest()
     hour, minute, second = _number("hour"), _number("minute"), _number("second")
     half = pl.col("half")
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
@@ -117,7 +125,7 @@ def _from_words(cells: pl.Series, day_first: bool | None) -> pl.Series:
     seconds = (hour * 3600 + minute * 60 + second.fill_null(0)).fill_null(0)
     valid = ((hour <= 24) & (minute < 60) & (second.fill_null(0) < 61)).fill_null(True)
     micro = pl.when(valid).then((seconds - shift.fill_null(named)) * 1e6).round().cast(pl.Int64)
-    return clock.select(pl.lit(dates).cast(_UTC) + micro.cast(pl.Duration("us"))).to_series()
+    return clock.select(micro.cast(pl.Duration("us"))).to_series()
 
 
 def _dates(days: pl.Series, day_first: bool | None) -> pl.Series:
