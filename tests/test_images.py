@@ -238,3 +238,11 @@ def test_scanning_images_beside_a_table(english, detector, write, tmp_path, suff
     spans = frame["spans"].to_list()[0]
     assert (json.loads(spans) if suffix == ".csv" else spans)[0]["box"]["width"] > 50
     assert "b.jpg: skipped" in summary.notes[0]
+
+
+def test_images_and_tables_share_the_file_column(english, detector, tmp_path):
+    Image.new("L", (9, 9)).save(image := tmp_path / "a.png")
+    (table := tmp_path / "b.csv").write_text("text\nhello\n")
+    scan([image, table], output := tmp_path / "out.csv", detector=detector, file_column="file")
+    rows = pl.read_csv(output).select("file", "flagged", "unread").rows()
+    assert rows == [(str(image), False, False), (str(table), False, None)]

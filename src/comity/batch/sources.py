@@ -101,13 +101,13 @@ class ImageSource:
 
     def __init__(self, path: Path, options: Options, reader: ImageReader) -> None:
         self.path, self.stat, self._reader = path, file_status(path), reader
-        self._skip_bad = options.skip_bad
+        self._options = options
         self.notes: list[str] = []
 
     def jobs(self, detector: Detector, done: int) -> Iterator[Job]:
         if not done:
             name, image = shown(self.path), load_image(self.path)
-            run = partial(_score_image, detector, self._reader, name, image, self._skip_bad)
+            run = partial(_score_image, detector, self._reader, name, image, self._options)
             yield Job(run, Batch(pl.DataFrame()), end=1, fraction=1)
 
 
@@ -120,13 +120,13 @@ def _score_texts(detector: Detector, texts: Iterable[str]) -> Scored:
 
 
 def _score_image(
-    detector: Detector, reader: ImageReader, name: str, image: bytes, skip_bad: bool
+    detector: Detector, reader: ImageReader, name: str, image: bytes, options: Options
 ) -> Scored:
     found, fault = [], ""
     try:
         found.append(reader.check(image, detector).to_dict())
     except InputError as error:
-        if not skip_bad:
+        if not options.skip_bad:
             raise InputError(f"{name}: {error}, or leave it out with --skip-bad") from None
         fault = f"skipped ({error})"
     texts = pl.Series("text", [one["text"] for one in found], pl.String)
@@ -136,5 +136,7 @@ def _score_image(
     ]
     scores = _score_texts(detector, texts).scores
     read = pl.DataFrame([pl.Series("file", [name] * len(found), pl.String), texts])
+    if options.file_column == "file":  # That is added to every row, so it would be there twice.
+        read = texts.to_frame()
     unread = pl.Series("unread", [one["unread"] for one in found], pl.Boolean)
     return Scored(scores.hstack([pl.Series("spans", spans, _SPANS), unread]), read, fault)
