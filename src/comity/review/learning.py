@@ -66,7 +66,7 @@ def learn(job: Job, base: str, model: str, policy: str | None) -> dict[str, Any]
         job.progress(0.95 * done / total if total else None, f"From {len(taught):,} decisions")
 
     folder = model_folder(job.store, job.id)
-    train(data, folder, start=base, label_column=columns, report=report)
+    train(data, folder, kind="compact", start=base, label_column=columns, report=report)
     job.progress(0.95, "Comparing it with the model in service")
     comparison = compare(held, old, Detector(folder, policy))
     about = {"number": earlier + 1, "taught": len(taught), "last_decision": last, "against": model}

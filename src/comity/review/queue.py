@@ -153,9 +153,11 @@ class _Finder:
 
     def newest(self, state: str) -> list[int]:
         """The random sample must not be taken in the order of its scores."""
-        fitting = sa.select(items.c.id).where(self._in([state]), *self._conditions).correlate(None)
-        query = sa.select(items.c.id).where(items.c.id.in_(fitting), self._words)
-        return list(self._db.scalars(query.order_by(items.c.id.desc()).limit(1)))
+        fitting = sa.select(items.c.id).where(self._in([state]), *self._conditions)
+        ids = fitting.order_by((items.c.id + 0).desc()).offset(0).subquery()  # Sorted first.
+        has_words = sa.select(items.c.id).where(items.c.id == ids.c.id, self._words)
+        query = sa.select(ids).where(has_words.scalar_subquery().is_not(None))
+        return list(self._db.scalars(query.limit(1)))
 
     def _search(self, query: str) -> None:
         ids, self._words = search.narrow(self._db, query)
@@ -167,7 +169,7 @@ class _Finder:
         else:  # A byte for each id, which is looked up without reading the item.
             marks = np.zeros(max(ids) + 1, bool)
             marks[ids] = True
-            self._conditions.append(sa.func.substr(marks[1:].tobytes(), items.c.id, 1) == b"\1")
+            self._conditions.append(sa.func.substr(marks[1:].tobytes(), items.c.id, 1) > b"\0")
 
     def _in(self, states: Sequence[str]) -> Condition:
         if self._listed:

@@ -16,7 +16,7 @@ from comity.review.store import last_id
 from comity.text.normalise import normalise
 
 PART = 50_000
-MOST_LISTED = {"sqlite": 50_000, "postgresql": 5_000}
+MOST_LISTED = {"sqlite": 50_000, "postgresql": 20_000}
 _SHORT = 3  # Such a word begins too many others to be worth looking up beside a longer one.
 _LONGEST = 50_000  # Characters indexed of one text. PostgreSQL has a limit.
 
@@ -40,8 +40,10 @@ def narrow(db: sa.Connection, query: str) -> tuple[list[int] | None, sa.ColumnEl
     telling = [word for word in words if len(word) > _SHORT] or words
     find = _in_sqlite if db.dialect.name == "sqlite" else _in_postgresql
     ids = find(db, telling, MOST_LISTED[db.dialect.name])
-    spaced, left = " " + items.c.words, {*words} - {*(() if ids is None else telling)}
-    return ids, sa.and_(True, *(spaced.contains(f" {word}", autoescape=True) for word in left))
+    left = [word for word in words if ids is None or word not in telling]
+    # Not LIKE, which PostgreSQL takes to be so seldom true that it sorts the whole queue.
+    place = sa.func.instr if db.dialect.name == "sqlite" else sa.func.strpos
+    return ids, sa.and_(True, *(place(" " + items.c.words, f" {word}") > 0 for word in left))
 
 
 def index(db: sa.Connection, first: int) -> None:
