@@ -51,6 +51,7 @@ def folder(tmp_path_factory):
     other.with_columns(
         label=pl.when(pl.row_index() % 9 == 0).then(pl.lit("=spam")).otherwise("label")
     ).write_csv(folder / "b.csv")
+    (folder / "typo.csv").write_text((folder / "a.csv").read_text() + "tea,l,en,user1,0\n")
     return folder
 
 
@@ -191,6 +192,9 @@ def test_a_killed_run_goes_on_and_a_changed_one_starts_afresh(folder):
         ('data = "a.csv"\nprotocols = "zero"', "no protocol 'zero'"),
         ('data = "a.csv"\nprotocols = ["joint", "cross-dataset"]', "two data sets"),
         ('data = "a.csv"\nprotocols = "few-shot"', "smaller sizes"),
+        ('data = "typo.csv"', "too few rows have the class 'l'"),
+        ('data = "a.csv"\nkinds = ["linear", "transformer"]', "give from a Hugging Face"),
+        ('data = "a.csv"\n[kinds.stream]\nfrom = "general"', "is a compact model"),
         ('data = "absent.csv"', "absent.csv"),
         ('[data]\ntrain = "a.csv"\ntest = "b.csv"', "b.csv.*rude"),
         ('[data]\nfile = "a.csv"\nlanguages = ["hi"]', "no row is in 'hi'"),

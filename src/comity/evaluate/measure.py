@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from comity.arrays import Flags, Floats
 from comity.detect.detector import Detector
@@ -63,7 +64,7 @@ class Rows(NamedTuple):
     predicted: Flags
     scores: Floats
 
-    def only(self, kept: Flags) -> "Rows":
+    def only(self, kept: Flags | NDArray[np.integer]) -> "Rows":
         return Rows(self.truth[kept], self.predicted[kept], self.scores[kept])
 
     def figures(self) -> list[Figures]:

@@ -11,7 +11,7 @@ from comity.experiment.contender import Contender
 from comity.experiment.data import Source
 from comity.experiment.protocols import PROTOCOLS, Protocol
 from comity.text.decoding import read_toml
-from comity.train.settings import filled
+from comity.train.settings import check_seed, filled
 
 Section = str | tuple[str, ...] | dict[str, Any]
 
@@ -43,8 +43,8 @@ def read_config(path: FilePath, data_folder: FilePath | None = None) -> Config:
         written: _Written = filled(_Written, "a config", fields)
         if not written.data or not written.kinds or not written.protocols or not written.seeds:
             raise InputError('give data, kinds, protocols and seeds a value, as in data = "my.csv"')
-        if max(written.seeds) >= 2**32:
-            raise InputError(f"give seeds from 0 to {2**32 - 1}")
+        for seed in written.seeds:
+            check_seed(seed)
         return Config(
             written.title or Path(path).stem,
             {name: filled(Source, f"data.{name}", own) for name, own in _sources(written.data)},

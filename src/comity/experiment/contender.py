@@ -38,13 +38,8 @@ class Contender:
         augment = settings.pop("augment", False)
         if not isinstance(augment, bool) or not isinstance(start, str | None):
             raise InputError(f"in kinds.{name}, augment must be true or false, and from a name")
-        if kind not in online.ONLINE_KINDS:
-            check_start(kind, start)
-        elif start:
-            raise InputError(f"{kind} cannot start from another model: drop from")
         _checked(kind, settings)
-        if start and kind == "compact":
-            load_compact(start)
+        check_start(kind, start)
         origin = tuple((file.name, file.stat().st_mtime) for file in files)
         return cls(kind, settings, start, augment, origin)
 

@@ -16,7 +16,7 @@ from comity.evaluate.values import listed
 from comity.tables import find_column, read_table
 from comity.tables.cells import text_of
 from comity.tables.source import counted
-from comity.train.dataset import named
+from comity.train.dataset import check_enough, named
 from comity.types import UNKNOWN_LANGUAGE
 
 _PARTS = {"train": "train", "training": "train", "test": "test", "testing": "test", "": LEFT_OUT}
@@ -97,6 +97,10 @@ class Data:
 def read_data(name: str, source: Source, folder: Path, numeric: Sequence[str]) -> Data:
     data = _read_files(name, source, folder, numeric)
     rows, notes = data.rows, list(data.rows.notes)
+    if (data.copies == NO_WORDS).all():
+        raise InputError(f"{name}: no labelled row has a text: check text_column")
+    with naming(name):
+        check_enough(rows)  # Or one mistyped label would be a class, and lower every mean.
     if absent := sorted(set(source.languages) - set(rows.languages or ())):
         raise InputError(f"{name}: no row is in {listed(absent)}: check languages")
     if source.languages:
@@ -138,7 +142,7 @@ def _read_files(name: str, source: Source, folder: Path, numeric: Sequence[str])
             scheme = scheme or named(
                 choose_scheme(sheet.columns, [*map(str, source.positive)], clean), None
             )
-            kept = ~np.isnan(scheme.encode(sheet.columns)).all(axis=1)
+            kept = np.isfinite(scheme.encode(sheet.columns)).sum(axis=1) > 0
         labelled.append(replace(sheet, path=f"{name}, {path.name}").labelled(scheme))
         table = read_table(path, text_column=source.text_column, encoding=source.encoding)
         cells.append(table.frame.filter(pl.Series(kept)))

@@ -19,6 +19,7 @@ from comity.tables.cells import text_of
 from comity.tables.columns import AUTHOR_COLUMNS, TIME_COLUMNS
 from comity.tables.times import parse_times
 from comity.text.disguise import KINDS, disguise
+from comity.train.settings import check_seed
 
 
 class Trial(NamedTuple):
@@ -84,6 +85,7 @@ class FewShot(Protocol):
             if max(self.sizes, default=0) > count:
                 raise InputError(f"{tag} has only {count:,} training rows: give smaller sizes")
             for seed in self.seeds:
+                check_seed(seed)
                 order = np.random.default_rng(seed).permutation(count)
                 ranks = order.argsort()
                 ranks[order[np.unique(strata[order], return_index=True)[1]]] -= count

@@ -1,7 +1,9 @@
 """Run an experiment."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +17,17 @@ from comity.experiment.protocols import Trial
 from comity.experiment.results import Line, Results, gather
 
 
+@contextmanager
+def _in_config_terms() -> Iterator[None]:
+    """A message that names `--time-column` names `time_column` here."""
+    try:
+        yield
+    except InputError as error:
+        option = r"(?<= )--(?:set )?([a-z-]+)"
+        raise InputError(re.sub(option, lambda m: m[1].replace("-", "_"), str(error))) from None
+
+
+@_in_config_terms()
 def experiment(
     config: FilePath,
     output: FilePath,

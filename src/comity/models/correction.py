@@ -64,7 +64,7 @@ class Correction:
 
         owners, places = words_of(windows)
         ids = features.ids[places]
-        telling = np.flatnonzero(by_word.any(axis=1)[ids])
+        telling = np.flatnonzero(np.asarray(by_word.any(axis=1))[ids])
         gains = _sum_by(owners[telling], by_word[ids[telling]], len(windows.sizes))
         gains *= window_shares(windows, self.reach)[:, None]
         found, entries = _find(self.windows.hashes, window_hashes(features, windows))
@@ -98,7 +98,8 @@ def window_hashes(features: Features, windows: Windows) -> Codes:
     sums = np.r_[0, 0, pairs, 0].astype(np.uint32).cumsum(dtype=np.uint32)
     ends = windows.starts + np.maximum(windows.sizes, 1)
     hashes: Codes = np.append(wholes, np.uint32(0))[windows.starts]
-    return (hashes + sums[ends] - sums[windows.starts + 1]) * (windows.sizes > 0)
+    hashes = (hashes + sums[ends] - sums[windows.starts + 1]) * (windows.sizes > 0)
+    return hashes
 
 
 def _find(known: Codes, hashes: Codes) -> tuple[Places, Places]:

@@ -75,7 +75,7 @@ class Manifest:
     def of(cls, stored: dict[str, Any]) -> "Manifest":
         """From its fields as JSON holds them."""
         reading = stored["second_reading"]
-        nested = {
+        nested: dict[str, Any] = {
             "calibration": Calibration(**stored["calibration"]),
             "second_reading": reading and SecondReading(**reading),
         }

@@ -69,7 +69,9 @@ def lines(
 ) -> Markup:
     """`x` holds numbers, dates or times, which are shown in UTC."""
     timed = frame[x].dtype.is_temporal()
-    scale = {"type": "utc" if timed else "log" if log_x else "linear"}
+    scale: Spec = {"type": "utc" if timed else "log" if log_x else "linear"}
+    if log_x:
+        scale["nice"] = False  # Or the axis would start at a power of ten.
     kind, title = ("temporal", None) if timed else ("quantitative", x)
     shared = {"x": _field("x", title, kind, scale=scale, axis={"tickCount": 8})}
     if series:

@@ -25,7 +25,7 @@ def write_results(results: Results, folder: Path) -> Path:
             "charts": _charts(own),
             "rows": [
                 row | {"confusion": confusions.get(tuple(row[name] for name in Line._fields))}
-                for row in own.to_dicts()
+                for row in _side_by_side(own).to_dicts()
             ],
         }
         for (data, protocol), own in results.table.group_by("data", "protocol", maintain_order=True)
@@ -34,6 +34,11 @@ def write_results(results: Results, folder: Path) -> Path:
     with Output(page, table=False).open() as stream:
         stream.write(render("experiment.html", results=results, sections=sections).encode())
     return page
+
+
+def _side_by_side(table: pl.DataFrame) -> pl.DataFrame:
+    """The kinds that sat one test follow one another."""
+    return pl.concat(table.partition_by("shots", "trained_on", "tested_on"))
 
 
 def _charts(table: pl.DataFrame) -> dict[str, Markup]:
@@ -48,4 +53,6 @@ def _charts(table: pl.DataFrame) -> dict[str, Markup]:
             str(kind): charts.heatmap(own, "Tested on", "Trained on", "Macro-F1", form=".3f")
             for (kind,), own in shown.group_by("kind", maintain_order=True)
         }
+    if table["tested_on"].n_unique() == 1:
+        return {"": charts.bars(shown, "kind", "Macro-F1")}
     return {"": charts.bars(shown, "Tested on", "Macro-F1", "kind")}

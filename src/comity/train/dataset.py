@@ -59,7 +59,7 @@ class Dataset:
 def prepare(sheet: Sheet, validation: Sheet | None, scheme: Scheme, seed: int) -> Dataset:
     data = labelled_with_words(sheet, scheme)
     with naming(sheet.path):
-        _check_enough(data)
+        check_enough(data)
     groups, notes, shared = group_copies(data.texts), data.notes, 0
     if validation is None:
         chosen = hold_out(data, groups, seed)
@@ -158,7 +158,7 @@ def labelled_with_words(sheet: Sheet, scheme: Scheme) -> Labelled:
     return data
 
 
-def _check_enough(data: Labelled) -> None:
+def check_enough(data: Labelled) -> None:
     scheme, counts = data.scheme, _counts(data)
     if scheme.target == "multi-label":
         for name, column in zip(scheme.outputs, data.targets.T, strict=True):

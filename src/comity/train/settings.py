@@ -1,5 +1,6 @@
 """A kind's trainer and its settings, from what a user typed."""
 
+import os
 import tomllib
 from collections.abc import Iterable, Mapping
 from importlib import import_module
@@ -9,6 +10,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 import numpy as np
 
 from comity.errors import InputError, needs_extra
+from comity.models.folder import Folder
 from comity.models.manifest import KINDS
 
 
@@ -19,8 +21,16 @@ def trainer_of(kind: str) -> ModuleType:
         return import_module(f"comity.train.kinds.{kind.replace('-', '_')}")
 
 
-def check_start(kind: str, start: object) -> None:
-    if start is not None and not getattr(trainer_of(kind), "CONTINUES", False):
+def check_start(kind: str, start: str | os.PathLike[str] | None) -> None:
+    if start is None:
+        if kind == "transformer":
+            raise InputError(
+                "A transformer starts from a pretrained one: give --from a Hugging Face encoder"
+            )
+    elif kind in ("compact", "stream"):
+        if (found := Folder(start).manifest.kind) != kind:
+            raise InputError(f"{start} is a {found} model: start from a {kind} one, or from none")
+    elif kind != "transformer":
         raise InputError(
             f"A model of the kind {kind} cannot start from another: "
             "drop --from, and train on the old rows and the new together"

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from comity.detect.detector import Detector
-from comity.errors import InputError, ModelError, needs_extra
+from comity.errors import ModelError, needs_extra
 from comity.evaluate.display import table
 from comity.evaluate.labelled import FilePath, Labelled, Sheet, naming
 from comity.evaluate.matching import Matcher
@@ -20,6 +20,7 @@ from comity.models.model import Model
 from comity.tables.source import counted
 from comity.train.augment import with_noise
 from comity.train.dataset import labelled_with_words, overlap, overlap_note
+from comity.train.settings import check_start
 
 _FEWEST_TO_HOLD_OUT, _MOST_TO_HOLD_OUT = 50, 5000
 _CARD = """\
@@ -55,9 +56,9 @@ def kind_of(start: FilePath | None) -> str:
 
 
 def load_compact(start: FilePath) -> Compact:
+    check_start("compact", start)
     model = Model.load(start)
-    if not isinstance(model, Compact):
-        raise InputError(f"{start} is a {model.manifest.kind} model: give --from a compact one")
+    assert isinstance(model, Compact)
     return model
 
 

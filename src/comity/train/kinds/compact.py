@@ -25,7 +25,6 @@ from comity.train.start import load_compact
 _MOST_WINDOWS = 12  # Of one text in one step; a longer text gives a new sample each epoch.
 _FEWEST_STEPS = 400
 _SLOWER = 0.3  # How fast a network learns that starts from another.
-CONTINUES = True
 
 
 @dataclass(frozen=True)

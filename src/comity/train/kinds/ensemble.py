@@ -96,8 +96,9 @@ def _member(given: dict[str, Any]) -> Member:
     if seed is not None:
         check_seed(seed)
     settings_of(kind, settings)
+    start = None if start is None else str(start)
     check_start(kind, start)
-    return Member(kind, settings, seed, None if start is None else str(start))
+    return Member(kind, settings, seed, start)
 
 
 def _weigh(logits: Floats, held: Labelled) -> Doubles:

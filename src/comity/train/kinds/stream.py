@@ -20,7 +20,6 @@ from comity.models.kinds.linear import LEAST_SQUARE, Weights, load, rows_of
 from comity.models.manifest import Target
 from comity.train.fitting import Job
 
-CONTINUES = True
 PROGRESS = "progress.safetensors"
 TITLE = "Prequential results"
 _STRETCHES, _SHORTEST_STRETCH = 10, 50
@@ -132,8 +131,6 @@ def _figures(logits: Floats, targets: Floats, target: Target) -> tuple[float | N
 def _earlier(start: str, job: Job) -> Folder:
     folder = Folder(start)
     old, new = folder.manifest, job.manifest
-    if old.kind != "stream":
-        raise InputError(f"{start} is a {old.kind} model: give --from a stream model")
     if (old.target, old.outputs) != (new.target, new.outputs):
         raise InputError(
             f"{start} learnt {listed(old.outputs)}, and this table has {listed(new.outputs)}: "

@@ -14,7 +14,6 @@ from comity.train.neural.loop import device, repeatable
 from comity.train.neural.pretrained import FineTuning, Pretrained
 from comity.train.neural.ready import Ready
 
-CONTINUES = True
 _SURE_TO_EXPORT = "albert bert deberta-v2 distilbert electra modernbert mpnet roberta xlm-roberta"
 
 

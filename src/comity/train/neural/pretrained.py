@@ -58,8 +58,7 @@ class Pretrained:
     """`head` is one of the Auto classes. `missing` names the weights that were made up for it."""
 
     def __init__(self, name: str | None, head: Any, settings: FineTuning) -> None:
-        if not name:
-            raise InputError(f"A transformer starts from a pretrained one: {_CURE}")
+        assert name is not None
         self.name = Path(name).resolve().name if Path(name).is_dir() else name
         local: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
         with _explained(name), quiet():

@@ -14,7 +14,7 @@ from comity.evaluate.values import key_of, listed, plainly_clean
 from comity.models.folder import Files, check_target, write_folder
 from comity.models.manifest import Calibration, Manifest
 from comity.train.neural.pretrained import FineTuning, Pretrained
-from comity.train.settings import settings_of
+from comity.train.settings import check_start, settings_of
 from comity.types import LABELS
 
 _OTHER_NAMES = {
@@ -40,8 +40,9 @@ a labelled table and `--set wrap=true`.
 def wrap(start: FilePath | None, output: FilePath, settings: Mapping[str, object] = {}) -> Path:
     """The model has each of our labels that the classifier has, and any that `labels` adds."""
     chosen = settings_of("transformer", {**settings, "wrap": True})
+    check_start("transformer", start)
     check_target(Path(output))
-    ready = Ready(None if start is None else str(start), chosen, chosen.labels)
+    ready = Ready(str(start), chosen, chosen.labels)
     outputs = list(dict.fromkeys([ABUSIVE, *filter(ready.columns, LABELS), *chosen.labels]))
     contents, account = ready.export(outputs, bool(chosen.int8))
     manifest = Manifest(
