@@ -97,8 +97,8 @@ def window_hashes(features: Features, windows: Windows) -> Codes:
     pairs = (wholes[1:] | 1) * (wholes[:-1] ^ (wholes[:-1] >> 7))
     sums = np.r_[0, 0, pairs, 0].astype(np.uint32).cumsum(dtype=np.uint32)
     ends = windows.starts + np.maximum(windows.sizes, 1)
-    hashes: Codes = np.append(wholes, np.uint32(0))[windows.starts]
-    hashes = (hashes + sums[ends] - sums[windows.starts + 1]) * (windows.sizes > 0)
+    firsts = np.append(wholes, np.uint32(0))[windows.starts]
+    hashes: Codes = (firsts + sums[ends] - sums[windows.starts + 1]) * (windows.sizes > 0)
     return hashes
 
 
