@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/comity scan examples/comments.csv
 
 test: .venv/developing
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 lint: .venv/developing
 	$(BIN)/ruff check .

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 import typer
+from commands import comity
 
 from comity.cli import application
 
@@ -41,7 +42,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
             for line in code.replace("\\\n", "").splitlines():
                 program, *words = shlex.split(line, comments=True)
                 assert program == "comity"
-                assert not application(words[:1])(words, program, standalone_mode=False)
+                status, _, complaint = comity(*words)
+                assert status == 0, complaint
 
 
 def test_the_readme_shows_real_output():

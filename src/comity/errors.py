@@ -35,7 +35,7 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
 
 @contextmanager
 def within(place: object) -> Iterator[None]:
-    """Say where a mistake is."""
+    """Put a place, such as a file's name, before the message of a mistake in it."""
     try:
         yield
     except InputError as error:

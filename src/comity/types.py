@@ -1,6 +1,12 @@
 """Results, labels and limits."""
 
+import os
+from collections.abc import Callable
 from dataclasses import dataclass
+
+FilePath = str | os.PathLike[str]
+Report = Callable[[float, float], None]  # Told the work done, and the work in all.
+OpenReport = Callable[[float, float | None], None]  # The same, where the total may be unknown.
 
 LABELS = ("abusive", "profanity", "insult", "hate", "threat", "severe", "gendered", "covert")
 UNKNOWN_LANGUAGE = "und"

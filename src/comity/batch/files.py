@@ -9,7 +9,8 @@ from pathlib import Path
 from comity import images
 from comity.errors import InputError
 from comity.tables.formats import FORMATS, names_table
-from comity.tables.source import STANDARD_STREAM, FilePath, counted
+from comity.tables.source import STANDARD_STREAM, counted
+from comity.types import FilePath
 
 _NOT_DATA = (".", "_", "~$")  # Hidden files, Spark's markers and Excel's locks.
 

@@ -5,7 +5,7 @@ import os
 import stat
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from importlib.metadata import version
@@ -23,13 +23,13 @@ from comity.batch.workers import dask_cluster, threads
 from comity.errors import InputError
 from comity.images import ImageReader
 from comity.tables import Batch, Output, TableWriter
-from comity.tables.source import STANDARD_STREAM, FilePath, counted
+from comity.tables.source import STANDARD_STREAM, counted
 from comity.tables.writing import PREFIX
+from comity.types import FilePath, OpenReport
 
 if TYPE_CHECKING:
     from distributed import Client
 
-Report = Callable[[float, float | None], None]
 Source = TableSource | ImageSource
 HELD_BYTES = 8 << 20  # Rows wait until this much is scored, so a small file prints all or nothing.
 _MOST_IMAGES_AT_ONCE = 8
@@ -79,7 +79,7 @@ def scan(
     *,
     detector: Detector | None = None,
     cluster: "str | Client | None" = None,
-    progress: AbstractContextManager[Report] | None = None,
+    progress: AbstractContextManager[OpenReport] | None = None,
     **options: Any,
 ) -> Summary:
     """Write the rows of `files`, with their scores, to `output` or as CSV to standard output.

@@ -23,7 +23,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        status = application(sys.argv[1:2])(sys.argv[1:] or ["--help"], "comity", standalone_mode=False)
+        status = application(sys.argv[1:2])(
+            sys.argv[1:] or ["--help"], "comity", standalone_mode=False
+        )
         sys.stdout.flush()
     except (ComityError, typer.TyperException) as error:
         message = str(error) if isinstance(error, ComityError) else error.format_message()

@@ -2,15 +2,16 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
-Report = Callable[[float, float | None], None]
+from comity.types import OpenReport
+
 _SECONDS_BETWEEN_LINES = 10
 
 
 @contextmanager
-def progress_bar(description: str) -> Iterator[Report]:
+def progress_bar(description: str) -> Iterator[OpenReport]:
     if not sys.stderr.isatty():
         yield _lines(description)
         return
@@ -23,7 +24,7 @@ def progress_bar(description: str) -> Iterator[Report]:
         yield lambda done, total: progress.update(task, completed=done, total=total)
 
 
-def _lines(description: str) -> Report:
+def _lines(description: str) -> OpenReport:
     last = time.monotonic()
 
     def report(done: float, total: float | None) -> None:

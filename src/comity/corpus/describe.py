@@ -15,8 +15,8 @@ from comity.corpus.export import BATCH
 from comity.corpus.languages import identify
 from comity.corpus.scripts import prose_of, read_scripts
 from comity.corpus.tree_cloud import TreeCloud, tree_cloud
-from comity.errors import InputError
-from comity.evaluate.labelled import LANGUAGE_COLUMNS, naming
+from comity.errors import InputError, within
+from comity.evaluate.labelled import LANGUAGE_COLUMNS
 from comity.evaluate.scheme import choose_scheme
 from comity.evaluate.splits import group_copies
 from comity.evaluate.values import read_values
@@ -70,7 +70,7 @@ def describe(data: Path, chosen: Columns) -> Sheet:
     table = read_table(data, text_column=chosen.text_column, encoding=chosen.encoding)
     cells, notes = table.frame.to_dict(), list(table.notes)
     written = cells.pop(table.text_column).fill_null("").str.normalize("NFC")
-    with naming(data):
+    with within(data):
         if written.is_empty():
             raise InputError("there are no rows; check the export that made it")
         kinds, labels = _labels(cells, chosen, len(written), notes)

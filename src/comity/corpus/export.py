@@ -9,8 +9,8 @@ import polars as pl
 from comity.corpus import columns
 from comity.corpus.columns import among, identities, optional_column
 from comity.corpus.recipe import Recipe
-from comity.errors import InputError
-from comity.evaluate.labelled import LANGUAGE_COLUMNS, naming
+from comity.errors import InputError, within
+from comity.evaluate.labelled import LANGUAGE_COLUMNS
 from comity.evaluate.values import listed
 from comity.tables import TableReader, find_column
 from comity.tables.cells import text_of
@@ -52,7 +52,7 @@ class Export:
                 if self.author and self.author not in cells:  # Each file may have its own name.
                     for name in among(cells, AUTHOR_COLUMNS)[:1]:
                         cells[self.author] = cells.pop(name).alias(self.author)
-                with naming(reader.path):
+                with within(reader.path):
                     self._take_in(list(cells), reader.text_column)
                 reposts = [columns.is_true(cells[name]) for name in among(cells, columns.REPOSTS)]
                 frame = pl.DataFrame(

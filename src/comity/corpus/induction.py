@@ -18,8 +18,8 @@ from comity.lexicon.induce import induce
 from comity.lexicon.marks import Marked, read_marks
 from comity.tables import Table, find_column, read_table
 from comity.tables.cells import text_of
-from comity.tables.source import FilePath, counted
-from comity.types import MAX_TEXT_BYTES
+from comity.tables.source import counted
+from comity.types import MAX_TEXT_BYTES, FilePath
 
 
 def induce_from_table(

@@ -10,8 +10,8 @@ import polars as pl
 
 from comity.corpus import columns
 from comity.corpus.columns import among, optional_column, required_column
-from comity.errors import InputError
-from comity.evaluate.labelled import LANGUAGE_COLUMNS, naming
+from comity.errors import InputError, within
+from comity.evaluate.labelled import LANGUAGE_COLUMNS
 from comity.evaluate.values import key_of, listed, read_values
 from comity.tables import TEXT_COLUMNS, find_column, read_table
 from comity.tables.cells import text_of
@@ -65,7 +65,7 @@ def read_ratings(path: Path, layout: Layout) -> Ratings:
     given = filter(None, [layout.item_column, layout.label_column, *layout.annotator_column])
     table = read_table(path, text_column=(*given, *ITEMS, *ANNOTATORS), encoding=layout.encoding)
     cells, notes = table.frame.to_dict(), list(table.notes)
-    with naming(path):
+    with within(path):
         if table.frame.is_empty():
             raise InputError("no row has a label: add some ratings")
         item = optional_column(cells, layout.item_column, ITEMS, "--item-column")

@@ -11,9 +11,8 @@ import numpy as np
 import polars as pl
 
 from comity.corpus import columns
-from comity.errors import InputError
+from comity.errors import InputError, within
 from comity.evaluate import splits
-from comity.evaluate.labelled import naming
 from comity.evaluate.scheme import choose_scheme
 from comity.evaluate.values import read_values
 from comity.tables import Output, read_table, write_table
@@ -53,7 +52,7 @@ def split(data: Path, folder: Path, plan: Plan) -> tuple[dict[Path, int], list[s
     table = read_table(data, text_column=plan.text_column, encoding=plan.encoding)
     usual = splits.CHRONOLOGICAL_SHARES if plan.by == "chronological" else splits.USUAL_SHARES
     shares = usual if plan.shares is None else _shares(plan.shares)
-    with naming(data):
+    with within(data):
         parts = _parts(table.frame, table.text_column, plan, shares)
         wanted = [part for part, share in zip(splits.PARTS, shares, strict=True) if share]
         if empty := [part for part in wanted if part not in parts]:

@@ -1,25 +1,22 @@
 """A user's table as texts and targets, for training, evaluating and auditing."""
 
-import os
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from comity.arrays import Flags, Floats
-from comity.errors import InputError
+from comity.errors import InputError, within
 from comity.evaluate.scheme import Scheme, choose_scheme
 from comity.evaluate.values import Values, key_of, listed, read_values
 from comity.features.numbers import with_numbers
 from comity.tables import find_column, read_table
 from comity.tables.cells import check_lengths, text_of
 from comity.tables.source import counted
-from comity.types import UNKNOWN_LANGUAGE
+from comity.types import UNKNOWN_LANGUAGE, FilePath
 
-FilePath = str | os.PathLike[str]
 Names = str | Sequence[str] | None
 LABEL_COLUMNS = ("label", "labels", "class", "category", "target", "gold", "annotation", "tags")
 VERDICT_COLUMNS = ("abusive", "is_abusive", "toxic", "is_toxic", "offensive", "is_offensive")
@@ -66,7 +63,7 @@ class Sheet:
     notes: tuple[str, ...]
 
     def labelled(self, scheme: Scheme) -> Labelled:
-        with naming(self.path):
+        with within(self.path):
             targets = scheme.encode(self.columns)
         known = ~np.isnan(targets)
         kept = known.sum(axis=1) > 0
@@ -98,7 +95,7 @@ def read_labelled(
     With `binary`, any target comes down to abusive or not, so that `abusive` holds no NaN.
     """
     sheet = read_sheet(path, text_column, label_column, language_column, encoding)
-    with naming(path):
+    with within(path):
         scheme = choose_scheme(sheet.columns, as_list(positive), clean, binary)
     return sheet.labelled(scheme)
 
@@ -120,7 +117,7 @@ def read_sheet(
     cells = table.frame.to_dict()
     texts = cells[table.text_column].fill_null("")
     check_lengths(texts, path)
-    with naming(path):
+    with within(path):
         names = _label_columns(list(cells), as_list(label_column), labels)
         if table.text_column in names:
             raise InputError(f"{table.text_column!r} holds the texts: name another --label-column")
@@ -133,15 +130,6 @@ def read_sheet(
         others = {name: column for name, column in cells.items() if name not in names}
         carriers = with_numbers(texts.to_list(), table.frame.drop(names), numeric)
         return Sheet(path, carriers, columns, _languages(others, language_column), notes)
-
-
-@contextmanager
-def naming(path: FilePath) -> Iterator[None]:
-    """Put the file's name before the message of a mistake in it."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def as_list(names: Names) -> list[str]:

@@ -1,7 +1,6 @@
 """Compare a detector's scores with labelled rows."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,8 +16,7 @@ from comity.evaluate.labelled import Labelled
 from comity.evaluate.metrics import Figures
 from comity.models.manifest import Target
 from comity.tables.source import BATCH_ROWS, counted
-
-Report = Callable[[float, float], None]
+from comity.types import Report
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,13 @@
 
 from comity.detect.detector import Detector
 from comity.detect.policy import Policy
-from comity.evaluate.labelled import FilePath, Names, as_list, naming, read_sheet
+from comity.errors import within
+from comity.evaluate.labelled import Names, as_list, read_sheet
 from comity.evaluate.matching import Matcher
-from comity.evaluate.measure import Evaluation, Report, measure
+from comity.evaluate.measure import Evaluation, measure
 from comity.evaluate.values import listed
 from comity.models.whole import columns_of
+from comity.types import FilePath, Report
 
 _WORSE_THAN_CHANCE = 0.35
 
@@ -33,7 +35,7 @@ def evaluate(
     usual = own_columns if label is None else [label]
     numeric = columns_of(detector.model)
     sheet = read_sheet(data, text_column, label_column, language_column, encoding, usual, numeric)
-    with naming(data):
+    with within(data):
         scheme = matcher.scheme(sheet.columns, label)
     result = measure(detector, sheet.labelled(scheme), report)
     if warning := matcher.disagreement(scheme):

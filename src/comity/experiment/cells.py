@@ -12,11 +12,12 @@ import numpy as np
 from comity.detect.detector import Detector
 from comity.evaluate import metrics
 from comity.evaluate.labelled import Labelled
-from comity.evaluate.measure import Report, compare, score_rows, summarise
+from comity.evaluate.measure import compare, score_rows, summarise
 from comity.experiment.contender import Contender
 from comity.experiment.protocols import Trial
 from comity.features.numbers import numbers_of
 from comity.tables import Output
+from comity.types import Report
 
 METRICS = ("accuracy", "precision", "recall", "macro_f1", "weighted_f1", "auc")
 RESAMPLES = 200

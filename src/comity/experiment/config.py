@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from comity.errors import InputError
-from comity.evaluate.labelled import FilePath, naming
+from comity.errors import InputError, within
 from comity.experiment.contender import Contender
 from comity.experiment.data import Source
 from comity.experiment.protocols import PROTOCOLS, Protocol
 from comity.text.decoding import read_toml
 from comity.train.settings import check_seed, filled
+from comity.types import FilePath
 
 Section = str | tuple[str, ...] | dict[str, Any]
 
@@ -39,7 +39,7 @@ def read_config(path: FilePath, data_folder: FilePath | None = None) -> Config:
     """Its files are found from `data_folder`, or else from the config's own folder."""
     fields = read_toml(path, "config")
     folder = Path(path).parent if data_folder is None else Path(data_folder)
-    with naming(path):
+    with within(path):
         written: _Written = filled(_Written, "a config", fields)
         if not written.data or not written.kinds or not written.protocols or not written.seeds:
             raise InputError('give data, kinds, protocols and seeds a value, as in data = "my.csv"')

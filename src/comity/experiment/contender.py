@@ -7,7 +7,6 @@ from typing import Any
 
 from comity.errors import InputError
 from comity.evaluate.labelled import Labelled
-from comity.evaluate.measure import Report
 from comity.models.folder import BUNDLED_NAMES
 from comity.models.model import Model
 from comity.train.augment import with_noise
@@ -16,6 +15,7 @@ from comity.train.fitting import fit_model
 from comity.train.kinds import online
 from comity.train.settings import check_start, filled, settings_of
 from comity.train.start import corrects, load_compact
+from comity.types import Report
 
 _FILES = ("from", "vectors", "word_lists", "word-lists")
 

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from comity.arrays import Flags, Ints
-from comity.errors import InputError
-from comity.evaluate.labelled import Labelled, naming, read_sheet
+from comity.errors import InputError, within
+from comity.evaluate.labelled import Labelled, read_sheet
 from comity.evaluate.scheme import choose_scheme
 from comity.evaluate.splits import LEFT_OUT, NO_WORDS, Parts, group_copies, random_split
 from comity.evaluate.values import listed
@@ -99,14 +99,14 @@ def read_data(name: str, source: Source, folder: Path, numeric: Sequence[str]) -
     rows, notes = data.rows, list(data.rows.notes)
     if (data.copies == NO_WORDS).all():
         raise InputError(f"{name}: no labelled row has a text: check text_column")
-    with naming(name):
+    with within(name):
         check_enough(rows)  # Or one mistyped label would be a class, and lower every mean.
     if absent := sorted(set(source.languages) - set(rows.languages or ())):
         raise InputError(f"{name}: no row is in {listed(absent)}: check languages")
     if source.languages:
         data = data.only(np.isin(rows.languages or [], source.languages))
     if source.split_column:
-        with naming(name):
+        with within(name):
             data = data.split_by(source.split_column)
     if source.drop_duplicates:  # The copy in the test part stays, so that the test is unchanged.
         order = np.lexsort((data.parts != "val", data.parts != "test"))
@@ -137,7 +137,7 @@ def _read_files(name: str, source: Source, folder: Path, numeric: Sequence[str])
     scheme, labelled, cells, parts = None, [], [], []
     for part, path in ((part, folder / file) for part, file in files.items() if file):
         sheet = read_sheet(path, *options, numeric=numeric)
-        with naming(path):
+        with within(path):
             clean = None if source.clean is None else str(source.clean)
             scheme = scheme or named(
                 choose_scheme(sheet.columns, [*map(str, source.positive)], clean), None

@@ -7,14 +7,13 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from comity.errors import InputError
-from comity.evaluate.labelled import FilePath, naming
-from comity.evaluate.measure import Report
+from comity.errors import InputError, within
 from comity.experiment.cells import Cell, Cells
 from comity.experiment.config import Config, read_config
 from comity.experiment.data import Data, read_data
 from comity.experiment.protocols import Trial
 from comity.experiment.results import Line, Results, gather
+from comity.types import FilePath, Report
 
 
 @contextmanager
@@ -59,7 +58,7 @@ def experiment(
 
     kept, cells = Cells(folder), defaultdict[Line, list[Cell]](list)
     for before, (data, protocol, kind, trial) in enumerate(work):
-        with naming(f"{kind} on {data}, {protocol}"):
+        with within(f"{kind} on {data}, {protocol}"):
             tested = kept.of(plan.contenders[kind], trial, partial(advance, before))
         for name, cell in tested.items():
             cells[Line(data, protocol, kind, trial.shots, trial.trained_on, name)].append(cell)
@@ -71,7 +70,7 @@ def _trials(plan: Config, sets: list[Data]) -> list[tuple[str, str, list[Trial]]
     for data in sets:
         others = [other for other in sets if other is not data]
         for name, protocol in plan.protocols.items():
-            with naming(f"{data.name}, {name}"):
+            with within(f"{data.name}, {name}"):
                 trials = [_checked(each) for each in protocol.trials(data, others, plan.seeds)]
                 if not trials:
                     raise InputError("there is nothing to train on: check its options")

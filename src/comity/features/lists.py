@@ -15,8 +15,8 @@ from comity.errors import InputError
 from comity.lexicon.entries import Entry
 from comity.lexicon.files import read_lexicon
 from comity.lexicon.matcher import Matcher
-from comity.tables.source import FilePath
 from comity.text.decoding import split_lines, text_blocks
+from comity.types import FilePath
 
 NEAR = 3  # Words, on either side.
 _ROW = 1 << 32  # A place is `row * _ROW + offset`, so that places sort in the order of reading.

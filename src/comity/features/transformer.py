@@ -15,7 +15,7 @@ from comity.features.extract import Extractor, Options
 from comity.features.numbers import read_numbers
 from comity.tables.cells import to_column
 from comity.tables.columns import find_column, find_text_column, unique_names
-from comity.tables.source import FilePath
+from comity.types import FilePath
 
 
 class NamedFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]

@@ -1,7 +1,6 @@
 """Read and write lexicons, in the format that a file's suffix names."""
 
 import io
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,11 +12,11 @@ from comity.lexicon.entries import Entry, check_language
 from comity.lexicon.fields import Tell
 from comity.lexicon.format_table import LEMMA_COLUMNS, from_rows, name_of, to_rows
 from comity.text.decoding import split_lines, text_blocks
+from comity.types import FilePath
 
 if TYPE_CHECKING:
     from comity.tables import Output
 
-FilePath = str | os.PathLike[str]
 MAX_BYTES = 200 << 20
 TABLES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 WRITTEN = (".xml", ".ttl", *TABLES)

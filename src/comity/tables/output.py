@@ -14,7 +14,8 @@ import polars as pl
 
 from comity.errors import InputError
 from comity.tables.formats import compression, format_of
-from comity.tables.source import STANDARD_STREAM, FilePath
+from comity.tables.source import STANDARD_STREAM
+from comity.types import FilePath
 
 
 class OutputError(InputError):

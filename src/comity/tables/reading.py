@@ -20,8 +20,9 @@ from comity.tables.formats import DAMAGED_STREAM, Format, compression, format_of
 from comity.tables.formulas import unguarded
 from comity.tables.jsonl import read_jsonl
 from comity.tables.parquet import read_parquet
-from comity.tables.source import STANDARD_STREAM, Batch, FilePath, Source, counted, file_status
+from comity.tables.source import STANDARD_STREAM, Batch, Source, counted, file_status
 from comity.tables.workbook import read_workbook
+from comity.types import FilePath
 
 _READERS: dict[Format, Callable[[Source], Iterator[Batch]]] = {
     "csv": partial(read_delimited, separator=","),

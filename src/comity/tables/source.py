@@ -12,7 +12,6 @@ from comity.tables.columns import Wanted
 
 BATCH_ROWS = 50_000
 STANDARD_STREAM = Path("-")
-FilePath = str | os.PathLike[str]
 
 
 @dataclass

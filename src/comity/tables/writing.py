@@ -13,8 +13,9 @@ from comity.tables.export_xlsx import check_size, write_xlsx
 from comity.tables.formats import Format
 from comity.tables.formulas import doubled
 from comity.tables.output import Output, OutputError
-from comity.tables.source import BATCH_ROWS, Batch, FilePath
+from comity.tables.source import BATCH_ROWS, Batch
 from comity.tables.spool import Spool
+from comity.types import FilePath
 
 PREFIX = "comity_"
 _WRITERS: dict[Format, Callable[[IO[bytes], Export], None]] = {

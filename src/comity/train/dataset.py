@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from comity.arrays import Flags, Ints
-from comity.errors import InputError
-from comity.evaluate.labelled import FilePath, Labelled, Sheet, naming
+from comity.errors import InputError, within
+from comity.evaluate.labelled import Labelled, Sheet
 from comity.evaluate.scheme import ABUSIVE, Scheme
 from comity.evaluate.splits import NO_WORDS, group_copies
 from comity.evaluate.values import key_of, listed
 from comity.tables import read_table
 from comity.tables.cells import check_lengths
 from comity.tables.source import counted
+from comity.types import FilePath
 
 FEWEST_ROWS, FEWEST_OF_A_CLASS = 10, 3
 _RARE_SHARE = 0.05
@@ -58,7 +59,7 @@ class Dataset:
 
 def prepare(sheet: Sheet, validation: Sheet | None, scheme: Scheme, seed: int) -> Dataset:
     data = labelled_with_words(sheet, scheme)
-    with naming(sheet.path):
+    with within(sheet.path):
         check_enough(data)
     groups, notes, shared = group_copies(data.texts), data.notes, 0
     if validation is None:

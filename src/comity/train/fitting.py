@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass, field, replace
 import numpy as np
 
 from comity.evaluate.labelled import Labelled
-from comity.evaluate.measure import Report
 from comity.models.folder import Files
 from comity.models.kinds import open_model
 from comity.models.manifest import Calibration, Manifest
@@ -15,7 +14,7 @@ from comity.text.normalise import normalise
 from comity.train.calibration import tune, usual_threshold
 from comity.train.dataset import main_label
 from comity.train.settings import check_start, settings_of, trainer_of
-from comity.types import UNKNOWN_LANGUAGE
+from comity.types import UNKNOWN_LANGUAGE, Report
 
 _LONG_TEXT, _SAMPLE = 200, 2000  # In words, and in texts.
 _WINDOWED = ("compact", "char-cnn", "word-cnn", "bilstm", "transformer")

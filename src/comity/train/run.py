@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from comity.detect.detector import Detector
-from comity.errors import InputError
-from comity.evaluate.labelled import FilePath, Labelled, Names, Sheet, as_list, naming, read_sheet
-from comity.evaluate.measure import Evaluation, Report, measure
+from comity.errors import InputError, within
+from comity.evaluate.labelled import Labelled, Names, Sheet, as_list, read_sheet
+from comity.evaluate.measure import Evaluation, measure
 from comity.evaluate.scheme import choose_scheme
 from comity.models.folder import Files, check_target, write_folder
 from comity.models.kinds.compact import Compact
@@ -19,7 +19,7 @@ from comity.train.dataset import Dataset, main_label, named, prepare, read_texts
 from comity.train.fitting import Fitted, fit_model
 from comity.train.settings import check_seed, check_start, settings_of
 from comity.train.start import corrects, kind_of, load_compact, own_scheme, write_corrected
-from comity.types import UNKNOWN_LANGUAGE
+from comity.types import UNKNOWN_LANGUAGE, FilePath, Report
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def train(
         )
         return Trained(path, *outcome)
     settings_of(kind, settings)
-    with naming(data):
+    with within(data):
         if len({row for column in sheet.columns for row in column.rows} - {None}) < 2:
             raise InputError(
                 f"there is only one class, for {sheet.columns[0]}: add rows of another"

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from comity.detect.detector import Detector
-from comity.errors import ModelError, needs_extra
+from comity.errors import ModelError, needs_extra, within
 from comity.evaluate.display import table
-from comity.evaluate.labelled import FilePath, Labelled, Sheet, naming
+from comity.evaluate.labelled import Labelled, Sheet
 from comity.evaluate.matching import Matcher
-from comity.evaluate.measure import Evaluation, Report, measure
+from comity.evaluate.measure import Evaluation, measure
 from comity.evaluate.scheme import Scheme, choose_scheme
 from comity.evaluate.splits import folds, group_copies
 from comity.evaluate.values import key_of
@@ -21,6 +21,7 @@ from comity.tables.source import counted
 from comity.train.augment import with_noise
 from comity.train.dataset import labelled_with_words, overlap, overlap_note
 from comity.train.settings import check_start
+from comity.types import FilePath, Report
 
 _FEWEST_TO_HOLD_OUT, _MOST_TO_HOLD_OUT = 50, 5000
 _CARD = """\
@@ -74,7 +75,7 @@ def own_scheme(
     """The file's labels as the model's, or None where it has classes or labels of its own."""
     columns, known = sheet.columns, set(map(key_of, manifest.labels))
     names = [label] if label else [column.column for column in columns]
-    with naming(sheet.path):
+    with within(sheet.path):
         if not label and not columns[1:] and (columns[0].lists or len(columns[0].names) > 2):
             scheme = choose_scheme(columns, positive, clean)
             if scheme.target == "multi-class":

@@ -8,8 +8,7 @@ from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from comity.corpus.columns import ITEMS, among
-from comity.errors import InputError
-from comity.evaluate.labelled import naming
+from comity.errors import InputError, within
 from comity.review.annotation.items import Item, Rating
 from comity.review.annotation.scheme import UNUSABLE, Answer, Scheme, parsed, same_name
 from comity.tables.cells import to_column
@@ -79,7 +78,7 @@ def interface(scheme: Scheme) -> str:
 
 
 def read_tasks(path: Path, scheme: Scheme, text_column: str | None = None) -> list[Item]:
-    with naming(path):
+    with within(path):
         try:
             tasks = json.loads(path.read_bytes())
         except (ValueError, RecursionError):
@@ -88,7 +87,7 @@ def read_tasks(path: Path, scheme: Scheme, text_column: str | None = None) -> li
             raise InputError("this is no list of Label Studio tasks: export them there as JSON")
     items = []
     for number, task in enumerate(tasks, 1):
-        with naming(f"{path}, task {number:,}"):
+        with within(f"{path}, task {number:,}"):
             try:
                 items.append(_item(task, scheme, text_column))
             except (KeyError, IndexError, TypeError, AttributeError):

@@ -10,8 +10,7 @@ import polars as pl
 
 from comity.corpus.columns import ITEMS, among, identities, is_true
 from comity.corpus.ratings import ANNOTATORS
-from comity.errors import InputError
-from comity.evaluate.labelled import naming
+from comity.errors import InputError, within
 from comity.review.annotation.items import MOST_ITEMS, Item, Rating
 from comity.review.annotation.projects import MOST_PER_ITEM, Project
 from comity.review.annotation.scheme import COLUMNS, UNUSABLE, Answer, Scheme, Span, parsed
@@ -37,7 +36,7 @@ def read_items(
     found = []
     for place, row in enumerate(pl.DataFrame(named | {"text": texts}).iter_rows(named=True)):
         if row["text"].strip():
-            with naming(f"{path}, row {place + 1:,}"):
+            with within(f"{path}, row {place + 1:,}"):
                 ratings = list(_rating(row, scheme))
             extra = {name: column[place] for name, column in cells.items()}
             found.append(Item(row.get("item") or "", row["text"], extra, ratings))

@@ -9,12 +9,12 @@ from scipy.optimize import minimize
 from comity.arrays import Codes, Flags, Floats, logit
 from comity.evaluate.calibration import Doubles
 from comity.evaluate.labelled import Labelled
-from comity.evaluate.measure import Report
 from comity.models import correction
 from comity.models.correction import Correction, Entries
 from comity.models.features import Features, Windows, featurise
 from comity.models.kinds.compact import Compact
 from comity.text.normalise import normalise
+from comity.types import Report
 
 LASSO, RIDGE = 0.5, 0.1
 AGREEMENT = 0.8  # Where model and decision agree, the target is this far toward the model's score.

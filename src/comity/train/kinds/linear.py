@@ -15,11 +15,11 @@ from sklearn.utils.extmath import row_norms
 
 from comity.arrays import Flags, Floats, Ints
 from comity.errors import InputError
-from comity.evaluate.measure import Report
 from comity.models.grams import BUCKETS, check_longest, hash_grams
 from comity.models.kinds.linear import LEAST_SQUARE, Weights, rows_of
 from comity.train.augment import rows_for_each_original
 from comity.train.fitting import Job
+from comity.types import Report
 
 _USUAL_COST = {"logistic": 4.0, "svm": 0.3, "naive-bayes": 3.0, "passive-aggressive": 0.1}
 _SVM_SCALE = 3.0  # About what turns a margin into a logit, where few rows are held out to tell.

@@ -9,12 +9,12 @@ import numpy as np
 from comity.arrays import Floats
 from comity.errors import InputError, needs_extra
 from comity.evaluate.labelled import Labelled
-from comity.evaluate.measure import Report
 from comity.models.kinds.linear import Linear
 from comity.models.whole import WholeTexts
 from comity.train.fitting import Fitted, Job, finished, manifest_of
 from comity.train.kinds import stream
 from comity.train.settings import filled
+from comity.types import Report
 
 with needs_extra("train", "Training"):
     from river.forest import ARFClassifier

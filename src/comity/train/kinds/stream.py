@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from comity.arrays import Floats, Ints
 from comity.errors import InputError
 from comity.evaluate import display, metrics
-from comity.evaluate.measure import Report
 from comity.evaluate.values import listed
 from comity.kernels import kernel
 from comity.models.folder import Folder
@@ -19,6 +18,7 @@ from comity.models.grams import BUCKETS, hash_grams
 from comity.models.kinds.linear import LEAST_SQUARE, Weights, load, rows_of
 from comity.models.manifest import Target
 from comity.train.fitting import Job
+from comity.types import Report
 
 PROGRESS = "progress.safetensors"
 TITLE = "Prequential results"

@@ -13,13 +13,12 @@ from torch.nn.functional import cross_entropy
 from transformers import AutoModelForMaskedLM
 
 from comity.errors import InputError
-from comity.evaluate.labelled import FilePath
-from comity.evaluate.measure import Report
 from comity.models.folder import CARD, check_target
 from comity.train.dataset import read_texts
 from comity.train.neural.loop import batches, device, optimise, padded, repeatable, stage
 from comity.train.neural.pretrained import FineTuning, Pretrained, SomeTokens, quiet
 from comity.train.settings import check_seed, filled
+from comity.types import FilePath, Report
 
 _FEWEST_TEXTS, _MOST_HELD = 20, 500
 _HEAD_FIRST = 0.15  # The share of the steps that train a new head alone, to spare the encoder.

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from comity.errors import InputError
-from comity.evaluate.measure import Report
+from comity.types import Report
 
 _WARM_UP = 0.06
 _FEWEST_STEPS_BETWEEN_CHECKS = 40

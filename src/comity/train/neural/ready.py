@@ -8,14 +8,13 @@ from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification
 
 from comity.errors import InputError
-from comity.evaluate.labelled import FilePath
 from comity.evaluate.scheme import ABUSIVE
 from comity.evaluate.values import key_of, listed, plainly_clean
 from comity.models.folder import Files, check_target, write_folder
 from comity.models.manifest import Calibration, Manifest
 from comity.train.neural.pretrained import FineTuning, Pretrained
 from comity.train.settings import check_start, settings_of
-from comity.types import LABELS
+from comity.types import LABELS, FilePath
 
 _OTHER_NAMES = {
     ABUSIVE: "toxic toxicity offensive abuse",
