@@ -24,7 +24,7 @@ from comity.web.app import create_app
 from comity.web.connections import Connection
 from comity.web.keys import Keys
 from comity.web.live import chosen, state_path
-from comity.web.memory import release_memory, tune_allocator
+from comity.web.memory import compile_elsewhere, release_memory, tune_allocator
 from comity.web.settings import Settings
 from comity.web.state import make_data_folder
 
@@ -45,6 +45,7 @@ _log = logging.getLogger("comity")
 
 def serve(settings: Settings) -> None:
     settings, listener = prepare(settings)
+    compile_elsewhere()
     if settings.workers == 1:
         server = uvicorn.Server(configure(_start(settings, listener)))
         signal.signal(signal.SIGTERM, server.handle_exit)  # Uvicorn raises it again at the end.
