@@ -67,7 +67,7 @@ def write_inputs(texts: pl.Series, folder: Path) -> None:
     posts.write_csv(folder / "posts.csv")
     pl.DataFrame({"source": people(), "target": people()}).write_csv(folder / "edges.csv")
     slips = rng.random(count) < 0.1
-    ratings = {"item": ids // 2, "annotator": ids % 2, "label": labels.gather(ids // 2) ^ slips}
+    ratings = {"item": ids // 2, "annotator": ids % 2, "label": labels.to_numpy()[ids // 2] ^ slips}
     pl.DataFrame(ratings).write_csv(folder / "ratings.csv")
     (folder / "texts.txt").write_text("\n".join(" ".join(text.split()) for text in texts), "utf-8")
     (folder / "linear.toml").write_text('data = "posts.csv"\nkinds = "linear"\n')

@@ -15,6 +15,7 @@ from pathlib import Path
 import polars as pl
 from profanity_check import predict_prob
 
+from benchmarks.measuring import comity, measured
 from comity import Detector
 
 ROUNDS = 7
@@ -42,25 +43,15 @@ def race(*jobs: Callable[[], object], rounds: int = ROUNDS) -> list[float]:
     return [statistics.median(seconds) for seconds in zip(*laps[1:], strict=True)]
 
 
-def peak_megabytes(command: list[str]) -> float:
-    """Linux reports the peak of the process that a child was forked from, so start a small one."""
-    probe = (
-        "import resource, subprocess, sys; "
-        "subprocess.run(sys.argv[1:], check=True, capture_output=True); "
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    return int(subprocess.check_output([sys.executable, "-c", probe, *command])) / 1024
-
-
 def compare(name: str, count: int, ours: Callable[[], object], peer: Callable[[], object]) -> None:
     own, other = race(ours, peer)
     print(f"| {name} | {count / own:,.0f} | {count / other:,.0f} | {other / own:.2f} |", flush=True)
 
 
 def time_command(name: str, *arguments: str) -> None:
-    command = [sys.executable, "-m", "comity", *arguments]
+    command = comity(*arguments)
     (seconds,) = race(lambda: subprocess.run(command, check=True, capture_output=True))
-    print(f"| {name} | {seconds:.2f} | {peak_megabytes(command):.0f} |", flush=True)
+    print(f"| {name} | {seconds:.2f} | {measured(command).megabytes:.0f} |", flush=True)
 
 
 def main(corpora: Path) -> None:

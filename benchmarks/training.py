@@ -10,7 +10,7 @@ from pathlib import Path
 
 import polars as pl
 
-from benchmarks.speed import peak_megabytes
+from benchmarks.measuring import comity, measured
 from comity import Detector
 from comity.evaluate.display import table
 
@@ -35,10 +35,7 @@ def main(corpora: Path, kinds: list[str]) -> None:
         frame.write_parquet(data := Path(scratch, "data.parquet"))
         for kind in kinds:
             model = Path(scratch, kind)
-            command = ["-m", "comity", "train", str(data), "--kind", kind, "-o", str(model)]
-            started = time.perf_counter()
-            peak = peak_megabytes([sys.executable, *command])
-            seconds = time.perf_counter() - started
+            seconds, peak = measured(comity("train", data, "--kind", kind, "-o", model))
             detector = Detector(model)
             detector.score(texts[:100])
             started = time.perf_counter()
