@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 
 from comity.arrays import Codes, Flags, Floats, logit
 from comity.evaluate.calibration import Doubles
@@ -19,7 +19,7 @@ from comity.types import Report
 LASSO, RIDGE = 0.5, 0.1
 AGREEMENT = 0.8  # Where model and decision agree, the target is this far toward the model's score.
 _MARGIN = 1.0  # In logits: how far past the threshold a decided text is put.
-_STEPS = 150
+_ROUNDS, _STEPS = 3, 50
 
 
 def correct(base: Compact, data: Labelled, report: Report = lambda done, total: None) -> Compact:
@@ -88,24 +88,34 @@ def _fit(
     before, targets = odds[_worst(odds, windows)[known]], truth[known].astype(float)
     agreed = (before >= cut) == (targets == 1)
     targets += AGREEMENT * agreed * (1 / (1 + np.exp(-before)) - targets)
-    usable = np.flatnonzero(design.sum(axis=0) > LASSO)  # No other can outweigh its penalty.
-    columns, weights = design[:, usable], np.zeros(design.shape[1])
 
-    def loss(parts: Doubles) -> tuple[float, Doubles]:
-        own = np.subtract(*np.split(parts, 2))
-        logits = odds + columns @ own
+    def errors_of(logits: Doubles) -> tuple[float, Doubles]:
         worst, errors = _worst(logits, windows)[known], np.zeros(len(logits))
         losses = np.logaddexp(0, logits[worst])
         errors[worst] = np.exp(logits[worst] - losses) - targets
-        slope = errors @ columns + RIDGE * own
-        penalty = LASSO * parts.sum() + RIDGE / 2 * own @ own
-        return losses.sum() - targets @ logits[worst] + penalty, np.r_[slope, -slope] + LASSO
+        return losses.sum() - targets @ logits[worst], errors
 
-    if len(usable):
-        start, bounds = np.zeros(2 * len(usable)), [(0, None)] * (2 * len(usable))
-        options = {"maxiter": _STEPS, "ftol": 1e-5}
-        fitted = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-        weights[usable] = np.subtract(*np.split(fitted.x, 2))
+    def loss(parts: Doubles, columns: sparse.csr_array) -> tuple[float, Doubles]:
+        own = np.subtract(*np.split(parts, 2))
+        misfit, errors = errors_of(odds + columns @ own)
+        slope = errors @ columns + RIDGE * own
+        return misfit + LASSO * parts.sum() + RIDGE / 2 * own @ own, np.r_[slope, -slope] + LASSO
+
+    weights = np.zeros(design.shape[1])
+    for _ in range(_ROUNDS):  # Only a weight whose slope outweighs its penalty can leave 0.
+        slopes = errors_of(odds + design @ weights)[1] @ design
+        if len(used := np.flatnonzero((np.abs(slopes) > LASSO) | (weights != 0))):
+            start = np.r_[weights[used], -weights[used]].clip(0)
+            fitted = minimize(
+                loss,
+                start,
+                args=design[:, used],
+                jac=True,
+                method="L-BFGS-B",
+                bounds=Bounds(0),
+                options={"maxiter": _STEPS, "ftol": 1e-5},
+            )
+            weights[used] = np.subtract(*np.split(fitted.x, 2))
     return np.where(np.abs(weights) < 0.01, 0, weights)
 
 
