@@ -65,7 +65,7 @@ class Policy:
                     raise InputError(f"{label} is inside a table: move it above the first table")
                 if cut is True or not isinstance(cut, int | float) or not 0 <= cut <= 1:
                     raise InputError(
-                        f"The threshold for {label} is {cut!r}: give a number from 0 to 1, or false"
+                        f"The threshold for {label} must be a number from 0 to 1, or false"
                     )
 
     @classmethod
