@@ -1,12 +1,10 @@
 import re
 import shlex
 import shutil
-from importlib import import_module
 from pathlib import Path
 
+import commands
 import polars as pl
-import typer
-from typer.testing import CliRunner
 
 from comity.lexicon.files import read_lexicon
 from comity.tables import read_table
@@ -14,13 +12,10 @@ from comity.tables import read_table
 ROOT = Path(__file__).parent.parent
 
 
-def comity(name, *arguments):
-    app = command = import_module(f"comity.cli.{name}").command
-    if not isinstance(command, typer.Typer):
-        (app := typer.Typer()).command()(command)
-    result = CliRunner().invoke(app, arguments, catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.stdout
+def comity(*arguments):
+    status, printed, complaint = commands.comity(*arguments)
+    assert status == 0, complaint
+    return printed
 
 
 def annotate(admin):

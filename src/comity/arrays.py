@@ -9,6 +9,7 @@ Floats = NDArray[np.float32]
 Ints = NDArray[np.int32]
 Codes = NDArray[np.uint32]
 Flags = NDArray[np.bool_]
+Places = NDArray[np.intp]
 
 
 def sigmoid(logits: Floats) -> Floats:
@@ -24,3 +25,9 @@ def softmax(logits: Floats) -> Floats:
 
 def logit(probability: float) -> float:
     return math.log(probability / (1 - probability))
+
+
+def spread(starts: NDArray[np.integer], sizes: NDArray[np.integer]) -> tuple[Places, Places]:
+    """For every index of every run: the run's number, and the index."""
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    return owners, np.arange(len(owners)) + (starts - (sizes.cumsum() - sizes))[owners]

@@ -1,13 +1,12 @@
 """`comity adapt`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from comity.cli.options import EncodingOption, SeedOption, TextColumnOption
-from comity.cli.progress import progress_bar
+from comity.cli.progress import progress_bar, tell
 from comity.errors import needs_extra
 
 
@@ -36,7 +35,7 @@ def command(
             encoding=encoding,
             seed=seed,
             settings=parse_settings(settings or ()),
-            tell=lambda note: print(note, file=sys.stderr),
+            tell=tell,
             report=report,
         )
     print(f"Perplexity on held-out texts: {adapted.before:,.1f} before, {adapted.after:,.1f} after")

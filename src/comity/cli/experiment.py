@@ -1,12 +1,11 @@
 """`comity experiment`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from comity.cli.progress import progress_bar
+from comity.cli.progress import progress_bar, tell
 from comity.errors import needs_extra
 
 
@@ -31,7 +30,7 @@ def command(
             config,
             output,
             data_folder=data_folder,
-            tell=lambda note: print(note, file=sys.stderr),
+            tell=tell,
             report=report,
         )
     print(f"{results}\n\nWrote {write_results(results, output)}, with results.csv beside it")

@@ -1,6 +1,5 @@
 """`comity lexicon`."""
 
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -14,7 +13,7 @@ from comity.cli.options import (
     PositiveOption,
     TextColumnOption,
 )
-from comity.cli.progress import progress_bar
+from comity.cli.progress import progress_bar, tell
 from comity.errors import InputError, needs_extra
 
 command = Typer(help="Induce, convert and match lexicons.")
@@ -74,7 +73,7 @@ def induce(
         encoding=encoding,
         language=language,
         reference=reference,
-        tell=_tell,
+        tell=tell,
         min_count=min_count,
         limit=limit,
         examples=examples,
@@ -96,7 +95,7 @@ def convert(
     from comity.lexicon.files import check_output, read_lexicon, write_lexicon
 
     check_output(output, lexicon)
-    entries = read_lexicon(lexicon, language, encoding, _tell)
+    entries = read_lexicon(lexicon, language, encoding, tell)
     if inflect:
         entries = [
             replace(each, forms=(*each.forms, *inflected_forms(each.lemma, each.language)))
@@ -144,7 +143,7 @@ def match(
         data, text_column=text_column, encoding=encoding, as_text=writer.takes_text
     )
     try:
-        entries = read_lexicon(lexicon, language, lexicon_encoding, _tell)
+        entries = read_lexicon(lexicon, language, lexicon_encoding, tell)
     except InputError as error:
         raise InputError(str(error).replace("--encoding", "--lexicon-encoding")) from None
     entries = select(entries, min_severity, category, proposed)
@@ -153,18 +152,14 @@ def match(
         guess = ""
         if (inflect or distance) and not all(entry.language for entry in entries):
             guess = commonest_language(texts)
-            _tell(f"took the language to be {guess or 'unknown'}; --language names another")
+            tell(f"took the language to be {guess or 'unknown'}; --language names another")
         matcher = Matcher(entries, guess, distance, inflect)
         if skipped := matcher.skipped:
-            _tell(f"terms that are links, handles or signs cannot match: {skipped[:5]}")
+            tell(f"terms that are links, handles or signs cannot match: {skipped[:5]}")
         return matcher
 
     with writer, progress_bar("Matching") as report:
         tally = match_table(reader, writer, matcher_for, every_row, report)
     for note in reader.notes:
-        _tell(f"{data}: {note}")
-    _tell(str(tally))
-
-
-def _tell(note: str) -> None:
-    print(note, file=sys.stderr)
+        tell(f"{data}: {note}")
+    tell(str(tally))

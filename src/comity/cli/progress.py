@@ -1,4 +1,4 @@
-"""Progress on standard error: a bar in a terminal, and now and then a line in a log."""
+"""Notes and progress on standard error: a bar in a terminal, and now and then a line in a log."""
 
 import sys
 import time
@@ -8,6 +8,10 @@ from contextlib import contextmanager
 from comity.types import OpenReport
 
 _SECONDS_BETWEEN_LINES = 10
+
+
+def tell(note: str) -> None:
+    print(note, file=sys.stderr)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """`comity train`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +14,7 @@ from comity.cli.options import (
     SeedOption,
     TextColumnOption,
 )
-from comity.cli.progress import progress_bar
+from comity.cli.progress import progress_bar, tell
 from comity.errors import InputError, needs_extra
 from comity.models.manifest import KINDS
 
@@ -89,7 +88,7 @@ def command(
             settings=chosen,
             augment=augment,
             unlabelled=unlabelled,
-            tell=lambda note: print(note, file=sys.stderr),
+            tell=tell,
             report=report,
         )
     if trained.held_out:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from comity.arrays import Flags
+from comity.arrays import Flags, spread
 from comity.errors import InputError
 from comity.lexicon.dictionary import dictionary_of
 from comity.lexicon.distinct import Numbers, as_written, distinct
@@ -233,9 +233,7 @@ def _follow_hash(texts: Sequence[str], words: Words, places: Numbers) -> Flags:
 
 def _spread(bounds: Numbers, groups: Numbers) -> tuple[Numbers, Numbers]:
     """Pair each place in `groups` with every index from `bounds[group]` to the next bound."""
-    sizes = bounds[groups + 1] - bounds[groups]
-    owners = np.repeat(np.arange(len(groups)), sizes)
-    return owners, np.arange(len(owners)) + (bounds[groups] - (sizes.cumsum() - sizes))[owners]
+    return spread(bounds[groups], bounds[groups + 1] - bounds[groups])
 
 
 def _best(found: Numbers) -> Numbers:

@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from comity.arrays import Codes, Floats
+from comity.arrays import Codes, Floats, Places, spread
 from comity.models.features import Features, Windows
 
-Places = NDArray[np.intp]
 _SHARE_OF_PARTS = 0.7  # A word's n-grams together, beside 1 for the whole word.
 _SIEVE_BITS = 18
 
@@ -62,7 +61,7 @@ class Correction:
         weights = self.grams.weights[entries] * shares[:, None]
         by_word = _sum_by(words, weights, len(features.bounds) - 1)
 
-        owners, places = words_of(windows)
+        owners, places = spread(windows.starts, windows.sizes)
         ids = features.ids[places]
         telling = np.flatnonzero(np.asarray(by_word.any(axis=1))[ids])
         gains = _sum_by(owners[telling], by_word[ids[telling]], len(windows.sizes))
@@ -82,13 +81,6 @@ def gram_shares(features: Features, grams: Places) -> tuple[Places, Floats]:
 
 def window_shares(windows: Windows, reach: int) -> Floats:
     return (reach / np.maximum(windows.sizes, reach)).astype(np.float32)
-
-
-def words_of(windows: Windows) -> tuple[Places, Places]:
-    """For every word of every window: the window, and the word."""
-    owners = np.repeat(np.arange(len(windows.sizes)), windows.sizes)
-    skipped = windows.starts - (windows.sizes.cumsum() - windows.sizes)
-    return owners, np.arange(len(owners)) + skipped[owners]
 
 
 def window_hashes(features: Features, windows: Windows) -> Codes:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import safetensors.numpy
 
-from comity.arrays import Flags, Floats, logit, sigmoid
-from comity.models.correction import Correction, words_of
+from comity.arrays import Flags, Floats, logit, sigmoid, spread
+from comity.models.correction import Correction
 from comity.models.features import LONG_TEXT, SENTENCE_ENDS, Windows, cut_windows, featurise
 from comity.models.folder import CORRECTION, READER, TOKENIZER, WEIGHTS, Files
 from comity.models.manifest import Manifest
@@ -149,7 +149,7 @@ class Compact(Model):
 
 def _correct_evidence(evidence: Floats, windows: Windows, gains: Floats) -> None:
     """A word that decisions made abusive is evidence, however harmless the network finds it."""
-    owners, words = words_of(windows)
+    owners, words = spread(windows.starts, windows.sizes)
     places, gains = (owners, words - windows.starts[owners]), gains[words]
     floor = np.where(gains > _TELLING_GAIN, gains - _TELLING_GAIN, EMPTY_LOGIT)
     evidence[places] = np.maximum(evidence[places] + gains, floor)

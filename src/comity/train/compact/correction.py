@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, minimize
 
-from comity.arrays import Codes, Flags, Floats, logit
+from comity.arrays import Codes, Flags, Floats, Places, logit, spread
 from comity.evaluate.calibration import Doubles
 from comity.evaluate.labelled import Labelled
 from comity.models import correction
@@ -75,7 +75,7 @@ def _design(features: Features, windows: Windows, reach: int) -> tuple[Codes, sp
     words, shares = correction.gram_shares(features, np.arange(len(columns)))
     distinct = len(features.bounds) - 1
     by_word = sparse.csr_array((shares, (words, columns)), (distinct, len(hashes)))
-    owners, places = correction.words_of(windows)
+    owners, places = spread(windows.starts, windows.sizes)
     counts = correction.window_shares(windows, reach)[owners], (owners, features.ids[places])
     return hashes, sparse.csr_array(counts, (len(windows.sizes), distinct)) @ by_word
 
@@ -135,11 +135,11 @@ def _entries(hashes: Codes, weights: Doubles, moved: Flags) -> Entries:
     return Entries(kept, np.outer(weights[order[firsts]], moved).astype(np.float32))
 
 
-def _owners(windows: Windows) -> correction.Places:
+def _owners(windows: Windows) -> Places:
     return np.repeat(np.arange(len(windows.firsts) - 1), np.diff(windows.firsts))
 
 
-def _worst(logits: Doubles, windows: Windows) -> correction.Places:
+def _worst(logits: Doubles, windows: Windows) -> Places:
     owners, firsts = _owners(windows), windows.firsts[:-1]
     tops = np.flatnonzero(logits == np.maximum.reduceat(logits, firsts)[owners])
     return tops[tops.searchsorted(firsts)]
