@@ -4,6 +4,7 @@ reader's own files are fenced as `bash` or `py`. Run this file to rewrite the co
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -28,7 +29,9 @@ def blocks(page, kinds):
     [page for page in PAGES if blocks(page, "sh|python") and page.name != "tutorial.md"],
     ids=lambda page: page.name,
 )
-def test_the_examples_run(page, tmp_path, monkeypatch):
+def test_the_examples_run(page, tmp_path, monkeypatch, require):
+    if page.name == "images.md":
+        require(shutil.which("tesseract"), "Tesseract")
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
