@@ -16,13 +16,13 @@ import polars as pl
 
 from benchmarks.community import plant
 from comity.analytics.attacks import attacks, targeted
+from comity.analytics.common.words import YOU
+from comity.analytics.diffusion.spread import Spread, by_degree_discount, influence
 from comity.analytics.graph import Graph
 from comity.analytics.intensity import intensity
 from comity.analytics.links import links
-from comity.analytics.posts import Reading, prepare
+from comity.analytics.posts import PostOptions, prepare
 from comity.analytics.roles import AGGRESSIVE, roles
-from comity.analytics.spread import Spread, by_degree_discount, influence
-from comity.analytics.words import YOU
 
 Rows = Iterator[tuple[str, str]]
 MILLION = 1_000_000
@@ -80,9 +80,9 @@ def agreement(corpora: Path) -> Rows:
         .agg(pl.sum("posts", "flagged"), pl.mean("intensity"))
         .with_columns(rate=pl.col("flagged") / pl.col("posts"))
         .filter(pl.col("posts") >= 10)
-        for reading in (Reading(), Reading(label_columns=["toxic"]))
+        for reading in (PostOptions(), PostOptions(label_columns=["toxic"]))
     )
-    explicit = prepare(chat, Reading(label_columns=["label"], positive=["explicit"])).frame
+    explicit = prepare(chat, PostOptions(label_columns=["label"], positive=["explicit"])).frame
     plain = intensity(explicit).group_by("author").agg(explicit=pl.mean("intensity"))
     both = ours.join(theirs, on="author").join(plain, on="author")
     for name, one, other in (

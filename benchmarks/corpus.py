@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from comity.corpus.agreement import agreement
-from comity.corpus.ratings import Ratings
+from comity.corpus.agreement.measure import agreement
+from comity.corpus.agreement.ratings import Ratings
 
 SOURCES = (
     "tweeteval-emoji/test",

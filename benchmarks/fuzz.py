@@ -32,8 +32,8 @@ COMPILED = [  # Numba cannot compile instrumented code.
 def web(folder):
     from starlette.responses import Response
 
-    from comity.web.bodies import parse_json
-    from comity.web.errors import Refusal
+    from comity.web.http.bodies import parse_json
+    from comity.web.http.errors import Refusal
     from comity.web.perspective.multipart import read_call, split_parts, write_part
 
     def check(data):

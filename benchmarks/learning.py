@@ -14,7 +14,7 @@ import typer
 from comity import Detector
 from comity.evaluate.display import table
 from comity.evaluate.metrics import auc
-from comity.review.intake import doubt
+from comity.review.moderation.intake import doubt
 from comity.train import train
 
 SIZES, DRAWS = (100, 300, 1000, 3000), 3

@@ -19,7 +19,7 @@ import rdflib
 
 from comity.lexicon.entries import Entry
 from comity.lexicon.files import read_lexicon, write_lexicon
-from comity.lexicon.induce import induce
+from comity.lexicon.induction.induce import induce
 from comity.lexicon.keyness import word_counts
 from comity.lexicon.matcher import WAYS, Matcher
 from comity.text.disguise import DISGUISES

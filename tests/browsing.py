@@ -11,7 +11,7 @@ from clusters import cluster, find_pg_ctl
 from servers import serving_here
 
 from comity.review import accounts
-from comity.review.intake import NewItem, add_items
+from comity.review.moderation.intake import NewItem, add_items
 from comity.review.store import Store
 
 PASSWORD = "correct horse battery"

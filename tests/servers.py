@@ -13,7 +13,7 @@ import httpx
 import uvicorn
 
 from comity.web.app import create_app
-from comity.web.keys import Keys
+from comity.web.auth.keys import Keys
 from comity.web.server import configure, prepare
 from comity.web.settings import Settings
 

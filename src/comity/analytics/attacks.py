@@ -4,9 +4,9 @@ from datetime import timedelta
 
 import polars as pl
 
-from comity.analytics.doubt import CLEAR, beyond_doubt, levels
-from comity.analytics.needs import UnavailableError, dated, has
-from comity.analytics.rates import share
+from comity.analytics.common.needs import UnavailableError, dated, has
+from comity.analytics.common.rates import share
+from comity.analytics.common.significance import CLEAR, is_significant, levels
 
 PILE_ON = 3
 _PAUSE, _DAY = timedelta(hours=8), timedelta(days=1)
@@ -35,7 +35,7 @@ def attacks(links: pl.DataFrame, noise: float = 0) -> pl.DataFrame:
     back = pairs.select(source="target", target="source", returned="attacks")
     pairs = pairs.join(back, on=["source", "target"], how="left")
     pairs = pairs.with_columns(pl.col("returned").fill_null(0))
-    twice = beyond_doubt(pairs, "messages", noise, pairs["contacts"], fewest=2)
+    twice = is_significant(pairs, "messages", noise, pairs["contacts"], fewest=2)
     repeated = (pl.col("returned") < 2 * pl.col("attacks")) & twice
     pairs = pairs.with_columns(repeated=repeated).drop("contacts", "levels")
     pairs = pairs if dated(links) else pairs.drop("first", "last")
@@ -85,7 +85,7 @@ def targeted(links: pl.DataFrame, pairs: pl.DataFrame, noise: float = 0) -> pl.D
     found = received.join(by, on="target").with_columns(share("attacks", "messages"))
     clear = pl.col("levels").list.max() >= CLEAR
     many = (pl.col("attackers") >= PILE_ON) & (pl.col("low") > 0.1) & clear
-    victim = (pl.col("repeat_attackers") > 0) | (many & beyond_doubt(found, "messages", noise))
+    victim = (pl.col("repeat_attackers") > 0) | (many & is_significant(found, "messages", noise))
     return (
         found.with_columns(victim=victim)
         .drop("levels")

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from comity.analytics.common.needs import UnavailableError
+from comity.analytics.common.rates import FEWEST_POSTS
 from comity.analytics.graph import Graph, by_row
-from comity.analytics.needs import UnavailableError
-from comity.analytics.rates import FEWEST_POSTS
 
 SEED_ATTACKS = 10
 

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 from scipy.stats import mannwhitneyu
 
-from comity.analytics.needs import UnavailableError, has
-from comity.analytics.rates import FEWEST_POSTS, Indices
+from comity.analytics.common.needs import UnavailableError, has
+from comity.analytics.common.rates import FEWEST_POSTS, Indices
 from comity.kernels import kernel
 
 MEASURES = ("size", "depth", "breadth", "virality")

@@ -4,8 +4,8 @@ import polars as pl
 from scipy import sparse
 from sknetwork.clustering import Louvain
 
+from comity.analytics.common.rates import share
 from comity.analytics.graph import Graph
-from comity.analytics.rates import share
 
 
 def louvain(graph: Graph) -> pl.DataFrame:

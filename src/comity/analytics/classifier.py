@@ -11,10 +11,10 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
-from comity.analytics.needs import UnavailableError, dated
-from comity.analytics.rates import FEWEST_POSTS, at_most
+from comity.analytics.common.needs import UnavailableError, dated
+from comity.analytics.common.rates import FEWEST_POSTS, at_most
+from comity.analytics.common.words import HANDLE, URL
 from comity.analytics.roles import AGGRESSIVE
-from comity.analytics.words import HANDLE, URL
 from comity.features.sentiment import sentiment_features
 
 TRUSTED_AUC = 0.8

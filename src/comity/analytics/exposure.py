@@ -6,10 +6,10 @@ from scipy.stats import ttest_ind
 from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.contingency_tables import StratifiedTable
 
+from comity.analytics.common.needs import UnavailableError, has
+from comity.analytics.common.rates import FEWEST_POSTS, rates
 from comity.analytics.graph import Graph
 from comity.analytics.links import previous_turns
-from comity.analytics.needs import UnavailableError, has
-from comity.analytics.rates import FEWEST_POSTS, rates
 
 _FEWEST_DAYS = 20
 

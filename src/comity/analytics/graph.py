@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import shortest_path
 from scipy.sparse.linalg import aslinearoperator
 
-from comity.analytics.rates import Indices, Reals
+from comity.analytics.common.rates import Indices, Reals
 from comity.kernels import kernel
 
 _PIVOTS = 16

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from comity.analytics.needs import need
+from comity.analytics.common.needs import need
 
 
 def intensity(posts: pl.DataFrame, threshold: float = 0.5) -> pl.DataFrame:

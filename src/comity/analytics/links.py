@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from comity.analytics.doubt import HOSTILE
-from comity.analytics.needs import has
-from comity.analytics.words import HANDLE, OTHERS, YOU
+from comity.analytics.common.needs import has
+from comity.analytics.common.significance import HOSTILE
+from comity.analytics.common.words import HANDLE, OTHERS, YOU
 
 _MOST_MENTIONS = 10
 _NOBODY = (  # Crowds, placeholders, disguised swearing and times.

@@ -9,9 +9,9 @@ from sklearn.decomposition import NMF
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from comity.analytics.needs import UnavailableError, dated, need
-from comity.analytics.rates import FEWEST_POSTS, at_most, chance, counts, rates, share
-from comity.analytics.words import HASHTAG, hashtags_of, telling, words_of
+from comity.analytics.common.needs import UnavailableError, dated, need
+from comity.analytics.common.rates import FEWEST_POSTS, at_most, chance, counts, rates, share
+from comity.analytics.common.words import HASHTAG, hashtags_of, telling, words_of
 from comity.lexicon.keyness import compare, word_counts
 
 _STEPS = {"1m": 1 / 1440, "5m": 5 / 1440, "1h": 1 / 24, "1d": 1, "1w": 7, "1mo": 31, "1y": 366}

@@ -10,11 +10,11 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from comity import Detector
-from comity.analytics import verdicts
 from comity.analytics.columns import USUAL, accounts_of, booleans, identifiers, locate
-from comity.analytics.doubt import HOSTILE, noise
-from comity.analytics.needs import dated, has
-from comity.analytics.rates import Indices
+from comity.analytics.common.needs import dated, has
+from comity.analytics.common.rates import Indices
+from comity.analytics.common.significance import HOSTILE, noise
+from comity.analytics.preparing import verdicts
 from comity.errors import InputError
 from comity.tables.cells import text_of
 from comity.tables.times import parse_times
@@ -25,7 +25,7 @@ _READERS |= dict.fromkeys(("author", "handle", "recipient"), accounts_of)
 
 
 @dataclass(frozen=True)
-class Reading:
+class PostOptions:
     """How to read a table of posts. `columns` names those whose names are unusual.
 
     Verdicts come from `label_columns`, or else from the columns that `scan` added (unless
@@ -59,33 +59,35 @@ class Posts:
 
 
 def prepare(
-    table: pl.DataFrame, reading: Reading | None = None, progress: verdicts.Progress | None = None
+    table: pl.DataFrame,
+    options: PostOptions | None = None,
+    progress: verdicts.Progress | None = None,
 ) -> Posts:
-    reading = reading or Reading()
-    if reading.positive and not reading.label_columns:
+    options = options or PostOptions()
+    if options.positive and not options.label_columns:
         raise InputError("--positive names a value of your own labels: add --label-column")
     if not table.height:
         raise InputError("the table has a header and no posts; check the export that made it")
-    found, cells = locate(table.columns, reading.columns), table.to_dict()
-    for role in found.keys() - {"text", "author", *reading.columns}:
+    found, cells = locate(table.columns, options.columns), table.to_dict()
+    for role in found.keys() - {"text", "author", *options.columns}:
         if cells[found[role]].dtype.is_nested():  # A usual name, for something else.
             del found[role]
     absent = pl.Series(dtype=pl.String).extend_constant(None, table.height)
     given = {role: cells[found[role]] if role in found else absent for role in USUAL}
-    times = parse_times(given.pop("time"), reading.day_first)
+    times = parse_times(given.pop("time"), options.day_first)
     frame = pl.DataFrame({role: _READERS.get(role, identifiers)(given[role]) for role in given})
     frame = frame.with_columns(pl.col("text").fill_null(""), time=times.values)
 
     source: Literal["labels", "scan", "model"]
-    if reading.label_columns:
+    if options.label_columns:
         source = "labels"
-        judged = verdicts.from_labels(table, reading.label_columns, reading.positive)
-    elif not reading.rescore and verdicts.scanned_columns(table.columns):
-        source, judged = "scan", verdicts.from_scan(table, frame["text"], reading.detector)
+        judged = verdicts.from_labels(table, options.label_columns, options.positive)
+    elif not options.rescore and verdicts.scanned_columns(table.columns):
+        source, judged = "scan", verdicts.from_scan(table, frame["text"], options.detector)
     else:
-        source, judged = "model", verdicts.from_model(frame["text"], reading.detector, progress)
-    if reading.decisions:
-        judged = verdicts.overruled(judged, booleans(cells[reading.decisions]))
+        source, judged = "model", verdicts.from_model(frame["text"], options.detector, progress)
+    if options.decisions:
+        judged = verdicts.overruled(judged, booleans(cells[options.decisions]))
     judged = judged.with_columns(attack=pl.col("hostility") >= HOSTILE)
     if "language" in judged.columns:
         judged = judged.with_columns(frame["language"].fill_null(judged["language"]))

@@ -5,10 +5,10 @@ import polars as pl
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cpdist
 
-from comity.analytics.doubt import beyond_doubt, levels
-from comity.analytics.needs import need
-from comity.analytics.rates import FEWEST_POSTS, counts, share
-from comity.analytics.words import HASHTAG
+from comity.analytics.common.needs import need
+from comity.analytics.common.rates import FEWEST_POSTS, counts, share
+from comity.analytics.common.significance import is_significant, levels
+from comity.analytics.common.words import HASHTAG
 
 ROLES = ("bully", "aggressor", "spammer", "normal")
 AGGRESSIVE = ROLES[:2]
@@ -44,7 +44,7 @@ def roles(posts: pl.DataFrame, pairs: pl.DataFrame | None = None, noise: float =
         .then(bully)
         .when((pl.col("hashtags") > 5) | (pl.col("similarity") > 0.8))
         .then(spammer)
-        .when(beyond_doubt(users, "judged", noise))
+        .when(is_significant(users, "judged", noise))
         .then(aggressor)
         .otherwise(normal)
     )

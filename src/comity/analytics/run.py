@@ -11,14 +11,14 @@ from comity.analytics.beliefs import SEED_ATTACKS, beliefs
 from comity.analytics.cascades import cascades, compare_cascades
 from comity.analytics.circles import circles, influential, louvain
 from comity.analytics.classifier import classify, follower_gaps, habits, with_learnt_roles
+from comity.analytics.common.needs import UnavailableError, has
+from comity.analytics.common.rates import rates
 from comity.analytics.graph import Graph, measures
-from comity.analytics.inputs import accounts_in, follows_of
 from comity.analytics.intensity import intensity
 from comity.analytics.links import links
-from comity.analytics.needs import UnavailableError, has
 from comity.analytics.posts import Posts
-from comity.analytics.pseudonyms import hide_names, rename
-from comity.analytics.rates import rates
+from comity.analytics.preparing.inputs import accounts_in, follows_of
+from comity.analytics.preparing.pseudonyms import hide_names, rename
 from comity.analytics.roles import AGGRESSIVE, roles
 from comity.analytics.vocabulary import SEEDS, consistency
 from comity.errors import InputError

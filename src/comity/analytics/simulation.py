@@ -7,15 +7,11 @@ from typing import Literal, get_args
 import numpy as np
 import polars as pl
 
-from comity.analytics import blocking
-from comity.analytics.blocking import Action
-from comity.analytics.graph import Graph, power, rows_of, shared_neighbours
-from comity.analytics.inputs import accounts_in, follows_of
-from comity.analytics.opinions import Factor, Order, opinions
-from comity.analytics.pseudonyms import rename
-from comity.analytics.rates import Indices, Reals
-from comity.analytics.roles import AGGRESSIVE
-from comity.analytics.spread import (
+from comity.analytics.common.rates import Indices, Reals
+from comity.analytics.diffusion import blocking
+from comity.analytics.diffusion.blocking import Action
+from comity.analytics.diffusion.opinions import Factor, Order, opinions
+from comity.analytics.diffusion.spread import (
     Healing,
     Spread,
     Transfer,
@@ -23,7 +19,11 @@ from comity.analytics.spread import (
     by_degree_discount,
     influence,
 )
-from comity.analytics.verdicts import Progress
+from comity.analytics.graph import Graph, power, rows_of, shared_neighbours
+from comity.analytics.preparing.inputs import accounts_in, follows_of
+from comity.analytics.preparing.pseudonyms import rename
+from comity.analytics.preparing.verdicts import Progress
+from comity.analytics.roles import AGGRESSIVE
 from comity.errors import InputError
 from comity.text.personal import Pseudonyms
 

@@ -6,9 +6,9 @@ from importlib.resources import files
 
 import polars as pl
 
-from comity.analytics.needs import UnavailableError, has, need
-from comity.analytics.rates import counts, share
-from comity.analytics.words import STOP_WORDS, telling, words_of
+from comity.analytics.common.needs import UnavailableError, has, need
+from comity.analytics.common.rates import counts, share
+from comity.analytics.common.words import STOP_WORDS, telling, words_of
 from comity.evaluate.audit.groups import load_groups
 
 _LISTS = tomllib.loads((files(__package__) / "targets.toml").read_text(encoding="utf-8"))

@@ -12,9 +12,9 @@ import polars as pl
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
-from comity.analytics.needs import UnavailableError
-from comity.analytics.rates import Reals
-from comity.analytics.words import words_of
+from comity.analytics.common.needs import UnavailableError
+from comity.analytics.common.rates import Reals
+from comity.analytics.common.words import words_of
 
 SEEDS = "idiot moron loser stupid ugly pathetic worthless bitch retard retarded dumbass".split()
 _WORDS_A_MESSAGE, _MOST_TERMS = 60, 200_000

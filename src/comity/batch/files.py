@@ -9,8 +9,9 @@ from pathlib import Path
 from comity import images
 from comity.errors import InputError
 from comity.tables.formats import FORMATS, names_table
-from comity.tables.source import STANDARD_STREAM, counted
+from comity.tables.source import STANDARD_STREAM
 from comity.types import FilePath
+from comity.wording import counted
 
 _NOT_DATA = (".", "_", "~$")  # Hidden files, Spark's markers and Excel's locks.
 

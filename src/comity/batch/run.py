@@ -17,15 +17,16 @@ import polars as pl
 from comity import Detector
 from comity.batch.files import find_files, is_image
 from comity.batch.options import Options
-from comity.batch.sources import ImageSource, Job, Scored, TableSource, shown
+from comity.batch.sources import ImageSource, Scored, TableSource, Task, shown
 from comity.batch.summary import Summary
 from comity.batch.workers import dask_cluster, threads
 from comity.errors import InputError
 from comity.images import ImageReader
 from comity.tables import Batch, Output, TableWriter
-from comity.tables.source import STANDARD_STREAM, counted
+from comity.tables.source import STANDARD_STREAM
 from comity.tables.writing import PREFIX
 from comity.types import FilePath, OpenReport
+from comity.wording import counted
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -139,7 +140,7 @@ def scan(
 
 
 def _store(
-    writer: TableWriter, index: int, source: Source, job: Job, scored: Scored, options: Options
+    writer: TableWriter, index: int, source: Source, job: Task, scored: Scored, options: Options
 ) -> _Mark:
     batch, scores = job.batch if scored.read is None else Batch(scored.read), scored.scores
     flagged, languages = scores["flagged"], scores["language"].value_counts().sort("language")

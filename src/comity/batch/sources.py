@@ -32,7 +32,7 @@ class Scored(NamedTuple):
     fault: str = ""
 
 
-class Job(NamedTuple):
+class Task(NamedTuple):
     """`end` is how many of the source's rows are done once `batch` is."""
 
     run: Callable[[], Scored]
@@ -59,7 +59,7 @@ class TableSource:
     def notes(self) -> list[str]:
         return self._reader.notes
 
-    def jobs(self, detector: Detector, done: int) -> Iterator[Job]:
+    def jobs(self, detector: Detector, done: int) -> Iterator[Task]:
         """The rows that follow the first `done`."""
         end = 0
         for batch in self._reader:
@@ -77,7 +77,7 @@ class TableSource:
                     "cut it into shorter texts, or leave it out with --skip-bad"
                 )
             batch, texts = batch.filter(fits), texts.filter(fits)
-            yield Job(
+            yield Task(
                 partial(_score_texts, detector, self._with_numbers(texts, batch, detector)),
                 batch,
                 end,
@@ -104,11 +104,11 @@ class ImageSource:
         self._options = options
         self.notes: list[str] = []
 
-    def jobs(self, detector: Detector, done: int) -> Iterator[Job]:
+    def jobs(self, detector: Detector, done: int) -> Iterator[Task]:
         if not done:
             name, image = shown(self.path), load_image(self.path)
             run = partial(_score_image, detector, self._reader, name, image, self._options)
-            yield Job(run, Batch(pl.DataFrame()), end=1, fraction=1)
+            yield Task(run, Batch(pl.DataFrame()), end=1, fraction=1)
 
 
 def shown(path: Path) -> str:

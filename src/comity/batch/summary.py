@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from comity.tables.source import counted
+from comity.wording import counted
 
 _NOTES_SHOWN, _LANGUAGES_SHOWN = 20, 5
 

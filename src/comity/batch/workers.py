@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from comity.batch.sources import Job, Scored
+from comity.batch.sources import Scored, Task
 from comity.errors import ComityError, InputError, needs_extra
 
 if TYPE_CHECKING:
@@ -30,9 +30,9 @@ class Workers(NamedTuple):
     start: Callable[[Call], Call]
     room: Callable[[], int]
 
-    def in_order(self, jobs: Iterable[tuple[Tag, Job]]) -> Iterator[tuple[Tag, Job, Scored]]:
+    def in_order(self, jobs: Iterable[tuple[Tag, Task]]) -> Iterator[tuple[Tag, Task, Scored]]:
         """A job is given back only after the one that follows it was taken from `jobs`."""
-        begun: deque[tuple[Tag, Job, Call]] = deque()
+        begun: deque[tuple[Tag, Task, Call]] = deque()
         for tag, job in jobs:
             begun.append((tag, job, self.start(job.run)))
             while len(begun) > self.room():

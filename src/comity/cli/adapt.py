@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from comity.cli.options import EncodingOption, SeedOption, TextColumnOption
-from comity.cli.progress import progress_bar, tell
+from comity.cli.progress import notify, progress_bar
 from comity.errors import needs_extra
 
 
@@ -35,7 +35,7 @@ def command(
             encoding=encoding,
             seed=seed,
             settings=parse_settings(settings or ()),
-            tell=tell,
+            notify=notify,
             report=report,
         )
     print(f"Perplexity on held-out texts: {adapted.before:,.1f} before, {adapted.after:,.1f} after")

@@ -82,9 +82,9 @@ def command(
     """Report who attacks whom, and how aggression spreads."""
     with needs_extra("research", "Analysing a community"):
         from comity import Detector
-        from comity.analytics.posts import Reading, prepare
+        from comity.analytics.posts import PostOptions, prepare
+        from comity.analytics.report.pages import write_analysis
         from comity.analytics.run import analyse
-        from comity.report.community import write_analysis
         from comity.report.folder import ResultFolder
 
     if label_column and (model or policy):
@@ -101,10 +101,10 @@ def command(
     if posts:
         detector = Detector(model or "general", policy) if model or policy else None
         labels = label_column or (), positive or ()
-        reading = Reading(named, *labels, day_first, detector, rescore=bool(detector))
+        options = PostOptions(named, *labels, day_first, detector, rescore=bool(detector))
         table = _read(posts, named.get("text"), encoding, sheet)
         with within(posts), progress_bar("Scoring") as progress:
-            prepared = prepare(table, reading, progress)
+            prepared = prepare(table, options, progress)
         del table
     analysis = analyse(
         prepared,
@@ -121,7 +121,7 @@ def command(
 def read_graph(
     edges: Path | None, users: Path | None, encoding: str | None
 ) -> "tuple[pl.DataFrame | None, pl.DataFrame | None]":
-    from comity.analytics.inputs import ACCOUNTS, SOURCES, TARGETS
+    from comity.analytics.preparing.inputs import ACCOUNTS, SOURCES, TARGETS
 
     follows = _read(edges, (*SOURCES, *TARGETS), encoding) if edges else None
     return follows, _read(users, tuple(ACCOUNTS), encoding) if users else None

@@ -39,8 +39,8 @@ def command(
     """Test a model for identity bias, blind spots and evasion."""
     from comity import Detector
     from comity.evaluate.audit import audit
+    from comity.evaluate.audit.report import summarise, write_audit
     from comity.evaluate.labelled import read_labelled
-    from comity.report.audit import summarise, write_audit
 
     detector, rows = Detector(model, policy), None
     if data is not None:

@@ -24,7 +24,7 @@ from comity.cli.options import (
     TimeColumnOption,
 )
 from comity.cli.progress import progress_bar
-from comity.corpus.recipe import METHODS, Links, Recipe
+from comity.corpus.building.recipe import METHODS, Links, Recipe
 from comity.errors import needs_extra
 
 command = Typer(help="Build, split and describe a corpus, and measure its annotators' agreement.")
@@ -85,12 +85,12 @@ def build(
 ) -> None:
     """Clean, mask and sample a raw export, and report what each step removed."""
     with needs_extra("research", "Building a corpus"):
-        from comity.corpus.build import build
+        from comity.corpus.building.build import build
         from comity.corpus.display import of_build
 
     with progress_bar("Building") as report:
         built = build(files, output, _chosen(Recipe, locals()), report)
-    _tell(built.notes)
+    _notify(built.notes)
     stream = sys.stderr if str(output) == "-" else sys.stdout
     print(_json(vars(built)) if as_json else of_build(built), file=stream)
 
@@ -118,10 +118,10 @@ def split(
 ) -> None:
     """Split a corpus into train, val and test, with no text in two of them."""
     from comity.corpus.split import Plan, split
-    from comity.tables.source import counted
+    from comity.wording import counted
 
     written, notes = split(data, output, _chosen(Plan, locals()))
-    _tell(notes)
+    _notify(notes)
     for path, rows in written.items():
         print(f"{counted(rows, 'row'):>14} in {path}")
 
@@ -160,17 +160,17 @@ def agreement(
 ) -> None:
     """Measure how far annotators agree, and merge their labels."""
     with needs_extra("research", "Measuring agreement"):
-        from comity.corpus.agreement import agreement
-        from comity.corpus.consensus import consensus
+        from comity.corpus.agreement.consensus import consensus
+        from comity.corpus.agreement.measure import agreement
+        from comity.corpus.agreement.ratings import Layout, read_ratings
         from comity.corpus.display import of_agreement
-        from comity.corpus.ratings import Layout, read_ratings
         from comity.tables import write_table
 
     ratings = read_ratings(file, _chosen(Layout, locals()))
     result = agreement(ratings, level, order.split(",") if order else (), disputes)
     if output:
         write_table(consensus(ratings), output, inputs=[file])
-    _tell(result.notes)
+    _notify(result.notes)
     stream = sys.stderr if str(output) == "-" else sys.stdout
     print(_json(result.to_dict()) if as_json else of_agreement(result), file=stream)
 
@@ -194,15 +194,15 @@ def describe(
 ) -> None:
     """Write a corpus's data sheet, as one HTML page."""
     with needs_extra("research", "Describing a corpus"):
-        from comity.corpus.describe import Columns, describe
-        from comity.report.corpus import page_of
+        from comity.corpus.datasheet.describe import Columns, describe
+        from comity.corpus.datasheet.page import page_of
         from comity.tables import Output
 
     page = Output(output, filter(None, [data, stop_words]), table=False)
     sheet = describe(data, _chosen(Columns, locals()))
     with page.open() as stream:
         stream.write(page_of(sheet).encode())
-    _tell(sheet.notes)
+    _notify(sheet.notes)
     print(f"Wrote {output}", file=sys.stderr)
 
 
@@ -212,7 +212,7 @@ def _chosen(kind: type[Choices], options: dict[str, Any]) -> Choices:
     return kind(**{name: value for name, value in given.items() if value is not None})
 
 
-def _tell(notes: Iterable[str]) -> None:
+def _notify(notes: Iterable[str]) -> None:
     for note in notes:
         print(note, file=sys.stderr)
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from comity.cli.progress import progress_bar, tell
+from comity.cli.progress import notify, progress_bar
 from comity.errors import needs_extra
 
 
@@ -21,8 +21,8 @@ def command(
 ) -> None:
     """Compare kinds of model under the field's protocols. Run it again to resume."""
     with needs_extra("train", "An experiment"):
-        from comity.experiment import experiment
-        from comity.report.experiment import write_results
+        from comity.train.experiment import experiment
+        from comity.train.experiment.report import write_results
 
     output = output or Path(f"{config.stem}-results")
     with progress_bar("Training") as report:
@@ -30,7 +30,7 @@ def command(
             config,
             output,
             data_folder=data_folder,
-            tell=tell,
+            notify=notify,
             report=report,
         )
     print(f"{results}\n\nWrote {write_results(results, output)}, with results.csv beside it")

@@ -14,7 +14,7 @@ from comity.errors import needs_extra
 from comity.web.settings import DATA
 
 if TYPE_CHECKING:
-    from comity.web.keys import Keys
+    from comity.web.auth.keys import Keys
 
 command = typer.Typer(help="Create, list and revoke a server's API keys.")
 
@@ -62,6 +62,6 @@ def revoke(
 
 def _keys(data: Path) -> "Keys":
     with needs_extra("serve", "Managing keys"):
-        from comity.web.keys import Keys
+        from comity.web.auth.keys import Keys
 
     return Keys(data)

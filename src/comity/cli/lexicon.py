@@ -13,7 +13,7 @@ from comity.cli.options import (
     PositiveOption,
     TextColumnOption,
 )
-from comity.cli.progress import progress_bar, tell
+from comity.cli.progress import notify, progress_bar
 from comity.errors import InputError, needs_extra
 
 command = Typer(help="Induce, convert and match lexicons.")
@@ -73,7 +73,7 @@ def induce(
         encoding=encoding,
         language=language,
         reference=reference,
-        tell=tell,
+        notify=notify,
         min_count=min_count,
         limit=limit,
         examples=examples,
@@ -95,7 +95,7 @@ def convert(
     from comity.lexicon.files import check_output, read_lexicon, write_lexicon
 
     check_output(output, lexicon)
-    entries = read_lexicon(lexicon, language, encoding, tell)
+    entries = read_lexicon(lexicon, language, encoding, notify)
     if inflect:
         entries = [
             replace(each, forms=(*each.forms, *inflected_forms(each.lemma, each.language)))
@@ -134,7 +134,7 @@ def match(
     from comity.detect.language import commonest_language
     from comity.lexicon.files import read_lexicon
     from comity.lexicon.matcher import Matcher
-    from comity.lexicon.scanning import match_table
+    from comity.lexicon.matching.scanning import match_table
     from comity.lexicon.selection import select
     from comity.tables import Output, TableReader, TableWriter
 
@@ -143,7 +143,7 @@ def match(
         data, text_column=text_column, encoding=encoding, as_text=writer.takes_text
     )
     try:
-        entries = read_lexicon(lexicon, language, lexicon_encoding, tell)
+        entries = read_lexicon(lexicon, language, lexicon_encoding, notify)
     except InputError as error:
         raise InputError(str(error).replace("--encoding", "--lexicon-encoding")) from None
     entries = select(entries, min_severity, category, proposed)
@@ -152,14 +152,14 @@ def match(
         guess = ""
         if (inflect or distance) and not all(entry.language for entry in entries):
             guess = commonest_language(texts)
-            tell(f"took the language to be {guess or 'unknown'}; --language names another")
+            notify(f"took the language to be {guess or 'unknown'}; --language names another")
         matcher = Matcher(entries, guess, distance, inflect)
         if skipped := matcher.skipped:
-            tell(f"terms that are links, handles or signs cannot match: {skipped[:5]}")
+            notify(f"terms that are links, handles or signs cannot match: {skipped[:5]}")
         return matcher
 
     with writer, progress_bar("Matching") as report:
         tally = match_table(reader, writer, matcher_for, every_row, report)
     for note in reader.notes:
-        tell(f"{data}: {note}")
-    tell(str(tally))
+        notify(f"{data}: {note}")
+    notify(str(tally))

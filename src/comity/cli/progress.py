@@ -10,7 +10,7 @@ from comity.types import OpenReport
 _SECONDS_BETWEEN_LINES = 10
 
 
-def tell(note: str) -> None:
+def notify(note: str) -> None:
     print(note, file=sys.stderr)
 
 

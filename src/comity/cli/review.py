@@ -60,9 +60,9 @@ def import_(
     columns |= {"parent": parent_column, "thread": thread_column, "label": label_column}
     with _open(data, database, create=True) as store, progress_bar("Importing") as report:
         from comity import Detector
-        from comity.review.import_table import Layout
-        from comity.review.importing import import_file
-        from comity.web.live import chosen
+        from comity.review.transfer.import_table import Layout
+        from comity.review.transfer.importing import import_file
+        from comity.web.worker.live import chosen
 
         detector = Detector(*chosen(Settings(data=data, model=model, policy=policy)))
         layout = Layout(text_column, columns, positive or (), id_prefix, encoding, sheet, day_first)
@@ -85,7 +85,7 @@ def export(
 ) -> None:
     """Write the items with their scores and decisions, in the format of the suffix."""
     with _open(data, database) as store, progress_bar("Exporting") as report:
-        from comity.review import exporting
+        from comity.review.transfer import exporting
 
         exporting.export(store, what, output, report)
 
@@ -100,8 +100,8 @@ def erase(
 ) -> None:
     """Erase for good the texts and authors of the items that meet every condition given."""
     with _open(data, database) as store:
-        from comity.review import erasing
-        from comity.tables.source import counted
+        from comity.review.moderation import erasing
+        from comity.wording import counted
 
         count = erasing.erase(store, ids or (), author, older_than)
     print(f"Erased {counted(count, 'item')}", file=sys.stderr)

@@ -84,8 +84,8 @@ def command(
 ) -> None:
     """Simulate the spread of aggression, and compare whom to block or counter."""
     with needs_extra("research", "Simulating"):
+        from comity.analytics.report.pages import write_simulation
         from comity.analytics.simulation import Scenario, simulate
-        from comity.report.community import write_simulation
         from comity.report.folder import ResultFolder
 
     if weights and probability is not None:

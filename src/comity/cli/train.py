@@ -14,7 +14,7 @@ from comity.cli.options import (
     SeedOption,
     TextColumnOption,
 )
-from comity.cli.progress import progress_bar, tell
+from comity.cli.progress import notify, progress_bar
 from comity.errors import InputError, needs_extra
 from comity.models.manifest import KINDS
 
@@ -88,7 +88,7 @@ def command(
             settings=chosen,
             augment=augment,
             unlabelled=unlabelled,
-            tell=tell,
+            notify=notify,
             report=report,
         )
     if trained.held_out:

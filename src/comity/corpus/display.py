@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from comity.evaluate.display import table
 
 if TYPE_CHECKING:
-    from comity.corpus.agreement import Agreement
-    from comity.corpus.build import Built
-    from comity.corpus.coefficients import Figure
+    from comity.corpus.agreement.coefficients import Figure
+    from comity.corpus.agreement.measure import Agreement
+    from comity.corpus.building.build import Built
 
 _SHOWN = 15
 
@@ -30,7 +30,7 @@ def of_agreement(result: "Agreement") -> str:
 
 
 def _sections(result: "Agreement") -> Iterator[str]:
-    from comity.corpus.agreement import MEASURES
+    from comity.corpus.agreement.measure import MEASURES
 
     yield (
         f"Items: {result.items:,}, of which {result.items_compared:,} have two ratings or more. "

@@ -7,19 +7,19 @@ import numpy as np
 import polars as pl
 
 from comity.arrays import Floats
+from comity.data.labelled import LABEL_COLUMNS, LANGUAGE_COLUMNS, VERDICT_COLUMNS
+from comity.data.scheme import choose_scheme
+from comity.data.values import key_of, read_values
 from comity.detect.language import commonest_language
 from comity.errors import InputError, within
-from comity.evaluate.labelled import LABEL_COLUMNS, LANGUAGE_COLUMNS, VERDICT_COLUMNS
-from comity.evaluate.scheme import choose_scheme
-from comity.evaluate.values import key_of, read_values
 from comity.lexicon.entries import Entry, check_language
-from comity.lexicon.fields import Tell
-from comity.lexicon.induce import induce
-from comity.lexicon.marks import Marked, read_marks
+from comity.lexicon.formats.fields import Notify
+from comity.lexicon.induction.induce import induce
+from comity.lexicon.induction.marks import Marked, read_marks
 from comity.tables import Table, find_column, read_table
 from comity.tables.cells import text_of
-from comity.tables.source import counted
 from comity.types import MAX_TEXT_BYTES, FilePath
+from comity.wording import counted
 
 
 def induce_from_table(
@@ -34,7 +34,7 @@ def induce_from_table(
     encoding: str | None = None,
     language: str | None = None,
     reference: FilePath | None = None,
-    tell: Tell = lambda note: None,
+    notify: Notify = lambda note: None,
     min_count: int | None = None,
     limit: int | None = None,
     examples: int = 3,
@@ -75,7 +75,7 @@ def induce_from_table(
         f"entries proposed by {'spans' if marks and spans else 'keyness'}: {len(entries):,}"
     )
     for note in notes:
-        tell(f"{path}: {note}")
+        notify(f"{path}: {note}")
     return entries
 
 

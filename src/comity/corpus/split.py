@@ -11,15 +11,15 @@ import numpy as np
 import polars as pl
 
 from comity.corpus import columns
+from comity.data import splits
+from comity.data.scheme import choose_scheme
+from comity.data.values import read_values
 from comity.errors import InputError, within
-from comity.evaluate import splits
-from comity.evaluate.scheme import choose_scheme
-from comity.evaluate.values import read_values
 from comity.tables import Output, read_table, write_table
 from comity.tables.columns import AUTHOR_COLUMNS, TIME_COLUMNS
 from comity.tables.formats import format_of
-from comity.tables.source import counted
 from comity.tables.times import parse_times
+from comity.wording import counted
 
 Method = Literal["random", "chronological", "unbalanced", "author"]
 _LEFT_OUT = {

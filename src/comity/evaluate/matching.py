@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from comity.data.scheme import ABUSIVE, Scheme, choose_scheme
+from comity.data.values import Values, key_of, plainly_clean
 from comity.errors import InputError
-from comity.evaluate.scheme import ABUSIVE, Scheme, choose_scheme
-from comity.evaluate.values import Values, key_of, listed, plainly_clean
 from comity.models.manifest import Manifest
+from comity.wording import listed
 
 
 @dataclass(frozen=True)
-class Matcher:
+class LabelMatcher:
     manifest: Manifest
     positive: Sequence[str]
     clean: str | None

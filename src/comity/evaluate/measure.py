@@ -9,14 +9,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from comity.arrays import Flags, Floats
+from comity.data.labelled import Labelled
 from comity.detect.detector import Detector
 from comity.detect.policy import Policy
 from comity.evaluate import metrics
-from comity.evaluate.labelled import Labelled
 from comity.evaluate.metrics import Figures
 from comity.models.manifest import Target
-from comity.tables.source import BATCH_ROWS, counted
+from comity.tables.source import BATCH_ROWS
 from comity.types import Report
+from comity.wording import counted
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,14 @@
 """Evaluate a model on a user's file."""
 
+from comity.data.labelled import Names, as_list, read_labels
 from comity.detect.detector import Detector
 from comity.detect.policy import Policy
 from comity.errors import within
-from comity.evaluate.labelled import Names, as_list, read_sheet
-from comity.evaluate.matching import Matcher
+from comity.evaluate.matching import LabelMatcher
 from comity.evaluate.measure import Evaluation, measure
-from comity.evaluate.values import listed
 from comity.models.whole import columns_of
 from comity.types import FilePath, Report
+from comity.wording import listed
 
 _WORSE_THAN_CHANCE = 0.35
 
@@ -30,11 +30,11 @@ def evaluate(
     """Measure `model` on the labelled table `data`. The options are those of `comity evaluate`."""
     detector = Detector(model, policy)
     manifest = detector.model.manifest
-    matcher = Matcher(manifest, as_list(positive), clean)
+    matcher = LabelMatcher(manifest, as_list(positive), clean)
     own_columns = manifest.labels if manifest.target == "multi-label" else manifest.labels[:1]
     usual = own_columns if label is None else [label]
     numeric = columns_of(detector.model)
-    sheet = read_sheet(data, text_column, label_column, language_column, encoding, usual, numeric)
+    sheet = read_labels(data, text_column, label_column, language_column, encoding, usual, numeric)
     with within(data):
         scheme = matcher.scheme(sheet.columns, label)
     result = measure(detector, sheet.labelled(scheme), report)

@@ -7,8 +7,8 @@ import polars as pl
 from comity.features.extract import Extractor, Options
 from comity.tables import Output, TableReader, TableWriter
 from comity.tables.cells import check_lengths
-from comity.tables.source import counted
 from comity.types import FilePath
+from comity.wording import counted
 
 _DECIMALS = 4
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from comity.errors import InputError, needs_extra, within
 from comity.lexicon.entries import Entry, check_language
-from comity.lexicon.fields import Tell
-from comity.lexicon.format_table import LEMMA_COLUMNS, from_rows, name_of, to_rows
+from comity.lexicon.formats.fields import Notify
+from comity.lexicon.formats.table import LEMMA_COLUMNS, from_rows, name_of, to_rows
 from comity.text.decoding import split_lines, text_blocks
 from comity.types import FilePath
 
@@ -28,14 +28,14 @@ def read_lexicon(
     path: FilePath,
     language: str | None = None,
     encoding: str | None = None,
-    tell: Tell = lambda note: None,
+    notify: Notify = lambda note: None,
 ) -> list[Entry]:
     """A file with no lexicon's suffix is a word list. `language` is for entries that have none."""
     path = Path(path)
     check_language(language or "")
 
     def note(message: str) -> None:
-        tell(f"{path}: {message}")
+        notify(f"{path}: {message}")
 
     try:
         with path.open("rb") as stream:
@@ -56,7 +56,7 @@ def read_lexicon(
     ]
 
 
-def _parse(data: bytes, suffix: str, encoding: str | None, tell: Tell) -> list[Entry] | None:
+def _parse(data: bytes, suffix: str, encoding: str | None, notify: Notify) -> list[Entry] | None:
     """None for a table under another suffix, such as Excel's "Unicode Text"."""
     if suffix in _UNREAD:
         raise InputError(f"unknown type of lexicon: use {', '.join(WRITTEN)}, or .txt for a list")
@@ -64,13 +64,13 @@ def _parse(data: bytes, suffix: str, encoding: str | None, tell: Tell) -> list[E
     if suffix != ".xml" or encoding:  # XML names its own encoding.
         text = "".join(text_blocks(io.BytesIO(data), encoding))
     if suffix == ".xml":
-        from comity.lexicon.format_xml import from_xml
+        from comity.lexicon.formats.xml import from_xml
 
-        return from_xml(text or data, tell)
+        return from_xml(text or data, notify)
     if suffix == ".ttl":
         with needs_extra("research", "Reading Turtle"):
-            from comity.lexicon.turtle_reading import from_turtle
-        return from_turtle(text, tell)
+            from comity.lexicon.formats.turtle_reading import from_turtle
+        return from_turtle(text, notify)
     lines = split_lines(text)
     first = [name_of(cell.strip('" ')) for cell in re.split("[,;\t]", "".join(lines[:1]))]
     is_header = "lemma" in first or (len(first) > 1 and set(first).intersection(LEMMA_COLUMNS))
@@ -79,8 +79,8 @@ def _parse(data: bytes, suffix: str, encoding: str | None, tell: Tell) -> list[E
 
 def write_lexicon(entries: Sequence[Entry], path: FilePath) -> None:
     """The file appears whole or not at all."""
-    from comity.lexicon.format_xml import to_xml
-    from comity.lexicon.turtle_writing import to_turtle
+    from comity.lexicon.formats.turtle_writing import to_turtle
+    from comity.lexicon.formats.xml import to_xml
 
     output, suffix = check_output(Path(path)), Path(path).suffix.lower()
     if suffix in TABLES:
@@ -111,7 +111,7 @@ def _from_list(lines: Sequence[str]) -> list[Entry]:
     return entries
 
 
-def _from_table(path: Path, encoding: str | None, tell: Tell) -> list[Entry]:
+def _from_table(path: Path, encoding: str | None, notify: Notify) -> list[Entry]:
     """One column with no heading is a word list."""
     from comity.tables import read_table
     from comity.tables.cells import text_of
@@ -119,14 +119,14 @@ def _from_table(path: Path, encoding: str | None, tell: Tell) -> list[Entry]:
     table = read_table(path, text_column=("lemma",), encoding=encoding)
     columns = {each.name: [cell or "" for cell in text_of(each).to_list()] for each in table.frame}
     for note in table.notes:
-        tell(note)
+        notify(note)
     name, *others = [name for name, cells in columns.items() if any(cells)] or columns
     with within(path):
         if not others and not set(map(name_of, columns)).intersection(LEMMA_COLUMNS):
             if path.suffix.lower() in (".jsonl", ".parquet") or _HEADING.fullmatch(name_of(name)):
                 return _from_list(columns[name])
             return _from_list([name, *columns[name]])
-        return from_rows(list(columns), zip(*columns.values(), strict=True), tell)
+        return from_rows(list(columns), zip(*columns.values(), strict=True), notify)
 
 
 def _write_table(entries: Sequence[Entry], path: FilePath) -> None:

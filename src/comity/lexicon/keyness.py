@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from comity.lexicon.distinct import as_written, distinct
+from comity.lexicon.matching.distinct import as_written, distinct
 from comity.text.normalise import LINK, MENTION, normalise
 
 _NOT_WORDS = [*'.,?!"', LINK, MENTION]

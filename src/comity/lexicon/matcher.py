@@ -9,10 +9,9 @@ import numpy as np
 from comity.arrays import Flags, spread
 from comity.errors import InputError
 from comity.lexicon.dictionary import dictionary_of
-from comity.lexicon.distinct import Numbers, as_written, distinct
 from comity.lexicon.entries import Entry, check_language
-from comity.lexicon.spelling import strings_of
-from comity.lexicon.vocabulary import (
+from comity.lexicon.matching.distinct import Numbers, as_written, distinct
+from comity.lexicon.matching.vocabulary import (
     INFLECTED,
     LEETSPEAK,
     LISTED,
@@ -22,7 +21,8 @@ from comity.lexicon.vocabulary import (
     Vocabulary,
     Word,
 )
-from comity.lexicon.vocabulary import WAYS as WAYS
+from comity.lexicon.matching.vocabulary import WAYS as WAYS
+from comity.lexicon.spelling import strings_of
 from comity.text.normalise import LINK, MENTION, Words, normalise
 
 _BATCH_CHARACTERS = 4_000_000

@@ -9,8 +9,8 @@ from typing import Any
 
 from comity.errors import InputError, within
 from comity.lexicon.entries import CATEGORIES, Entry, check_choice
-from comity.lexicon.fields import categories_in
 from comity.lexicon.files import read_lexicon
+from comity.lexicon.formats.fields import categories_in
 
 _KEYS: dict[str, tuple[Any, str]] = {
     "path": (str | os.PathLike, "a file's name"),

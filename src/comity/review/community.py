@@ -20,11 +20,11 @@ def build(
     import polars as pl
 
     from comity import Detector
-    from comity.analytics.posts import Reading, prepare
+    from comity.analytics.posts import PostOptions, prepare
+    from comity.analytics.report.pages import write_analysis
     from comity.analytics.run import analyse
-    from comity.report.community import write_analysis
     from comity.report.folder import ResultFolder
-    from comity.review.frames import items_frame
+    from comity.review.transfer.frames import items_frame
     from comity.text.personal import Pseudonyms
 
     job.progress(None, "Reading the items")
@@ -37,7 +37,7 @@ def build(
         decision=pl.col("decision") == "abusive",
     ).select(pl.exclude("flagged", "language"), "flagged", "language")
     job.progress(None, f"Analysing {table.height:,} items")
-    posts = prepare(table, Reading(detector=Detector(model, policy), decisions="decision"))
+    posts = prepare(table, PostOptions(detector=Detector(model, policy), decisions="decision"))
     analysis = analyse(posts, pseudonyms=Pseudonyms() if pseudonymise else None)
     title = f"the last {days} days" if days else "all items"
     write_analysis(analysis, ResultFolder(job.folder, "report"), title)

@@ -15,16 +15,17 @@ import polars as pl
 from comity.errors import InputError
 from comity.tables.cells import common_schema, conform, text_of
 from comity.tables.columns import Wanted, find_text_column
-from comity.tables.delimited import read_delimited, read_lines
 from comity.tables.formats import DAMAGED_STREAM, Format, compression, format_of, is_compressed
 from comity.tables.formulas import unguarded
-from comity.tables.jsonl import read_jsonl
-from comity.tables.parquet import read_parquet
-from comity.tables.source import STANDARD_STREAM, Batch, Source, counted, file_status
-from comity.tables.workbook import read_workbook
+from comity.tables.readers.delimited import read_delimited, read_lines
+from comity.tables.readers.jsonl import read_jsonl
+from comity.tables.readers.parquet import read_parquet
+from comity.tables.readers.workbook import read_workbook
+from comity.tables.source import STANDARD_STREAM, Batch, OpenFile, file_status
 from comity.types import FilePath
+from comity.wording import counted
 
-_READERS: dict[Format, Callable[[Source], Iterator[Batch]]] = {
+_READERS: dict[Format, Callable[[OpenFile], Iterator[Batch]]] = {
     "csv": partial(read_delimited, separator=","),
     "tsv": partial(read_delimited, separator="\t"),
     "jsonl": read_jsonl,
@@ -85,7 +86,7 @@ class TableReader:
         if self.path.is_dir():
             raise InputError(f"{path} is a folder; name the files in it")
         self.format = format_of(self.path)
-        self._options = Source(io.BytesIO(), text_column, encoding, sheet, as_text)
+        self._options = OpenFile(io.BytesIO(), text_column, encoding, sheet, as_text)
         self._unguard = unguard and self.format in ("csv", "tsv", "lines")
         self.text_column = ""
         self.fraction_read = 0.0

@@ -9,13 +9,14 @@ import polars as pl
 
 from comity.errors import InputError
 from comity.tables.columns import Wanted
+from comity.wording import counted
 
 BATCH_ROWS = 50_000
 STANDARD_STREAM = Path("-")
 
 
 @dataclass
-class Source:
+class OpenFile:
     """An open file, how to read it, and what was left out of it so far."""
 
     stream: IO[bytes]
@@ -55,7 +56,3 @@ def file_status(path: Path) -> os.stat_result:
         return os.fstat(0) if path == STANDARD_STREAM else path.stat()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

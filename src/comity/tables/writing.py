@@ -8,13 +8,13 @@ import polars as pl
 
 from comity.errors import InputError
 from comity.tables.cells import common_schema
-from comity.tables.export import Export, write_delimited, write_jsonl, write_parquet
-from comity.tables.export_xlsx import check_size, write_xlsx
 from comity.tables.formats import Format
 from comity.tables.formulas import doubled
 from comity.tables.output import Output, OutputError
 from comity.tables.source import BATCH_ROWS, Batch
 from comity.tables.spool import Spool
+from comity.tables.writers.plain import Export, write_delimited, write_jsonl, write_parquet
+from comity.tables.writers.xlsx import check_size, write_xlsx
 from comity.types import FilePath
 
 PREFIX = "comity_"

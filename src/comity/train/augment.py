@@ -7,9 +7,9 @@ from random import Random
 import numpy as np
 
 from comity.arrays import Floats, Ints
+from comity.data.labelled import Labelled
+from comity.data.splits import NO_WORDS, group_copies
 from comity.detect.detector import Detector
-from comity.evaluate.labelled import Labelled
-from comity.evaluate.splits import NO_WORDS, group_copies
 from comity.models.model import Model
 from comity.text.disguise import KINDS, disguise
 from comity.types import UNKNOWN_LANGUAGE

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from comity.arrays import Floats
+from comity.data.labelled import Labelled
+from comity.data.splits import group_copies
 from comity.evaluate.calibration import Doubles, fit_softmax
-from comity.evaluate.labelled import Labelled
 from comity.evaluate.metrics import best_cut, macro_f1
-from comity.evaluate.splits import group_copies
 from comity.models.manifest import Calibration
 from comity.models.model import Model
 from comity.text.normalise import normalise
@@ -75,8 +75,10 @@ def _fit(logits: Floats, targets: Floats, shares: Doubles, pinned: int | None) -
     features = np.dstack([logits, np.broadcast_to(np.eye(classes), (rows, classes, classes))])
     if pinned is not None:
         features[:, pinned] = 0
-    doubt = (targets @ (1 / (counts + 2)))[:, None]  # Platt's: a few rows never prove certainty.
-    soft = np.where(targets == 1, 1 - doubt, doubt / (classes - 1))
+    smoothing = (targets @ (1 / (counts + 2)))[
+        :, None
+    ]  # Platt's: a few rows never prove certainty.
+    soft = np.where(targets == 1, 1 - smoothing, smoothing / (classes - 1))
     fitted = fit_softmax(features, soft, shares, ridge, prior)
     if fitted[0] < _LEAST_SCALE:
         prior[0], ridge[0] = _LEAST_SCALE, 1e12

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from comity.evaluate.display import display, table
 from comity.evaluate.measure import Evaluation
 from comity.models.manifest import Manifest
-from comity.tables.source import counted
 from comity.train.dataset import Dataset
+from comity.wording import counted
 
 NO_VERDICT = "No class is known to be clean, so the model flags nothing unless --clean names one."
 NOT_MEASURED = (

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from comity.arrays import Flags, Ints
+from comity.data.labelled import Labelled, LabelTable
+from comity.data.scheme import ABUSIVE, Scheme
+from comity.data.splits import NO_WORDS, group_copies
+from comity.data.values import key_of
 from comity.errors import InputError, within
-from comity.evaluate.labelled import Labelled, Sheet
-from comity.evaluate.scheme import ABUSIVE, Scheme
-from comity.evaluate.splits import NO_WORDS, group_copies
-from comity.evaluate.values import key_of, listed
 from comity.tables import read_table
 from comity.tables.cells import check_lengths
-from comity.tables.source import counted
 from comity.types import FilePath
+from comity.wording import counted, listed
 
 FEWEST_ROWS, FEWEST_OF_A_CLASS = 10, 3
 _RARE_SHARE = 0.05
@@ -57,7 +57,7 @@ class Dataset:
         return [balance, *self.repeats()]
 
 
-def prepare(sheet: Sheet, validation: Sheet | None, scheme: Scheme, seed: int) -> Dataset:
+def prepare(sheet: LabelTable, validation: LabelTable | None, scheme: Scheme, seed: int) -> Dataset:
     data = labelled_with_words(sheet, scheme)
     with within(sheet.path):
         check_enough(data)
@@ -83,12 +83,12 @@ def overlap_note(rows: int) -> str:
 
 
 def read_texts(
-    path: FilePath, column: str | None, encoding: str | None, tell: Callable[[str], None]
+    path: FilePath, column: str | None, encoding: str | None, notify: Callable[[str], None]
 ) -> list[str]:
     """The distinct texts of a table that needs no labels."""
     table = read_table(path, text_column=column, encoding=encoding)
     for note in table.notes:
-        tell(f"{path}: {note}")
+        notify(f"{path}: {note}")
     texts = table.frame.to_dict()[table.text_column].fill_null("").str.strip_chars()
     check_lengths(texts, path)
     return texts.filter(texts != "").unique(maintain_order=True).to_list()
@@ -148,7 +148,7 @@ def main_label(scheme: Scheme) -> str | None:
     return name if scheme.clean_class else None
 
 
-def labelled_with_words(sheet: Sheet, scheme: Scheme) -> Labelled:
+def labelled_with_words(sheet: LabelTable, scheme: Scheme) -> Labelled:
     data = sheet.labelled(scheme)
     kept = group_copies(data.texts) != NO_WORDS
     if not kept.any():

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 
-from comity.evaluate.labelled import Labelled
+from comity.data.labelled import Labelled
 from comity.models.folder import Files
 from comity.models.kinds import open_model
 from comity.models.manifest import Calibration, Manifest
@@ -21,7 +21,7 @@ _WINDOWED = ("compact", "char-cnn", "word-cnn", "bilstm", "transformer")
 
 
 @dataclass(frozen=True)
-class Job:
+class TrainingRun:
     """What every kind's trainer is given.
 
     `held` rows may stop training early or weigh an ensemble, and there may be none. `start` is the
@@ -62,13 +62,13 @@ def fit_model(
     """The `held` rows, if any, set the calibration and the threshold."""
     trainer, chosen = trainer_of(kind), settings_of(kind, settings)
     check_start(kind, start)
-    job = Job(training, held, manifest_of(name, kind, training), seed, start, report)
+    job = TrainingRun(training, held, manifest_of(name, kind, training), seed, start, report)
     contents = trainer.fit(job, chosen)
     model = finished(open_model(Files(job.manifest, contents)), job)
     return Fitted(model, contents, asdict(chosen), job.sections)
 
 
-def finished(model: Model, job: Job) -> Model:
+def finished(model: Model, job: TrainingRun) -> Model:
     """Calibrated, and told which texts are far longer than those that it learnt from."""
     model = tune(model, job.held) if job.held.texts else model
     if model.manifest.kind in _WINDOWED:

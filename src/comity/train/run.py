@@ -4,15 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from comity.data.labelled import Labelled, LabelTable, Names, as_list, read_labels
+from comity.data.scheme import choose_scheme
 from comity.detect.detector import Detector
 from comity.errors import InputError, within
-from comity.evaluate.labelled import Labelled, Names, Sheet, as_list, read_sheet
 from comity.evaluate.measure import Evaluation, measure
-from comity.evaluate.scheme import choose_scheme
 from comity.models.folder import Files, check_target, write_folder
 from comity.models.kinds.compact import Compact
 from comity.models.manifest import Manifest
-from comity.tables.source import counted
 from comity.train.augment import unseen, with_guesses, with_noise
 from comity.train.card import NO_VERDICT, NOT_MEASURED, write_card
 from comity.train.dataset import Dataset, main_label, named, prepare, read_texts
@@ -20,6 +19,7 @@ from comity.train.fitting import Fitted, fit_model
 from comity.train.settings import check_seed, check_start, settings_of
 from comity.train.start import corrects, kind_of, load_compact, own_scheme, write_corrected
 from comity.types import UNKNOWN_LANGUAGE, FilePath, Report
+from comity.wording import counted
 
 
 @dataclass(frozen=True)
@@ -50,17 +50,17 @@ def train(
     settings: Mapping[str, object] = {},
     augment: bool = False,
     unlabelled: FilePath | None = None,
-    tell: Callable[[str], None] = lambda note: None,
+    notify: Callable[[str], None] = lambda note: None,
     report: Report = lambda done, total: None,
 ) -> Trained:
     """Write a model folder at `output`. The options are those of `comity train`.
 
-    Before training starts, `tell` gets each note on the data; then `report` gets the steps done.
+    Before training starts, `notify` gets each note on the data; then `report` gets the steps done.
     """
 
-    def read(path: FilePath) -> Sheet:
+    def read(path: FilePath) -> LabelTable:
         usual = (base.labels if base else ()) if label is None else [label]
-        sheet = read_sheet(
+        sheet = read_labels(
             path, text_column, label_column, language_column, encoding, usual, numeric
         )
         return replace(sheet, path=Path(path).name)  # Notes go into the card, which may be shared.
@@ -83,7 +83,15 @@ def train(
             )
         path = Path(output)
         outcome = write_corrected(
-            base, sheet, validation, own, path, seed=seed, augment=augment, tell=tell, report=report
+            base,
+            sheet,
+            validation,
+            own,
+            path,
+            seed=seed,
+            augment=augment,
+            notify=notify,
+            report=report,
         )
         return Trained(path, *outcome)
     settings_of(kind, settings)
@@ -96,10 +104,10 @@ def train(
     dataset = prepare(sheet, validation, scheme, seed)
     extra = []
     if unlabelled is not None:
-        extra = _unseen(read_texts(unlabelled, text_column, encoding, tell), unlabelled, dataset)
+        extra = _unseen(read_texts(unlabelled, text_column, encoding, notify), unlabelled, dataset)
     notes = _notes(dataset, base, bool(own))
     for note in notes:
-        tell(note)
+        notify(note)
 
     def fit(rows: Labelled, report: Report) -> Fitted:
         return fit_model(
@@ -119,7 +127,7 @@ def train(
         if added := len(rows.texts) - len(dataset.training.texts):
             fitted = fit(rows, lambda done, total: report(total + done, 2 * total))
         notes.append(f"Added {added:,} of {counted(len(extra), 'unlabelled text')}, model-labelled")
-        tell(notes[-1])
+        notify(notes[-1])
         dataset = replace(dataset, notes=(*dataset.notes, notes[-1]))
 
     sources = {

@@ -4,24 +4,24 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from comity.data.labelled import Labelled, LabelTable
+from comity.data.scheme import Scheme, choose_scheme
+from comity.data.splits import folds, group_copies
+from comity.data.values import key_of
 from comity.detect.detector import Detector
 from comity.errors import ModelError, needs_extra, within
 from comity.evaluate.display import table
-from comity.evaluate.labelled import Labelled, Sheet
-from comity.evaluate.matching import Matcher
+from comity.evaluate.matching import LabelMatcher
 from comity.evaluate.measure import Evaluation, measure
-from comity.evaluate.scheme import Scheme, choose_scheme
-from comity.evaluate.splits import folds, group_copies
-from comity.evaluate.values import key_of
 from comity.models.folder import BUNDLED_NAMES, CARD, MANIFEST, Files, Folder, write_folder
 from comity.models.kinds.compact import Compact, saved
 from comity.models.manifest import Manifest
 from comity.models.model import Model
-from comity.tables.source import counted
 from comity.train.augment import with_noise
 from comity.train.dataset import labelled_with_words, overlap, overlap_note
 from comity.train.settings import check_start
 from comity.types import FilePath, Report
+from comity.wording import counted
 
 _FEWEST_TO_HOLD_OUT, _MOST_TO_HOLD_OUT = 50, 5000
 _CARD = """\
@@ -70,7 +70,11 @@ def corrects(base: Compact, scheme: Scheme, settings: Mapping[str, object]) -> b
 
 
 def own_scheme(
-    manifest: Manifest, sheet: Sheet, positive: Sequence[str], clean: str | None, label: str | None
+    manifest: Manifest,
+    sheet: LabelTable,
+    positive: Sequence[str],
+    clean: str | None,
+    label: str | None,
 ) -> Scheme | None:
     """The file's labels as the model's, or None where it has classes or labels of its own."""
     columns, known = sheet.columns, set(map(key_of, manifest.labels))
@@ -85,20 +89,20 @@ def own_scheme(
             (label or names[1:]) and not known.issuperset(map(key_of, names))
         ):
             return None
-        scheme = Matcher(manifest, positive, clean).scheme(columns, label)
+        scheme = LabelMatcher(manifest, positive, clean).scheme(columns, label)
     return None if scheme.target == "multi-class" else scheme
 
 
 def write_corrected(
     base: Compact,
-    sheet: Sheet,
-    validation: Sheet | None,
+    sheet: LabelTable,
+    validation: LabelTable | None,
     scheme: Scheme,
     output: Path,
     *,
     seed: int,
     augment: bool,
-    tell: Callable[[str], None],
+    notify: Callable[[str], None],
     report: Report,
 ) -> tuple[Manifest, Evaluation | None, list[str]]:
     """Rows are held out only for the comparison: the model that is written learns from all."""
@@ -118,7 +122,7 @@ def write_corrected(
     if held and (shared := overlap(data, held)):
         notes.append(overlap_note(shared))
     for note in notes:
-        tell(note)
+        notify(note)
     model = trial = fit(data)
     if held is None and (parts := _split(data, seed)):
         trial, held = fit(parts[0]), parts[1]
@@ -133,7 +137,7 @@ def write_corrected(
                 for name, each in (("old", old), ("new", result))
             ],
         )
-    tell(comparison)
+    notify(comparison)
 
     folder, fitted = base.folder, model.correction
     assert folder is not None and fitted is not None

@@ -8,16 +8,17 @@ from fastapi import FastAPI
 from starlette.requests import Request
 from starlette.responses import Response
 
-from comity.web import native, reference, workbench
-from comity.web.bodies import MAX_BODY_BYTES
-from comity.web.errors import REFUSED, Error, refuse
-from comity.web.front import Front, failure
+from comity.web import workbench
+from comity.web.api import native, reference
+from comity.web.http.bodies import MAX_BODY_BYTES
+from comity.web.http.errors import REFUSED, Error, refuse
+from comity.web.http.middleware import GuardMiddleware, failure
 from comity.web.perspective import routes as perspective
 from comity.web.service import Service
 from comity.web.settings import Settings
 
 
-def create_app(settings: Settings) -> Front:
+def create_app(settings: Settings) -> GuardMiddleware:
     """Returns once the model is warm. `comity.web.server.prepare` must have run before."""
     service = Service(settings)
 
@@ -42,7 +43,7 @@ def create_app(settings: Settings) -> Front:
         app.include_router(part.router)
     workbench.mount(app, service)
     reference.describe_bodies(app, {**native.BODIES, **perspective.BODIES})
-    return Front(app, service, {**native.DIRECT, **perspective.DIRECT})
+    return GuardMiddleware(app, service, {**native.DIRECT, **perspective.DIRECT})
 
 
 async def _refuse(request: Request, error: Exception) -> Response:

@@ -21,12 +21,12 @@ from comity.errors import ComityError, InputError
 from comity.models.folder import Folder
 from comity.web import workbench
 from comity.web.app import create_app
-from comity.web.connections import Connection
-from comity.web.keys import Keys
-from comity.web.live import chosen, state_path
-from comity.web.memory import compile_elsewhere, release_memory, tune_allocator
+from comity.web.auth.keys import Keys
+from comity.web.http.connections import Connection
 from comity.web.settings import Settings
-from comity.web.state import make_data_folder
+from comity.web.worker.live import chosen, state_path
+from comity.web.worker.memory import compile_elsewhere, release_memory, tune_allocator
+from comity.web.worker.state import make_data_folder
 
 _GRACE_SECONDS = 80  # For requests in progress at SIGTERM. systemd waits 90.
 _IDLE_SECONDS = 75  # Longer than a proxy keeps a connection, so it never reuses a closed one.

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from starlette.requests import Request
 
-from comity.web.bodies import Bodies
-from comity.web.keys import Key, Keys
-from comity.web.live import Live
-from comity.web.metrics import Metrics
-from comity.web.rates import Rates
-from comity.web.scoring import Scorer
+from comity.web.auth.keys import Key, Keys
+from comity.web.auth.rates import Rates
+from comity.web.http.bodies import Bodies
 from comity.web.settings import Settings
+from comity.web.worker.live import Live
+from comity.web.worker.metrics import Metrics
+from comity.web.worker.scoring import Scorer
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from comity.data.labelled import Labelled
 from comity.detect.detector import Detector
 from comity.evaluate.audit.bias import group_errors, measure_swap
 from comity.evaluate.audit.calibration import measure_calibration
@@ -11,7 +12,6 @@ from comity.evaluate.audit.groups import load_groups
 from comity.evaluate.audit.rates import rate
 from comity.evaluate.audit.result import Audit, DataAudit, Failure
 from comity.evaluate.audit.sentences import DISGUISED, load_sentences
-from comity.evaluate.labelled import Labelled
 
 # Communities differ on swearing and on quoting hate, so those kinds have no right verdict.
 _TARGETS = {

@@ -8,7 +8,7 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from comity.review.annotation.schema import posts
-from comity.review.intake import BATCH
+from comity.review.moderation.intake import BATCH
 from comity.review.schema import items
 from comity.review.store import Store, one_of
 

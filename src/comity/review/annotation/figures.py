@@ -6,8 +6,8 @@ from typing import Any
 import polars as pl
 import sqlalchemy as sa
 
-from comity.corpus.agreement import Agreement, agreement
-from comity.corpus.ratings import Ratings
+from comity.corpus.agreement.measure import Agreement, agreement
+from comity.corpus.agreement.ratings import Ratings
 from comity.review.annotation.projects import Project
 from comity.review.annotation.schema import annotations, posts
 from comity.review.annotation.scheme import UNUSABLE

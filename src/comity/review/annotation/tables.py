@@ -8,8 +8,8 @@ from typing import Any
 
 import polars as pl
 
+from comity.corpus.agreement.ratings import ANNOTATORS
 from comity.corpus.columns import ITEMS, among, identities, is_true
-from comity.corpus.ratings import ANNOTATORS
 from comity.errors import InputError, within
 from comity.review.annotation.items import MOST_ITEMS, Item, Rating
 from comity.review.annotation.projects import MOST_PER_ITEM, Project

@@ -7,8 +7,8 @@ from scipy import sparse
 from scipy.optimize import Bounds, minimize
 
 from comity.arrays import Codes, Flags, Floats, Places, logit, spread
+from comity.data.labelled import Labelled
 from comity.evaluate.calibration import Doubles
-from comity.evaluate.labelled import Labelled
 from comity.models import correction
 from comity.models.correction import Correction, Entries
 from comity.models.features import Features, Windows, featurise

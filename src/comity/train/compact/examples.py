@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from comity.arrays import Floats, Ints, sigmoid
-from comity.evaluate.labelled import Labelled
+from comity.data.labelled import Labelled
 from comity.models.manifest import Manifest
 from comity.text.normalise import Words
 from comity.types import UNKNOWN_LANGUAGE

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from comity.train.fitting import Job
+from comity.train.fitting import TrainingRun
 from comity.train.neural.networks import Recurrent
 from comity.train.neural.small import OverWords, fit_small
 
@@ -25,5 +25,5 @@ class Settings(OverWords):
         return Recurrent(embedding, self.cell, self.hidden, self.convolution, self.capsules)
 
 
-def fit(job: Job, settings: Settings) -> dict[str, bytes]:
+def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
     return fit_small(job, settings, "word", settings.body, settings.autoencoder)

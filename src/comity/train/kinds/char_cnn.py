@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from comity.train.fitting import Job
+from comity.train.fitting import TrainingRun
 from comity.train.neural.small import Convolving, fit_small
 
 
@@ -15,5 +15,5 @@ class Settings(Convolving):
     dropout: float = 0.2
 
 
-def fit(job: Job, settings: Settings) -> dict[str, bytes]:
+def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
     return fit_small(job, settings, "character", settings.body)

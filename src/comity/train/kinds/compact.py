@@ -18,7 +18,7 @@ from comity.text.normalise import normalise
 from comity.train.compact.examples import Examples, examples_of, word_targets
 from comity.train.compact.grams import Table, sample_grams
 from comity.train.compact.network import Network
-from comity.train.fitting import Job
+from comity.train.fitting import TrainingRun
 from comity.train.neural.loop import repeatable
 from comity.train.start import load_compact
 
@@ -50,7 +50,7 @@ class Settings:
             raise InputError("epochs, rows and caution must be over 0, and dropout under 1")
 
 
-def fit(job: Job, settings: Settings) -> dict[str, bytes]:
+def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
     examples, languages = examples_of(job.training, job.manifest), len(job.manifest.languages)
     start = None
     if job.start is not None:

@@ -8,14 +8,14 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from comity.arrays import Floats
+from comity.data.labelled import Labelled
 from comity.detect.detector import Detector
 from comity.errors import InputError
 from comity.evaluate.calibration import Doubles, fit_logistic, fit_softmax
 from comity.evaluate.display import table
-from comity.evaluate.labelled import Labelled
 from comity.evaluate.measure import measure
 from comity.models.kinds.ensemble import MEMBER_FILE, MEMBERS, member_logits
-from comity.train.fitting import Job, fit_model
+from comity.train.fitting import TrainingRun, fit_model
 from comity.train.settings import check_seed, check_start, settings_of
 
 _RIDGE = 10.0  # Toward equal weights, which few held-out rows should not move far.
@@ -48,7 +48,7 @@ class Settings:
         return tuple({name: 0 for own in settings for name in getattr(own, "columns", ())})
 
 
-def fit(job: Job, settings: Settings) -> dict[str, bytes]:
+def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
     members, models = settings.chosen(), []
     files: dict[str, bytes] = {}
 

@@ -18,7 +18,7 @@ from comity.errors import InputError
 from comity.models.grams import BUCKETS, check_longest, hash_grams
 from comity.models.kinds.linear import LEAST_SQUARE, Weights, rows_of
 from comity.train.augment import rows_for_each_original
-from comity.train.fitting import Job
+from comity.train.fitting import TrainingRun
 from comity.types import Report
 
 _USUAL_COST = {"logistic": 4.0, "svm": 0.3, "naive-bayes": 3.0, "passive-aggressive": 0.1}
@@ -44,7 +44,7 @@ class Settings:
             raise InputError("cost and fewest_texts must be over 0")
 
 
-def fit(job: Job, settings: Settings) -> dict[str, bytes]:
+def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
     data = job.training
     return fit_weights(data.texts, data.targets, settings, job.seed, job.report).saved()
 

@@ -7,11 +7,11 @@ from typing import Any, Literal
 import numpy as np
 
 from comity.arrays import Floats
+from comity.data.labelled import Labelled
 from comity.errors import InputError, needs_extra
-from comity.evaluate.labelled import Labelled
 from comity.models.kinds.linear import Linear
 from comity.models.whole import WholeTexts
-from comity.train.fitting import Fitted, Job, finished, manifest_of
+from comity.train.fitting import Fitted, TrainingRun, finished, manifest_of
 from comity.train.kinds import stream
 from comity.train.settings import filled
 from comity.types import Report
@@ -52,7 +52,7 @@ def fit_online(
 ) -> Fitted:
     """Like `fit_model`, for one of `ONLINE_KINDS`. The result has no `contents` to write."""
     chosen = filled(Settings, kind, settings)
-    job = Job(training, held, manifest_of(kind, kind, training), seed, report=report)
+    job = TrainingRun(training, held, manifest_of(kind, kind, training), seed, report=report)
     scorer = _Scorer(job, chosen)
     texts, targets = stream.in_order(job, chosen.order)
     section = stream.prequential_section(scorer.learn(texts, targets), targets, job.manifest.target)
@@ -63,7 +63,7 @@ def fit_online(
 class _Scorer:
     """A learner for each output, against the rest."""
 
-    def __init__(self, job: Job, settings: Settings) -> None:
+    def __init__(self, job: TrainingRun, settings: Settings) -> None:
         self._extractor = Extractor.learn(job.training.texts, settings, job.seed)
         self._ngrams, self._report = settings.ngrams, job.report
         self._linear: Linear | None = None

@@ -11,19 +11,19 @@ from numpy.typing import NDArray
 from comity.arrays import Floats, Ints
 from comity.errors import InputError
 from comity.evaluate import display, metrics
-from comity.evaluate.values import listed
 from comity.kernels import kernel
 from comity.models.folder import Folder
 from comity.models.grams import BUCKETS, hash_grams
 from comity.models.kinds.linear import LEAST_SQUARE, Weights, load, rows_of
 from comity.models.manifest import Target
-from comity.train.fitting import Job
+from comity.train.fitting import TrainingRun
 from comity.types import Report
+from comity.wording import listed
 
 PROGRESS = "progress.safetensors"
 TITLE = "Prequential results"
 _STRETCHES, _SHORTEST_STRETCH = 10, 50
-_CAUTION = 0.001  # Where each weight's sum of squared slopes starts.
+_INITIAL_ACCUMULATOR = 0.001  # Where each weight's sum of squared slopes starts.
 _BIAS_PACE = 0.2
 _LONGEST = 5, 2  # Characters and words in an n-gram.
 
@@ -85,7 +85,7 @@ class Learner:
         self.slopes = np.pad(self.slopes, ((0, len(buckets)), (0, 0)))
 
 
-def fit(job: Job, settings: Settings) -> dict[str, bytes]:
+def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
     learner = Learner(len(job.manifest.outputs), settings)
     if job.start is not None:
         learner.resume(_earlier(job.start, job))
@@ -95,7 +95,7 @@ def fit(job: Job, settings: Settings) -> dict[str, bytes]:
     return learner.saved()
 
 
-def in_order(job: Job, order: str) -> tuple[list[str], Floats]:
+def in_order(job: TrainingRun, order: str) -> tuple[list[str], Floats]:
     data = job.training
     rows = np.arange(len(data.texts))
     if order == "shuffled":
@@ -128,7 +128,7 @@ def _figures(logits: Floats, targets: Floats, target: Target) -> tuple[float | N
     return metrics.accuracy(truth, guesses), metrics.macro_f1(truth, guesses)
 
 
-def _earlier(start: str, job: Job) -> Folder:
+def _earlier(start: str, job: TrainingRun) -> Folder:
     folder = Folder(start)
     old, new = folder.manifest, job.manifest
     if (old.target, old.outputs) != (new.target, new.outputs):
@@ -177,6 +177,6 @@ def _learn(
             for at in range(firsts[text], firsts[text + 1]):
                 row, slope = own[at], error * scale * amounts[at]
                 slopes[row, output] = kept * slopes[row, output] + slope**2
-                step = rate * slope / np.sqrt(slopes[row, output] + _CAUTION)
+                step = rate * slope / np.sqrt(slopes[row, output] + _INITIAL_ACCUMULATOR)
                 table[row, output, 0] = kept * table[row, output, 0] - step
     return logits

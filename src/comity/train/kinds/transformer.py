@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from transformers import AutoModel
 
 from comity.errors import InputError
-from comity.train.fitting import Job
+from comity.train.fitting import TrainingRun
 from comity.train.neural.classify import Classifying, rows_of, teach
 from comity.train.neural.loop import device, repeatable
 from comity.train.neural.pretrained import FineTuning, Pretrained
@@ -48,12 +48,12 @@ class Pooled(nn.Module):
         return logits
 
 
-def fit(job: Job, settings: Settings) -> dict[str, bytes]:
+def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
     with repeatable(job.seed):
         return (_wrap if settings.wrap else _fine_tune)(job, settings)
 
 
-def _fine_tune(job: Job, settings: Settings) -> dict[str, bytes]:
+def _fine_tune(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
     source = Pretrained(job.start, AutoModel, settings)
     network = Pooled(source.model, source.width, len(job.manifest.outputs))
     if source.model.config.model_type not in _SURE_TO_EXPORT.split():  # Better to fail now.
@@ -69,7 +69,7 @@ def _fine_tune(job: Job, settings: Settings) -> dict[str, bytes]:
     return source.export(network, job.training.texts, settings.int8 is not False)
 
 
-def _wrap(job: Job, settings: Settings) -> dict[str, bytes]:
+def _wrap(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
     manifest, ready = job.manifest, Ready(job.start, settings, settings.labels)
     files, job.sections["Classifier"] = ready.export(
         manifest.outputs,

@@ -8,11 +8,10 @@ import lightgbm
 import numpy as np
 
 from comity.arrays import Floats
+from comity.data.labelled import Labelled
+from comity.data.splits import group_copies
 from comity.errors import InputError
 from comity.evaluate.display import table
-from comity.evaluate.labelled import Labelled
-from comity.evaluate.splits import group_copies
-from comity.evaluate.values import listed
 from comity.features.extract import Extractor, Options
 from comity.features.numbers import numbers_of
 from comity.models.kinds.linear import Linear
@@ -25,8 +24,9 @@ from comity.models.kinds.trees import (
     ngram_features,
 )
 from comity.train.augment import originals
-from comity.train.fitting import Job
+from comity.train.fitting import TrainingRun
 from comity.train.kinds import linear
+from comity.wording import listed
 
 _FOLDS, _PATIENCE, _ROWS_TO_STOP_ON = 5, 30, 200
 _LINEAR = (
@@ -51,7 +51,7 @@ class Settings(Options):
             raise InputError("trees and rate must be over 0, and leaves from 2 to 10,000")
 
 
-def fit(job: Job, settings: Settings) -> dict[str, bytes]:
+def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
     empty = np.isnan(numbers_of(job.training.texts, settings.columns)).all(axis=0)
     if missing := np.compress(empty, settings.columns).tolist():
         raise InputError(
@@ -95,7 +95,7 @@ def fit(job: Job, settings: Settings) -> dict[str, bytes]:
     return files
 
 
-def _ngrams(job: Job) -> tuple[Floats, dict[str, bytes]]:
+def _ngrams(job: TrainingRun) -> tuple[Floats, dict[str, bytes]]:
     """A training row's n-gram features come from a model that saw no copy of it."""
 
     def learn(rows: Labelled) -> list[Linear]:

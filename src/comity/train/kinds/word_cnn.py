@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from comity.train.fitting import Job
+from comity.train.fitting import TrainingRun
 from comity.train.neural.small import Convolving, OverWords, fit_small
 
 
@@ -11,5 +11,5 @@ class Settings(Convolving, OverWords):
     epochs: int = 4
 
 
-def fit(job: Job, settings: Settings) -> dict[str, bytes]:
+def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
     return fit_small(job, settings, "word", settings.body)

@@ -56,7 +56,7 @@ def adapt(
     encoding: str | None = None,
     seed: int = 0,
     settings: Mapping[str, object] = {},
-    tell: Callable[[str], None] = lambda note: None,
+    notify: Callable[[str], None] = lambda note: None,
     report: Report = lambda done, total: None,
 ) -> Adapted:
     """Write a Hugging Face folder at `output`. The options are those of `comity adapt`."""
@@ -65,14 +65,14 @@ def adapt(
     if target.is_dir() and any(target.iterdir()):
         raise InputError(f"{target} is not empty: choose a new or empty folder")
     check_target(target)
-    if len(comments := read_texts(texts, text_column, encoding, tell)) < _FEWEST_TEXTS:
+    if len(comments := read_texts(texts, text_column, encoding, notify)) < _FEWEST_TEXTS:
         raise InputError(f"{texts} has too few distinct texts: give {_FEWEST_TEXTS} at least")
     with repeatable(seed):
         source = Pretrained(str(start), AutoModelForMaskedLM, chosen)
         if source.tokenizer.mask_token_id is None:
             raise InputError(f"{start} has no mask token: choose an encoder like BERT or XLM-R")
         if source.missing:
-            tell(f"{start} has no head for masked words, so a new one is trained first")
+            notify(f"{start} has no head for masked words, so a new one is trained first")
         shuffled = [comments[row] for row in np.random.default_rng(seed).permutation(len(comments))]
         before, after = _learn(source, shuffled, replace(chosen, rate=source.rate), report)
     adapted = Adapted(target, len(comments), before, after)

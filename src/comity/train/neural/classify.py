@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from comity.evaluate.labelled import Labelled
+from comity.data.labelled import Labelled
 from comity.models.kinds.neural import Cutter
-from comity.train.fitting import Job
+from comity.train.fitting import TrainingRun
 from comity.train.neural.loop import Learning, batches, device, optimise, padded
 
 _MOST_WINDOWS = 4  # Of one text in one step; a longer text gives a new run of them each time.
@@ -66,7 +66,7 @@ class Rows:
         return windows[first : first + _MOST_WINDOWS]
 
 
-def rows_of(job: Job, cutter: Cutter, padding: int = 0) -> tuple[Rows, Rows]:
+def rows_of(job: TrainingRun, cutter: Cutter, padding: int = 0) -> tuple[Rows, Rows]:
     """The training rows, and enough of the held-out ones to tell when to stop."""
     some = np.random.default_rng(job.seed).permutation(len(job.held.texts)) < _MOST_HELD
     return Rows(job.training, cutter, padding), Rows(job.held.only(some), cutter, padding)
@@ -76,7 +76,7 @@ def teach(
     network: nn.Module,
     training: Rows,
     held: Rows,
-    job: Job,
+    job: TrainingRun,
     settings: Classifying,
     fresh: Sequence[nn.Parameter] = (),
 ) -> None:
@@ -93,8 +93,8 @@ def teach(
         return min(float(held.loss(logits / heat, rows)) for heat in _TEMPERATURES)
 
     judge = held_loss if len(held.lengths) >= _FEWEST_HELD else None
-    course = optimise(network, training.lengths, loss, settings, job.report, judge, fresh)
+    history = optimise(network, training.lengths, loss, settings, job.report, judge, fresh)
     job.sections["Course of training"] = (
-        f"Training took {course.taken:,} of {course.planned:,} steps, on the {device().type} "
-        f"device, and kept the weights of step {course.kept:,}."
+        f"Training took {history.taken:,} of {history.planned:,} steps, on the {device().type} "
+        f"device, and kept the weights of step {history.kept:,}."
     )

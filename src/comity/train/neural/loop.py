@@ -45,7 +45,7 @@ class Learning:
 
 
 @dataclass(frozen=True)
-class Course:
+class History:
     """How far training went, and the step whose weights were kept."""
 
     planned: int
@@ -106,7 +106,7 @@ def optimise(
     report: Report,
     held_loss: Callable[[], float] | None = None,
     fresh: Sequence[nn.Parameter] = (),
-) -> Course:
+) -> History:
     """Lower the `loss` of batches of rows, and keep the weights with the lowest `held_loss`.
 
     `fresh` parameters, new ones in a pretrained network, learn ten times as fast.
@@ -145,7 +145,7 @@ def optimise(
         parameter.data.copy_(value)
     network.eval().zero_grad()
     report(steps, steps)
-    return Course(steps, step, kept)
+    return History(steps, step, kept)
 
 
 def stage(report: Report, start: float, end: float) -> Report:

@@ -7,14 +7,15 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification
 
+from comity.data.scheme import ABUSIVE
+from comity.data.values import key_of, plainly_clean
 from comity.errors import InputError
-from comity.evaluate.scheme import ABUSIVE
-from comity.evaluate.values import key_of, listed, plainly_clean
 from comity.models.folder import Files, check_target, write_folder
 from comity.models.manifest import Calibration, Manifest
 from comity.train.neural.pretrained import FineTuning, Pretrained
 from comity.train.settings import check_start, settings_of
 from comity.types import LABELS, FilePath
+from comity.wording import listed
 
 _OTHER_NAMES = {
     ABUSIVE: "toxic toxicity offensive abuse",

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from comity.errors import InputError
 from comity.models.kinds.neural import NETWORK, Cutter
-from comity.train.fitting import Job
+from comity.train.fitting import TrainingRun
 from comity.train.neural.classify import Classifying, Rows, rows_of, teach
 from comity.train.neural.export import exported
 from comity.train.neural.loop import device, optimise, padded, repeatable, stage
@@ -68,7 +68,7 @@ class OverWords(Small):
 
 
 def fit_small(
-    job: Job,
+    job: TrainingRun,
     settings: Small,
     unit: Unit,
     body: Callable[[int], Filters | Recurrent],
@@ -94,7 +94,7 @@ def fit_small(
         return {NETWORK: exported(network, int8=False), **cutter.files()}
 
 
-def _vocabulary(job: Job, settings: Small, unit: Unit) -> tuple[list[str], Tensor]:
+def _vocabulary(job: TrainingRun, settings: Small, unit: Unit) -> tuple[list[str], Tensor]:
     """The tokens, and a first vector for each id."""
     counts = count_tokens(job.training.texts, unit, settings.normalise)
     tokens = commonest(counts, settings.vocabulary, len(job.training.texts))
@@ -114,7 +114,7 @@ def _vocabulary(job: Job, settings: Small, unit: Unit) -> tuple[list[str], Tenso
     return tokens, vectors
 
 
-def _pretrain(network: Classifier, training: Rows, job: Job, settings: Small) -> None:
+def _pretrain(network: Classifier, training: Rows, job: TrainingRun, settings: Small) -> None:
     autoencoder = Autoencoder(network).to(device())
     windows = [ids for own in training.windows for ids in own]
 

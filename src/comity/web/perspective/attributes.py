@@ -8,7 +8,7 @@ import numpy as np
 from comity.detect.detector import Detector
 from comity.models.model import Model
 from comity.types import UNKNOWN_LANGUAGE
-from comity.web.scoring import warm
+from comity.web.worker.scoring import warm
 
 # Beside its own name, the labels that answer an attribute: ours, and those of Jigsaw's data sets.
 PRODUCTION = {
@@ -30,7 +30,7 @@ _VARIANT = re.compile(r"(_EXPERIMENTAL)?(@\d+)?\Z")
 _STAND_IN = "open"  # Its terms allow any use.
 
 
-class Source:
+class AttributeScorer:
     """`detector` scores `label` in every language, measured or not."""
 
     def __init__(self, detector: Detector, label: str) -> None:
@@ -62,7 +62,7 @@ class Attributes:
             bundled = _sources(warm(_for_every_language(Model.load(_STAND_IN))))
             self.sources |= {name: bundled[name] for name in PRODUCTION if name in missing}
 
-    def find(self, name: str) -> Source | None:
+    def find(self, name: str) -> AttributeScorer | None:
         return self.sources.get(name) or self.sources.get(_plain(name))
 
 
@@ -82,7 +82,7 @@ def _for_every_language(model: Model) -> Detector:
     return Detector(model.with_manifest(replace(manifest, always=always)))
 
 
-def _sources(detector: Detector) -> dict[str, Source]:
+def _sources(detector: Detector) -> dict[str, AttributeScorer]:
     """Each label is also an attribute, under its name in capitals."""
     manifest = detector.model.manifest
     labels = {re.sub(r"[\s-]+", "_", label.upper()): label for label in manifest.always}
@@ -91,4 +91,4 @@ def _sources(detector: Detector) -> dict[str, Source]:
             labels[name] = found[0]
     if manifest.main_label:
         labels.setdefault("TOXICITY", manifest.main_label)
-    return {name: Source(detector, label) for name, label in labels.items()}
+    return {name: AttributeScorer(detector, label) for name, label in labels.items()}

@@ -1,7 +1,7 @@
 """Perspective's errors. Clients match on their wording."""
 
-from comity.web.access import NoKey, TooFast
-from comity.web.errors import Refusal
+from comity.web.auth.access import NoKey, TooFast
+from comity.web.http.errors import Refusal
 
 _SERVICE = "commentanalyzer.googleapis.com"
 _TYPES = "type.googleapis.com/google"

@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from pydantic.alias_generators import to_camel
 
-from comity.web.errors import first_fault
+from comity.web.http.errors import first_fault
 from comity.web.perspective.faults import invalid
 
 T = TypeVar("T")

@@ -8,8 +8,8 @@ from typing import Any, cast
 from starlette.concurrency import run_in_threadpool
 
 from comity.types import MAX_TEXT_BYTES, Result
-from comity.web.keys import Key
-from comity.web.perspective.attributes import Source, is_perspectives
+from comity.web.auth.keys import Key
+from comity.web.perspective.attributes import AttributeScorer, is_perspectives
 from comity.web.perspective.faults import invalid, unsupported
 from comity.web.perspective.messages import (
     AnalyzeCommentRequest,
@@ -120,7 +120,7 @@ def _comment(request: CommentRequest, limit: int) -> str:
     return comment.text
 
 
-def _check_attribute(name: str, source: Source | None) -> None:
+def _check_attribute(name: str, source: AttributeScorer | None) -> None:
     if not source and not is_perspectives(name):
         raise invalid(f"Unknown requested attribute: {name}")
 
@@ -143,7 +143,7 @@ def _utf16_length(text: str) -> int:
 
 
 def _scores(
-    source: Source, results: list[Result], offsets: list[tuple[int, int]], least: float
+    source: AttributeScorer, results: list[Result], offsets: list[tuple[int, int]], least: float
 ) -> Answer | None:
     """The first result is the whole text's, and the last ones are those of its pieces."""
     values = source.scaled([cast(float, result.scores[source.label]) for result in results])

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from starlette.responses import Response
 
-from comity.web.bodies import MAX_TEXTS
-from comity.web.errors import Refusal
+from comity.web.http.bodies import MAX_TEXTS
+from comity.web.http.errors import Refusal
 
 _MAX_HEADER_LINES = 100
 _MAX_TARGET = 8192

@@ -11,7 +11,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from comity.web.access import (
+from comity.web.auth.access import (
     BEARER,
     NoKey,
     TooFast,
@@ -20,9 +20,9 @@ from comity.web.access import (
     key_in,
     offered_key,
 )
-from comity.web.bodies import parse_aside
-from comity.web.errors import REFUSED, Json, Refusal, refuse
-from comity.web.keys import Key
+from comity.web.auth.keys import Key
+from comity.web.http.bodies import parse_aside
+from comity.web.http.errors import REFUSED, Json, Refusal, refuse
 from comity.web.perspective import messages, methods
 from comity.web.perspective.discovery import document
 from comity.web.perspective.faults import not_admitted

@@ -12,10 +12,10 @@ from fastapi.staticfiles import StaticFiles
 from comity.review.accounts import invite_first_admin
 from comity.review.jobs import clear_leftovers
 from comity.review.store import Store
-from comity.web import items
+from comity.web.api import items
 from comity.web.service import Service
 from comity.web.settings import Settings
-from comity.web.workbench.visit import no_such_page
+from comity.web.workbench.context import no_such_page
 
 PAGES = (
     *("queue", "search", "trying", "community", "thresholds", "learning"),
@@ -46,7 +46,7 @@ def mount(app: FastAPI, service: Service) -> None:
         store, service.live.detector, suggestion, key
     )
     for name in PAGES:
-        module = import_module(f"{__name__}.{name}")
+        module = import_module(f"{__name__}.pages.{name}")
         app.include_router(module.router)
         app.state.links += module.LINKS
     for status in (404, 405):

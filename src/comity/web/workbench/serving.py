@@ -7,37 +7,37 @@ from typing import Any
 
 from filelock import FileLock
 
-from comity.review import learning, rescoring
 from comity.review.jobs import JobRecord, get_job
-from comity.review.policies import Rules, read_rules, save_rules
-from comity.web.workbench.visit import Visit
+from comity.review.tuning import learning, rescoring
+from comity.review.tuning.policies import Rules, read_rules, save_rules
+from comity.web.workbench.context import PageContext
 
 
-def in_service(visit: Visit) -> dict[str, Any]:
+def in_service(ctx: PageContext) -> dict[str, Any]:
     """From these a job opens the same detector."""
-    return {"model": visit.live.model, "policy": visit.live.policy and str(visit.live.policy)}
+    return {"model": ctx.live.model, "policy": ctx.live.policy and str(ctx.live.policy)}
 
 
-def keep_current(visit: Visit) -> JobRecord | None:
-    visit.live.refresh()
-    return rescoring.keep_current(visit.store, visit.live.detector, **in_service(visit))
+def keep_current(ctx: PageContext) -> JobRecord | None:
+    ctx.live.refresh()
+    return rescoring.keep_current(ctx.store, ctx.live.detector, **in_service(ctx))
 
 
-def learnt_by(visit: Visit, model: str) -> JobRecord | None:
+def learnt_by(ctx: PageContext, model: str) -> JobRecord | None:
     """The job that trained `model`, if one did."""
     folder = Path(model).resolve()
     number = int(folder.parent.name) if folder.parent.name.isdecimal() else 0
-    is_ours = folder == learning.model_folder(visit.store, number).resolve()
-    return get_job(visit.store, number) if is_ours else None
+    is_ours = folder == learning.model_folder(ctx.store, number).resolve()
+    return get_job(ctx.store, number) if is_ours else None
 
 
 @contextmanager
-def changing_policy(visit: Visit) -> Iterator[Rules]:
+def changing_policy(ctx: PageContext) -> Iterator[Rules]:
     """The server's own policy file is never written: the changed rules go in the data folder."""
-    path = visit.store.folder / "workbench-policy.toml"
+    path = ctx.store.folder / "workbench-policy.toml"
     with FileLock(path.with_suffix(".lock")):
-        visit.live.refresh()
-        yield (rules := read_rules(visit.live.policy))
-        save_rules(rules, path, visit.live.detector)
-        visit.live.use_policy(path)
-    keep_current(visit)
+        ctx.live.refresh()
+        yield (rules := read_rules(ctx.live.policy))
+        save_rules(rules, path, ctx.live.detector)
+        ctx.live.use_policy(path)
+    keep_current(ctx)

@@ -1,0 +1,1 @@
+"""The models of spread, and the interventions, that `simulation` runs."""

@@ -1,0 +1,1 @@
+"""Verdicts, follower graphs and pseudonyms: what the analyses start from."""

@@ -1,0 +1,1 @@
+"""An analysis or a simulation as a page and tables."""

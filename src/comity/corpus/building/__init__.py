@@ -1,0 +1,1 @@
+"""From a raw export to a masked, deduplicated and sampled corpus."""

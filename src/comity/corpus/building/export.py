@@ -1,0 +1,126 @@
+"""Read a raw export in batches, and keep of it only what a corpus may hold."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import polars as pl
+
+from comity.corpus import columns
+from comity.corpus.building.recipe import Recipe
+from comity.corpus.columns import among, identities, optional_column
+from comity.data.labelled import LANGUAGE_COLUMNS
+from comity.errors import InputError, within
+from comity.tables import TableReader, find_column
+from comity.tables.cells import text_of
+from comity.tables.columns import AUTHOR_COLUMNS, TIME_COLUMNS
+from comity.text.personal import Pseudonyms
+from comity.wording import listed
+
+BATCH = 20_000
+TEXT, REPOST = "comity: text", "comity: repost"
+_REDDIT_KIND = "^t[13]_"  # Its replies name the comment `abc` as `t1_abc`.
+
+
+class RawExport:
+    """The first file settles what each column is. Any column that is not known is left out."""
+
+    def __init__(self, paths: Sequence[Path], recipe: Recipe) -> None:
+        self._readers = [
+            TableReader(
+                path,
+                text_column=recipe.text_column,
+                encoding=recipe.encoding,
+                as_text=True,
+                unguard=True,
+            )
+            for path in paths
+        ]
+        self._recipe = recipe
+        self._seen: dict[str, None] = {}
+        self.text = ""
+        self.author: str | None = None
+        self.language: str | None = None
+        self.ids: dict[str, None] = {}
+        self.plain: dict[str, None] = {}
+        self.fraction_read = 0.0
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        for place, reader in enumerate(self._readers):
+            for batch in reader:
+                cells = batch.frame.to_dict()
+                if self.author and self.author not in cells:  # Each file may have its own name.
+                    for name in among(cells, AUTHOR_COLUMNS)[:1]:
+                        cells[self.author] = cells.pop(name).alias(self.author)
+                with within(reader.path):
+                    self._take_in(list(cells), reader.text_column)
+                reposts = [columns.is_true(cells[name]) for name in among(cells, columns.REPOSTS)]
+                frame = pl.DataFrame(
+                    [
+                        reader.texts(batch).fill_null("").alias(TEXT),
+                        *(identities(cells[name]) for name in self.ids if name in cells),
+                        *(text_of(cells[name]) for name in self.plain if name in cells),
+                    ]
+                ).with_columns(pl.any_horizontal(False, *reposts).alias(REPOST))
+                self.fraction_read = (place + reader.fraction_read) / len(self._readers)
+                yield from frame.iter_slices(BATCH) if frame.height else [frame]
+
+    def _take_in(self, names: list[str], text: str) -> None:
+        recipe = self._recipe
+        if not self.text:
+            self.text = text
+            self.author = optional_column(
+                names, recipe.author_column, AUTHOR_COLUMNS, "--author-column"
+            )
+            self.language = recipe.language_column and find_column(
+                names, recipe.language_column, (), "--language-column"
+            )
+            time = optional_column(names, recipe.time_column, TIME_COLUMNS, "--time-column")
+            kept = [find_column(names, name, (), "--keep-column") for name in recipe.keep_column]
+            self.plain = dict.fromkeys(filter(None, [time, self.language, *kept]))
+            if text in (self.author, time, self.language):
+                raise InputError(f"{text!r} holds the texts: name another column")
+        others = [name for name in names if name not in (text, self.text)]
+        ids = [self.author, *among(others, columns.ITEMS), *filter(columns.is_id, others)]
+        self._seen |= dict.fromkeys(self.text if name == text else name for name in names)
+        self.ids |= {name: None for name in ids if name and name not in self.plain}
+        self.plain |= dict.fromkeys(among(others, columns.LABELS + LANGUAGE_COLUMNS))
+        self.plain = {name: None for name in self.plain if name not in (*self.ids, self.text)}
+        if self.author and self.author not in self.ids:
+            raise InputError(
+                f"{self.author!r} names the authors, who always get pseudonyms: omit it"
+            )
+
+    def pseudonymised(self, frame: pl.DataFrame, pseudonyms: Pseudonyms) -> pl.DataFrame:
+        """The corpus's columns in the export's order, after an id if none tells rows apart."""
+        for name in self.ids.keys() & frame.columns:
+            of_person = name == self.author or re.search("(?i)user|author|account|sender", name)
+            ids = frame[name] if of_person else frame[name].str.replace(_REDDIT_KIND, "")
+            frame = frame.with_columns(_renamed(ids, pseudonyms, "u" if of_person else "p"))
+        frame = frame.rename({TEXT: self.text})
+        kept = frame[[name for name in self._seen if name in frame.columns]]
+        own = [kept.get_column(name) for name in among(kept.columns, columns.ITEMS)]
+        if own and own[0].drop_nulls().n_unique() == kept.height:
+            return kept
+        free = [name for name in ("id", "item") if not among(kept.columns, [name])]
+        ids = _renamed(frame[self.text], pseudonyms, "p")
+        return kept.insert_column(0, ids.alias(free[0])) if free else kept
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [f"{reader.path}: {note}" for reader in self._readers for note in reader.notes]
+        if unknown := [
+            name for name in self._seen if name not in {*self.ids, *self.plain, self.text}
+        ]:
+            notes.append(
+                f"left out {listed(unknown)}, which may hold personal data; --keep-column keeps one"
+            )
+        return notes
+
+
+def _renamed(ids: pl.Series, pseudonyms: Pseudonyms, prefix: str) -> pl.Series:
+    def part(cells: pl.Series) -> pl.Series:
+        names = [cell and pseudonyms(cell, prefix) for cell in cells.to_list()]
+        return pl.Series(ids.name, names, pl.String)
+
+    return pl.concat([part(ids.slice(at, BATCH)) for at in range(0, len(ids) or 1, BATCH)])

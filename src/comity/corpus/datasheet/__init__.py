@@ -1,0 +1,1 @@
+"""A corpus's data sheet."""

@@ -1,0 +1,1 @@
+"""Users' rows as every command understands them: roles, ids, labels, copies and splits."""

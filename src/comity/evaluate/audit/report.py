@@ -1,0 +1,39 @@
+"""An audit as a page, as JSON and as a few lines of text."""
+
+import json
+from pathlib import Path
+
+from comity.errors import InputError
+from comity.evaluate.audit import Audit
+from comity.evaluate.audit.checks import CHECKS, CUT
+from comity.evaluate.audit.result import PROVENANCE
+from comity.report.page import render
+
+
+def write_audit(audit: Audit, folder: Path) -> tuple[Path, Path]:
+    """Write `audit.html` and `audit.json`, and return their paths."""
+    page, figures = folder / "audit.html", folder / "audit.json"
+    html = render(
+        __package__, "audit.html", audit=audit, checks=CHECKS, cut=CUT, provenance=PROVENANCE
+    )
+    document = json.dumps(audit.to_dict(), ensure_ascii=False, indent=1)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        page.write_text(html, encoding="utf-8")
+        figures.write_text(document + "\n", encoding="utf-8")
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {folder} ({error.strerror}): choose another folder"
+        ) from error
+    return page, figures
+
+
+def summarise(audit: Audit) -> str:
+    lines = []
+    for title, value, _, subject in audit.headline.values():
+        title += f": {subject}" if subject else ""
+        if value.rate is None:
+            lines.append(f"{'n/a':>6}  {title}. {value.reason}\n")
+        else:
+            lines.append(f"{value.rate:>6.1%}  {title} ({value.count:,} of {value.total:,})\n")
+    return "".join(lines)

@@ -1,0 +1,1 @@
+"""A lexicon as a table, as XML and as Turtle."""

@@ -1,0 +1,1 @@
+"""Proposing entries from a labelled corpus."""

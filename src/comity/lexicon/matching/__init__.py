@@ -1,0 +1,1 @@
+"""The parts of `Matcher`, and matching a whole table."""

@@ -1,0 +1,1 @@
+"""Training and comparing models on uploaded data sets."""

@@ -1,0 +1,1 @@
+"""Items from their arrival to their erasure: the queue, searching and decisions."""

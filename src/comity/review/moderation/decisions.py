@@ -1,0 +1,116 @@
+"""Deciding and undoing. Each adds an entry, and the database refuses to change one."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from comity.errors import InputError
+from comity.review.moderation.intake import state_of
+from comity.review.schema import claims, decisions, items
+from comity.review.store import Row, Store, one_of
+
+REOPENED = "undecided"
+STANDING = items.join(
+    decisions, (decisions.c.item_id == items.c.id) & (items.c.decision_id == decisions.c.id)
+)
+
+
+class Decision(NamedTuple):
+    """`labels` has only those that the person gave an opinion on."""
+
+    post_id: str
+    verdict: str
+    who: str
+    labels: Mapping[str, bool] = {}
+    time: float | None = None
+
+
+class ConflictError(InputError):
+    pass
+
+
+def decide(store: Store, decision: Decision, user_id: int, seen: int | None) -> None:
+    """A moderator's decision. `seen` is the one that stood when they were shown the item."""
+    with store.write() as db:
+        item = db.execute(_state.where(items.c.post_id == decision.post_id)).first()
+        if item is None or item.state == "erased":
+            raise ConflictError("That item has been erased")
+        if item.decision_id != seen:
+            raise ConflictError("Someone decided that item meanwhile, so it was left as it is")
+        others = (claims.c.user_id != user_id, claims.c.expires > time.time())
+        if db.scalar(sa.select(claims.c.user_id).where(claims.c.item_id == item.id, *others)):
+            raise ConflictError("Another moderator is on that item, so it was left as it is")
+        _append(db, [(item, decision)])
+
+
+def record(store: Store, made: Sequence[Decision], *, only_new: bool = False) -> int:
+    """Decisions from a platform or a file. Gives the number that changed something.
+
+    One that repeats the sender's last is left out, so that a retry does not reverse a correction.
+    With `only_new`, so is any that the item has ever had, for a file may be an old one.
+    """
+    latest = {decision.post_id: decision for decision in made}
+    with store.write() as db:
+        named = one_of(db, items.c.post_id, list(latest))
+        past = sa.select(decisions, items.c.post_id, items.c.decision_id).join_from(
+            items, decisions
+        )
+        heard = set()
+        for old in db.execute(past.where(named).order_by(decisions.c.id.desc())).all():
+            if (new := latest.get(old.post_id)) is None:
+                continue
+            own_last = old.who == new.who and old.post_id not in heard
+            if own_last:
+                heard.add(old.post_id)
+            same = new.verdict == old.verdict and new.labels.items() <= old.labels.items()
+            if same and (only_new or own_last or old.id == old.decision_id):
+                del latest[old.post_id]
+        found = db.execute(_state.where(named, items.c.state != "erased").order_by(items.c.id))
+        changes = [(item, latest[item.post_id]) for item in found if item.post_id in latest]
+        if changes:
+            _append(db, changes)
+    return len(changes)
+
+
+def undo(store: Store, who: str) -> int | None:
+    """Take back the latest decision of `who` that still stands, and give its item's id."""
+    query = sa.select(decisions, items.c.flagged, items.c.drawn).select_from(STANDING)
+    query = query.where(decisions.c.who == who, items.c.text.is_not(None))
+    with store.write() as db:
+        if (last := db.execute(query.order_by(decisions.c.id.desc()).limit(1)).first()) is None:
+            return None
+        before = db.execute(sa.select(decisions).where(decisions.c.id == last.replaces)).first()
+        verdict, labels = (before.verdict, before.labels) if before else (REOPENED, {})
+        entry = {"verdict": verdict, "labels": labels, "replaces": last.id, "undo": True}
+        db.execute(
+            decisions.insert().values(item_id=last.item_id, who=who, time=time.time(), **entry)
+        )
+        state = verdict if before else state_of(last.flagged, last.drawn)
+        item = items.update().where(items.c.id == last.item_id)
+        db.execute(item.values(state=state, decision_id=last.replaces))
+    return int(last.item_id)
+
+
+def feed(store: Store, after: int, limit: int) -> Sequence[Row]:
+    query = sa.select(decisions, items.c.post_id).join_from(decisions, items)
+    query = query.where(decisions.c.id > after).order_by(decisions.c.id).limit(limit)
+    with store.read() as db:
+        return db.execute(query).all()
+
+
+_state = sa.select(items.c.id, items.c.post_id, items.c.state, items.c.decision_id)
+
+
+def _append(db: sa.Connection, changes: Sequence[tuple[Row, Decision]]) -> None:
+    now = time.time()
+    entries = [
+        {"item_id": item.id, "replaces": item.decision_id, "undo": False, "time": new.time or now}
+        | {"verdict": new.verdict, "labels": dict(new.labels), "who": new.who.replace("\0", "")}
+        for item, new in changes
+    ]
+    added = decisions.insert().returning(decisions.c.id, decisions.c.item_id, decisions.c.verdict)
+    update = items.update().where(items.c.id == sa.bindparam("item"))
+    rows = db.execute(added, entries)
+    db.execute(update, [{"decision_id": row[0], "item": row[1], "state": row[2]} for row in rows])

@@ -1,0 +1,91 @@
+"""Erasing texts for good. An item's id, scores and decisions remain."""
+
+import time
+from collections.abc import Sequence
+from itertools import groupby
+
+import sqlalchemy as sa
+
+from comity.errors import InputError
+from comity.review import community
+from comity.review.annotation.copies import erase_copies
+from comity.review.jobs import cancel_job, clear_leftovers, list_jobs
+from comity.review.lab import datasets
+from comity.review.moderation import search
+from comity.review.moderation.intake import BATCH
+from comity.review.schema import items
+from comity.review.store import Row, Store, one_of
+from comity.review.transfer import exporting
+from comity.review.tuning import learning
+
+_ERASED = dict.fromkeys(("text", "words", "context", "author"))
+
+
+def erase(
+    store: Store, ids: Sequence[str] = (), author: str | None = None, days: float | None = None
+) -> int:
+    """Erase the items that meet every condition given, and count them. `days` is an age."""
+    with store.read() as db:
+        conditions = [one_of(db, items.c.post_id, list(ids))] if ids else []
+        if author:
+            conditions.append(items.c.author == author)
+        if days is not None:
+            born = sa.func.coalesce(items.c.time, items.c.received)
+            conditions.append(born < time.time() - days * 86400)
+        if not conditions:
+            raise InputError("Say what to erase: an item's id, an author or an age")
+        query = sa.select(*items.c["id", "post_id", "text", "decision_id"]).where(*conditions)
+        found = sorted(db.execute(query.where(items.c.text.is_not(None))))
+        gone = {row.post_id for row in found}.union(() if author or days is not None else ids)
+        quoting = _quoting(db, gone, {row.text for row in found})
+    clear_leftovers(store)
+    if found or quoting:
+        # The items go last, so that the same call finishes an erasure that was interrupted.
+        erase_copies(store, [row.id for row in found], gone)
+        _erase_from_lab(store, found)
+        with store.write() as db:
+            db.execute(items.update().where(one_of(db, items.c.id, quoting)).values(context=None))
+        _erase_items(store, [row.id for row in found])
+        _end_work_on(store, found)
+    store.checkpoint(wipe=True)
+    return len(found)
+
+
+def _quoting(db: sa.Connection, post_ids: set[str], texts: set[str]) -> list[int]:
+    """Replies that hold a copy of their parent. Some name no parent, and are known by the copy."""
+    replies = sa.select(items.c.id).where(items.c.context.is_not(None))
+    named = db.scalars(replies.where(one_of(db, items.c.parent_id, list(post_ids)))).all()
+    unnamed = replies.where(items.c.parent_id.is_(None), one_of(db, items.c.context, list(texts)))
+    return [*named, *db.scalars(unnamed)]
+
+
+def _erase_items(store: Store, numbers: list[int]) -> None:
+    for part, group in groupby(numbers, lambda number: number // search.PART):
+        own = list(group)
+        for start in range(0, len(own), BATCH):
+            with store.write() as db:
+                batch = one_of(db, items.c.id, own[start : start + BATCH])
+                search.unindex(db, part, batch & items.c.text.is_not(None))
+                db.execute(items.update().where(batch).values(state="erased", **_ERASED))
+
+
+def _erase_from_lab(store: Store, found: Sequence[Row]) -> None:
+    """A text that also stays in the store, as someone else's "thanks" does, is kept."""
+    for about in datasets.list_data(store):
+        if held := datasets.texts_among(store, about, [row.text for row in found]):
+            with store.read() as db:
+                others = ~one_of(db, items.c.id, [row.id for row in found])
+                same = sa.select(items.c.text).where(one_of(db, items.c.text, list(held)), others)
+                held -= set(db.scalars(same.distinct()))
+        if held:
+            datasets.drop_texts(store, about, held)
+
+
+def _end_work_on(store: Store, found: Sequence[Row]) -> None:
+    """Stop the jobs that may have read these items, and delete the files that may quote them."""
+    decided = any(row.decision_id for row in found)
+    for kind in (community.KIND, learning.KIND) if decided else (community.KIND,):
+        for job in list_jobs(store, kind, 1):
+            cancel_job(store, job.id, "An item was erased meanwhile: start it again")
+    community.latest(store)
+    exporting.discard_downloads(store)

@@ -1,0 +1,159 @@
+"""Scoring items and putting them in the store."""
+
+import hashlib
+import time
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import orjson
+import sqlalchemy as sa
+
+from comity.arrays import Floats
+from comity.detect.detector import Detector
+from comity.errors import InputError
+from comity.review.moderation import search
+from comity.review.schema import items
+from comity.review.store import Store, last_id, one_of
+from comity.review.tuning import scored_with
+
+SAMPLED_ONE_IN = 50
+LONGEST_ID, LONGEST_CONTEXT = 500, 50_000
+BATCH = 1000
+Outcome = Literal["created", "exists", "conflict"]
+
+
+class NewItem(NamedTuple):
+    post_id: str
+    text: str
+    author: str | None = None
+    time: float | None = None
+    parent_id: str | None = None
+    thread_id: str | None = None
+    context: str | None = None
+
+
+class Scored(NamedTuple):
+    """The columns of an item that follow from its id, the model and the policy."""
+
+    flagged: bool
+    score: float
+    doubt: float
+    language: str
+    labels: str
+    scores: str
+    lot: int
+
+
+_COLUMNS = (*NewItem._fields, *Scored._fields, "state", "drawn", "words", "received")
+
+
+def add_items(
+    store: Store, detector: Detector, new: Sequence[NewItem], scored: Sequence[Scored] | None = None
+) -> list[Outcome]:
+    """All of them or none. An id that is already stored keeps its item.
+
+    That is a conflict if the stored text is another one.
+    """
+    new = [_without_nul(item) for item in new]
+    scored = scored or score(detector, new)
+    words, now = search.words_of([item.text for item in new]), time.time()
+    outcomes: list[Outcome] = []
+    rows = []
+    with store.write() as db:
+        named = [item.post_id for item in new] + [item.parent_id for item in new if item.context]
+        query = sa.select(items.c.post_id, items.c.text).where(one_of(db, items.c.post_id, named))
+        known = dict(db.execute(query).all())
+        for item, own, spelt in zip(new, scored, words, strict=True):
+            if item.post_id in known:
+                outcomes.append(
+                    "exists" if known[item.post_id] in (item.text, None) else "conflict"
+                )
+                continue
+            if item.context and known.get(item.parent_id, "") is None:  # It quotes an erased text.
+                item = item._replace(context=None)
+            drawn = own.lot // 1000 % SAMPLED_ONE_IN == 0  # The last digits hold items out.
+            rows.append((*item, *own, state_of(own.flagged, drawn), drawn, spelt, now))
+            known[item.post_id] = item.text
+            outcomes.append("created")
+        if rows:
+            last = last_id(db, items)
+            _insert(db, rows)
+            search.index(db, last + 1)
+            scored_with.note(db, detector, every_item=not last)
+    return outcomes
+
+
+def score(detector: Detector, new: Sequence[Any]) -> list[Scored]:
+    """For anything that has a `post_id` and a `text`."""
+    import polars as pl
+
+    main, frame = main_label(detector), detector.score([item.text for item in new])
+    lots = [int(text_id(item.post_id)[:13], 16) for item in new]
+    rounded = frame.select(pl.col(label).cast(pl.Float64).round(4) for label in detector.labels)
+    found = [
+        pl.when(pl.col(label) >= min(threshold(detector, label) or 0.5, 0.5)).then(pl.lit(label))
+        for label in detector.labels
+    ]
+    labels = rounded.select("," + pl.concat_str(found, separator=",", ignore_nulls=True) + ",")
+    scores = rounded[main].fill_null(0).to_numpy()
+    columns = (
+        frame["flagged"].to_list(),
+        scores.tolist(),
+        doubt(scores, (np.array(lots) + 0.5) / 16**13).tolist(),
+        frame["language"].to_list(),
+        labels.to_series().to_list(),
+        [orjson.dumps(row).decode() for row in rounded.iter_rows(named=True)],
+        lots,
+    )
+    return list(map(Scored, *columns))
+
+
+def doubt(scores: Floats, uniform: np.ndarray[Any, Any]) -> Floats:
+    """Sorting by this draws items at random, with more weight where the model is unsure.
+
+    Taking strictly the least sure teaches less than chance, for it never meets a confident miss.
+    """
+    spread = np.maximum(scores * (1 - scores), 1e-4)
+    return np.asarray(-np.log(uniform) / spread**0.3)
+
+
+def main_label(detector: Detector) -> str:
+    if detector.main_label is None:
+        raise InputError("This model has no class that means abusive: serve another with --model")
+    return detector.main_label
+
+
+def threshold(detector: Detector, label: str) -> float | None:
+    """Where a label flags a text, unless its language has a threshold of its own."""
+    default = detector.model.manifest.threshold if label == detector.main_label else False
+    cut = detector.policy.thresholds.get(label, default) if detector.policy else default
+    return None if cut is False else cut
+
+
+def state_of(flagged: bool, drawn: bool) -> str:
+    return "flagged" if flagged else "sampled" if drawn else "passed"
+
+
+def text_id(*parts: object) -> str:
+    """An id for an item that came without one."""
+    return hashlib.blake2b(orjson.dumps(parts), digest_size=12).hexdigest()
+
+
+def _without_nul(item: NewItem) -> NewItem:
+    """PostgreSQL cannot store that character."""
+    if "\0" not in "".join([part for part in item if isinstance(part, str)]):
+        return item
+    parts: list[Any] = [p.replace("\0", "\ufffd") if isinstance(p, str) else p for p in item]
+    return NewItem(*parts)
+
+
+def _insert(db: sa.Connection, rows: list[tuple[Any, ...]]) -> None:
+    """By each driver's own bulk path."""
+    target = f"items ({', '.join(_COLUMNS)})"
+    if db.dialect.name == "sqlite":
+        db.exec_driver_sql(f"INSERT INTO {target} VALUES ({', '.join('?' * len(_COLUMNS))})", rows)
+        return
+    with db.connection.cursor().copy(f"COPY {target} FROM STDIN") as copy:
+        for row in rows:
+            copy.write_row(row)

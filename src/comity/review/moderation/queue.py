@@ -1,0 +1,180 @@
+"""Which item comes next, and who holds it."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import sqlalchemy as sa
+
+from comity.review.moderation import search
+from comity.review.schema import STATES, UNDECIDED, claims, decisions, items, skips
+from comity.review.store import Row, Store, last_id, one_of
+
+CLAIM_SECONDS = 600
+SAMPLE_EVERY = 10
+MOST_COUNTED = 10_000
+_FEW_ROWS, _FEW_ENTRIES = 5_000, 50_000  # What can be sorted in 20 ms: of the table, of an index.
+Condition = sa.ColumnElement[bool]
+
+
+@dataclass(frozen=True)
+class Filters:
+    order: Literal["severity", "teach"] = "severity"
+    state: Literal["", "flagged", "sampled", "passed", "abusive", "fine", "erased"] = ""
+    label: str = ""
+    language: str = ""
+    author: str = ""
+    q: str = ""
+
+
+def hand_out(store: Store, user_id: int, filters: Filters) -> int | None:
+    """Claim the next item that no one else holds and that the user has not skipped."""
+    while True:
+        with store.read() as db:
+            best = _next(db, user_id, filters)
+        if best is None:
+            with store.write() as db:
+                db.execute(claims.delete().where(claims.c.user_id == user_id))
+            return None
+        if claim(store, user_id, best, UNDECIDED):
+            return best
+
+
+def claim(store: Store, user_id: int, item_id: int, states: Sequence[str] = STATES) -> bool:
+    """A user holds one item at a time, until they move on or fall silent."""
+    now = time.time()
+    with store.write() as db:
+        db.execute(claims.delete().where((claims.c.user_id == user_id) | (claims.c.expires < now)))
+        held = db.scalar(sa.select(claims.c.user_id).where(claims.c.item_id == item_id))
+        if held or db.scalar(sa.select(items.c.state).where(items.c.id == item_id)) not in states:
+            return False
+        db.execute(claims.insert().values((item_id, user_id, now + CLAIM_SECONDS)))
+    return True
+
+
+def skip(store: Store, user_id: int, item_id: int) -> None:
+    with store.write() as db:
+        db.execute(skips.delete().where(skips.c.user_id == user_id, skips.c.item_id == item_id))
+        item = sa.select(sa.literal(user_id), items.c.id).where(items.c.id == item_id)
+        db.execute(skips.insert().from_select(["user_id", "item_id"], item))
+
+
+def unskip(store: Store, user_id: int) -> None:
+    with store.write() as db:
+        db.execute(skips.delete().where(skips.c.user_id == user_id))
+
+
+def count_skipped(db: sa.Connection, user_id: int) -> int:
+    undecided = sa.select(items.c.decision_id).where(items.c.id == skips.c.item_id)
+    own = (skips.c.user_id == user_id, undecided.scalar_subquery().is_(None))
+    return db.scalar(sa.select(sa.func.count()).select_from(skips).where(*own)) or 0
+
+
+def count_waiting(db: sa.Connection) -> int:
+    """Up to `MOST_COUNTED`."""
+    return _count(db, items.c.state.in_(["flagged", "sampled"]), MOST_COUNTED)
+
+
+def find(db: sa.Connection, filters: Filters, offset: int, limit: int) -> list[Row]:
+    states = [filters.state] if filters.state else [state for state in STATES if state != "erased"]
+    ids = _Finder(db, filters).best(states, offset + limit)[offset:]
+    rows = {row.id: row for row in db.execute(sa.select(items).where(items.c.id.in_(ids)))}
+    return [rows[item_id] for item_id in ids]
+
+
+def author_record(db: sa.Connection, author: str) -> dict[str, int]:
+    query = sa.select(items.c.state, sa.func.count()).where(items.c.author == author)
+    return dict.fromkeys(STATES, 0) | dict(db.execute(query.group_by(items.c.state)).all())
+
+
+def _next(db: sa.Connection, user_id: int, filters: Filters) -> int | None:
+    others = (claims.c.user_id != user_id, claims.c.expires > time.time())
+    finder = _Finder(
+        db,
+        filters,
+        items.c.id.not_in(sa.select(claims.c.item_id).where(*others)),
+        items.c.id.not_in(sa.select(skips.c.item_id).where(skips.c.user_id == user_id)),
+    )
+    turns = [["flagged", "passed"] if filters.order == "teach" else ["flagged"], ["sampled"]]
+    decided = last_id(db, decisions)
+    if filters.state:
+        turns = [[filters.state]] if filters.state in UNDECIDED else []
+    elif (decided + 1) % SAMPLE_EVERY == 0:  # Or a long queue would never reach the sample.
+        turns.reverse()
+    for states in turns:
+        if found := finder.newest("sampled") if states == ["sampled"] else finder.best(states, 1):
+            return found[0]
+    return None
+
+
+def _count(db: sa.Connection, which: Condition, most: int) -> int:
+    first = sa.select(items.c.id).where(which).limit(most).subquery()
+    return db.scalar(sa.select(sa.func.count()).select_from(first)) or 0
+
+
+class _Finder:
+    """Chooses between sorting a few candidates and walking an index until enough items fit.
+
+    A planner cannot know which is quicker. Adding `""` or 0 to a column keeps it off an index.
+    """
+
+    def __init__(self, db: sa.Connection, filters: Filters, *conditions: Condition) -> None:
+        self._db, self._filters, self._conditions = db, filters, list(conditions)
+        self._words: Condition = sa.true()
+        self._listed = self._rare_language = False
+        if filters.author:
+            self._conditions.append(items.c.author == filters.author)
+        if filters.label:
+            self._conditions.append(items.c.labels.contains(f",{filters.label},", autoescape=True))
+        if filters.q.strip():
+            self._search(filters.q)
+        if filters.language:
+            spoken = items.c.language == filters.language
+            if not (self._listed or filters.author):
+                self._rare_language = _count(db, spoken, _FEW_ENTRIES) < _FEW_ENTRIES
+            unindexed = items.c.language + "" == filters.language
+            self._conditions.append(spoken if self._rare_language else unindexed)
+
+    def best(self, states: Sequence[str], limit: int) -> list[int]:
+        teach = self._filters.order == "teach"
+        column = items.c.doubt if teach else items.c.score
+        key = column + 0 if self._listed or self._rare_language else column
+        order = (key, items.c.id) if teach else (key.desc(), items.c.id.desc())
+        query = sa.select(column, items.c.id).where(*self._conditions, self._words).order_by(*order)
+        found: list[Row] = []
+        for group in [states] if self._listed else [[state] for state in states]:
+            part = query.where(self._in(group)).limit(limit)
+            if len(found) == limit:  # Only a better item is of use.
+                part = part.where(key <= found[-1][0] if teach else key >= found[-1][0])
+            found = sorted([*found, *self._db.execute(part)], reverse=not teach)[:limit]
+        return [row.id for row in found]
+
+    def newest(self, state: str) -> list[int]:
+        """The random sample must not be taken in the order of its scores."""
+        fitting = sa.select(items.c.id).where(self._in([state]), *self._conditions)
+        ids = fitting.order_by((items.c.id + 0).desc()).offset(0).subquery()  # Sorted first.
+        has_words = sa.select(items.c.id).where(items.c.id == ids.c.id, self._words)
+        query = sa.select(ids).where(has_words.scalar_subquery().is_not(None))
+        return list(self._db.scalars(query.limit(1)))
+
+    def _search(self, query: str) -> None:
+        ids, self._words = search.narrow(self._db, query)
+        if ids is None:
+            return
+        if len(ids) <= _FEW_ROWS:
+            self._listed = True
+            self._conditions.append(one_of(self._db, items.c.id, ids))
+        else:  # A byte for each id, which is looked up without reading the item.
+            marks = np.zeros(max(ids) + 1, bool)
+            marks[ids] = True
+            self._conditions.append(sa.func.substr(marks[1:].tobytes(), items.c.id, 1) > b"\0")
+
+    def _in(self, states: Sequence[str]) -> Condition:
+        if self._listed:
+            return (items.c.state + "").in_(states)
+        if self._filters.label and states == ["passed"]:
+            # No label scores above the main one, which rules out most of the store.
+            return (items.c.state == "passed") & items.c.score.between(0.5, 1)
+        return items.c.state == states[0]

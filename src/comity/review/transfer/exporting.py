@@ -1,0 +1,53 @@
+"""Writing the store's items and decisions to a file."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from comity.review.jobs import Job, cancel_job, job_folder, list_jobs
+from comity.review.schema import VERDICTS, decisions, items
+from comity.review.store import Store
+
+KIND = "export"
+
+
+def export(
+    store: Store, what: str, path: Path | None, report: Callable[[float, float | None], None]
+) -> int:
+    """All `items`, only those `decided`, or every entry of the `log`. Gives the number of rows."""
+    import polars as pl
+
+    from comity.review.transfer.frames import DECISION, read_parts, select_items
+    from comity.tables import Batch, TableWriter
+    from comity.tables.formulas import doubled
+
+    if what == "log":
+        entry = (decisions.c.id.label("entry"), items.c.post_id, *DECISION, decisions.c.undo)
+        query, table = sa.select(*entry).join_from(decisions, items), decisions
+    else:
+        query, table = select_items(items.c.context.label("parent_text"), *DECISION), items
+    if what == "decided":  # The sum keeps the planner on the ids, by which the parts are cut.
+        query = query.where((items.c.state + "").in_(VERDICTS))
+    rows = 0
+    with TableWriter(path) as writer:
+        for part in read_parts(store, query, table, report=report):
+            cells = {each.name: doubled(each) if writer.takes_text else each for each in part}
+            writer.add(Batch(pl.DataFrame(cells)), pl.DataFrame())
+            rows += part.height
+        writer.finish()
+    return rows
+
+
+def export_for_download(job: Job, what: str, name: str) -> dict[str, object]:
+    def report(done: float, total: float | None) -> None:
+        job.progress(done / (total or 1), "Reading" if done != total else "Writing the file")
+
+    return {"name": name, "rows": export(job.store, what, job.folder / name, report)}
+
+
+def discard_downloads(store: Store) -> None:
+    for job in list_jobs(store, KIND):
+        cancel_job(store, job.id)
+        shutil.rmtree(job_folder(store, job.id), ignore_errors=True)

@@ -1,0 +1,113 @@
+"""Storing the items of a table, and any decisions on them."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from comity.detect.detector import Detector
+from comity.errors import InputError
+from comity.review.jobs import Job
+from comity.review.moderation.decisions import Decision, record
+from comity.review.moderation.intake import BATCH, NewItem, Scored, add_items, score
+from comity.review.store import Store
+from comity.review.transfer.import_table import ImportTable, Layout
+from comity.tables.spool import Spool
+from comity.wording import counted
+
+_LARGE_BATCH, _MOST_BYTES = 25_000, 32 << 20
+
+
+def import_file(
+    store: Store,
+    detector: Detector,
+    path: Path,
+    layout: Layout,
+    report: Callable[[float, float | None], None] = lambda done, total: None,
+) -> list[str]:
+    """Gives what happened, in sentences. The whole file is checked before anything is stored."""
+    started = time.perf_counter()
+    outcomes: Counter[str] = Counter()
+    decided = 0
+    with ExitStack() as stack:
+        spool = Spool.temporary(store.folder)
+        stack.callback(spool.close, keep=False)
+        table = ImportTable(path, layout, detector.labels, spool)
+        size = BATCH if store.is_shared else _LARGE_BATCH  # Faster, but others would have to wait.
+        for part, new, scored in _scored_ahead(detector, _batches(table, size)):
+            own = add_items(store, detector, new, scored)
+            outcomes.update(own)
+            kept = part.filter(pl.Series(own) != "conflict", pl.col("abusive").is_not_null())
+            if made := [_decision(row, detector.labels) for row in kept.iter_rows(named=True)]:
+                decided += record(store, made, only_new=True)
+            if store.is_shared:
+                store.checkpoint()
+            report(outcomes.total(), table.rows)
+    if not store.is_sqlite and outcomes["created"] > _LARGE_BATCH:
+        with store.read() as db:  # Until then, its planner and its indexes are slow on new rows.
+            db.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql(
+                "VACUUM ANALYZE items"
+            )
+    notes = table.notes
+    if outcomes["exists"]:
+        notes.append(f"Already stored: {counted(outcomes['exists'], 'row')}")
+    if outcomes["conflict"]:
+        notes.append(
+            f"Left out {counted(outcomes['conflict'], 'row')} whose id belongs to another text: "
+            "if those are other comments, give this file's ids a prefix with --id-prefix"
+        )
+    stored = f"{counted(outcomes['created'], 'item')} and {counted(decided, 'decision')}"
+    return [*notes, f"Stored {stored} in {time.perf_counter() - started:.1f} s"]
+
+
+def import_upload(job: Job, upload: str, model: str, policy: str | None, layout: Any) -> list[str]:
+    def report(done: float, total: float | None) -> None:
+        job.progress(done / (total or 1), f"{done:,} of {total:,} rows")
+
+    job.progress(None, "Reading the file")
+    detector = Detector(model, policy)
+    try:
+        return import_file(job.store, detector, Path(upload), Layout(**layout), report)
+    except InputError as error:  # The job's title names the file.
+        cause = str(error).removeprefix(f"{upload}: ")
+        raise InputError(cause[0].upper() + cause[1:]) from error
+
+
+def _batches(table: ImportTable, size: int) -> Iterator[pl.DataFrame]:
+    waiting: list[pl.DataFrame] = []
+    for frame in table:
+        rows = pl.concat([*waiting, frame])
+        ready = rows.height if rows.estimated_size() > _MOST_BYTES else rows.height // size * size
+        yield from rows[:ready].iter_slices(size)
+        waiting = [rows[ready:]]
+    yield from (rows for rows in waiting if rows.height)
+
+
+def _scored_ahead(
+    detector: Detector, parts: Iterable[pl.DataFrame]
+) -> Iterator[tuple[pl.DataFrame, list[NewItem], list[Scored]]]:
+    """A batch is scored while the one before is stored."""
+
+    def scored(part: pl.DataFrame) -> tuple[pl.DataFrame, list[NewItem], list[Scored]]:
+        new = list(map(NewItem._make, part.select(NewItem._fields).iter_rows()))
+        return part, new, score(detector, new)
+
+    with ThreadPoolExecutor(1) as pool:
+        scoring = (pool.submit(scored, part) for part in parts)
+        ahead = next(scoring, None)
+        while ahead:
+            ready, ahead = ahead.result(), next(scoring, None)
+            yield ready
+
+
+def _decision(row: dict[str, Any], labels: Sequence[str]) -> Decision:
+    flags = {label: row.get(f"decided_{label}") for label in labels}
+    given = {label: flag for label, flag in flags.items() if flag is not None}
+    who = "file:" + (row["who"] or "import").removeprefix("file:")
+    verdict = "abusive" if row["abusive"] else "fine"
+    return Decision(row["post_id"], verdict, who, given, row["decided_at"])

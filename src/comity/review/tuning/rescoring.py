@@ -1,0 +1,92 @@
+"""Keeping stored scores in step with the model and the policy in service."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from comity.detect.detector import Detector
+from comity.errors import InputError
+from comity.review.jobs import Job, JobRecord, cancel_job, list_jobs, start_job
+from comity.review.moderation.intake import BATCH, Scored, score, state_of
+from comity.review.schema import UNDECIDED, items
+from comity.review.store import Store, get_setting, last_id, set_setting
+from comity.review.tuning import scored_with
+
+KIND = "rescore"
+_AIM = "scoring_with"
+_HAS_TEXT = items.c.text.is_not(None)
+
+
+def keep_current(
+    store: Store, detector: Detector, model: str, policy: str | None
+) -> JobRecord | None:
+    """Score a small store again at once, and a large one in a job, which is returned."""
+    with store.read() as db:
+        if scored_with.is_current(db, detector):
+            return None
+        aim, last = get_setting(db, _AIM, None), last_id(db, items)
+    for job in list_jobs(store, KIND, 1):
+        if job.state == "running" and aim == detector.fingerprint:
+            return job
+        cancel_job(store, job.id)
+    with store.write() as db:
+        set_setting(db, _AIM, detector.fingerprint)
+    if last <= BATCH:
+        _bring_up_to_date(store, detector, lambda fraction, message: None)
+        return None
+    with suppress(InputError):  # Another worker has just started it.
+        start_job(store, KIND, "Updating the scores", "", rescore_all, model=model, policy=policy)
+    return list_jobs(store, KIND, 1)[0]
+
+
+def rescore_all(job: Job, model: str, policy: str | None) -> None:
+    _bring_up_to_date(job.store, Detector(model, policy), job.progress)
+
+
+def _bring_up_to_date(
+    store: Store, detector: Detector, report: Callable[[float, str], None]
+) -> None:
+    """The newest first, since those are what moderators wait for."""
+    with store.write() as db:
+        last = last_id(db, items)
+        scored_with.note(db, detector)
+        terms = scored_with.changed_terms(db, detector)
+    step = BATCH if terms is None else 5 * BATCH
+    for end in range(last, 0, -step):
+        report(1 - end / last, f"{last - end:,} of {last:,} items")
+        which: sa.ColumnElement[bool] = items.c.id.between(end - step + 1, end)
+        if terms is not None:
+            with store.read() as db:
+                rows = db.execute(sa.select(items.c.id, items.c.text).where(which, _HAS_TEXT)).all()
+            holding = np.flatnonzero(terms.count([row.text for row in rows]))
+            which = items.c.id.in_([rows[at].id for at in holding.tolist()])
+        _rescore(store, detector, which)
+    with store.write() as db:
+        if get_setting(db, _AIM, detector.fingerprint) == detector.fingerprint:
+            scored_with.note(db, detector, every_item=True)
+
+
+def _rescore(store: Store, detector: Detector, which: sa.ColumnElement[bool]) -> None:
+    """Decisions stay as they are."""
+    query = sa.select(*items.c["id", "post_id", "text", "drawn", "flagged", "labels", "scores"])
+    with store.read() as db:
+        rows = db.execute(query.where(which, _HAS_TEXT)).all()
+    if not rows:
+        return
+    changes = [
+        {f"new_{name}": value for name, value in own._asdict().items()}
+        | {"new_state": state_of(own.flagged, row.drawn), "item": row.id}
+        for row, own in zip(rows, score(detector, rows), strict=True)
+        if (own.flagged, own.labels, own.scores) != row[-3:]
+    ]
+    values: dict[str, Any] = {name: sa.bindparam(f"new_{name}") for name in Scored._fields}
+    undecided = sa.or_(*(items.c.state == state for state in UNDECIDED))
+    values["state"] = sa.case((undecided, sa.bindparam("new_state")), else_=items.c.state)
+    if changes:
+        with store.write() as db:
+            update = items.update().where(items.c.id == sa.bindparam("item"), _HAS_TEXT)
+            db.execute(update.values(values), changes)
+        store.checkpoint()

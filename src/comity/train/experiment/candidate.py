@@ -1,0 +1,83 @@
+"""One kind of model with its settings, as an experiment trains it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from comity.data.labelled import Labelled
+from comity.errors import InputError
+from comity.models.folder import BUNDLED_NAMES
+from comity.models.model import Model
+from comity.train.augment import with_noise
+from comity.train.compact.correction import correct
+from comity.train.fitting import fit_model
+from comity.train.kinds import online
+from comity.train.settings import check_start, filled, settings_of
+from comity.train.start import corrects, load_compact
+from comity.types import Report
+
+_FILES = ("from", "vectors", "word_lists", "word-lists")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`origin` tells apart the versions of the files that it reads."""
+
+    kind: str
+    settings: Mapping[str, Any]
+    start: str | None = None
+    augment: bool = False
+    origin: tuple[object, ...] = ()
+
+    @classmethod
+    def of(cls, name: str, given: Mapping[str, Any], folder: Path) -> "Candidate":
+        files: list[Path] = []
+        settings = _located(given, folder, files)
+        kind, start = str(settings.pop("kind", name)), settings.pop("from", None)
+        augment = settings.pop("augment", False)
+        if not isinstance(augment, bool) or not isinstance(start, str | None):
+            raise InputError(f"in kinds.{name}, augment must be true or false, and from a name")
+        _checked(kind, settings)
+        check_start(kind, start)
+        origin = tuple((file.name, file.stat().st_mtime) for file in files)
+        return cls(kind, settings, start, augment, origin)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The numeric columns that it reads beside the text."""
+        return getattr(_checked(self.kind, self.settings), "columns", ())
+
+    def fit(self, training: Labelled, held: Labelled, seed: int, report: Report) -> Model:
+        training = with_noise(training, seed) if self.augment else training
+        if self.kind in online.ONLINE_KINDS:
+            return online.fit_online(
+                training, held, self.kind, self.settings, seed=seed, report=report
+            ).model
+        base = load_compact(self.start) if self.start and self.kind == "compact" else None
+        if base and corrects(base, training.scheme, self.settings):
+            model = correct(base, training, report)
+            return model.with_manifest(replace(model.manifest, always=[*model.labels]))
+        return fit_model(
+            training, held, self.kind, self.settings, seed=seed, start=self.start, report=report
+        ).model
+
+
+def _located(given: Any, folder: Path, found: list[Path], key: str = "") -> Any:
+    """A kind's settings, and its members', with their files `found` from `folder`."""
+    if isinstance(given, Mapping):
+        return {name: _located(own, folder, found, name) for name, own in given.items()}
+    if isinstance(given, list):
+        return [_located(own, folder, found, key) for own in given]
+    if key not in _FILES or not isinstance(given, str) or given in ("", *BUNDLED_NAMES):
+        return given
+    if not (path := folder / given).exists():  # A name on the hub, or else a mistake.
+        return given
+    found += sorted(path.iterdir()) if path.is_dir() else [path]
+    return str(path)
+
+
+def _checked(kind: str, settings: Mapping[str, Any]) -> object:
+    if kind in online.ONLINE_KINDS:
+        return filled(online.Settings, kind, settings)
+    return settings_of(kind, settings)

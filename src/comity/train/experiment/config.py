@@ -1,0 +1,81 @@
+"""An experiment's TOML file: its data, kinds, protocols and seeds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from comity.errors import InputError, within
+from comity.text.decoding import read_toml
+from comity.train.experiment.candidate import Candidate
+from comity.train.experiment.data import DataFiles
+from comity.train.experiment.protocols import PROTOCOLS, Protocol
+from comity.train.settings import check_seed, filled
+from comity.types import FilePath
+
+Section = str | tuple[str, ...] | dict[str, Any]
+
+
+@dataclass(frozen=True)
+class _Written:
+    data: Section = ()
+    kinds: Section = ("compact", "linear")
+    protocols: Section = "monolingual"
+    seeds: tuple[int, ...] = (0,)
+    title: str | None = None
+
+
+@dataclass(frozen=True)
+class Config:
+    title: str
+    sources: dict[str, DataFiles]
+    candidates: dict[str, Candidate]
+    protocols: dict[str, Protocol]
+    seeds: tuple[int, ...]
+    folder: Path = field(default_factory=Path)
+
+
+def read_config(path: FilePath, data_folder: FilePath | None = None) -> Config:
+    """Its files are found from `data_folder`, or else from the config's own folder."""
+    fields = read_toml(path, "config")
+    folder = Path(path).parent if data_folder is None else Path(data_folder)
+    with within(path):
+        written: _Written = filled(_Written, "a config", fields)
+        if not written.data or not written.kinds or not written.protocols or not written.seeds:
+            raise InputError('give data, kinds, protocols and seeds a value, as in data = "my.csv"')
+        for seed in written.seeds:
+            check_seed(seed)
+        return Config(
+            written.title or Path(path).stem,
+            {name: filled(DataFiles, f"data.{name}", own) for name, own in _sources(written.data)},
+            {name: Candidate.of(name, own, folder) for name, own in _tables(written.kinds).items()},
+            {name: _protocol(name, own) for name, own in _tables(written.protocols).items()},
+            tuple(dict.fromkeys(written.seeds)),
+            folder,
+        )
+
+
+def _tables(section: Section) -> dict[str, dict[str, Any]]:
+    """A name alone stands for a table with nothing in it."""
+    if not isinstance(section, dict):
+        return {name: {} for name in ([section] if isinstance(section, str) else section)}
+    for name, own in section.items():
+        if not isinstance(own, dict):
+            raise InputError(f"{name} stands among named tables: move it into one, or to the top")
+    return section
+
+
+def _sources(section: Section) -> list[tuple[str, dict[str, Any]]]:
+    if not isinstance(section, dict):
+        return [(name.removesuffix(Path(name).suffix), {"file": name}) for name in _tables(section)]
+    if not any(isinstance(own, dict) for own in section.values()):
+        return [("data", section)]
+    return list(_tables(section).items())
+
+
+def _protocol(name: str, given: Mapping[str, Any]) -> Protocol:
+    options = dict(given)
+    if (known := str(options.pop("protocol", name))) not in PROTOCOLS:
+        raise InputError(f"there is no protocol {known!r}: choose from {', '.join(PROTOCOLS)}")
+    protocol: Protocol = filled(PROTOCOLS[known], known, options)
+    return protocol

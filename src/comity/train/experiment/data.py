@@ -1,0 +1,161 @@
+"""An experiment's data sets: labelled rows, the part that each is in, and their other columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from comity.arrays import Flags, Ints
+from comity.data.labelled import Labelled, read_labels
+from comity.data.scheme import choose_scheme
+from comity.data.splits import LEFT_OUT, NO_WORDS, Parts, group_copies, random_split
+from comity.errors import InputError, within
+from comity.tables import find_column, read_table
+from comity.tables.cells import text_of
+from comity.train.dataset import check_enough, named
+from comity.types import UNKNOWN_LANGUAGE
+from comity.wording import counted, listed
+
+_PARTS = {"train": "train", "training": "train", "test": "test", "testing": "test", "": LEFT_OUT}
+_PARTS |= dict.fromkeys(("val", "valid", "validation", "dev"), "val")
+
+
+@dataclass(frozen=True)
+class DataFiles:
+    """One `file`, split at random or by `split_column`, or else `train`, `test` and any `val`."""
+
+    file: str | None = None
+    train: str | None = None
+    val: str | None = None
+    test: str | None = None
+    split_column: str | None = None
+    text_column: str | None = None
+    label_column: tuple[str, ...] = ()
+    positive: tuple[str | int | bool, ...] = ()
+    clean: str | int | None = None
+    language_column: str | None = None
+    languages: tuple[str, ...] = ()
+    encoding: str | None = None
+    drop_duplicates: bool = False
+
+    def __post_init__(self) -> None:
+        if bool(self.file) == bool(self.train) or (self.file and (self.val or self.test)):
+            raise InputError("a data set needs either file, or train with any val and test")
+
+
+@dataclass(frozen=True)
+class Data:
+    """`cells`, `parts` and `copies` have a row for each of the labelled `rows`."""
+
+    name: str
+    rows: Labelled
+    cells: pl.DataFrame
+    parts: Parts
+    copies: Ints
+
+    @property
+    def strata(self) -> Ints:
+        classes = np.unique(np.nan_to_num(self.rows.targets), axis=0, return_inverse=True)[1]
+        return classes.ravel().astype(np.int32)
+
+    def only(self, kept: Flags) -> "Data":
+        cells = self.cells.filter(pl.Series(kept))
+        return Data(self.name, self.rows.only(kept), cells, self.parts[kept], self.copies[kept])
+
+    def part(self, name: str) -> Labelled:
+        return self.rows.only(self.parts == name)
+
+    def by_language(self) -> dict[str, "Data"]:
+        tags = np.array(self.rows.languages or [UNKNOWN_LANGUAGE] * len(self.parts))
+        if (distinct := list(dict.fromkeys(tags.tolist()))) == [UNKNOWN_LANGUAGE]:
+            return {"all": self}
+        return {tag: self.only(tags == tag) for tag in distinct}
+
+    def column(self, wanted: str | None, usual: Sequence[str], key: str) -> pl.Series:
+        return self.cells.to_dict()[find_column(self.cells.columns, wanted, usual, key)]
+
+    def split(self, parts: Parts) -> "Data":
+        """Where no row is for validation, a tenth of the training rows are."""
+        parts = parts.astype("U5")
+        if "val" not in parts and (training := parts == "train").any():
+            parts[training] = random_split(
+                self.copies[training], self.strata[training], shares=(90, 10, 0)
+            )
+        return replace(self, parts=parts)
+
+    def split_by(self, column: str) -> "Data":
+        names = text_of(self.column(column, (), "split_column")).fill_null("")
+        names = names.str.strip_chars().str.to_lowercase()
+        if unknown := sorted(set(names) - _PARTS.keys()):
+            raise InputError(f"{column!r} holds {listed(unknown)}: use train, val and test")
+        return self.split(np.array(names.replace_strict(_PARTS).to_list()))
+
+
+def read_data(name: str, source: DataFiles, folder: Path, numeric: Sequence[str]) -> Data:
+    data = _read_files(name, source, folder, numeric)
+    rows, notes = data.rows, list(data.rows.notes)
+    if (data.copies == NO_WORDS).all():
+        raise InputError(f"{name}: no labelled row has a text: check text_column")
+    with within(name):
+        check_enough(rows)  # Or one mistyped label would be a class, and lower every mean.
+    if absent := sorted(set(source.languages) - set(rows.languages or ())):
+        raise InputError(f"{name}: no row is in {listed(absent)}: check languages")
+    if source.languages:
+        data = data.only(np.isin(rows.languages or [], source.languages))
+    if source.split_column:
+        with within(name):
+            data = data.split_by(source.split_column)
+    if source.drop_duplicates:  # The copy in the test part stays, so that the test is unchanged.
+        order = np.lexsort((data.parts != "val", data.parts != "test"))
+        kept = np.isin(np.arange(len(order)), order[np.unique(data.copies[order], True)[1]])
+        notes.append(f"{name}: dropped {counted(int((~kept).sum()), 'duplicate')}")
+        data = data.only(kept)
+    if "test" not in data.parts:
+        open_rows, parts = data.parts == "train", data.parts.astype("U5")
+        shares = (90, 0, 10) if "val" in parts else (80, 10, 10)
+        parts[open_rows] = random_split(
+            data.copies[open_rows], data.strata[open_rows], shares=shares
+        )
+        data = replace(data, parts=parts)
+    data = data.split(data.parts)
+    learnt = data.copies[(data.parts == "train") & (data.copies != NO_WORDS)]
+    if shared := int(np.isin(data.copies[data.parts == "test"], learnt).sum()):
+        notes.append(
+            f"{name}: the training rows also have the text of {counted(shared, 'test row')}; "
+            "drop_duplicates = true removes them from training"
+        )
+    return replace(data, rows=replace(data.rows, notes=tuple(notes)))
+
+
+def _read_files(name: str, source: DataFiles, folder: Path, numeric: Sequence[str]) -> Data:
+    """The training file settles what the labels mean, and the others must agree with it."""
+    files = {"train": source.file or source.train, "val": source.val, "test": source.test}
+    options = source.text_column, source.label_column, source.language_column, source.encoding
+    scheme, labelled, cells, parts = None, [], [], []
+    for part, path in ((part, folder / file) for part, file in files.items() if file):
+        sheet = read_labels(path, *options, numeric=numeric)
+        with within(path):
+            clean = None if source.clean is None else str(source.clean)
+            scheme = scheme or named(
+                choose_scheme(sheet.columns, [*map(str, source.positive)], clean), None
+            )
+            kept = np.isfinite(scheme.encode(sheet.columns)).sum(axis=1) > 0
+        labelled.append(replace(sheet, path=f"{name}, {path.name}").labelled(scheme))
+        table = read_table(path, text_column=source.text_column, encoding=source.encoding)
+        cells.append(table.frame.filter(pl.Series(kept)))
+        parts += [part] * int(kept.sum())
+    texts = [text for each in labelled for text in each.texts]
+    tags = [
+        tag for each in labelled for tag in each.languages or [UNKNOWN_LANGUAGE] * len(each.texts)
+    ]
+    rows = replace(
+        labelled[0],
+        texts=texts,
+        targets=np.vstack([each.targets for each in labelled]),
+        languages=tags if any(each.languages for each in labelled) else None,
+        notes=tuple(note for each in labelled for note in each.notes),
+    )
+    frame = pl.concat(cells, how="diagonal_relaxed")
+    return Data(name, rows, frame, np.array(parts), group_copies(texts))

@@ -1,0 +1,218 @@
+"""The protocols: which rows a model learns from, and which it is tested on."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+
+from comity.data import splits
+from comity.data.labelled import Labelled
+from comity.data.scheme import ABUSIVE, Scheme
+from comity.data.splits import NO_WORDS, Parts
+from comity.errors import InputError
+from comity.features.numbers import reworded
+from comity.tables.cells import text_of
+from comity.tables.columns import AUTHOR_COLUMNS, TIME_COLUMNS
+from comity.tables.times import parse_times
+from comity.text.disguise import KINDS, disguise
+from comity.train.experiment.data import Data
+from comity.train.settings import check_seed
+
+
+class Trial(NamedTuple):
+    """One training. Trials that differ only in seed or fold make one line of the results."""
+
+    trained_on: str
+    training: Labelled
+    held: Labelled
+    tests: dict[str, Labelled]
+    seed: int
+    shots: int | None = None
+
+
+class Protocol(ABC):
+    @abstractmethod
+    def trials(self, data: Data, others: Sequence[Data], seeds: Sequence[int]) -> Iterator[Trial]:
+        """`others` are the experiment's other data sets."""
+
+
+def _usual(name: str, data: Data, tests: dict[str, Labelled], seeds: Sequence[int]) -> list[Trial]:
+    worded = data.only(data.copies != NO_WORDS)
+    return [Trial(name, worded.part("train"), worded.part("val"), tests, seed) for seed in seeds]
+
+
+def _tests(data: Data) -> dict[str, Labelled]:
+    return {tag: own.part("test") for tag, own in data.by_language().items() if "test" in own.parts}
+
+
+@dataclass(frozen=True)
+class Monolingual(Protocol):
+    def trials(self, data: Data, others: Sequence[Data], seeds: Sequence[int]) -> Iterator[Trial]:
+        for tag, own in data.by_language().items():
+            yield from _usual(tag, own, {tag: own.part("test")}, seeds)
+
+
+@dataclass(frozen=True)
+class Joint(Protocol):
+    def trials(self, data: Data, others: Sequence[Data], seeds: Sequence[int]) -> Iterator[Trial]:
+        yield from _usual("all", data, _tests(data), seeds)
+
+
+@dataclass(frozen=True)
+class CrossLingual(Protocol):
+    def trials(self, data: Data, others: Sequence[Data], seeds: Sequence[int]) -> Iterator[Trial]:
+        if len(tests := _tests(data)) < 2:
+            raise InputError("it needs two languages: name their column with language_column")
+        for tag, own in data.by_language().items():
+            if "train" in own.parts:
+                yield from _usual(tag, own, tests, seeds)
+
+
+@dataclass(frozen=True)
+class FewShot(Protocol):
+    """Rows drawn at random, one of each class at least. No validation row is used."""
+
+    sizes: tuple[int, ...] = (5, 25, 100, 250, 500)
+    seeds: tuple[int, ...] = (0, 1, 2, 3, 4)
+
+    def trials(self, data: Data, others: Sequence[Data], seeds: Sequence[int]) -> Iterator[Trial]:
+        for tag, own in data.by_language().items():
+            pool = own.only((own.parts == "train") & (own.copies != NO_WORDS))
+            count, tests, strata = len(pool.parts), {tag: own.part("test")}, pool.strata
+            if max(self.sizes, default=0) > count:
+                raise InputError(f"{tag} has only {count:,} training rows: give smaller sizes")
+            for seed in self.seeds:
+                check_seed(seed)
+                order = np.random.default_rng(seed).permutation(count)
+                ranks = order.argsort()
+                ranks[order[np.unique(strata[order], return_index=True)[1]]] -= count
+                ranks = ranks.argsort().argsort()
+                for size in self.sizes:
+                    training, none = pool.rows.only(ranks < size), pool.rows.only(ranks < 0)
+                    yield Trial(tag, training, none, tests, seed, size)
+
+
+@dataclass(frozen=True)
+class CrossDataset(Protocol):
+    """Abusive or not, unless all the data sets have the same labels."""
+
+    def trials(self, data: Data, others: Sequence[Data], seeds: Sequence[int]) -> Iterator[Trial]:
+        if not others:
+            raise InputError("it needs two data sets: add another as [data.NAME]")
+        every = [data, *others]
+        if len({each.rows.scheme.outputs for each in every}) > 1:
+            every = [_binary(each) for each in every]
+        tests = {each.name: each.part("test") for each in every}
+        tested = {text for each in every[1:] for text in tests[each.name].texts}
+        unseen = np.array([text not in tested for text in every[0].rows.texts])
+        yield from _usual(data.name, every[0].only(unseen), tests, seeds)
+
+
+def _binary(data: Data) -> Data:
+    if np.isnan(abusive := data.rows.abusive).all():
+        raise InputError(f"no class of {data.name} is known to be clean: give clean or positive")
+    rows = replace(data.rows, targets=abusive[:, None], scheme=Scheme("binary", (ABUSIVE,)))
+    return replace(data, rows=rows).only(~np.isnan(abusive))
+
+
+@dataclass(frozen=True)
+class KFold(Protocol):
+    folds: int = 5
+
+    def trials(self, data: Data, others: Sequence[Data], seeds: Sequence[int]) -> Iterator[Trial]:
+        for seed in seeds:
+            dealt = splits.folds(data.copies, data.strata, k=self.folds, seed=seed)
+            for fold in range(self.folds):
+                own = data.split(np.where(dealt == fold, "test", "train"))
+                yield from _usual("all", own, {"all": own.part("test")}, [seed])
+
+
+@dataclass(frozen=True)
+class RandomSplit(Protocol):
+    """All the rows split afresh in each language, or as `split_column` says."""
+
+    shares: tuple[float, ...] = splits.USUAL_SHARES
+    split_column: str | None = None
+
+    def trials(self, data: Data, others: Sequence[Data], seeds: Sequence[int]) -> Iterator[Trial]:
+        for tag, own in data.by_language().items():
+            for seed in seeds:
+                column = self.split_column
+                split = own.split_by(column) if column else own.split(self.parts(own, seed))
+                yield from _usual(tag, split, {tag: split.part("test")}, [seed])
+
+    def parts(self, data: Data, seed: int) -> Parts:
+        return splits.random_split(data.copies, data.strata, shares=self.shares, seed=seed)
+
+
+@dataclass(frozen=True)
+class Chronological(RandomSplit):
+    shares: tuple[float, ...] = splits.CHRONOLOGICAL_SHARES
+    time_column: str | None = None
+    day_first: bool | None = None
+
+    def parts(self, data: Data, seed: int) -> Parts:
+        column = data.column(self.time_column, TIME_COLUMNS, "time_column")
+        times = parse_times(column, self.day_first).values.to_physical()
+        return splits.chronological_split(data.copies, times.to_numpy(), shares=self.shares)
+
+
+@dataclass(frozen=True)
+class Unbalanced(RandomSplit):
+    ratio: float = 5
+
+    def parts(self, data: Data, seed: int) -> Parts:
+        return splits.unbalanced_split(
+            data.copies, data.rows.abusive == 1, ratio=self.ratio, shares=self.shares, seed=seed
+        )
+
+
+@dataclass(frozen=True)
+class ByAuthor(RandomSplit):
+    """Rows with no author are left out, as they may be anyone's."""
+
+    author_column: str | None = None
+
+    def parts(self, data: Data, seed: int) -> Parts:
+        column = data.column(self.author_column, AUTHOR_COLUMNS, "author_column")
+        authors = text_of(column).fill_null("").str.strip_chars().to_numpy()
+        parts, known = np.full(len(authors), splits.LEFT_OUT, "U5"), authors != ""
+        parts[known] = splits.author_split(
+            data.copies[known], authors[known], shares=self.shares, seed=seed
+        )
+        return parts
+
+
+@dataclass(frozen=True)
+class Robustness(Protocol):
+    """About a third of the longer words of every test text are disguised, clean texts too."""
+
+    disguises: tuple[str, ...] = KINDS
+
+    def trials(self, data: Data, others: Sequence[Data], seeds: Sequence[int]) -> Iterator[Trial]:
+        if unknown := sorted(set(self.disguises) - set(KINDS)):
+            raise InputError(f"there is no disguise {unknown[0]!r}: choose from {', '.join(KINDS)}")
+        tests = {"as written": (plain := data.part("test"))}
+        for kind in self.disguises:
+            rng = Random(0)
+            texts = [reworded(text, disguise(text, kind, rng)) for text in plain.texts]
+            tests[kind] = replace(plain, texts=texts)
+        yield from _usual("all", data, tests, seeds)
+
+
+PROTOCOLS: dict[str, type[Protocol]] = {
+    "monolingual": Monolingual,
+    "joint": Joint,
+    "cross-lingual": CrossLingual,
+    "few-shot": FewShot,
+    "cross-dataset": CrossDataset,
+    "k-fold": KFold,
+    "random": RandomSplit,
+    "chronological": Chronological,
+    "unbalanced": Unbalanced,
+    "by-author": ByAuthor,
+    "robustness": Robustness,
+}

@@ -1,0 +1,187 @@
+"""The store's routes for platforms: items in, decisions out. Each needs a key."""
+
+import time
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+import orjson
+import sqlalchemy as sa
+from fastapi import APIRouter, Depends, Query, Request
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from comity.detect.detector import Detector
+from comity.review.moderation import decisions, erasing
+from comity.review.moderation.decisions import Decision
+from comity.review.moderation.intake import (
+    LONGEST_CONTEXT,
+    LONGEST_ID,
+    NewItem,
+    Outcome,
+    add_items,
+    text_id,
+)
+from comity.review.schema import items
+from comity.review.store import Store, one_of
+from comity.web.auth.access import store_key
+from comity.web.auth.keys import Key
+from comity.web.http.bodies import MAX_TEXTS, JsonRoute
+from comity.web.service import Suggestion, service_of
+
+router = APIRouter(route_class=JsonRoute, tags=["Review"])
+Caller = Annotated[Key, Depends(store_key)]
+Name = Annotated[
+    str,
+    Field(min_length=1, max_length=LONGEST_ID, pattern=r"^[^\x00]*$"),
+    BeforeValidator(lambda value: str(value) if type(value) is int else value),
+]
+_LARGEST_CURSOR = 2**31 - 1
+
+
+def _dated(moment: datetime) -> datetime:
+    if not 1900 <= moment.year < 2200:
+        raise ValueError("give a time between the years 1900 and 2200")
+    return moment.replace(tzinfo=moment.tzinfo or UTC)
+
+
+class Item(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    id: Name = Field(description="Your own id. Sending it again stores nothing more.")
+    text: str = Field(min_length=1)
+    author: Name | None = None
+    time: Annotated[datetime, AfterValidator(_dated)] | None = Field(
+        None, description="UTC unless it has a zone. Default: now."
+    )
+    parent_id: Name | None = None
+    thread_id: Name | None = None
+    parent_text: str | None = Field(
+        None, max_length=LONGEST_CONTEXT, description="If the parent is not an item itself."
+    )
+    decision: Literal["abusive", "fine"] | None = Field(None, description="If you have one.")
+
+
+class Items(BaseModel):
+    items: list[Item] = Field(max_length=MAX_TEXTS, fail_fast=True)
+
+
+class Stored(BaseModel):
+    id: str
+    status: Outcome = Field(description="`conflict`: the id has another text, which was kept.")
+    state: Literal["flagged", "sampled", "passed", "abusive", "fine", "erased"]
+    flagged: bool
+    language: str
+    scores: dict[str, float | None]
+
+
+class AllStored(BaseModel):
+    items: list[Stored]
+
+
+class Erasure(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    ids: list[Name] = Field([], min_length=1, max_length=MAX_TEXTS)
+    author: Name | None = None
+    older_than_days: float | None = Field(None, ge=0, le=36500)
+
+
+class Erased(BaseModel):
+    erased: int
+
+
+class Entry(BaseModel):
+    entry: int
+    id: str = Field(description="The item's id.")
+    decision: Literal["abusive", "fine", "undecided"] = Field(description="What now stands.")
+    labels: dict[str, bool]
+    undo: bool
+    who: str
+    time: datetime
+
+
+class Feed(BaseModel):
+    decisions: list[Entry]
+    next: int = Field(description="Send this as `after` in the next call.")
+    more: bool
+
+
+def _as_many(body: object) -> object:
+    return body if isinstance(body, dict) and "items" in body else {"items": [body]}
+
+
+@router.post("/v1/items", summary="Store items for review")
+def post_items(
+    request: Request, key: Caller, body: Annotated[Items, BeforeValidator(_as_many)]
+) -> AllStored:
+    """Score and store `{"items": [...]}`, or one item by itself. Flagged items join the queue."""
+    store: Store = request.app.state.store
+    new = list(map(_new, body.items))
+    outcomes = add_items(store, service_of(request).live.detector, new)
+    made = [
+        Decision(item.id, item.decision, f"key:{key.name}")
+        for item, outcome in zip(body.items, outcomes, strict=True)
+        if item.decision and outcome != "conflict"
+    ]
+    if made:
+        decisions.record(store, made)
+    with store.read() as db:
+        query = sa.select(*items.c["post_id", "state", "flagged", "language", "scores"])
+        named = one_of(db, items.c.post_id, [item.post_id for item in new])
+        rows = {
+            row.post_id: {**row._mapping, "scores": orjson.loads(row.scores)}
+            for row in db.execute(query.where(named))
+        }
+    pairs = zip(body.items, outcomes, strict=True)
+    return AllStored(
+        items=[Stored(id=it.id, status=outcome, **rows[it.id]) for it, outcome in pairs]
+    )
+
+
+@router.post("/v1/items/erase", summary="Erase texts")
+def erase_items(request: Request, key: Caller, body: Erasure) -> Erased:
+    """Erase for good the texts and authors of the items that meet every condition given."""
+    store = request.app.state.store
+    return Erased(erased=erasing.erase(store, body.ids, body.author, body.older_than_days))
+
+
+@router.get("/v1/decisions", summary="Read the decisions")
+def get_decisions(
+    request: Request,
+    key: Caller,
+    after: Annotated[int, Query(ge=0, le=_LARGEST_CURSOR)] = 0,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> Feed:
+    """Every decision and undo, oldest first. Applying each in turn gives the present state."""
+    rows = decisions.feed(request.app.state.store, after, limit + 1)
+    entries = [
+        Entry(**{**row._mapping, "entry": row.id, "id": row.post_id, "decision": row.verdict})
+        for row in rows[:limit]
+    ]
+    return Feed(
+        decisions=entries, next=entries[-1].entry if entries else after, more=len(rows) > limit
+    )
+
+
+def take_suggestion(store: Store, detector: Detector, suggestion: Suggestion, key: Key) -> None:
+    """A suggested score of a half or more decides that the text is abusive.
+
+    The client's token is the item's id, unless another text has it, for tokens need not differ.
+    """
+    text, token = suggestion.text, (suggestion.token or "").replace("\0", "")[: LONGEST_ID // 2]
+    parent = suggestion.parent and suggestion.parent[:LONGEST_CONTEXT]
+    for post_id in filter(None, (token, f"{token}#{text_id(text)}".lstrip("#"))):
+        item = NewItem(post_id, text, time=time.time(), context=parent)
+        if add_items(store, detector, [item]) != ["conflict"]:
+            break
+    labels = {label: score >= 0.5 for label, score in suggestion.scores.items()}
+    overall = labels.pop(detector.main_label or "", None)
+    if (abusive := overall or any(labels.values())) or overall is not None:
+        verdict = "abusive" if abusive else "fine"
+        made = Decision(post_id, verdict, f"key:{key.name}", labels if abusive else {})
+        decisions.record(store, [made])
+
+
+def _new(item: Item) -> NewItem:
+    written = item.time.timestamp() if item.time else time.time()
+    places = (item.parent_id, item.thread_id, item.parent_text)
+    return NewItem(item.id, item.text, item.author, written, *places)

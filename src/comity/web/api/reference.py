@@ -1,0 +1,47 @@
+"""The API's reference page, drawn from its OpenAPI document, with nothing from the network."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi import APIRouter, FastAPI
+from jinja2 import ChoiceLoader, Environment, PackageLoader
+from pydantic import BaseModel
+from starlette.requests import Request
+from starlette.responses import HTMLResponse
+
+from comity.web.service import service_of
+
+_REFERENCE = "#/components/schemas/{model}"
+_TEMPLATES = Environment(
+    loader=ChoiceLoader([PackageLoader("comity.web.api"), PackageLoader("comity.report")]),
+    autoescape=True,
+    trim_blocks=True,
+)
+_TEMPLATES.filters["json"] = json.dumps
+
+router = APIRouter()
+
+
+@router.get("/docs", include_in_schema=False)
+def page(request: Request) -> HTMLResponse:
+    root = service_of(request).settings.public_url or str(request.base_url)
+    template = _TEMPLATES.get_template("reference.html")
+    return HTMLResponse(template.render(api=request.app.openapi(), root=root.rstrip("/")))
+
+
+def describe_bodies(app: FastAPI, bodies: Mapping[str, type[BaseModel]]) -> None:
+    """Add to the OpenAPI document the bodies of the POST routes that read their own."""
+    plain = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        document = plain()
+        for path, kind in bodies.items():
+            schema = kind.model_json_schema(ref_template=_REFERENCE)
+            document["components"]["schemas"] |= {**schema.pop("$defs", {}), kind.__name__: schema}
+            content = {"schema": {"$ref": _REFERENCE.format(model=kind.__name__)}}
+            body = {"required": True, "content": {"application/json": content}}
+            document["paths"][path]["post"]["requestBody"] = body
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]

@@ -1,0 +1,82 @@
+"""Who may call a route, and how often."""
+
+import math
+from collections.abc import Mapping
+from typing import Annotated
+from urllib.parse import parse_qsl
+
+from fastapi import Security
+from fastapi.security import HTTPBearer
+from starlette.requests import Request
+
+from comity.web.auth.keys import Key
+from comity.web.http.errors import Refusal
+from comity.web.service import Service, service_of
+
+BEARER = Security(HTTPBearer(auto_error=False, description="A key from `comity keys create`."))
+_CHALLENGE = {"WWW-Authenticate": "Bearer"}
+_PROXIES = {
+    *(b"forwarded", b"via", b"x-real-ip", b"cf-connecting-ip"),
+    *(b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto"),
+}
+
+
+class NoKey(Refusal):
+    def __init__(self, offered: bool) -> None:
+        cause = "The API key is not valid" if offered else "This needs an API key"
+        cure = "make one with `comity keys create`, and send it as `Authorization: Bearer KEY`"
+        super().__init__(401, f"{cause}: {cure}", headers=_CHALLENGE)
+        self.offered = offered
+
+
+class TooFast(Refusal):
+    def __init__(self, rate: float, wait: float) -> None:
+        message = f"This key may make {rate:g} requests a second: wait, and try again"
+        super().__init__(429, message, headers={"Retry-After": str(math.ceil(wait))})
+        self.rate = rate
+
+
+def key_in(query: str, headers: Mapping[str, str]) -> str | None:
+    if "key=" in query and (secret := dict(parse_qsl(query)).get("key")):
+        return secret
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return token.strip()
+    return headers.get("x-api-key") or headers.get("x-goog-api-key")
+
+
+def offered_key(request: Request) -> str | None:
+    return key_in(request.scope["query_string"].decode("latin-1"), request.headers)
+
+
+def admit_to_score(request: Request, secret: str | None, counted: bool = True) -> None:
+    """Where keys are optional any will do, since Perspective's clients insist on sending one.
+
+    They are not optional for a request that came through a proxy, which may be from anywhere.
+    """
+    service = service_of(request)
+    key = service.keys.find(secret) if secret else None
+    if not key and (service.needs_keys or not _PROXIES.isdisjoint(dict(request.scope["headers"]))):
+        raise NoKey(bool(secret))
+    if counted:
+        _count(service, key)
+
+
+def admit_to_store(service: Service, secret: str | None) -> Key:
+    if not secret or not (key := service.keys.find(secret)):
+        raise NoKey(bool(secret))
+    if key.score_only:
+        raise Refusal(403, "This key may only score: make another without --score-only")
+    _count(service, key)
+    return key
+
+
+async def store_key(request: Request, _: Annotated[object, BEARER] = None) -> Key:
+    """The dependency of a route that reads or writes the store, on loopback too."""
+    return admit_to_store(service_of(request), offered_key(request))
+
+
+def _count(service: Service, key: Key | None) -> None:
+    rate = (key and key.rate_limit) or service.settings.rate_limit
+    if rate and (wait := service.rates.wait(key.digest if key else "anyone", rate)):
+        raise TooFast(rate, wait)

@@ -1,0 +1,1 @@
+"""A module for each page. `comity.web.workbench.PAGES` lists them."""

@@ -1,0 +1,109 @@
+"""Uploading, downloading and erasing items."""
+
+from typing import Annotated, Literal
+from urllib.parse import urlencode
+
+import sqlalchemy as sa
+from fastapi import Form, HTTPException, Response, UploadFile
+from fastapi.responses import FileResponse
+from pydantic import BaseModel
+
+from comity.review.jobs import JobRecord, job_folder, list_jobs, start_job
+from comity.review.moderation import erasing
+from comity.review.schema import STATES, items
+from comity.review.transfer import exporting
+from comity.web.workbench.context import MAX_UPLOAD_BYTES, Admin, Link, PageContext, page_router
+from comity.web.workbench.serving import in_service
+
+router = page_router()
+LINKS = (Link("Manage", "Data", "/data", "admin"),)
+_KIND = "import"
+
+
+class Upload(BaseModel):
+    file: UploadFile
+    text_column: str = ""
+    id_column: str = ""
+    author_column: str = ""
+    time_column: str = ""
+    parent_column: str = ""
+    thread_column: str = ""
+    label_column: str = ""
+    positive: str = ""
+    id_prefix: str = ""
+    encoding: str = ""
+    sheet: str = ""
+    dates: Literal["", "day", "month"] = ""
+
+
+@router.get("/data")
+def page(ctx: Admin) -> Response:
+    with ctx.store.read() as db:
+        found = db.execute(sa.select(items.c.state, sa.func.count()).group_by(items.c.state)).all()
+    return ctx.page(
+        "data.html",
+        counts=dict.fromkeys(STATES, 0) | dict(found),
+        jobs=list_jobs(ctx.store, _KIND, 1),
+        download=_latest_export(ctx),
+        limit=MAX_UPLOAD_BYTES >> 20,
+    )
+
+
+@router.post("/data/upload", max_body_size=MAX_UPLOAD_BYTES)
+def upload(ctx: Admin, form: Annotated[Upload, Form()]) -> Response:
+    given = {name: value.strip() or None for name, value in form if isinstance(value, str)}
+    roles = ("id", "author", "time", "parent", "thread", "label")
+    layout = {
+        **{name: given[name] for name in ("text_column", "encoding", "sheet")},
+        "columns": {role: given[f"{role}_column"] for role in roles},
+        "positive": [value for value in form.positive.split(",") if value.strip()],
+        "id_prefix": form.id_prefix.strip(),
+        "day_first": {"day": True, "month": False}.get(form.dates),
+    }
+    with ctx.upload(form.file) as path:
+        order = (_KIND, f"Importing {path.name}", ctx.user.name)
+        work = "comity.review.transfer.importing:import_upload"
+        start_job(ctx.store, *order, work, upload=path, layout=layout, **in_service(ctx))
+    typed = {name: value for name, value in given.items() if value}  # To show again if it fails.
+    return ctx.redirect(f"/data?{urlencode(typed)}".rstrip("?"))
+
+
+@router.post("/data/export")
+def export(
+    ctx: Admin,
+    what: Annotated[Literal["items", "decided", "log"], Form()],
+    suffix: Annotated[Literal["csv", "xlsx", "jsonl", "parquet"], Form()],
+) -> Response:
+    exporting.discard_downloads(ctx.store)
+    name, work = f"comity-{what}.{suffix}", exporting.export_for_download
+    order = (exporting.KIND, f"Preparing {name}", ctx.user.name)
+    start_job(ctx.store, *order, work, what=what, name=name)
+    return ctx.redirect("/data")
+
+
+@router.get("/data/download")
+def download(ctx: Admin) -> Response:
+    if (job := _latest_export(ctx)) is None or job.state != "done":
+        raise HTTPException(404, "That file is gone: prepare it again")
+    name = job.result["name"]
+    return FileResponse(job_folder(ctx.store, job.id) / name, filename=name)
+
+
+@router.post("/data/erase")
+def erase(
+    ctx: Admin,
+    post_id: Annotated[str, Form()] = "",
+    author: Annotated[str, Form()] = "",
+    days: Annotated[int | None, Form(ge=0)] = None,
+) -> Response:
+    ids = [post_id.strip()] if post_id.strip() else []
+    count = erasing.erase(ctx.store, ids, author.strip(), days)
+    return ctx.redirect("/data", f"Erased {count:,} item{'s' * (count != 1)}.")
+
+
+def _latest_export(ctx: PageContext) -> JobRecord | None:
+    """None once an erasure has deleted its file."""
+    for job in list_jobs(ctx.store, exporting.KIND, 1):
+        if job.state != "done" or job_folder(ctx.store, job.id).exists():
+            return job
+    return None

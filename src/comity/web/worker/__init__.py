@@ -1,0 +1,1 @@
+"""The state of one server process: its detector, scoring threads and metrics."""

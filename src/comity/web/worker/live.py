@@ -1,0 +1,147 @@
+"""The detector in service, which can be replaced in every worker without a restart."""
+
+import logging
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from comity.detect.detector import Detector
+from comity.detect.policy import lexicon_files
+from comity.errors import ComityError
+from comity.models.folder import BUNDLED_NAMES, MANIFEST
+from comity.web.perspective.attributes import Attributes
+from comity.web.settings import Settings
+from comity.web.worker.memory import release_memory
+from comity.web.worker.scoring import warm
+from comity.web.worker.state import Stamp, changing, damaged, read_state, stamp
+
+_POLL_SECONDS = 0.25
+_log = logging.getLogger("comity")
+
+
+class _Loaded(NamedTuple):
+    model: str
+    policy: Path | None
+    model_stamp: Stamp
+    detector: Detector
+    attributes: Attributes
+
+
+class Live:
+    """`live.json` records each choice beside the setting that it replaced.
+
+    So a choice outlasts a restart, and lapses when the server is given another model or policy.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._lock = settings, threading.RLock()
+        self._path = state_path(settings)
+        state_stamp, (model, policy) = stamp(self._path), chosen(settings)
+        self._seen = state_stamp, _stamps(policy)
+        self._loaded = _load(model, policy, None)
+
+    @property
+    def detector(self) -> Detector:
+        return self._loaded.detector
+
+    @property
+    def attributes(self) -> Attributes:
+        return self._loaded.attributes
+
+    @property
+    def model(self) -> str:
+        return self._loaded.model
+
+    @property
+    def policy(self) -> Path | None:
+        return self._loaded.policy
+
+    def use_model(self, model: str | os.PathLike[str] | None) -> None:
+        """None goes back to the model in the settings."""
+        self._choose("model", model)
+
+    def use_policy(self, policy: str | os.PathLike[str] | None) -> None:
+        self._choose("policy", policy)
+
+    def refresh(self) -> None:
+        """Take up another worker's choice, or an edit to the policy or to one of its lexicons."""
+        with self._lock:
+            if (now := (stamp(self._path), _stamps(self.policy))) != self._seen:
+                self._seen = now
+                try:
+                    self._loaded = _load(*chosen(self._settings), self._loaded)
+                except ComityError as error:
+                    _log.error("Keeping the model and policy in service. %s", error)
+                release_memory()
+
+    @contextmanager
+    def following(self) -> Iterator[None]:
+        def follow() -> None:
+            while not stopped.wait(_POLL_SECONDS):
+                self.refresh()
+
+        stopped = threading.Event()
+        threading.Thread(target=follow, daemon=True).start()
+        try:
+            yield
+        finally:
+            stopped.set()
+
+    def _choose(self, part: str, value: str | os.PathLike[str] | None) -> None:
+        settings = self._settings
+        with self._lock:
+            with changing(self._path) as state:
+                replaced = _portable(getattr(settings, part), settings)
+                state[part] = value and {"use": _portable(value, settings), "over": replaced}
+                loaded = _load(*chosen(settings, state), self._loaded)
+            self._loaded = loaded
+
+
+def chosen(settings: Settings, state: dict[str, Any] | None = None) -> tuple[str, Path | None]:
+    """The model and the policy to serve."""
+    choices = state or read_state(state_path(settings))
+
+    def pick(part: str) -> Any:
+        given, choice = getattr(settings, part), choices.get(part)
+        if not choice or choice["over"] != _portable(given, settings):
+            return given
+        return choice["use"] if choice["use"] in BUNDLED_NAMES else settings.data / choice["use"]
+
+    try:
+        return str(pick("model")), pick("policy")
+    except (KeyError, TypeError) as error:
+        raise damaged(state_path(settings)) from error
+
+
+def state_path(settings: Settings) -> Path:
+    return settings.data / "live.json"
+
+
+def _stamps(policy: Path | None) -> list[Stamp]:
+    own = stamp(policy)
+    return [own, *map(stamp, _lexicons(policy, own))] if policy else []
+
+
+@lru_cache(1)
+def _lexicons(policy: Path, _version: Stamp) -> list[Path]:
+    return lexicon_files(policy)
+
+
+def _portable(place: str | os.PathLike[str] | None, settings: Settings) -> str | None:
+    """A path inside the data folder is kept relative to it, so that the folder can move."""
+    if place is None or place in BUNDLED_NAMES:
+        return None if place is None else str(place)
+    path, data = Path(place).resolve(), settings.data.resolve()
+    return f"./{path.relative_to(data)}" if path.is_relative_to(data) else str(path)
+
+
+def _load(model: str, policy: Path | None, old: _Loaded | None) -> _Loaded:
+    model_stamp = stamp(Path(model, MANIFEST))
+    if old and (old.model, old.model_stamp) == (model, model_stamp):
+        return old._replace(policy=policy, detector=warm(Detector(old.detector.model, policy)))
+    detector = warm(Detector(model, policy))
+    return _Loaded(model, policy, model_stamp, detector, Attributes(detector.model))

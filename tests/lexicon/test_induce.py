@@ -1,0 +1,226 @@
+import csv
+import io
+import json
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+import rdflib
+
+from comity.cli import main
+from comity.lexicon.files import read_lexicon
+from comity.lexicon.induction.gdex import example_at, gdex
+from comity.lexicon.induction.induce import induce
+from comity.lexicon.induction.lemmas import lemmas_of
+from comity.lexicon.keyness import keyness, measures
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+TOPICS = "bus train match film song road shop school".split()
+RUDE = [
+    f"Only {word} would like this {topic}." for topic in TOPICS for word in ("idiots", "an 1diot")
+]
+CALM = [f"Only {word} would like this {topic}." for topic in TOPICS for word in ("fans", "an aunt")]
+
+
+@pytest.fixture
+def run(monkeypatch, capfd, tmp_path):
+    def call(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["comity", "lexicon", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        output = capfd.readouterr()
+        assert (stop.value.code or 0) == status, output.err
+        return output
+
+    monkeypatch.chdir(tmp_path)
+    labels = ["bad"] * len(RUDE) + ["good"] * len(CALM)
+    pl.DataFrame({"text": RUDE + CALM, "verdict": labels}).write_csv("posts.csv")
+    return call
+
+
+def measured(count, size, reference_count, reference_size):
+    counts = pl.DataFrame({"count": [count], "reference_count": [reference_count]})
+    return counts.select(**measures(size, reference_size)).row(0, named=True)
+
+
+def test_the_worked_values_of_keyness():
+    assert measured(35, 112_289_776, 263, 1_559_716_979)["simple_maths"] == pytest.approx(
+        1.1224, abs=1e-4
+    )
+    assert measured(30, 1000, 10, 1000)["log_likelihood"] == pytest.approx(10.465, abs=1e-3)
+    assert measured(10, 1000, 30, 1000)["log_likelihood"] == pytest.approx(-10.465, abs=1e-3)
+    assert measured(3, 1000, 0, 1000)["log_likelihood"] == pytest.approx(4.159, abs=1e-3)
+
+
+def test_keyness_counts_words_and_texts():
+    frame = keyness(["Žaba, žaba i жаба! @someone", None, "zaba"], ["konj i konj"])
+    assert frame.select("word", "written", "count", "texts", "reference_count").rows() == [
+        ("zaba", "žaba", 4, 2, 0),
+        ("i", "i", 1, 1, 1),
+        ("konj", "konj", 0, 0, 2),
+    ]
+    assert keyness([], []).is_empty()
+
+
+def test_gdex():
+    assert gdex("The thief stole it from the shop.", "en") == pytest.approx(0.68)
+    assert gdex("The thief stole some apples from the shop on Monday.", "en") == 1
+    assert gdex("The thief stole 12 apples from the shop on Monday.", "en") == pytest.approx(0.95)
+    assert gdex("The thief stole some apples from the shop on Monday", "en") == 0.5
+    assert gdex("The thief stole some apples from @shop on a Monday.", "en") == 0.5
+
+
+def test_an_example_is_the_sentence_around_its_word():
+    example = example_at("Hello 😀!  You thief, go home. Bye", 14, 19)
+    assert (example.text, example.form) == ("You thief, go home.", "thief")
+
+
+def test_without_a_dictionary_common_endings_group_forms():
+    stems = [f"word{letter}" for letter in "abcdefgh"]
+    lemmas = lemmas_of(dict.fromkeys([*stems, *(f"{s}kal" for s in stems), "wordaton"], 1), None)
+    assert (lemmas["wordakal"], lemmas["wordaton"]) == ("worda", "wordaton")
+
+
+def test_serbian_forms_meet_under_their_lemmas():
+    words = "budalo будале budalama pederčina pedercine pederčinu".split()
+    texts = [f"vidi {word} tamo" for word in words] + ["vidi njega tamo"] * 6
+    entries = induce(texts, [True] * 6 + [False] * 6, language="sr")
+    assert [(each.lemma, {*each.forms}, each.irregular) for each in entries] == [
+        ("budala", {"budalo", "budale", "budalama"}, ()),
+        ("pederčina", {"pederčinu"}, ("pedercine",)),
+    ]
+
+
+def test_a_phrase_of_harmless_words():
+    texts = ["please go away now"] * 12 + ["please go now", "away now please"] * 12
+    assert [each.lemma for each in induce(texts, [True] * 12 + [False] * 24)] == ["go away"]
+
+
+def test_a_reference_rules_out_ordinary_words():
+    texts, abusive = ["bad government"] * 9 + ["nice day"] * 9, [True] * 9 + [False] * 9
+    entries = induce(texts, abusive, reference=["the government"] * 9)
+    assert [each.lemma for each in entries] == ["bad"]
+
+
+def test_examples_quote_no_personal_data():
+    texts = ["@jo_ann the idiot is at al@example.com or +1 415 555 2671"] * 9 + [
+        "the day is at an end for us"
+    ] * 9
+    entries = induce(texts, [True] * 9 + [False] * 9)
+    (example,) = next(each for each in entries if each.lemma == "idiot").senses[0].examples
+    assert (example.text, example.form) == ("@USER the idiot is at [EMAIL] or [PHONE]", "idiot")
+
+
+def test_from_labels(run):
+    Path("news.txt").write_text("The idiot is a novel.\nIt is long and sad.\n")
+    options = "--label-column", "verdict", "--positive", "bad", "--reference", "news.txt"
+    assert "language to be en" in run("induce", "posts.csv", "-o", "l.ttl", *options).err
+    (entry,) = read_lexicon("l.ttl")
+    assert (entry.lemma, entry.forms, entry.irregular) == ("idiot", ("idiots",), ("1diot",))
+    assert (entry.status, entry.probability, entry.severity) == ("proposed", 1, None)
+    assert [(each.corpus, each.count, each.tokens) for each in entry.frequencies] == [
+        ("abusive", 16, 104),
+        ("other", 0, 104),
+        ("reference", 1, 10),
+    ]
+    examples = entry.senses[0].examples
+    assert [each.form for each in examples] == ["1diot"] * 3
+    assert examples[0].score == round(gdex(examples[0].text, "en"), 3)
+
+
+def test_from_annotated_spans(run):
+    run("induce", EXAMPLES / "spans.csv", "-o", "l.xml")
+    entries = {each.lemma: each for each in read_lexicon("l.xml")}
+    assert list(entries) == ["idiot", "shit", "moron", "waste of space"]
+    assert entries["idiot"].severity == 2.33
+    assert [(s.kind, s.severity) for s in entries["shit"].senses] == [
+        ("profanity", 1),
+        ("derogatory", 4),
+    ]
+    assert entries["idiot"].frequencies[0].tokens == 59  # A post of two rows counts once.
+
+
+@pytest.mark.parametrize(
+    "spans", [[[4, 10]], [[5, 8]], list(range(4, 10)), [{"start": 4, "end": 10, "lemma": None}]]
+)
+def test_from_a_column_of_spans(run, spans):
+    rows = [{"text": "you idiots", "spans": spans}, {"text": "you", "spans": []}]
+    Path("spans.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    run("induce", "spans.jsonl", "-o", "l.csv", "--language", "en")
+    assert [(each.lemma, each.probability) for each in read_lexicon("l.csv")] == [("idiot", 1)]
+
+
+@pytest.mark.parametrize(
+    ("table", "output", "message"),
+    [
+        ("text,label\n", "l.csv", "both abusive and other"),
+        ("text,label\na,1\nb,1\n", "l.csv", "both abusive and other"),
+        ("text,label\n,1\n,0\n", "l.csv", "no word stands out"),
+        ("text,label\na,x\nb,y\n", "l.csv", "--positive"),
+        ("text,spans\na,nonsense\n", "l.csv", "row 1: 'nonsense' is no list of spans"),
+        ("text,start,end\nabc,7,9\n", "l.csv", "not within its text"),
+        ("text,form,severity\nabc,abc,9\n", "l.csv", "severity is 9"),
+        ("text,form\nabc,abc\n", "t.csv", "would overwrite"),
+        ("text,form\nabc,abc\n", "l.pdf", "cannot write a lexicon"),
+        ("text,form\nabc,abc\n", "nowhere/l.ttl", "cannot write"),
+    ],
+)
+def test_a_mistake_gives_one_line(run, table, output, message):
+    Path("t.csv").write_text(table)
+    errors = run("induce", "t.csv", "-o", output, "--language", "en", status=2).err
+    assert message in errors and errors.count("\n") == 1
+    assert sorted(path.name for path in Path().iterdir()) == ["posts.csv", "t.csv"]
+
+
+def test_columns_that_only_look_like_spans(run):
+    pl.read_csv("posts.csv").with_columns(form=pl.lit("feedback")).write_csv("forms.csv")
+    arguments = "induce", "forms.csv", "-o", "l.csv", "--label-column", "verdict", "--clean", "good"
+    assert "--no-spans" in run(*arguments, status=2).err
+    run(*arguments, "--no-spans", "--language", "en")
+    assert [each.lemma for each in read_lexicon("l.csv")] == ["idiot"]
+
+
+def test_convert(run):
+    run("convert", EXAMPLES / "lexicon.csv", "-o", "l.xml")
+    run("convert", "l.xml", "-o", "l.ttl")
+    run("convert", "l.ttl", "-o", "l.csv")
+    assert read_lexicon("l.csv") == read_lexicon(EXAMPLES / "lexicon.csv")
+    run("convert", "l.csv", "-o", "full.csv", "--inflect")
+    assert "lopovima" in read_lexicon("full.csv")[-1].forms
+
+
+def test_match_writes_each_match_beside_its_row(run):
+    output = run("match", EXAMPLES / "lexicon.csv", EXAMPLES / "comments.csv").out
+    rows = list(csv.DictReader(io.StringIO(output)))
+    assert [
+        (row["id"], row["row"], row["lemma"], row["form"], row["severity"]) for row in rows
+    ] == [
+        ("002", "2", "idiot", "idi0t", "2.0"),
+        ("010", "10", "budala", "budalo", "2.0"),
+    ]
+    assert all(row["text"][int(row["start"]) : int(row["end"])] == row["form"] for row in rows)
+
+
+def test_match_finds_the_language_of_a_word_list(run):
+    Path("list.txt").write_text("idiot\n")
+    run("match", "list.txt", "posts.csv", "--every-row", "-o", "out.parquet")
+    assert pl.read_parquet("out.parquet")["matches"].to_list() == [1] * 16 + [0] * 16
+
+
+def test_match_with_nothing_found(run):
+    output = run("match", EXAMPLES / "lexicon.csv", "posts.csv", "--min-severity", "4").out
+    assert output == "text,verdict,row,start,end,form,way,lemma,severity,categories\n"
+
+
+def test_the_manual_runs_as_written(run):
+    page = (EXAMPLES.parent / "docs/lexicons.md").read_text("utf-8")
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.S))
+    shutil.copytree(EXAMPLES, "examples")
+    for line in blocks["sh"].splitlines():
+        run(*line.split()[2:])
+    exec(blocks["python"], {})
+    worst, *_ = rdflib.Graph().parse("lexicon.ttl").query(blocks["sparql"])
+    assert str(worst.lemma) == "lopov"

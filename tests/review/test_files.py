@@ -1,0 +1,135 @@
+"""`comity review`."""
+
+import io
+import json
+from contextlib import closing
+
+import polars as pl
+import pytest
+
+from comity.cli import main
+from comity.review import accounts
+from comity.review.moderation import decisions
+from comity.review.store import Store
+
+TABLE = """Comment ID;User;Created at;Reply to;Comment;Decision
+007;ana;31.01.2024 10:00;;what an idi0t;Abusive
+8;=bo;01.02.2024 11:30;007;=HYPERLINK(1) <b>hi</b>;fine
+9;;;;Хвала, одличан текст;
+10;cy;;;;
+"""
+
+
+@pytest.fixture
+def review(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in.csv").write_text(TABLE, encoding="utf-8-sig")
+
+    def run(*words, status=0):
+        monkeypatch.setattr("sys.argv", ["comity", "review", *words])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        output, errors = capfd.readouterr()
+        assert (ended.value.code or 0) == status, errors
+        return output or errors
+
+    return run
+
+
+def table(text):
+    return pl.read_csv(io.StringIO(text), infer_schema=False)
+
+
+def test_import_finds_the_columns_and_adds_nothing_twice(review, store):
+    place = ["--database", store.url] if store.url else []
+    told = review("import", "in.csv", *place)
+    assert "Stored 3 items and 2 decisions" in told and "1 row with no text" in told
+    assert "Stored 0 items and 0 decisions" in review("import", "in.csv", *place)
+    rows = table(review("export", *place))
+    assert rows.select("post_id", "author", "parent_id", "decision").rows() == [
+        ("007", "ana", None, "abusive"),
+        ("8", "'=bo", "007", "fine"),
+        ("9", None, None, None),
+    ]
+    assert rows["time"][1].startswith("2024-02-01") and rows["text"][1].startswith("'=HYPER")
+    assert table(review("export", "--what", "decided", *place)).height == 2
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "jsonl", "parquet"])
+def test_an_export_moves_to_another_store(review, suffix):
+    review("import", "in.csv")
+    with closing(Store("comity-data")) as store:
+        decisions.record(store, [decisions.Decision("007", "abusive", "bo", {"threat": False})])
+    review("export", "-o", f"out.{suffix}")
+    review("import", f"out.{suffix}", "--data", "other")
+    before, after = table(review("export")), table(review("export", "--data", "other"))
+    assert before.drop("decided_by", "decided_at").equals(after.drop("decided_by", "decided_at"))
+    assert after.select("decided_by", "decided_threat").row(0) == ("file:bo", "false")
+
+
+def test_an_old_file_does_not_reverse_a_correction(review):
+    review("import", "in.csv")
+    with closing(Store("comity-data")) as store:
+        decisions.record(store, [decisions.Decision("007", "fine", "bo")])
+    review("import", "in.csv")
+    log = table(review("export", "--what", "log"))
+    assert log["decision"].to_list() == ["abusive", "fine", "fine"]
+
+
+def test_rows_without_ids_and_ids_in_conflict(review, tmp_path):
+    (tmp_path / "plain.txt").write_text("gg\ngg\nnoob\n")
+    assert "Stored 3 items" in review("import", "plain.txt")
+    assert "Stored 0 items" in review("import", "plain.txt")
+    review("import", "in.csv")
+    (tmp_path / "b.csv").write_text("id,text,kind\n9,another text,spam\n11,more,hate\n")
+    options = ("--label-column", "kind", "--positive", "hate")
+    assert "1 row whose id belongs to another text" in review("import", "b.csv", *options)
+    assert "2 items and 2 decisions" in review("import", "b.csv", "--id-prefix", "b:", *options)
+
+
+@pytest.mark.parametrize(
+    ("content", "cure"),
+    [
+        ("text,decision\na,abusive\nb,maybe\n", "--positive"),
+        ("text,time\na,01/02/2024\n", "--day-first"),
+        ("words\na\n", "--text-column"),
+        ("text\n", "no row has a text"),
+        ("text\nfine\n" + "a" * 2**20 + "a\n", "row 2"),
+    ],
+    ids=range(5),
+)
+def test_a_faulty_file_stores_nothing(review, tmp_path, content, cure):
+    (tmp_path / "bad.csv").write_text(content)
+    assert cure in review("import", "bad.csv", status=2)
+    assert table(review("export")).height == 0
+
+
+def test_erase_and_invite(review):
+    assert "no store" in review("erase", "--author", "ana", status=2)
+    review("import", "in.csv")
+    assert "Say what to erase" in review("erase", status=2)
+    assert "Erased 1 item" in review("erase", "--author", "ana")
+    assert "idi0t" not in review("export")
+    token = review("invite", "--role", "admin").strip().partition("token=")[2]
+    with closing(Store("comity-data")) as store, store.read() as db:
+        assert accounts.invitation(db, token)["role"] == "admin"
+
+
+def test_a_file_in_many_batches_gives_the_same_as_in_one(review, tmp_path, monkeypatch):
+    rows = [{"text": "gg", "date": "01/02/2024"}] * 5 + [
+        {"text": " "},
+        {"text": "'=1", "user": "bo"},
+    ]
+    rows += [{"text": "noob", "date": "31/01/2024", "decision": "abusive"}]
+    (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    review("import", "in.jsonl")
+    whole = table(review("export")).drop("decided_at")
+    for name in (
+        "review.importing._LARGE_BATCH",
+        "review.frames._ROWS",
+        "text.decoding.BLOCK_BYTES",
+    ):
+        monkeypatch.setattr(f"comity.{name}", 4)
+    assert "Stored 7 items and 1 decision" in review("import", "in.jsonl", "--data", "other")
+    assert table(review("export", "--data", "other")).drop("decided_at").equals(whole)
+    assert whole["time"][0].startswith("2024-02-01") and whole["author"][5] == "bo"

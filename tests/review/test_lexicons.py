@@ -1,0 +1,94 @@
+from dataclasses import replace
+
+import pytest
+from browsing import HOSTILE, assert_accessible
+from lexicon.test_files import EXAMPLE, THIEF
+from playwright.sync_api import expect
+
+from comity.errors import InputError
+from comity.lexicon.entries import Entry, Example, Sense
+from comity.lexicon.files import read_lexicon
+from comity.review import lexicons
+
+ODD = Entry("a\0b", "en", forms=("x|y",), senses=(Sense("two\nlines "),), status="proposed")
+
+
+def test_the_store_keeps_entries_and_decisions(store):
+    made = lexicons.create(store, "Ours", [THIEF, ODD])
+    assert [row.entry for row in lexicons.find(store, made)] == [THIEF, ODD]
+    assert [row.number for row in lexicons.find(store, made, search="ЛОПОВУ")] == [1]
+    lexicons.decide(store, made, [2], "rejected", "ana")
+    assert lexicons.summaries(store)[0].counts == {"proposed": 1, "accepted": 0, "rejected": 1}
+    with pytest.raises(InputError, match="Someone has changed"):
+        lexicons.edit(store, made, 2, 0, THIEF, "bo")
+    assert lexicons.add(store, made, Entry("new"), "bo") == 3
+    lexicons.delete(store, made)
+    assert not lexicons.summaries(store) and not lexicons.find(store, made)
+
+
+def test_only_an_admin_adds_and_deletes(site, tmp_path):
+    admin, annotator = site.client("admin"), site.client("annotator")
+    upload = {"file": ("ours.csv", EXAMPLE.read_bytes())}
+    assert annotator.post("/lexicons", files=upload).status_code == 403
+    page = admin.post("/lexicons", files=upload).json()["location"]
+    assert annotator.post(f"{page}/delete").status_code == 403
+    for kind in ("csv", "xml", "ttl"):
+        data = annotator.get(f"{page}/download", params={"format": kind}).content
+        (path := tmp_path / f"ours.{kind}").write_bytes(data)
+        assert read_lexicon(path) == read_lexicon(EXAMPLE)
+    refused = admin.post("/lexicons", files={"file": ("bad.xml", b"<!DOCTYPE a><a/>")})
+    assert refused.json()["error"].startswith("bad.xml: a DOCTYPE")
+    admin.post(f"{page}/delete")
+    assert [admin.get(path).status_code for path in (page, f"{page}/entries/1")] == [404, 404]
+
+
+def test_accepting_editing_and_rejecting(site, browse):
+    hostile = Entry(HOSTILE, senses=(Sense(examples=(Example(HOSTILE, 0, 4),)),), status="proposed")
+    made = lexicons.create(site.store, HOSTILE[:40], [ODD, THIEF, hostile])
+    page = browse("annotator", f"/lexicons/{made}")
+    assert_accessible(page)
+    page.get_by_role("link", name="Review one by one").click()
+    page.wait_for_url("**/entries/1")
+    page.keyboard.press("a")
+    page.wait_for_url("**/entries/2")
+    assert_accessible(page)
+    page.locator("[name='0-links']").fill("Q42")
+    page.get_by_role("button", name="Accept").click()
+    expect(page.get_by_role("alert")).to_contain_text("write it in full")
+    page.locator("[name='0-links']").fill("")
+    page.locator("[name='0-severity']").fill("5")
+    page.locator("[name='0-examples']").fill("Drž'te lopova!")
+    page.locator("label:has([name='1-remove'])").click()
+    page.get_by_role("button", name="Accept").click()
+    page.wait_for_url("**/entries/3")
+    page.goto(f"/lexicons/{made}?status=proposed")
+    page.get_by_role("checkbox").check()
+    page.get_by_role("button", name="Reject the ticked").click()
+    expect(page.get_by_text("No such entries")).to_be_visible()
+
+    old = THIEF.senses[0]
+    sense = replace(
+        old, severity=5, links=(), examples=(*old.examples, Example("Drž'te lopova!", 7, 13))
+    )
+    assert [row.entry for row in lexicons.find(site.store, made)] == [
+        replace(ODD, status="accepted"),
+        replace(THIEF, status="accepted", senses=(sense,)),
+        replace(hostile, status="rejected"),
+    ]
+    assert page.evaluate("window.hacked") is None
+
+
+def test_accepted_entries_go_into_service(site):
+    made = lexicons.create(
+        site.store, "Roots", [Entry("turnip", "en"), Entry("radish", status="proposed")]
+    )
+    admin, live = site.client("admin"), site.server.service.live
+
+    def flagged():
+        return live.detector.score(["two turnips", "a radish"])["flagged"].to_list()
+
+    admin.post(f"/lexicons/{made}/block", data={"on": True}).raise_for_status()
+    assert flagged() == [True, False]
+    assert "stop that first" in admin.post(f"/lexicons/{made}/delete").json()["error"]
+    admin.post(f"/lexicons/{made}/block", data={"on": False}).raise_for_status()
+    assert flagged() == [False, False]

@@ -1,0 +1,122 @@
+"""Items in and decisions out, over HTTP."""
+
+import re
+from contextlib import closing
+
+import pytest
+import sqlalchemy as sa
+from browsing import PASSWORD, Site
+from servers import serving
+
+from comity.review.moderation import decisions
+from comity.review.schema import items
+from comity.review.store import Store
+
+SUGGEST = "/v1alpha1/comments:suggestscore"
+
+
+@pytest.fixture(scope="module")
+def platform(site):
+    with closing(site.client()) as client:
+        client.headers["Authorization"] = f"Bearer {site.server.key('forum')}"
+        yield client
+
+
+def coral(text, token, value):
+    return {
+        "comment": {"text": text},
+        "context": {"entries": [{"text": '{"url": "https://example.org/story"}'}]},
+        "attributeScores": {"TOXICITY": {"summaryScore": {"value": value}}},
+        "languages": ["en"],
+        "communityId": "Coral:news",
+        "clientToken": token,
+    }
+
+
+def feed(platform, after=0):
+    while True:
+        page = platform.get("/v1/decisions", params={"after": after, "limit": 2}).json()
+        yield from page["decisions"]
+        if not page["more"]:
+            return
+        after = page["next"]
+
+
+def test_the_store_needs_a_key_on_loopback_and_scoring_stores_nothing(site):
+    client, weak = site.client("admin"), site.server.key("weak", score_only=True)
+    for method, path, body in (
+        ("POST", "/v1/items", {"id": "1", "text": "unwanted"}),
+        ("POST", "/v1/items/erase", {"author": "ana"}),
+        ("GET", "/v1/decisions", None),
+        ("POST", SUGGEST, coral("unwanted", "1", 1)),
+    ):
+        for key in ("", "wrong", weak):
+            refused = client.request(method, path, json=body, params={"key": key})
+            assert refused.status_code in (400, 401, 403) and "key" in refused.text
+    assert client.post("/v1/check", json={"text": "unwanted"}).is_success
+    assert client.post("/try", data={"text": "unwanted"}).is_success
+    with site.store.read() as db:
+        assert not db.scalar(sa.select(items.c.id).where(items.c.text == "unwanted"))
+
+
+def test_items_are_idempotent(platform):
+    one = {"id": 17, "text": "you idiot", "author": "ana", "time": "2024-05-01T10:00:00+02:00"}
+    (first,) = platform.post("/v1/items", json=one).json()["items"]
+    assert (first["id"], first["status"], first["state"]) == ("17", "created", "flagged")
+    many = [one, {"id": "17", "text": "changed", "decision": "fine"}, {"id": "18", "text": "hi\0"}]
+    again = platform.post("/v1/items", json={"items": many}).json()["items"]
+    assert [each["status"] for each in again] == ["exists", "conflict", "created"]
+    assert again[1]["state"] == "flagged" and again[0]["scores"] == first["scores"]
+    assert platform.post("/v1/items", json={"items": []}).json() == {"items": []}
+    assert platform.post("/v1/items/erase", json={"ids": ["17"]}).json() == {"erased": 1}
+    assert platform.post("/v1/items", json=one).json()["items"][0]["state"] == "erased"
+
+
+def test_bad_items_are_refused_whole(platform):
+    good = {"id": "whole", "text": "fine"}
+    for bad, status in (
+        ({"text": "no id"}, 422),
+        ({"id": "a", "text": "b", "time": "0001-01-01T00:00:00+10:00"}, 422),
+        ({"id": "a", "text": "b", "auther": "typo"}, 422),
+        ({"id": "a", "text": "b" * (2**20 + 1)}, 413),
+        ({"id": "a", "text": "b", "parent_text": "b" * (2**20 + 1)}, 422),
+    ):
+        assert platform.post("/v1/items", json={"items": [good, bad]}).status_code == status
+    assert platform.post("/v1/items", json=good).json()["items"][0]["status"] == "created"
+
+
+def test_corals_decisions_come_back_through_the_feed(platform):
+    for text, token, value in (
+        ("go away", "comment:1", 1),
+        ("go away", "comment:1", 1),
+        ("well said", "comment:2", 0),
+        ("go away", "comment:1", 0),
+        ("the same token for another text", "comment:1", 1),
+    ):
+        assert platform.post(SUGGEST, json=coral(text, token, value)).json()["clientToken"] == token
+    entries = list(feed(platform))
+    assert [(entry["id"][:10], entry["decision"]) for entry in entries] == [
+        ("comment:1", "abusive"),
+        ("comment:2", "fine"),
+        ("comment:1", "fine"),
+        ("comment:1#", "abusive"),
+    ]
+    assert {entry["who"] for entry in entries} == {"key:forum"}
+    assert list(feed(platform, entries[-1]["entry"])) == []
+
+
+def test_an_acknowledged_decision_survives_kill_9(store, tmp_path):
+    with serving(tmp_path, *(["--database", store.url] if store.url else [])) as server:
+        token = re.search(r"/join\?token=(\S+)", server.log())[1]
+        client = Site(server, store).client()
+        client.post("/join", data={"token": token, "name": "ana", "password": PASSWORD})
+        client.headers["X-CSRF-Token"] = re.search(
+            r'csrf" content="(\w+)', client.get("/try").text
+        )[1]
+        client.post(f"/v1/items?key={server.key()}", json={"id": "a", "text": "you idiot"})
+        assert "Marked fine" in client.post("/queue", data={"item": 1, "action": "fine"}).text
+        server.kill()
+    with closing(Store(server.data, store.url)) as reopened:
+        assert [(e.post_id, e.verdict, e.who) for e in decisions.feed(reopened, 0, 9)] == [
+            ("a", "fine", "ana")
+        ]
