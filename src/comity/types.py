@@ -3,7 +3,9 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
+Target = Literal["binary", "multi-class", "multi-label"]
 FilePath = str | os.PathLike[str]
 Report = Callable[[float, float], None]  # Told the work done, and the work in all.
 OpenReport = Callable[[float, float | None], None]  # The same, where the total may be unknown.

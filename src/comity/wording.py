@@ -63,9 +63,10 @@ def setting(name: str, value: object = None) -> str:
         return f"the field '{own}'"
     own = own or name
     if isinstance(value, Mapping):
-        value = " ".join(f"{key}={_typed(each)}" for key, each in value.items())
+        pairs = " ".join(f"{key}={_typed(each)}" for key, each in value.items())
         if wording.style == "key":
-            return value
+            return pairs
+        value = f"'{pairs}'" if '"' in pairs else pairs
     if wording.style == "key":
         return own if value is None else f"{own} = {_typed(value)}"
     flag = own if own.startswith("-") else "--" + own.replace("_", "-")
@@ -84,6 +85,8 @@ def listed(names: Iterable[str]) -> str:
 
 
 def _typed(value: object) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ",".join(f'"{key}"="{each}"' for key, each in value.items()) + "}"
     if isinstance(value, list | tuple):
         return ",".join(map(_typed, value))
     return str(value).lower() if isinstance(value, bool) else str(value)

@@ -7,12 +7,14 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
+from comity.cli import FLAGS
 from comity.cli.corpus import command
 from comity.corpus.building.duplicates import forms_of, near_duplicates
 from comity.corpus.scripts import read_scripts
 from comity.errors import InputError
 from comity.tables import read_table
 from comity.text.normalise import normalise
+from comity.wording import worded
 
 WORDS = "river stone window paper garden cloud engine bottle yellow market winter bridge".split()
 
@@ -22,6 +24,7 @@ def sentences(count, seed=0):
     return [" ".join(draw.sample(WORDS, 4)) + f" {draw.getrandbits(40):x}z" for _ in range(count)]
 
 
+@worded(FLAGS)
 def run(*arguments):
     result = CliRunner().invoke(command, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == 0, result.output

@@ -47,14 +47,14 @@ def test_typed_labels(read, labels, suffix):
     "labels", [["a", "b"], ["1", "2"], ["-1", "1"], ["not sure", "hate"], ["none", "ok"], ["x"]]
 )
 def test_other_pairs_are_never_guessed(read, labels):
-    with pytest.raises(InputError, match=f"data.csv: .*'{labels[0]}'.*--positive"):
+    with pytest.raises(InputError, match=f"data.csv: .*'{labels[0]}'.*`positive`"):
         read(labels)
 
 
 def test_positive_makes_any_column_binary(read):
     assert read(["0", "1", "2.0"], positive=["0", "2"]).abusive.tolist() == [1, 0, 1]
     assert read([["a"], ["b"], []], "jsonl", positive="A").abusive.tolist() == [1, 0, 0]
-    with pytest.raises(InputError, match="no row has --positive 'c': choose from 'a', 'b'"):
+    with pytest.raises(InputError, match="no row has `positive` 'c': choose from 'a', 'b'"):
         read(["a", "b"], positive="c")
 
 
@@ -63,7 +63,7 @@ def test_classes(read):
     assert (scheme.outputs, scheme.clean_class) == (("CAG", "NAG", "OAG"), "NAG")
     assert np.isnan(read(["0", "1", "2"]).abusive).all()
     assert read(["0", "1", "2"], clean="2").abusive.tolist() == [1, 1, 0]
-    with pytest.raises(InputError, match="--positive"):
+    with pytest.raises(InputError, match="`positive`"):
         read(["0", "1", "2"], binary=True)
 
 
@@ -112,7 +112,7 @@ def test_columns_that_are_no_target(read, labels, message):
 def test_columns_are_found_or_asked_for(read):
     data = read(columns={"IS_TOXIC": [1, 0, 0], "Lang": ["ＥＮ. ", "sr_latn", ""]})
     assert data.languages == ["en", "sr-Latn", "und"]
-    with pytest.raises(InputError, match=r"'verdict'.*--label-column"):
+    with pytest.raises(InputError, match=r"'verdict'.*`label_column`"):
         read(columns={"verdict": [1, 0]})
-    with pytest.raises(InputError, match="--language-column"):
+    with pytest.raises(InputError, match="`language_column`"):
         read([1, 0], language_column="tongue")

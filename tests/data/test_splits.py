@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from comity.data import splits
+from comity.data.copies import NO_WORDS, group_copies
 from comity.errors import InputError
 
 RANDOM = np.random.default_rng(0)
@@ -20,8 +21,8 @@ def on_one_side(values, parts):
 
 
 def test_copies_are_found_through_case_script_and_handles():
-    groups = splits.group_copies(["Ti si lopov @ana", "ТИ СИ ЛОПОВ @marko", "ti si", ""])
-    assert groups.tolist() == [1, 1, 2, splits.NO_WORDS]
+    groups = group_copies(["Ti si lopov @ana", "ТИ СИ ЛОПОВ @marko", "ti si", ""])
+    assert groups.tolist() == [1, 1, 2, NO_WORDS]
 
 
 def test_a_random_split_is_stratified_and_seeded():

@@ -15,10 +15,10 @@ from toy_rows import rows, save
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from comity.cli.features import command
+from comity.data.numbers import read_numbers
 from comity.errors import InputError
 from comity.features import NamedFeatures
 from comity.features.extract import Extractor, Options
-from comity.features.numbers import read_numbers
 from comity.features.pieces import pieces_of
 
 LIWC = """%

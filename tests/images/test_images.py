@@ -227,7 +227,7 @@ def test_scanning_images_beside_a_table(english, detector, write, tmp_path, suff
     (folder / "b.jpg").write_text("not an image")
     (folder / "c.csv").write_text("text\nhello\n")
     output, options = tmp_path / f"out{suffix}", {"detector": detector, "ocr_language": "en"}
-    with pytest.raises(InputError, match=r"b\.jpg: not a readable image.*--skip-bad"):
+    with pytest.raises(InputError, match=r"b\.jpg: not a readable image.*`skip_bad`"):
         scan(folder, output, **options)
     summary = scan(folder, output, skip_bad=True, **options)
     frame = pl.read_parquet(output) if suffix == ".parquet" else pl.read_csv(output)

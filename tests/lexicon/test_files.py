@@ -260,7 +260,7 @@ def test_nothing_is_fetched(folder):
         ("a.csv", "name,pos\na,b\n", "no column is called 'lemma'"),
         ("a.txt", "", "empty"),
         ("a.txt", "one, two, three", "line of its own"),
-        ("a.txt", "žaba".encode("cp1250"), "--encoding"),
+        ("a.txt", "žaba".encode("cp1250"), "`encoding`"),
         ("a.json", "[]", "unknown type"),
         ("a.xml", "<html><p/></html>", "not a lexicon"),
         ("a.xml", '<Lexicon version="2"/>', "upgrade"),

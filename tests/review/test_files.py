@@ -125,8 +125,8 @@ def test_a_file_in_many_batches_gives_the_same_as_in_one(review, tmp_path, monke
     review("import", "in.jsonl")
     whole = table(review("export")).drop("decided_at")
     for name in (
-        "review.importing._LARGE_BATCH",
-        "review.frames._ROWS",
+        "review.transfer.importing._LARGE_BATCH",
+        "review.transfer.frames._ROWS",
         "text.decoding.BLOCK_BYTES",
     ):
         monkeypatch.setattr(f"comity.{name}", 4)

@@ -107,8 +107,8 @@ def test_choices_are_checked_before_training(admin):
 def test_no_text_is_in_both_training_and_test(tmp_path):
     (tmp_path / "rows.csv").write_bytes(table() + table().partition(b"\n")[2].upper())
     read_table(tmp_path / "rows.csv").frame.write_parquet(rows := tmp_path / "rows.parquet")
-    paths = _split(rows, tmp_path, {"text_column": "text", "label_column": "label"})
-    training, test = (set(read_table(path).frame["text"].str.to_lowercase()) for path in paths)
+    parts = _split(rows, {"text_column": "text", "label_column": "label"})
+    training, test = (set(part["text"].str.to_lowercase()) for part in parts)
     assert len(test) > 15 and training.isdisjoint(test)
 
 

@@ -78,11 +78,11 @@ def test_the_migrations_build_the_schema_and_a_newer_store_is_refused(store):
 
 def test_a_store_that_cannot_open_names_the_cure_and_no_password(tmp_path):
     for url in ("mysql://a:secret@/b", f"postgresql://a:secret@/b?host={tmp_path}", "?"):
-        with pytest.raises(InputError, match="--database") as refused:
+        with pytest.raises(InputError, match="`database`") as refused:
             Store(tmp_path, url)
         assert "secret" not in str(refused.value)
     (tmp_path / "review.sqlite").write_text("not a database, whatever its name may say")
-    with pytest.raises(InputError, match="--data"):
+    with pytest.raises(InputError, match="`data`"):
         Store(tmp_path)
 
 
@@ -341,3 +341,9 @@ def test_erasing_reaches_quotes_lab_data_downloads_and_leftovers(tmp_path, detec
     # The job's process may yet delete SQLite's log, which another test reads.
     files = [path for path in store.folder.rglob("*.*") if not path.match("review.sqlite-*")]
     assert not [path for path in files if path.is_file() and b"zanzibar" in path.read_bytes()]
+
+
+def test_an_old_sqlite_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 34, 1))
+    with pytest.raises(InputError, match=r"needs SQLite 3\.35"):
+        Store(tmp_path)

@@ -53,7 +53,7 @@ def test_typed_columns_become_utc():
 
 
 def test_an_open_order_of_day_and_month_is_asked_for():
-    with pytest.raises(InputError, match=r"01/02/2024.*--day-first or --month-first"):
+    with pytest.raises(InputError, match=r"01/02/2024.*`day_first`"):
         parsed(["01/02/2024 10:00", "03/02/2024 11:00"])
     assert parsed(["01/02/2024"], day_first=True)[0].month == 2
     assert parsed(["01/02/2024"], day_first=False)[0].month == 1
@@ -74,7 +74,7 @@ def test_a_few_unreadable_cells_are_counted_and_many_are_an_error():
     good = ["2024-03-21"] * 4
     times = parse_times(pl.Series([*good, "", "N/A", "soon", "2024-02-31", "2024-03-21 25:61"]))
     assert (times.values.null_count(), times.unreadable) == (5, 3)
-    with pytest.raises(InputError, match=r"yesterday.*--time-column"):
+    with pytest.raises(InputError, match=r"yesterday.*`time_column`"):
         parsed(["yesterday", "soon", "2024-03-21"])
 
 

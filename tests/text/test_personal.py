@@ -76,7 +76,7 @@ def test_innocent_text_is_unchanged(text):
 def test_a_region_adds_its_own_way_of_writing_numbers():
     assert masked("es 612 345 678") == "es 612 345 678"
     assert masked("es 612 345 678", "es") == "es [PHONE]"
-    with pytest.raises(InputError, match="--region"):
+    with pytest.raises(InputError, match="`region`"):
         masked("", "Spain")
 
 

@@ -111,7 +111,7 @@ def test_a_setting_trains_the_network_and_keeps_the_meaning_of_the_labels(tmp_pa
     )
     assert any("by a correction" in note for note in notes)
     trained = train(data, tmp_path / "second", start=tmp_path / "first", settings={"epochs": 2})
-    assert any("from the network of general+d, as --set" in note for note in trained.notes)
+    assert any("from the network of general+d, as `settings`" in note for note in trained.notes)
     assert (trained.manifest.labels, trained.manifest.second_reading) == (("abusive",), None)
     texts = ["so lunch zorblat is over", "so lunch is over"]
     for model in ("first", "second"):
@@ -128,9 +128,9 @@ def test_validation_rows_that_were_learnt_are_reported(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"unlabelled": "more.csv"}, "drop --unlabelled"),
+        ({"unlabelled": "more.csv"}, "drop `unlabelled`"),
         ({"settings": {"epoch": 2}}, "no setting 'epoch'"),
-        ({"start": "genral"}, "not a model folder.*--kind transformer"),
+        ({"start": "genral"}, "not a model folder.*`kind='transformer'`"),
         ({"kind": "linear"}, "cannot start from another"),
     ],
 )

@@ -15,6 +15,7 @@ from toy_rows import rows, save
 
 from comity import Detector
 from comity.batch import scan
+from comity.cli.options import parse_settings
 from comity.cli.train import command
 from comity.errors import InputError
 from comity.evaluate import evaluate
@@ -24,11 +25,11 @@ from comity.models.grams import hash_grams
 from comity.models.kinds.linear import Linear
 from comity.text.normalise import normalise
 from comity.train import train
-from comity.train.augment import originals, unseen, with_guesses, with_noise
+from comity.train.augment import unseen, with_guesses, with_noise
 from comity.train.fitting import fit_model
 from comity.train.kinds import ensemble, stream
 from comity.train.kinds.online import ONLINE_KINDS, fit_online
-from comity.train.settings import parse_settings, settings_of
+from comity.train.settings import settings_of
 
 FEW_TREES = {"trees": 30, "rate": 0.3, "topics": 0}
 
@@ -217,7 +218,7 @@ def test_settings_as_people_type_them():
     [
         ("linear", {"settings": ["learner=bayes"]}, "give one of logistic"),
         ("linear", {"settings": ["characters=0", "words=0"]}, "not both 0"),
-        ("linear", {"start": "general"}, "drop --from"),
+        ("linear", {"start": "general"}, "drop `start`"),
         ("trees", {"settings": ["word_lists=absent.txt"]}, "cannot read absent.txt"),
         ("ensemble", {"settings": ["members=linear"]}, "two members"),
         ("ensemble", {"settings": ["members=linear,ensemble"]}, "other than ensemble"),
@@ -257,7 +258,7 @@ def test_noise_keeps_the_labels(parts):
     plain = parts[0]
     noisy = with_noise(plain, seed=1)
     assert noisy.texts == with_noise(plain, seed=1).texts != with_noise(plain, seed=2).texts
-    assert originals(noisy.texts) == plain.texts * 2
+    assert noisy.originals == plain.texts * 2
     assert noisy.languages == plain.languages * 2
     assert (noisy.targets == np.tile(plain.targets, (2, 1))).all()
 

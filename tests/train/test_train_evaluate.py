@@ -11,13 +11,12 @@ from sklearn import metrics as reference
 from toy_rows import CLASSES, WORDS, rows, save
 
 from comity import Detector, Policy
-from comity.data.splits import group_copies
+from comity.data.splits import hold_out
 from comity.errors import InputError
 from comity.evaluate import evaluate
 from comity.evaluate.labelled import read_labelled
 from comity.train import train
 from comity.train.calibration import calibrate, choose_threshold, usual_threshold
-from comity.train.dataset import hold_out
 
 WITHOUT = "import sys; sys.modules.update(torch=None, sklearn=None); "
 SHORT = "from comity.train.kinds import compact; compact._FEWEST_STEPS = 120; "
@@ -106,7 +105,7 @@ def test_classes_without_a_clean_one(tmp_path, unseen):
     path = save(rows(45).select("text", label=pl.col("kind").rank("dense")), tmp_path / "d.csv")
     trained = train(path, tmp_path / "model", val=path)
     assert trained.manifest.main_label is None
-    assert "flags nothing unless --clean" in trained.notes[-1]
+    assert "flags nothing unless `clean`" in trained.notes[-1]
     assert "Overlap: 45 held-out rows" in trained.notes[-2]
     assert evaluate(path, trained.path).flagged is None
     with pytest.raises(InputError, match="no clean class"):
@@ -135,7 +134,7 @@ def test_a_class_called_abusive_and_nothing_to_hold_out(tmp_path):
         (rows(30), {"label_column": "text"}, "holds the texts"),
         (rows(30), {"kind": "forest"}, "compact"),
         (rows(30), {"settings": {"epochs": 0}}, "epochs"),
-        (rows(30), {"seed": -1}, "--seed"),
+        (rows(30), {"seed": -1}, "`seed`"),
         (rows(30).with_columns(text=pl.lit("")), {}, "no labelled row has a text"),
         (rows(2).with_columns(text=pl.lit("é" * 600_000)), {}, "row 1 is over 1 MB"),
     ],
@@ -243,7 +242,7 @@ def test_one_class_is_not_taken_for_another(classes, unseen, tmp_path):
     assert "trained with 'insult', 'threat' as positive" in result.notes[-1]
     path = save(rows(30).filter(~pl.col("threat")), tmp_path / "t.csv")
     assert "class 'threat'" in evaluate(path, classes, label_column="kind").notes[-1]
-    with pytest.raises(InputError, match="mean 'threat' with --positive"):
+    with pytest.raises(InputError, match="mean 'threat' with `positive`"):
         evaluate(path, classes, label_column="kind", label="threat")
 
 
@@ -271,7 +270,7 @@ def test_the_split_is_stratified_and_keeps_copies_together(tmp_path):
     frame = rows(150)
     frame = pl.concat([frame, frame.with_columns(pl.col("text").str.to_uppercase())])
     data = read_labelled(save(frame, tmp_path / "d.csv"), label_column="kind")
-    held = hold_out(data, group_copies(data.texts), seed=3)
+    held = hold_out(data, seed=3)
     assert held[:150].tolist() == held[150:].tolist()
     assert data.targets[held].sum(axis=0).tolist() == [20, 20, 20]
 

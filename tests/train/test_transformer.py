@@ -102,7 +102,7 @@ def test_nameless_labels_are_never_guessed(tmp_path):
 
 def test_what_cannot_be_used_is_refused(encoder, tmp_path, asked):
     for start, settings, message in [
-        (None, {}, "give --from"),
+        (None, {}, "give `start`"),
         (tmp_path / "missing", {}, "no such folder"),
         (tmp_path, {}, "no config.json"),
         ("general", {}, "finished Comity model"),

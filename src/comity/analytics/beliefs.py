@@ -7,6 +7,7 @@ from scipy import sparse
 from comity.analytics.common.needs import UnavailableError
 from comity.analytics.common.rates import FEWEST_POSTS
 from comity.analytics.graph import Graph, by_row
+from comity.wording import setting
 
 SEED_ATTACKS = 10
 
@@ -20,7 +21,8 @@ def beliefs(listens: pl.DataFrame, people: pl.DataFrame, steps: int = 5) -> pl.D
     """
     if not people["seed"].any():
         raise UnavailableError(
-            f"an author with {SEED_ATTACKS} attacks, or accounts labelled aggressive in --users"
+            f"an author with {SEED_ATTACKS} attacks, "
+            f"or accounts labelled aggressive in {setting('users')}"
         )
     graph = Graph.of(listens, people["author"])
     own = graph.values(people, "originals")

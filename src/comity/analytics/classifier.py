@@ -16,6 +16,7 @@ from comity.analytics.common.rates import FEWEST_POSTS, at_most
 from comity.analytics.common.words import HANDLE, URL
 from comity.analytics.roles import AGGRESSIVE
 from comity.features.sentiment import sentiment_features
+from comity.wording import setting
 
 TRUSTED_AUC = 0.8
 _FEWEST_ACCOUNTS, _MOST_ACCOUNTS, _SURE = 10, 10_000, 0.6
@@ -78,7 +79,9 @@ def classify(people: pl.DataFrame) -> Classified:
     columns = known.select(cs.numeric() | cs.boolean()).drop("circle", strict=False)
     names = [column.name for column in columns if column.n_unique() > 1]
     if known["label"].n_unique() < 2 or not names:
-        raise UnavailableError("labelled accounts (--users), ten or more in each of two roles")
+        raise UnavailableError(
+            f"labelled accounts ({setting('users')}), ten or more in each of two roles"
+        )
     examples, everyone = (
         frame.select(names).cast(pl.Float64).to_numpy().clip(-1e30, 1e30)
         for frame in (known, people)

@@ -10,6 +10,7 @@ from comity.analytics.common.needs import UnavailableError, has
 from comity.analytics.common.rates import FEWEST_POSTS, rates
 from comity.analytics.graph import Graph
 from comity.analytics.links import previous_turns
+from comity.wording import setting
 
 _FEWEST_DAYS = 20
 
@@ -77,7 +78,9 @@ def after_feed(intensity: pl.DataFrame | None, follows: pl.DataFrame | None) -> 
     errors clustered by author.
     """
     if follows is None or intensity is None or not intensity.height:
-        raise UnavailableError("a follower graph (--edges), and the column time with dates")
+        raise UnavailableError(
+            f"a follower graph ({setting('edges')}), and the column time with dates"
+        )
     days = feeds(intensity, follows).drop_nulls("feed")
     above = pl.col("feed") > pl.median("feed")
     high, low = (days.filter(side)["intensity"] for side in (above, ~above))

@@ -1,6 +1,6 @@
 """A user's table as the one frame that every analysis reads."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -10,18 +10,38 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from comity import Detector
-from comity.analytics.columns import USUAL, accounts_of, booleans, identifiers, locate
 from comity.analytics.common.needs import dated, has
 from comity.analytics.common.rates import Indices
 from comity.analytics.common.significance import HOSTILE, noise
 from comity.analytics.preparing import verdicts
+from comity.data import roles
+from comity.data.cells import booleans, trimmed
+from comity.data.ids import accounts, identifiers
 from comity.errors import InputError
+from comity.tables import find_column
 from comity.tables.cells import text_of
 from comity.tables.times import parse_times
+from comity.wording import setting
 
 _NO_ID = ["0", "-1", "NA", "N/A", "NaN", "nan", "null", "NULL", "None"]
-_READERS = {"text": text_of, "anonymous": booleans}
-_READERS |= dict.fromkeys(("author", "handle", "recipient"), accounts_of)
+# Each column of the frame, with its role in a user's table and how its cells are read.
+COLUMNS: dict[str, tuple[roles.Role, Callable[[pl.Series], pl.Series]]] = {
+    "text": (roles.TEXT, text_of),
+    "author": (roles.AUTHOR, accounts),
+    "time": (roles.TIME, trimmed),
+    "post_id": (roles.ID, identifiers),
+    "parent_id": (roles.PARENT, identifiers),
+    "thread_id": (roles.THREAD, identifiers),
+    "recipient": (roles.RECIPIENT, accounts),
+    "repost_of": (roles.REPOST_OF, identifiers),
+    "match_id": (roles.MATCH, identifiers),
+    "community": (roles.COMMUNITY, trimmed),
+    "region": (roles.REGION, trimmed),
+    "anonymous": (roles.ANONYMOUS, booleans),
+    "handle": (roles.HANDLE, accounts),
+    "display_name": (roles.DISPLAY_NAME, trimmed),
+    "language": (roles.LANGUAGE, trimmed),
+}
 
 
 @dataclass(frozen=True)
@@ -44,7 +64,7 @@ class PostOptions:
 
 @dataclass(frozen=True)
 class Posts:
-    """`frame` has every column of `USUAL`, null where the table had none, and the verdicts.
+    """`frame` has every column of `COLUMNS`, null where the table had none, and the verdicts.
 
     It adds `row` (in the table, from 1), `index` (in the frame), `parent` and `original` (indices),
     `attack`, and `window`: the day, or the match where time is elapsed. `problems` counts flaws by
@@ -65,17 +85,17 @@ def prepare(
 ) -> Posts:
     options = options or PostOptions()
     if options.positive and not options.label_columns:
-        raise InputError("--positive names a value of your own labels: add --label-column")
+        raise InputError(
+            f"{setting('positive')} names a value of your own labels: "
+            f"add {setting('label_columns')}"
+        )
     if not table.height:
         raise InputError("the table has a header and no posts; check the export that made it")
-    found, cells = locate(table.columns, options.columns), table.to_dict()
-    for role in found.keys() - {"text", "author", *options.columns}:
-        if cells[found[role]].dtype.is_nested():  # A usual name, for something else.
-            del found[role]
+    found, cells = _locate(table, options.columns), table.to_dict()
     absent = pl.Series(dtype=pl.String).extend_constant(None, table.height)
-    given = {role: cells[found[role]] if role in found else absent for role in USUAL}
+    given = {role: cells[found[role]] if role in found else absent for role in COLUMNS}
     times = parse_times(given.pop("time"), options.day_first)
-    frame = pl.DataFrame({role: _READERS.get(role, identifiers)(given[role]) for role in given})
+    frame = pl.DataFrame({role: COLUMNS[role][1](given[role]) for role in given})
     frame = frame.with_columns(pl.col("text").fill_null(""), time=times.values)
 
     source: Literal["labels", "scan", "model"]
@@ -107,6 +127,30 @@ def prepare(
     }
     frame = frame.with_columns(window=_window(frame))
     return Posts(frame, source, problems, found, 0 if source == "labels" else noise(frame))
+
+
+def _locate(table: pl.DataFrame, named: Mapping[str, str]) -> dict[str, str]:
+    """The table's own name for each of `COLUMNS` that it has."""
+    if unknown := named.keys() - COLUMNS.keys():
+        raise InputError(
+            f"{setting('columns')} cannot name {min(unknown)!r}: choose from {', '.join(COLUMNS)}"
+        )
+    keys = {role: key for key, (role, _) in COLUMNS.items()}
+
+    def option(role: roles.Role) -> str:
+        return setting(f"columns[{keys[role]!r}]")
+
+    given = {COLUMNS[key][0]: name for key, name in named.items()}
+    located = roles.locate(table.columns, list(keys), given, option)
+    found = {keys[role]: name for role, name in located.items()}
+    if "text" not in found:
+        found["text"] = find_column(table.columns, None, roles.TEXT.usual, option(roles.TEXT))
+    for key, name in list(found.items()):
+        if key != "text" and table.schema[name].is_nested():
+            if key == "author" or key in named:
+                raise InputError(f"the column {name!r} holds lists or objects: flatten it")
+            del found[key]  # A usual name, for something else.
+    return found
 
 
 def _window(posts: pl.DataFrame) -> pl.Expr:

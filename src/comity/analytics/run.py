@@ -23,6 +23,7 @@ from comity.analytics.roles import AGGRESSIVE, roles
 from comity.analytics.vocabulary import SEEDS, consistency
 from comity.errors import InputError
 from comity.text.personal import Pseudonyms
+from comity.wording import setting
 
 _COUNTS = dict.fromkeys(("posts", "flagged", "judged", "attacks"), pl.UInt32)
 _NOBODY = pl.DataFrame(schema={"author": pl.String, **_COUNTS, "role": pl.String})
@@ -62,7 +63,9 @@ def analyse(
 ) -> Analysis:
     """`posts` come from `prepare`. In `edges`, source follows target. `users` labels accounts."""
     if posts is None and edges is None:
-        raise InputError("there is nothing to analyse: name a file of posts, or --edges")
+        raise InputError(
+            f"there is nothing to analyse: name a file of posts, or {setting('edges')}"
+        )
     found = Analysis(
         posts,
         None if posts is None else links(posts.frame),
@@ -189,7 +192,9 @@ def _network(found: Analysis) -> None:
         found.graph = graph = Graph.of(pl.concat(edges))
         tables["network"] = measures(graph).with_columns(louvain(graph)["circle"])
     else:
-        found.skipped["The network"] = "replies or @mentions between authors, or --edges"
+        found.skipped["The network"] = (
+            f"replies or @mentions between authors, or {setting('edges')}"
+        )
     if said is not None and said.height:
         pairs = said.group_by("source", "target").agg(messages=pl.len(), attacks=pl.sum("attack"))
         tables["links"] = pairs.sort("source", "target")

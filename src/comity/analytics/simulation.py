@@ -26,6 +26,7 @@ from comity.analytics.preparing.verdicts import Progress
 from comity.analytics.roles import AGGRESSIVE
 from comity.errors import InputError
 from comity.text.personal import Pseudonyms
+from comity.wording import setting
 
 _RANDOM_PLANS = 20
 
@@ -91,7 +92,9 @@ def simulate(
     choices = []
     for done, action in enumerate(actions := list(dict.fromkeys(scenario.actions))):
         if not len(blocking.candidates(spread, action)):
-            raise InputError("every account starts aggressive, so none can counter: name --action")
+            raise InputError(
+                f"every account starts aggressive, so none can counter: name {setting('actions')}"
+            )
         for method, plan in blocking.plans(spread, action, scenario.k).items():
             outcome = blocking.try_plan(spread, action, plan, scenario.runs, first)
             outcomes.append(
@@ -138,8 +141,10 @@ def _spread(
         seeds = np.argsort(-own, kind="stable")[: np.count_nonzero(own >= 0.5)]
         if not len(seeds):
             raise InputError(
-                "no account of the graph is aggressive in --users (a label such as bully or "
-                "aggressor, or a score of 0.5 or more): check the names, or add --start degree"
+                f"no account of the graph is aggressive in {setting('users')} (a label "
+                "such as bully or "
+                "aggressor, or a score of 0.5 or more): check the names, "
+                f"or add {setting('start', 'degree')}"
             )
     elif start == "degree":
         seeds = by_degree_discount(flows, count)

@@ -15,6 +15,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from comity.analytics.common.needs import UnavailableError
 from comity.analytics.common.rates import Reals
 from comity.analytics.common.words import words_of
+from comity.wording import setting
 
 SEEDS = "idiot moron loser stupid ugly pathetic worthless bitch retard retarded dumbass".split()
 _WORDS_A_MESSAGE, _MOST_TERMS = 60, 200_000
@@ -36,7 +37,9 @@ def consistency(
     held, terms = _terms(messages["text"], seeds, bigrams)
     seeded = terms.is_in(seeds).to_numpy()
     if not seeded.any():
-        raise UnavailableError("a reply or mention with a seed term: name some with --seed-term")
+        raise UnavailableError(
+            f"a reply or mention with a seed term: name some with {setting('seed_terms')}"
+        )
     people = pl.concat([messages["source"], messages["target"]]).unique().sort()
     sender, receiver = (
         messages[side].cast(pl.Enum(people)).to_physical().to_numpy().astype(np.int32)

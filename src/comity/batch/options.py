@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from comity.errors import InputError
+from comity.wording import setting
 
 Verdict = Literal["clean", "flagged"]
 
@@ -26,11 +27,17 @@ class Options:
 
     def __post_init__(self) -> None:
         if self.keep and self.drop:
-            raise InputError("--keep and --drop each choose the rows; give only one of them")
+            raise InputError(
+                f"{setting('keep')} and {setting('drop')} each choose the rows; "
+                "give only one of them"
+            )
         if (verdict := self.keep or self.drop) not in (None, *get_args(Verdict)):
             raise InputError(f"{verdict!r} is not a verdict; keep or drop 'clean' or 'flagged'")
         if not self.scores and not verdict:
-            raise InputError("--no-scores alone would only copy the rows; add --keep or --drop")
+            raise InputError(
+                f"{setting('scores', False)} alone would only copy the rows; "
+                f"add {setting('keep')} or {setting('drop')}"
+            )
 
     @property
     def wanted(self) -> bool | None:

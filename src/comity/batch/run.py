@@ -26,7 +26,7 @@ from comity.tables import Batch, Output, TableWriter
 from comity.tables.source import STANDARD_STREAM
 from comity.tables.writing import PREFIX
 from comity.types import FilePath, OpenReport
-from comity.wording import counted
+from comity.wording import counted, setting
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -102,7 +102,9 @@ def scan(
     ]
     detector = detector or Detector()
     if choices.file_column in ("flagged", "language", "spans", "unread", *detector.labels):
-        raise InputError(f"a score has the name {choices.file_column}; give --file-column another")
+        raise InputError(
+            f"a score has the name {choices.file_column}; give {setting('file_column')} another"
+        )
     job_name = _fingerprint(sources, detector, choices, ocr)
     # A batch of texts uses every core by itself, and an image only one.
     here = min(os.cpu_count() or 1, _MOST_IMAGES_AT_ONCE) if ocr else 1
@@ -179,6 +181,6 @@ def _fingerprint(
         parts += [
             source.path,
             source.path.resolve(),
-        ]  # --file-column holds the first.
+        ]  # The file column holds the first.
         parts.append((own.st_size, own.st_mtime_ns, own.st_ctime_ns))
     return hashlib.sha256(ascii([*parts, ocr and ocr.packs]).encode()).hexdigest()

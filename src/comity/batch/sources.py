@@ -17,6 +17,7 @@ from comity.models.whole import columns_of
 from comity.tables import Batch, TableReader
 from comity.tables.source import file_status
 from comity.types import MAX_TEXT_BYTES
+from comity.wording import setting
 
 _BOX = pl.Struct(dict.fromkeys(Box._fields, pl.Int32))
 _SPAN = {"start": pl.Int32, "end": pl.Int32, "text": pl.String, "score": pl.Float64}
@@ -74,7 +75,7 @@ class TableSource:
                 row = start + (~fits).arg_true()[0] + 1
                 raise InputError(
                     f"{self.path}: the text in row {row:,} is over the limit of 1 MB; "
-                    "cut it into shorter texts, or leave it out with --skip-bad"
+                    f"cut it into shorter texts, or leave it out with {setting('skip_bad')}"
                 )
             batch, texts = batch.filter(fits), texts.filter(fits)
             yield Task(
@@ -107,7 +108,15 @@ class ImageSource:
     def jobs(self, detector: Detector, done: int) -> Iterator[Task]:
         if not done:
             name, image = shown(self.path), load_image(self.path)
-            run = partial(_score_image, detector, self._reader, name, image, self._options)
+            run = partial(
+                _score_image,
+                detector,
+                self._reader,
+                name,
+                image,
+                self._options,
+                setting("skip_bad"),
+            )
             yield Task(run, Batch(pl.DataFrame()), end=1, fraction=1)
 
 
@@ -120,14 +129,15 @@ def _score_texts(detector: Detector, texts: Iterable[str]) -> Scored:
 
 
 def _score_image(
-    detector: Detector, reader: ImageReader, name: str, image: bytes, options: Options
+    detector: Detector, reader: ImageReader, name: str, image: bytes, options: Options, skip: str
 ) -> Scored:
+    """`skip` is the setting `skip_bad`, which a worker cannot word for the user."""
     found, fault = [], ""
     try:
         found.append(reader.check(image, detector).to_dict())
     except InputError as error:
         if not options.skip_bad:
-            raise InputError(f"{name}: {error}, or leave it out with --skip-bad") from None
+            raise InputError(f"{name}: {error}, or leave it out with {skip}") from None
         fault = f"skipped ({error})"
     texts = pl.Series("text", [one["text"] for one in found], pl.String)
     spans = [

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from comity.batch.sources import Scored, Task
 from comity.errors import ComityError, InputError, needs_extra
+from comity.wording import setting
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -76,7 +77,10 @@ def score(sealed: bytes) -> Scored:
 def _connect(address: str) -> "Client":
     with needs_extra("cluster", "Scanning on a cluster"):
         from distributed import Client
-    cure = "give --cluster the address that dask scheduler prints, such as tcp://127.0.0.1:8786"
+    cure = (
+        f"give {setting('cluster')} the address that dask scheduler prints, "
+        "such as tcp://127.0.0.1:8786"
+    )
     if ":" not in address or address.startswith("inproc"):
         raise InputError(f"{address!r} is not a scheduler's address; {cure}")
     try:

@@ -10,11 +10,26 @@ from typing import Annotated
 import typer
 
 from comity.errors import ComityError
+from comity.wording import Wording, worded
 
 COMMANDS = (
     *("check", "scan", "serve", "keys", "review"),
     *("train", "adapt", "evaluate", "audit", "experiment", "features"),
     *("corpus", "lexicon", "analyse", "simulate"),
+)
+# A parameter's flag is its name with hyphens, but for these.
+FLAGS = Wording(
+    "flag",
+    {
+        "output": "-o",
+        "start": "--from",
+        "settings": "--set",
+        "day_first": "--day-first or --month-first",
+        "label_columns": "--label-column",
+        "seed_terms": "--seed-term",
+        "actions": "--action",
+        "columns": "--column",
+    },
 )
 
 
@@ -23,9 +38,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        status = application(sys.argv[1:2])(
-            sys.argv[1:] or ["--help"], "comity", standalone_mode=False
-        )
+        with worded(FLAGS):
+            app = application(sys.argv[1:2])
+            status = app(sys.argv[1:] or ["--help"], "comity", standalone_mode=False)
         sys.stdout.flush()
     except (ComityError, typer.TyperException) as error:
         message = str(error) if isinstance(error, ComityError) else error.format_message()

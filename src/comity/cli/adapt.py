@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from comity.cli.options import EncodingOption, SeedOption, TextColumnOption
+from comity.cli.options import EncodingOption, SeedOption, TextColumnOption, parse_settings
 from comity.cli.progress import notify, progress_bar
 from comity.errors import needs_extra
 
@@ -24,7 +24,6 @@ def command(
     """Accustom an encoder to unlabelled comments, before fine-tuning it."""
     with needs_extra("train", "Adapting an encoder"):
         from comity.train.neural.adapt import adapt
-        from comity.train.settings import parse_settings
 
     with progress_bar("Adapting") as report:
         adapted = adapt(

@@ -20,6 +20,7 @@ from comity.cli.options import (
 )
 from comity.cli.progress import progress_bar
 from comity.errors import InputError, needs_extra, within
+from comity.wording import renamed
 
 if TYPE_CHECKING:
     import polars as pl
@@ -82,7 +83,7 @@ def command(
     """Report who attacks whom, and how aggression spreads."""
     with needs_extra("research", "Analysing a community"):
         from comity import Detector
-        from comity.analytics.posts import PostOptions, prepare
+        from comity.analytics.posts import COLUMNS, PostOptions, prepare
         from comity.analytics.report.pages import write_analysis
         from comity.analytics.run import analyse
         from comity.report.folder import ResultFolder
@@ -103,7 +104,9 @@ def command(
         labels = label_column or (), positive or ()
         options = PostOptions(named, *labels, day_first, detector, rescore=bool(detector))
         table = _read(posts, named.get("text"), encoding, sheet)
-        with within(posts), progress_bar("Scoring") as progress:
+        flags = {f"columns[{key!r}]": f"--column {key}=NAME" for key in COLUMNS}
+        flags |= {f"columns[{key!r}]": f"--{key}-column" for key in (*own, "language")}
+        with within(posts), renamed(**flags), progress_bar("Scoring") as progress:
             prepared = prepare(table, options, progress)
         del table
     analysis = analyse(

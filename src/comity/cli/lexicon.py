@@ -14,7 +14,8 @@ from comity.cli.options import (
     TextColumnOption,
 )
 from comity.cli.progress import notify, progress_bar
-from comity.errors import InputError, needs_extra
+from comity.errors import needs_extra
+from comity.wording import renamed
 
 command = Typer(help="Induce, convert and match lexicons.")
 
@@ -142,10 +143,8 @@ def match(
     reader = TableReader(
         data, text_column=text_column, encoding=encoding, as_text=writer.takes_text
     )
-    try:
+    with renamed(encoding="lexicon_encoding"):
         entries = read_lexicon(lexicon, language, lexicon_encoding, notify)
-    except InputError as error:
-        raise InputError(str(error).replace("--encoding", "--lexicon-encoding")) from None
     entries = select(entries, min_severity, category, proposed)
 
     def matcher_for(texts: list[str]) -> Matcher:

@@ -1,9 +1,12 @@
 """Options that mean the same in every command."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
+
+from comity.errors import InputError
 
 ModelOption = Annotated[str, Option("--model", help="general, open, or a model folder.")]
 PolicyOption = Annotated[
@@ -36,3 +39,16 @@ DayFirstOption = Annotated[
     bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")
 ]
 SeedOption = Annotated[int, Option("--seed", min=0, help="The same seed makes the same choices.")]
+
+
+def parse_settings(pairs: Iterable[str]) -> dict[str, object]:
+    """`name=value` pairs, each value in TOML or else a plain string."""
+    from comity.train.settings import parse_value
+
+    settings: dict[str, object] = {}
+    for pair in pairs:
+        name, equals, value = map(str.strip, pair.partition("="))
+        if not equals:
+            raise InputError(f"--set {pair} has no value: write it as --set name=value")
+        settings[name] = parse_value(value)
+    return settings

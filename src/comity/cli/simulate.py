@@ -19,6 +19,7 @@ from comity.cli.analyse import (
 from comity.cli.options import EncodingOption, SeedOption
 from comity.cli.progress import progress_bar
 from comity.errors import InputError, needs_extra
+from comity.wording import renamed
 
 
 class Action(StrEnum):
@@ -111,7 +112,7 @@ def command(
     folder, key = ResultFolder(output, "simulation", [edges, users]), key_of(pseudonymise, key_file)
     follows, accounts = read_graph(edges, users, encoding)
     assert follows is not None
-    with progress_bar("Simulating") as progress:
+    with progress_bar("Simulating") as progress, renamed(start="--start"):
         result = simulate(follows, accounts, scenario, pseudonyms=key, progress=progress)
     print(*write_simulation(result, folder, title_of(edges, key)), sep="\n")
     print(f"Wrote {folder.page} and {len(result.tables)} tables", file=sys.stderr)

@@ -13,6 +13,7 @@ from comity.cli.options import (
     PositiveOption,
     SeedOption,
     TextColumnOption,
+    parse_settings,
 )
 from comity.cli.progress import notify, progress_bar
 from comity.errors import InputError, needs_extra
@@ -58,7 +59,6 @@ def command(
     """Train a model on your own labelled table."""
     from comity.evaluate.display import display
     from comity.train import train
-    from comity.train.settings import parse_settings
 
     chosen = parse_settings(settings or ())
     if data is None:

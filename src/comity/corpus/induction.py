@@ -7,19 +7,20 @@ import numpy as np
 import polars as pl
 
 from comity.arrays import Floats
-from comity.data.labelled import LABEL_COLUMNS, LANGUAGE_COLUMNS, VERDICT_COLUMNS
+from comity.data.cells import language_tags
+from comity.data.labelled import label_columns
+from comity.data.roles import LANGUAGE, VERDICT, among
 from comity.data.scheme import choose_scheme
-from comity.data.values import key_of, read_values
+from comity.data.values import read_values
 from comity.detect.language import commonest_language
 from comity.errors import InputError, within
 from comity.lexicon.entries import Entry, check_language
 from comity.lexicon.formats.fields import Notify
 from comity.lexicon.induction.induce import induce
 from comity.lexicon.induction.marks import Marked, read_marks
-from comity.tables import Table, find_column, read_table
-from comity.tables.cells import text_of
-from comity.types import MAX_TEXT_BYTES, FilePath
-from comity.wording import counted
+from comity.tables import Table, read_table
+from comity.types import MAX_TEXT_BYTES, UNKNOWN_LANGUAGE, FilePath
+from comity.wording import counted, setting
 
 
 def induce_from_table(
@@ -58,7 +59,9 @@ def induce_from_table(
         texts = cells.gather(rows).filter(kept).to_list()
         if language is None:
             language = _language_in(table) or commonest_language(texts)
-            notes.append(f"took the language to be {language or 'unknown'}; --language names it")
+            notes.append(
+                f"took the language to be {language or 'unknown'}; {setting('language')} names it"
+            )
         entries = induce(
             texts,
             abusive[kept],
@@ -86,7 +89,9 @@ def _marks(table: Table, span_column: str | None, needed: bool) -> Marked:
         return read_marks(table, span_column) or unmarked
     except InputError as error:
         if needed:
-            raise InputError(f"{error}; or give --no-spans to use the labels alone") from None
+            raise InputError(
+                f"{error}; or give {setting('spans', False)} to use the labels alone"
+            ) from None
         return unmarked
 
 
@@ -100,20 +105,12 @@ def _labels(
 ) -> Floats:
     """Whether each row is abusive, or NaN. Beside spans, `class` is a span's and not a label."""
     cells = table.frame.to_dict()
-    present = set(map(key_of, cells))
-    usual: Sequence[str] = LABEL_COLUMNS + VERDICT_COLUMNS
     if has_spans and not wanted:
-        order = ("label", *VERDICT_COLUMNS) if positive or clean else (*VERDICT_COLUMNS, "label")
-        usual = [name for name in order if key_of(name) in present][:1]
-        if not usual and not positive and not clean:
+        order = ("label", *VERDICT.usual) if positive or clean else (*VERDICT.usual, "label")
+        wanted = among(cells, order)[:1]
+        if not wanted and not positive and not clean:
             return np.full(table.frame.height, np.nan, np.float32)
-    elif present.intersection(LABEL_COLUMNS):
-        usual = LABEL_COLUMNS
-    asked: Sequence[str | None] = wanted or [None]
-    names = [find_column(cells, name, usual or LABEL_COLUMNS, "--label-column") for name in asked]
-    if table.text_column in names:
-        raise InputError(f"{table.text_column!r} holds the texts: name another --label-column")
-    columns = [read_values(cells[name]) for name in names]
+    columns = [read_values(cells[name]) for name in label_columns(table, wanted)]
     scheme = choose_scheme(columns, positive, clean, binary=True)
     notes.extend(filter(None, [scheme.reading()]))
     return scheme.abusive(scheme.encode(columns))
@@ -121,15 +118,14 @@ def _labels(
 
 def _language_in(table: Table) -> str:
     """The commonest value of a column of language codes, if there is one."""
+    if (name := LANGUAGE.find(table.frame.columns)) is None:
+        return ""
+    tag = Counter(language_tags(table.frame.to_dict()[name])).most_common(1)[0][0]
     try:
-        name = find_column(table.frame.columns, None, LANGUAGE_COLUMNS, "")
-        tags = Counter(text_of(table.frame.to_dict()[name]).fill_null("").str.strip_chars())
-        tag = "".join(tag for tag, _ in tags.most_common(1)).replace("_", "-")
         check_language(tag)
     except InputError:
         return ""
-    first, dash, rest = tag.partition("-")
-    return first.lower() + dash + rest if len(first) <= 3 else ""
+    return tag if len(tag.partition("-")[0]) <= 3 and tag != UNKNOWN_LANGUAGE else ""
 
 
 def _texts_of(path: FilePath, text_column: str, encoding: str | None) -> pl.Series:

@@ -9,6 +9,7 @@ from comity.corpus.scripts import prose_of
 from comity.detect.detector import Detector
 from comity.errors import InputError
 from comity.models.model import Model
+from comity.wording import setting
 
 _ENOUGH = 2000  # Characters.
 
@@ -28,8 +29,9 @@ def check_known(languages: list[str]) -> None:
     for language in languages:
         if not is_among(pl.Series(known), [language]).any():
             raise InputError(
-                f"Comity cannot recognise the language {language!r}: use --script, or "
-                f"--language-column if the export names languages; it knows {', '.join(known)}"
+                f"Comity cannot recognise the language {language!r}: use {setting('script')}, or "
+                f"{setting('language_column')} if the export names languages; "
+                f"it knows {', '.join(known)}"
             )
 
 

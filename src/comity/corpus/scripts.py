@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from comity.errors import InputError
 from comity.text.masking import EMAIL, LINK, NAME, PHONE
+from comity.wording import setting
 
 _NOT_PROSE = "|".join([rf"{LINK}\S*", r"@\w+", *map(re.escape, (EMAIL, NAME, PHONE))])
 _RENAMED = {"Cjk": "Han", "Meetei": "Meitei", "Ol": "Ol Chiki"}
@@ -42,7 +43,9 @@ def script_named(name: str) -> str:
     for script in _table()[1]:
         if script == wanted or (len(wanted) == 4 and script.startswith(wanted)):
             return script
-    raise InputError(f"{name!r} is no script: give --script one such as Latin or Devanagari")
+    raise InputError(
+        f"{name!r} is no script: give {setting('script')} one such as Latin or Devanagari"
+    )
 
 
 def prose_of(texts: pl.Series) -> pl.Series:

@@ -3,23 +3,23 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from comity.corpus import columns
 from comity.data import splits
+from comity.data.copies import group_copies
+from comity.data.ids import accounts
+from comity.data.roles import AUTHOR, LABEL, TIME
 from comity.data.scheme import choose_scheme
 from comity.data.values import read_values
 from comity.errors import InputError, within
 from comity.tables import Output, read_table, write_table
-from comity.tables.columns import AUTHOR_COLUMNS, TIME_COLUMNS
 from comity.tables.formats import format_of
 from comity.tables.times import parse_times
-from comity.wording import counted
+from comity.wording import counted, setting
 
 Method = Literal["random", "chronological", "unbalanced", "author"]
 _LEFT_OUT = {
@@ -58,17 +58,22 @@ def split(data: Path, folder: Path, plan: Plan) -> tuple[dict[Path, int], list[s
         if empty := [part for part in wanted if part not in parts]:
             raise InputError(
                 f"too few distinct texts, authors or times to fill {empty[0]!r}: "
-                "add rows, split --by another method, or give it none of the --shares"
+                f"add rows, split {setting('by')} another method, "
+                f"or give it none of the {setting('shares')}"
             )
     suffix = "csv" if format_of(data) == "lines" else format_of(data)
     paths = {part: folder / f"{part}.{suffix}" for part in splits.PARTS}
     for part in paths.keys() - wanted:
         if paths[part].exists():
-            raise InputError(f"{paths[part]} is of another split: remove it, or name another -o")
+            raise InputError(
+                f"{paths[part]} is of another split: remove it, or name another {setting('output')}"
+            )
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(f"cannot make {folder}: {error.strerror}; give -o a folder") from None
+        raise InputError(
+            f"cannot make {folder}: {error.strerror}; give {setting('output')} a folder"
+        ) from None
     for part in wanted:
         Output(paths[part], [data])
     for part in wanted:
@@ -76,7 +81,7 @@ def split(data: Path, folder: Path, plan: Plan) -> tuple[dict[Path, int], list[s
     notes = [f"{data}: {note}" for note in table.notes]
     for column, method in ((plan.author_column, "author"), (plan.time_column, "chronological")):
         if column and plan.by != method:
-            notes.append(f"did not use the column {column!r}, which is for --by {method}")
+            notes.append(f"did not use the column {column!r}, which is for {setting('by', method)}")
     if left_out := int((parts == splits.LEFT_OUT).sum()):
         notes.append(f"left out {counted(left_out, 'row')} {_LEFT_OUT[plan.by]}")
     return {paths[part]: int((parts == part).sum()) for part in wanted}, notes
@@ -86,25 +91,26 @@ def _shares(written: str) -> list[float]:
     try:
         return [float(share) for share in re.split("[:,/]", written)]
     except ValueError:
-        raise InputError(f"cannot read --shares {written!r}: write them as 80:10:10") from None
+        raise InputError(
+            f"cannot read {setting('shares')} {written!r}: write them as 80:10:10"
+        ) from None
 
 
 def _parts(frame: pl.DataFrame, text: str, plan: Plan, shares: splits.Shares) -> splits.Parts:
     cells = frame.to_dict()
-    copies = splits.group_copies(cells[text].fill_null("").to_list(), signs=False)
-    column = partial(columns.required_column, cells)
+    copies = group_copies(cells[text].fill_null("").to_list())
     if plan.by == "chronological":
-        times = parse_times(column(plan.time_column, TIME_COLUMNS, "--time-column"), plan.day_first)
+        times = parse_times(cells[TIME.require(cells, plan.time_column)], plan.day_first)
         return splits.chronological_split(copies, times.values.to_numpy(), shares=shares)
     if plan.by == "author":
-        authors = columns.identities(column(plan.author_column, AUTHOR_COLUMNS, "--author-column"))
+        authors = accounts(cells[AUTHOR.require(cells, plan.author_column)])
         numbers = authors.rank("dense").cast(pl.Int64).fill_null(pl.Series(-copies)).to_numpy()
         return splits.author_split(copies, numbers, shares=shares, seed=plan.seed)
-    if plan.by == "random" and not (plan.label_column or columns.among(cells, columns.LABELS)):
+    if plan.by == "random" and not (plan.label_column or LABEL.among(cells)):
         return splits.random_split(copies, shares=shares, seed=plan.seed)
 
     names: Sequence[str | None] = plan.label_column or [None]
-    labels = [read_values(column(name, columns.LABELS, "--label-column")) for name in names]
+    labels = [read_values(cells[LABEL.require(cells, name)]) for name in names]
     if plan.by == "random":
         strata = pl.Series(map(hash, zip(*(each.rows for each in labels), strict=True)))
         return splits.random_split(copies, _common(strata), shares=shares, seed=plan.seed)

@@ -1,6 +1,5 @@
 """A user's table as texts and targets, for training, evaluating and auditing."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,26 +7,29 @@ import numpy as np
 import polars as pl
 
 from comity.arrays import Flags, Floats
+from comity.data.cells import language_tags
+from comity.data.numbers import attach, numeric_columns
+from comity.data.roles import CLASS, LABEL, LANGUAGE
 from comity.data.scheme import Scheme
 from comity.data.values import Values, key_of, read_values
 from comity.errors import InputError, within
-from comity.features.numbers import with_numbers
-from comity.tables import find_column, read_table
+from comity.tables import Table, find_column, read_table
 from comity.tables.cells import check_lengths, text_of
+from comity.tables.columns import find_text_column
 from comity.types import UNKNOWN_LANGUAGE, FilePath
 from comity.wording import counted, listed
 
+Data = FilePath | pl.DataFrame
 Names = str | Sequence[str] | None
-LABEL_COLUMNS = ("label", "labels", "class", "category", "target", "gold", "annotation", "tags")
-VERDICT_COLUMNS = ("abusive", "is_abusive", "toxic", "is_toxic", "offensive", "is_offensive")
-LANGUAGE_COLUMNS = ("language", "lang", "language_code", "lang_code", "locale")
 
 
 @dataclass(frozen=True)
 class Labelled:
     """The rows that have a label. `notes` say how it was read, and what was left out.
 
-    `targets` has a column for each of the scheme's outputs: 0, 1, or NaN for unknown.
+    `targets` has a column for each of the scheme's outputs: 0, 1, or NaN for unknown. `numbers`
+    has the numeric columns that a model reads beside the texts. Where some rows are noisy copies
+    of others, `originals` has the text that each row was made from.
     """
 
     texts: list[str]
@@ -36,6 +38,13 @@ class Labelled:
     languages: list[str] | None = None
     unlabelled: int = 0
     notes: tuple[str, ...] = ()
+    numbers: pl.DataFrame | None = None
+    originals: list[str] | None = None
+
+    @property
+    def inputs(self) -> list[str]:
+        """What a model scores: the texts, with any numbers."""
+        return attach(self.texts, self.numbers)
 
     @property
     def abusive(self) -> Floats:
@@ -49,6 +58,26 @@ class Labelled:
             texts=[self.texts[row] for row in rows],
             targets=self.targets[kept],
             languages=self.languages and [self.languages[row] for row in rows],
+            numbers=None if self.numbers is None else self.numbers.filter(pl.Series(kept)),
+            originals=self.originals and [self.originals[row] for row in rows],
+        )
+
+    def plus(self, more: "Labelled") -> "Labelled":
+        """These rows and then those, which have the same scheme."""
+        both, numbers = (self, more), None
+        tags = [each.languages or [UNKNOWN_LANGUAGE] * len(each.texts) for each in both]
+        originals = [each.originals or each.texts for each in both]
+        if known := [each.numbers for each in both if each.numbers is not None]:
+            parts = (known[0].clear(len(r.texts)) if r.numbers is None else r.numbers for r in both)
+            numbers = pl.concat(parts, how="diagonal")
+        return replace(
+            self,
+            texts=self.texts + more.texts,
+            targets=np.vstack([self.targets, more.targets]),
+            languages=tags[0] + tags[1] if self.languages or more.languages else None,
+            notes=self.notes + more.notes,
+            numbers=numbers,
+            originals=originals[0] + originals[1] if self.originals or more.originals else None,
         )
 
 
@@ -57,10 +86,12 @@ class LabelTable:
     """A table's texts and label cells, before a scheme gives those a meaning."""
 
     path: FilePath
+    frame: pl.DataFrame
     texts: list[str]
     columns: list[Values]
     languages: list[str] | None
     notes: tuple[str, ...]
+    numbers: pl.DataFrame | None
 
     def labelled(self, scheme: Scheme) -> Labelled:
         with within(self.path):
@@ -76,11 +107,12 @@ class LabelTable:
         if reading := scheme.reading():
             notes.append(reading)
         named = tuple(f"{self.path}: {note}" for note in notes)
-        return Labelled(self.texts, targets, scheme, self.languages, blank, named).only(kept)
+        rows = Labelled(self.texts, targets, scheme, self.languages, blank, named, self.numbers)
+        return rows.only(kept)
 
 
 def read_labels(
-    path: FilePath,
+    data: Data,
     text_column: str | None,
     label_column: Names,
     language_column: str | None,
@@ -90,63 +122,46 @@ def read_labels(
 ) -> LabelTable:
     """Columns named like `labels` are the label columns, where none has a usual name.
 
-    The texts carry their cells in those of the `numeric` columns that the table has.
+    Those of the `numeric` columns that the table has are read as numbers.
     """
-    table = read_table(path, text_column=text_column, encoding=encoding)
+    if isinstance(data, pl.DataFrame):
+        path: FilePath = "data"
+        table = Table(data, find_text_column(data.columns, text_column))
+    else:
+        path, table = data, read_table(data, text_column=text_column, encoding=encoding)
     cells = table.frame.to_dict()
-    texts = cells[table.text_column].fill_null("")
+    texts = text_of(cells[table.text_column]).fill_null("")
     check_lengths(texts, path)
     with within(path):
-        names = _label_columns(list(cells), as_list(label_column), labels)
-        if table.text_column in names:
-            raise InputError(f"{table.text_column!r} holds the texts: name another --label-column")
-        columns = [read_values(cells[name]) for name in names]
+        names = label_columns(table, as_list(label_column), labels)
+        columns = [read_values(cells.pop(name)) for name in names]
         if all(row is None for column in columns for row in column.rows):
             raise InputError(f"no row has a label in {names[0]!r}: fill it in, or name another")
         notes = table.notes
-        if not label_column and key_of(names[0]) not in LABEL_COLUMNS[:2]:
-            notes += (f"took the labels from {listed(names)}; --label-column names others",)
-        others = {name: column for name, column in cells.items() if name not in names}
-        carriers = with_numbers(texts.to_list(), table.frame.drop(names), numeric)
-        return LabelTable(path, carriers, columns, _languages(others, language_column), notes)
+        if not label_column and key_of(names[0]) not in CLASS.usual[:2]:
+            notes += (f"took the labels from {listed(names)}; {LABEL.option} names others",)
+        spoken = LANGUAGE.find(cells, language_column)
+        tags = None if spoken is None else language_tags(cells[spoken])
+        numbers = numeric_columns(table.frame.drop(names), numeric)
+        return LabelTable(path, table.frame, texts.to_list(), columns, tags, notes, numbers)
+
+
+def label_columns(table: Table, wanted: Sequence[str], labels: Iterable[str] = ()) -> list[str]:
+    """Two columns that are equally likely are an error, since a model would learn the wrong one."""
+    columns, keys = table.frame.columns, set(map(key_of, labels))
+    if wanted:
+        names = list(dict.fromkeys(LABEL.require(columns, name) for name in wanted))
+    elif CLASS.among(columns):
+        names = [find_column(columns, None, CLASS.usual, LABEL.option)]
+    else:
+        names = [column for column in columns if key_of(column) in keys]
+        names = names or [find_column(columns, None, LABEL.usual, LABEL.option)]
+    if table.text_column in names:
+        raise InputError(f"{table.text_column!r} holds the texts: name another {LABEL.option}")
+    return names
 
 
 def as_list(names: Names) -> list[str]:
     if names is None:
         return []
     return list(map(str, [names] if isinstance(names, str | int | float) else names))
-
-
-def _label_columns(columns: list[str], wanted: list[str], labels: Iterable[str]) -> list[str]:
-    def find(name: str | None, usual: Sequence[str] = ()) -> str:
-        return find_column(columns, name, usual, "--label-column")
-
-    def among(names: Iterable[str]) -> list[str]:
-        keys = set(map(key_of, names))
-        return [column for column in columns if key_of(column) in keys]
-
-    if wanted:
-        return list(dict.fromkeys(map(find, wanted)))
-    if among(LABEL_COLUMNS):
-        return [find(None, LABEL_COLUMNS)]
-    return among(labels) or [find(None, LABEL_COLUMNS + VERDICT_COLUMNS)]
-
-
-def _languages(columns: dict[str, pl.Series], wanted: str | None) -> list[str] | None:
-    try:
-        name = find_column(columns, wanted, LANGUAGE_COLUMNS, "--language-column")
-    except InputError:
-        if wanted is None:
-            return None
-        raise
-    cells = text_of(columns[name]).fill_null("").to_list()
-    tags = {cell: _language_tag(cell) for cell in set(cells)}
-    return [tags[cell] for cell in cells]
-
-
-def _language_tag(cell: str) -> str:
-    """` SR_latn` is `sr-Latn`."""
-    tag = unicodedata.normalize("NFKC", cell).strip().rstrip(".")
-    first, *rest = tag.lower().replace("_", "-").split("-")
-    parts = [part.upper() if len(part) == 2 else part.title() for part in rest]
-    return "-".join([first, *parts]) or UNKNOWN_LANGUAGE

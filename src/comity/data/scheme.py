@@ -8,12 +8,11 @@ import numpy as np
 from comity.arrays import Floats
 from comity.data.values import NO, YES, Values, key_of, plainly_clean
 from comity.errors import InputError
-from comity.models.manifest import Target
-from comity.wording import listed
+from comity.types import Target
+from comity.wording import listed, setting
 
 ABUSIVE = "abusive"
 MOST_OUTPUTS = 50
-_ASK = "name those that are abusive with --positive"
 
 
 @dataclass(frozen=True)
@@ -66,10 +65,14 @@ def choose_scheme(
     """The scheme that the options name, or that the values make plain. It never guesses."""
     names = {key: name for column in columns for key, name in column.names.items()}
     if positive and clean is not None:
-        raise InputError("--positive and --clean both say what is abusive: give only one")
-    for option, value in [*(("--positive", value) for value in positive), ("--clean", clean)]:
+        raise InputError(
+            f"{setting('positive')} and {setting('clean')} both say what is abusive: give only one"
+        )
+    for option, value in [*(("positive", value) for value in positive), ("clean", clean)]:
         if value is not None and key_of(value) not in names:
-            raise InputError(f"no row has {option} {value!r}: choose from {listed(names.values())}")
+            raise InputError(
+                f"no row has {setting(option)} {value!r}: choose from {listed(names.values())}"
+            )
 
     first = columns[0]
     if positive:
@@ -88,24 +91,30 @@ def choose_scheme(
     return Scheme("multi-label", outputs, None, split or (YES,), rest)
 
 
+def _ask() -> str:
+    return f"name those that are abusive with {setting('positive')}"
+
+
 def _positives(column: Values, clean: str | None, most: int) -> set[str]:
     keys = set(column.names)
     if keys <= {YES, NO} and clean is None and not column.lists:
         return keys - {NO}
     harmless = _clean_keys(column, clean)
     if (len(harmless) != 1 and not column.lists) or len(keys) > most:
-        raise InputError(f"{column}: {_ASK}")
+        raise InputError(f"{column}: {_ask()}")
     return keys - set(harmless)
 
 
 def _named_outputs(column: Values, clean: str | None) -> Scheme:
     """The column's own values are the classes, or in lists the labels."""
     if len(column.names) > MOST_OUTPUTS:
-        raise InputError(f"{column}, too many for classes: name another --label-column, or {_ASK}")
+        raise InputError(
+            f"{column}, too many for classes: name another {setting('label_column')}, or {_ask()}"
+        )
     if all(key.replace(",", ".").replace(".", "", 1).isdecimal() for key in column.names) and (
         not all(map(str.isdecimal, column.names))
     ):
-        raise InputError(f"{column}, which are scores: round them to 0 and 1, or {_ASK}")
+        raise InputError(f"{column}, which are scores: round them to 0 and 1, or {_ask()}")
     harmless = tuple(column.names[key] for key in _clean_keys(column, clean))
     if not column.lists:
         clean_class = harmless[0] if len(harmless) == 1 else None
@@ -129,7 +138,7 @@ def _check_known(column: Values, known: Sequence[str]) -> None:
     if unknown := [name for key, name in column.names.items() if key not in keys]:
         raise InputError(
             f"the column {column.column!r} holds {listed(unknown)}, and the model knows only "
-            f"{listed(known)}: correct those rows, or evaluate with --positive"
+            f"{listed(known)}: correct those rows, or evaluate with {setting('positive')}"
         )
 
 

@@ -4,47 +4,48 @@
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from comity.arrays import Flags, Ints
+from comity.data.copies import group_copies
+from comity.data.labelled import Labelled
 from comity.errors import InputError
-from comity.text.normalise import LINK, MENTION, Words, normalise
+from comity.wording import setting
 
 Parts = NDArray[np.str_]
 Shares = Sequence[float]
 
 PARTS = ("train", "val", "test")
 LEFT_OUT = ""
-NO_WORDS = 0
 USUAL_SHARES = (80, 10, 10)
 CHRONOLOGICAL_SHARES = (60, 20, 20)
 _NAMES = np.array([*PARTS, LEFT_OUT])
-_BATCH = 20_000
-_SIGNS = np.array([*map(ord, f'.,?!"{LINK}{MENTION}')], np.uint32)
 
 
-def group_copies(texts: Sequence[str], *, signs: bool = True) -> Ints:
-    """A number for each text, shared by those with the same normalised form.
+def hold_out(data: Labelled, seed: int = 0, share: float | None = None) -> Flags:
+    """The rows to set aside: even by class and language, with all copies of a text on one side.
 
-    Without `signs`, copies may differ in their handles, links and punctuation.
+    The usual `share` is a fifth of a small table and a tenth of a large one. No more than 10,000
+    distinct texts are held out that way.
     """
-    numbers = {b"": NO_WORDS}
-    groups: list[int] = []
-    for at in range(0, len(texts), _BATCH):
-        words = normalise(texts[at : at + _BATCH])
-        words = words if signs else without_signs(words)
-        bounds = pairwise(words.bounds[words.firsts].tolist())
-        forms = (words.codes[start:end].tobytes() for start, end in bounds)
-        groups += [numbers.setdefault(form, len(numbers)) for form in forms]
-    return np.array(groups, np.int32)
+    groups = group_copies(data.texts)
+    _, firsts, places = np.unique(groups, return_index=True, return_inverse=True)
+    count = len(firsts)
+    share = share or min(0.2, max(0.1, 500 / count), 10_000 / count)
 
+    sides = np.c_[data.targets == 1, data.targets == 0]
+    by_rarity = sides[:, np.argsort(sides.sum(axis=0), kind="stable")]
+    strata = np.full(count, sides.shape[1])
+    np.minimum.at(strata, places, by_rarity.argmax(axis=1))  # A text goes by its rarest label.
+    languages = np.array(data.languages or [""] * len(groups))[firsts]
 
-def without_signs(words: Words) -> Words:
-    lone = np.diff(words.bounds) == 1
-    return words.only(~(lone & np.isin(words.codes[words.bounds[:-1]], _SIGNS)))
+    order = np.lexsort((np.random.default_rng(seed).random(count), languages, strata))
+    ranks = np.arange(count) - strata[order].searchsorted(strata[order])
+    held = np.empty(count, bool)
+    held[order] = np.floor((ranks + 1) * share + 0.5) > np.floor(ranks * share + 0.5)
+    return held[places]
 
 
 def random_split(
@@ -61,7 +62,7 @@ def unbalanced_split(
     if abusive.all() or not abusive.any() or not 0 < ratio < np.inf:
         raise InputError(
             "an unbalanced split needs abusive rows, other rows and a ratio above 0; "
-            "check --positive and --ratio"
+            f"check {setting('positive')} and {setting('ratio')}"
         )
     parts = _deal(copies, abusive, _checked(shares), seed)
     order = np.random.default_rng(seed).permutation(len(parts))

@@ -1,13 +1,12 @@
 """A user's table as the labelled rows that an audit or an evaluation is given."""
 
-from comity.data.labelled import Labelled, Names, as_list, read_labels
+from comity.data.labelled import Data, Labelled, Names, as_list, read_labels
 from comity.data.scheme import choose_scheme
 from comity.errors import within
-from comity.types import FilePath
 
 
 def read_labelled(
-    path: FilePath,
+    path: Data,
     *,
     text_column: str | None = None,
     label_column: Names = None,
@@ -22,6 +21,6 @@ def read_labelled(
     With `binary`, any target comes down to abusive or not, so that `abusive` holds no NaN.
     """
     sheet = read_labels(path, text_column, label_column, language_column, encoding)
-    with within(path):
+    with within(sheet.path):
         scheme = choose_scheme(sheet.columns, as_list(positive), clean, binary)
     return sheet.labelled(scheme)

@@ -7,7 +7,7 @@ from comity.data.scheme import ABUSIVE, Scheme, choose_scheme
 from comity.data.values import Values, key_of, plainly_clean
 from comity.errors import InputError
 from comity.models.manifest import Manifest
-from comity.wording import listed
+from comity.wording import listed, setting
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,11 @@ class LabelMatcher:
         manifest, first = self.manifest, columns[0]
         named = [self._label(column.column) for column in columns]
         if label is not None:
-            return self._one_label(columns, self._known([label], "--label names")[0])
+            return self._one_label(columns, self._known([label], f"{setting('label')} names")[0])
         if manifest.target == "multi-label" and any(named):
-            labels = self._known([column.column for column in columns], "--label-column names")
+            labels = self._known(
+                [column.column for column in columns], f"{setting('label_column')} names"
+            )
             return self._flags(columns, labels)
         if len(columns) == 1 and not self.positive:
             if manifest.target == "multi-label" and first.lists:
@@ -33,7 +35,7 @@ class LabelMatcher:
         if manifest.main_label is None:
             raise InputError(
                 f"{first}, and the model has no verdict, only the classes "
-                f"{listed(manifest.outputs)}: use those, or name one with --label"
+                f"{listed(manifest.outputs)}: use those, or name one with {setting('label')}"
             )
         return self._flags(columns, (manifest.main_label,))
 
@@ -49,7 +51,7 @@ class LabelMatcher:
             return None
         return (
             f"The model was trained with {listed(trained.positive)} as positive, "
-            f"and is measured with {listed(scheme.positive) or 'none'}: check --positive"
+            f"and is measured with {listed(scheme.positive) or 'none'}: check {setting('positive')}"
         )
 
     def _one_label(self, columns: Sequence[Values], label: str) -> Scheme:
@@ -58,7 +60,9 @@ class LabelMatcher:
             if key_of(label) in first.names:
                 return replace(self, positive=[label])._flags(columns, (label,))
             if len(first.names) > 2 or any(map(self._label, first.names)):
-                raise InputError(f"{first}: name those that mean {label!r} with --positive")
+                raise InputError(
+                    f"{first}: name those that mean {label!r} with {setting('positive')}"
+                )
         return self._flags(columns, (label,))
 
     def _flags(self, columns: Sequence[Values], labels: tuple[str, ...]) -> Scheme:
@@ -82,7 +86,9 @@ class LabelMatcher:
             return False
         if self._label(self.clean) != (own := self.manifest.clean_class) or own is None:
             trained = "no clean class" if own is None else f"{own!r} as its clean class"
-            raise InputError(f"the model was trained with {trained}: drop --clean, or retrain it")
+            raise InputError(
+                f"the model was trained with {trained}: drop {setting('clean')}, or retrain it"
+            )
         return True
 
     def _known(self, names: Sequence[str], source: str) -> tuple[str, ...]:

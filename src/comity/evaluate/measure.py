@@ -14,9 +14,8 @@ from comity.detect.detector import Detector
 from comity.detect.policy import Policy
 from comity.evaluate import metrics
 from comity.evaluate.metrics import Figures
-from comity.models.manifest import Target
 from comity.tables.source import BATCH_ROWS
-from comity.types import Report
+from comity.types import Report, Target
 from comity.wording import counted
 
 
@@ -75,7 +74,7 @@ def measure(
     detector: Detector, data: Labelled, report: Report = lambda done, total: None
 ) -> Evaluation:
     """The outputs of the data's scheme must be labels of the detector."""
-    frame, target = score_rows(detector, data.texts, report), data.scheme.target
+    frame, target = score_rows(detector, data.inputs, report), data.scheme.target
     names, rows = compare(detector, data, frame)
     scored = np.isfinite(rows.truth).sum(axis=1) > 0
     rows, notes = rows.only(scored), list(data.notes)

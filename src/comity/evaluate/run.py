@@ -1,6 +1,6 @@
 """Evaluate a model on a user's file."""
 
-from comity.data.labelled import Names, as_list, read_labels
+from comity.data.labelled import Data, Names, as_list, read_labels
 from comity.detect.detector import Detector
 from comity.detect.policy import Policy
 from comity.errors import within
@@ -8,13 +8,13 @@ from comity.evaluate.matching import LabelMatcher
 from comity.evaluate.measure import Evaluation, measure
 from comity.models.whole import columns_of
 from comity.types import FilePath, Report
-from comity.wording import listed
+from comity.wording import listed, setting
 
 _WORSE_THAN_CHANCE = 0.35
 
 
 def evaluate(
-    data: FilePath,
+    data: Data,
     model: FilePath = "general",
     *,
     policy: Policy | FilePath | None = None,
@@ -35,17 +35,19 @@ def evaluate(
     usual = own_columns if label is None else [label]
     numeric = columns_of(detector.model)
     sheet = read_labels(data, text_column, label_column, language_column, encoding, usual, numeric)
-    with within(data):
+    with within(sheet.path):
         scheme = matcher.scheme(sheet.columns, label)
     result = measure(detector, sheet.labelled(scheme), report)
     if warning := matcher.disagreement(scheme):
         result.notes.append(warning)
     elif scheme.target == "binary" and result.auc is not None and result.auc < _WORSE_THAN_CHANCE:
-        result.notes.append("The AUC is worse than chance: check that --positive is not reversed")
+        result.notes.append(
+            f"The AUC is worse than chance: check that {setting('positive')} is not reversed"
+        )
     absent = [name for name, figures in result.labels.items() if not figures.support]
     if scheme.target == "multi-class" and absent:
         result.notes.append(
             f"No row has the model's class {listed(absent)}: "
-            "if the column means abusive or not, give --positive"
+            f"if the column means abusive or not, give {setting('positive')}"
         )
     return result

@@ -17,6 +17,7 @@ from comity.lexicon.files import read_lexicon
 from comity.lexicon.matcher import Matcher
 from comity.text.decoding import split_lines, text_blocks
 from comity.types import FilePath
+from comity.wording import renamed
 
 NEAR = 3  # Words, on either side.
 _ROW = 1 << 32  # A place is `row * _ROW + offset`, so that places sort in the order of reading.
@@ -68,12 +69,10 @@ class WordList:
 
 def read_terms(path: FilePath, language: str | None) -> list[Term]:
     """A `.dic` file is in LIWC's format, and any other is read as `comity lexicon` reads it."""
-    try:
+    with renamed(encoding=None):  # That setting names the table's encoding, and not a list's.
         terms = (_read_liwc if Path(path).suffix.lower() == ".dic" else _read_lexicon)(
             path, language
         )
-    except InputError as error:  # That option names the table's encoding, and not a list's.
-        raise InputError(re.sub(";[^;]*--encoding.*", "; save it as UTF-8", str(error))) from None
     if not terms:
         raise InputError(f"{path} has no terms: list a word or phrase on each line")
     return terms

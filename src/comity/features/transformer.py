@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from comity.data.numbers import read_numbers
 from comity.errors import InputError
 from comity.features.extract import Extractor, Options
-from comity.features.numbers import read_numbers
 from comity.tables.cells import to_column
 from comity.tables.columns import find_column, find_text_column, unique_names
 from comity.types import FilePath

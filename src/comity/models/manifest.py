@@ -1,16 +1,15 @@
 """What a model folder says about itself, in `manifest.json`."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
-from comity.types import UNKNOWN_LANGUAGE
+from comity.types import UNKNOWN_LANGUAGE, Target
 
 FORMAT = 1
 KINDS = (
     *("compact", "linear", "trees", "stream"),
     *("char-cnn", "word-cnn", "bilstm", "transformer", "ensemble"),
 )
-Target = Literal["binary", "multi-class", "multi-label"]
 
 
 @dataclass(frozen=True)

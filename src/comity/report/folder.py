@@ -12,6 +12,7 @@ import polars.selectors as cs
 
 from comity.errors import InputError
 from comity.tables import Output, write_table
+from comity.wording import setting
 
 FORMAT = 1
 
@@ -24,7 +25,7 @@ class ResultFolder:
         self._inputs = [source for source in inputs if source and source.exists()]
         parent = next(place for place in (path, *path.absolute().parents) if place.exists())
         if not parent.is_dir():
-            raise InputError(f"{parent} is a file; give -o a folder")
+            raise InputError(f"{parent} is a file; give {setting('output')} a folder")
         Output(parent / self.page.name, table=False)
 
     def write(

@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ import sqlalchemy as sa
 from comity.errors import ComityError, InputError
 from comity.review.schema import jobs
 from comity.review.store import Query, Store
+from comity.wording import Wording, current_wording, worded
 
 _SILENT_SECONDS, _FORSAKEN_SECONDS = 120, 600
 _STOPPED = "It stopped before it finished: see the server's log, and start it again"
@@ -73,7 +74,7 @@ def start_job(
     """Run `function(job, **arguments)`, or "module:function". Arguments and result are JSON.
 
     One job of a kind runs at a time. `upload` is moved to the job, which gets its new path under
-    that name, and is deleted when the job ends.
+    that name, and is deleted when the job ends. Its messages are worded as the caller's are.
     """
     if any(job.state == "running" for job in list_jobs(store, kind)):
         raise InputError("Such a task is already running: wait for it, or cancel it")
@@ -90,7 +91,15 @@ def start_job(
         arguments["upload"] = str(shutil.move(upload, inbox))
     if not isinstance(function, str):
         function = f"{function.__module__}:{function.__name__}"
-    order = [os.getpid(), str(store.folder), store.url, job_id, function, arguments]
+    order = [
+        os.getpid(),
+        str(store.folder),
+        store.url,
+        job_id,
+        function,
+        arguments,
+        asdict(current_wording()),
+    ]
     threading.Thread(
         target=_supervise, args=(store, job_id, json.dumps(order)), daemon=True
     ).start()
@@ -162,11 +171,12 @@ def _supervise(store: Store, job_id: int, order: str) -> None:
 
 
 def _work() -> None:
-    server, folder, url, job_id, function, arguments = json.load(sys.stdin)
+    server, folder, url, job_id, function, arguments, wording = json.load(sys.stdin)
     job = Job(Store(folder, url, bulk=True), job_id)
     threading.Thread(target=job.watch, args=(server,), daemon=True).start()
     try:
-        result = pkgutil.resolve_name(function)(job, **arguments)
+        with worded(Wording(**wording)):
+            result = pkgutil.resolve_name(function)(job, **arguments)
     except ComityError as error:
         _finish(job.store, job_id, "failed", str(error).replace(f"{job.folder}/scratch/", ""))
     else:

@@ -17,6 +17,7 @@ from filelock import FileLock
 
 from comity.errors import InputError
 from comity.review.schema import settings
+from comity.wording import setting
 
 Row = sa.Row[*tuple[Any, ...]]
 Query = sa.Select[*tuple[Any, ...]]
@@ -52,11 +53,12 @@ class Store:
                 command.upgrade(config, "head")
         except OSError as error:
             raise InputError(
-                f"Cannot keep data in {folder} ({error.strerror}): name another folder with --data"
+                f"Cannot keep data in {folder} ({error.strerror}): "
+                f"name another folder with {setting('data')}"
             ) from error
         except sa.exc.DBAPIError as error:
             cause = str(error.orig).partition("\n")[0]
-            option = "--database" if url else "--data"
+            option = setting("database" if url else "data")
             raise InputError(f"Cannot open the store ({cause}): check {option}") from error
         except CommandError as error:
             raise InputError("A newer Comity wrote this store: upgrade Comity") from error
@@ -121,6 +123,11 @@ def set_setting(db: sa.Connection, name: str, value: object) -> None:
 
 
 def _sqlite(path: Path, bulk: bool) -> sa.Engine:
+    if sqlite3.sqlite_version_info < (3, 35):  # For RETURNING.
+        raise InputError(
+            f"The store needs SQLite 3.35, and this Python has {sqlite3.sqlite_version}: "
+            f"use a newer Python, or PostgreSQL with {setting('database')}"
+        )
     if not path.exists():
         path.touch(mode=0o600)
     engine = sa.create_engine(
@@ -145,7 +152,9 @@ def _postgresql(url: str) -> sa.Engine:
     except (sa.exc.ArgumentError, ValueError):
         address = None
     if address is None or address.get_backend_name() not in ("postgres", "postgresql"):
-        raise InputError("--database takes a URL such as postgresql://user:password@host/name")
+        raise InputError(
+            f"{setting('database')} takes a URL such as postgresql://user:password@host/name"
+        )
     return sa.create_engine(
         address.set(drivername="postgresql+psycopg"),
         connect_args={"connect_timeout": 10, "prepare_threshold": None},

@@ -6,26 +6,12 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from comity.errors import InputError
+from comity.wording import setting
 
 TEXT_COLUMNS = (
     *("text", "comment_text", "comment", "message", "body", "content", "tweet", "tweet_text"),
     *("full_text", "post", "post_text", "message_text", "sentence", "review", "review_text"),
     *("comments", "messages", "texts", "tweets"),
-)
-AUTHOR_COLUMNS = (
-    *("author", "author_id", "user_id", "user", "username", "screen_name", "author_name"),
-    *("sender", "sender_id", "handle", "account", "account_id", "commenter"),
-)
-TIME_COLUMNS = (
-    *("time", "created_at", "timestamp", "created_utc", "datetime", "date", "created"),
-    *("posted_at", "published_at"),
-)
-PARENT_COLUMNS = (
-    *("parent_id", "parent", "reply_to", "reply_to_id", "in_reply_to", "in_reply_to_id"),
-    *("in_reply_to_status_id", "parent_comment_id"),
-)
-THREAD_COLUMNS = (
-    *("thread_id", "thread", "conversation_id", "conversation", "link_id", "topic_id", "story_id"),
 )
 HEADER_SEARCH_ROWS = 50
 # The text column's name, or None for a usual one. A tuple is for a table that has no texts, and
@@ -55,7 +41,7 @@ def find_column(
 def find_text_column(columns: Iterable[str], wanted: Wanted) -> str:
     if isinstance(wanted, tuple):
         return ""
-    return find_column(columns, wanted, TEXT_COLUMNS, "--text-column")
+    return find_column(columns, wanted, TEXT_COLUMNS, setting("text_column"))
 
 
 def names_text_column(cells: Sequence[str], wanted: Wanted) -> bool:
@@ -79,7 +65,9 @@ def no_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> InputError:
     if isinstance(wanted, tuple):
         return InputError("the table is empty; check the export that made it")
     index = _below_titles(rows)
-    return _missing([] if index is None else rows[index], wanted, TEXT_COLUMNS, "--text-column")
+    return _missing(
+        [] if index is None else rows[index], wanted, TEXT_COLUMNS, setting("text_column")
+    )
 
 
 def unique_names(headings: Iterable[str]) -> dict[str, str]:

@@ -16,6 +16,7 @@ from comity.errors import InputError
 from comity.tables.formats import compression, format_of
 from comity.tables.source import STANDARD_STREAM
 from comity.types import FilePath
+from comity.wording import setting
 
 
 class OutputError(InputError):
@@ -50,7 +51,10 @@ class Output:
                 tempfile.TemporaryFile(dir=self.target.parent).close()
         for source in inputs:
             if self._is_same_file(source):
-                raise InputError(f"the output would overwrite {source}; name another file with -o")
+                raise InputError(
+                    f"the output would overwrite {source}; "
+                    f"name another file with {setting('output')}"
+                )
 
     def _is_same_file(self, path: FilePath) -> bool:
         with suppress(OSError):
@@ -75,7 +79,7 @@ class Output:
             cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
             raise OutputError(
                 f"cannot write {'standard output' if self.is_standard else self.path}: {cause}; "
-                "give -o a file in a folder that exists, is writable and has room"
+                f"give {setting('output')} a file in a folder that exists, is writable and has room"
             ) from None
 
     @contextmanager

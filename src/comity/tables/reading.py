@@ -23,7 +23,7 @@ from comity.tables.readers.parquet import read_parquet
 from comity.tables.readers.workbook import read_workbook
 from comity.tables.source import STANDARD_STREAM, Batch, OpenFile, file_status
 from comity.types import FilePath
-from comity.wording import counted
+from comity.wording import counted, setting
 
 _READERS: dict[Format, Callable[[OpenFile], Iterator[Batch]]] = {
     "csv": partial(read_delimited, separator=","),
@@ -128,7 +128,7 @@ class TableReader:
             if batch.frame.schema.get(self.text_column, pl.Null).is_nested():
                 raise InputError(
                     f"the column {self.text_column!r} holds lists or objects, not texts; "
-                    "flatten it, or name another with --text-column"
+                    f"flatten it, or name another with {setting('text_column')}"
                 )
             position = raw.tell() / self.stat.st_size if self.stat.st_size and raw.seekable() else 0
             self.fraction_read = source.fraction_read or position

@@ -15,6 +15,7 @@ from typing import IO, Any
 import polars as pl
 
 from comity.errors import InputError
+from comity.wording import setting
 
 FORMAT = 1
 _SIZE_AND_CHECKSUM = struct.Struct("<QI")
@@ -38,11 +39,15 @@ class Spool:
         folder.mkdir(0o700, exist_ok=True)
         rows = folder / "rows"
         if sys.platform != "win32" and (folder.is_symlink() or not _is_ours(folder)):
-            raise InputError(f"{folder} is not this user's folder; remove it, or change -o")
+            raise InputError(
+                f"{folder} is not this user's folder; remove it, or change {setting('output')}"
+            )
         file = rows.open("a+b")
         if not _lock(file):
             file.close()
-            raise InputError(f"another scan is writing {target}; wait for it, or change -o")
+            raise InputError(
+                f"another scan is writing {target}; wait for it, or change {setting('output')}"
+            )
         for draft in set(folder.iterdir()) - {rows}:
             shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
         title = f"comity spool {FORMAT} {job}\n".encode()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from comity.errors import InputError
+from comity.wording import setting
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 _ZONE_HOURS = {"est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
@@ -56,7 +57,8 @@ def parse_times(column: pl.Series, day_first: bool | None = None) -> Times:
     if 2 * len(unreadable) > cells.count():
         raise InputError(
             f"the column {column.name!r} has values such as {str(unreadable[0])[:40]!r}, which are "
-            "not times; write them as 2024-03-31 14:05, or name another with --time-column"
+            "not times; write them as 2024-03-31 14:05, "
+            f"or name another with {setting('time_column')}"
         )
     return Times(values, len(unreadable))
 
@@ -153,11 +155,11 @@ def _day_comes_first(dates: pl.DataFrame) -> bool:
         dates.filter(pl.col(day).is_between(13, 31), pl.col(month) <= 12)["day"].str.strip_chars()
         for day, month in ("ab", "ba")
     )
-    cure = "add --day-first or --month-first"
+    cure = f"say which with {setting('day_first')}"
     if len(day_first) and len(month_first):
         raise InputError(
             f"{day_first[0]!r} has the day first and {month_first[0]!r} the month; "
-            f"write the dates in one way, or {cure} to leave out the others"
+            f"write the dates in one way, or {cure}, to leave out the others"
         )
     if len(day_first) or len(month_first):
         return bool(len(day_first))

@@ -12,11 +12,11 @@ from typing import IO, Any, cast
 import webencodings
 
 from comity.errors import InputError
+from comity.wording import has_setting, setting
 
 BLOCK_BYTES = 1 << 20
 MAX_ROW_LENGTH = 16 << 20
 LINE_END = re.compile(r"\r\n?|\n")
-_CURE = "name the file's encoding with --encoding, such as cp1252, cp1250, cp1251 or utf-16-le"
 
 
 def text_blocks(stream: IO[bytes], encoding: str | None, live: bool = False) -> Iterator[str]:
@@ -32,9 +32,11 @@ def text_blocks(stream: IO[bytes], encoding: str | None, live: bool = False) -> 
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
                 line += count_lines(error.object[: error.start].decode("latin-1"))
-            raise InputError(f"line {line} is not {decoder.encoding.name} text; {_CURE}") from None
+            raise InputError(
+                f"line {line} is not {decoder.encoding.name} text; {_cure()}"
+            ) from None
         if line == 1 and "\0" in text[:2]:
-            raise InputError(f"line 1 is not {decoder.encoding.name} text; {_CURE}")
+            raise InputError(f"line 1 is not {decoder.encoding.name} text; {_cure()}")
         if text and not more and not text.endswith("\n"):
             text += "\n"
         end = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
@@ -70,5 +72,14 @@ def _encoding(name: str) -> object:
     try:
         "".encode(name)  # Refuses codecs that are not for text, such as base64.
     except (LookupError, ValueError):
-        raise InputError(f"there is no encoding {name!r}; {_CURE}") from None
+        raise InputError(f"there is no encoding {name!r}; {_cure()}") from None
     return webencodings.Encoding(name, codecs.lookup(name))
+
+
+def _cure() -> str:
+    if not has_setting("encoding"):
+        return "save it as UTF-8"
+    return (
+        f"name the file's encoding with {setting('encoding')}, such as cp1252, cp1250, "
+        "cp1251 or utf-16-le"
+    )

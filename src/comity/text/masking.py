@@ -8,6 +8,7 @@ import phonenumbers
 import polars as pl
 
 from comity.errors import InputError
+from comity.wording import setting
 
 HANDLE, EMAIL, PHONE, PATH, NAME = "@USER", "[EMAIL]", "[PHONE]", "[PATH]", "[NAME]"
 # Polars and `re` both read this one.
@@ -94,7 +95,9 @@ def mask(texts: pl.Series, regions: Sequence[str] = (), *, links: bool = True) -
     """
     regions = [region.upper() for region in regions]
     if unknown := set(regions) - phonenumbers.SUPPORTED_REGIONS:
-        raise InputError(f"{min(unknown)!r} is no country's code: give --region one such as RS")
+        raise InputError(
+            f"{min(unknown)!r} is no country's code: give {setting('region')} one such as RS"
+        )
     for hint, rewrite in (
         (_MAY_HOLD_ADDRESS, partial(_ADDRESSES.sub, partial(_address, links))),
         (_MAY_HOLD_PHONE, partial(_NUMBERS.sub, partial(_phones, regions))),

@@ -6,6 +6,7 @@ import secrets
 from pathlib import Path
 
 from comity.errors import InputError
+from comity.wording import setting
 
 KEY_VARIABLE = "COMITY_PSEUDONYM_KEY"
 _SHORTEST_KEY = 16
@@ -23,7 +24,7 @@ class Pseudonyms:
         if (key or key_file) and len(key) < _SHORTEST_KEY:
             raise InputError(
                 f"the key in {key_file or KEY_VARIABLE} could be guessed: give it "
-                f"{_SHORTEST_KEY} characters or more, or name a new file with --key-file"
+                f"{_SHORTEST_KEY} characters or more, or name a new file with {setting('key_file')}"
             )
         self.lasting = bool(key)
         self._key = key or secrets.token_bytes(32)

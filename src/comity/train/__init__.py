@@ -1,7 +1,8 @@
 """Training. Importing this needs no Torch; `train` itself needs the `train` extra.
 
 `run` takes a table through `dataset`, `augment`, `fitting`, `calibration` and `card`. `settings`
-reads `--set`, and `start` reads `--from`. `kinds/` has a trainer for each kind of model, and
+checks a kind's settings, and `start` goes on from another model.
+`kinds/` has a trainer for each kind of model, and
 `compact/` and `neural/` have the parts that those are built of.
 """
 

@@ -7,12 +7,11 @@ from random import Random
 import numpy as np
 
 from comity.arrays import Floats, Ints
+from comity.data.copies import NO_WORDS, group_copies
 from comity.data.labelled import Labelled
-from comity.data.splits import NO_WORDS, group_copies
 from comity.detect.detector import Detector
 from comity.models.model import Model
 from comity.text.disguise import KINDS, disguise
-from comity.types import UNKNOWN_LANGUAGE
 
 # The normaliser undoes most of the other disguises, so a model needs fewer examples of them.
 NOISE = [*KINDS, *["stars", "misspelling"] * 3, "run together", "spacing"]
@@ -20,26 +19,13 @@ SURE = 0.9
 _LONGEST_NOISED = 5000
 
 
-class _Noisy(str):
-    original: str
-
-
-def originals(texts: Sequence[str]) -> list[str]:
-    return [text.original if isinstance(text, _Noisy) else text for text in texts]
-
-
-def rows_for_each_original(texts: Sequence[str]) -> int:
-    return 1 + any(isinstance(text, _Noisy) for text in texts)
-
-
 def with_noise(data: Labelled, seed: int) -> Labelled:
     """Clean rows get a disguised copy too, so that a disguise alone is no sign of abuse."""
     rng, copies = Random(seed), []
     for text in data.texts:
         head, rest = text[:_LONGEST_NOISED], text[_LONGEST_NOISED:]
-        copies.append(copy := _Noisy(disguise(head, rng.choice(NOISE), rng) + rest))
-        copy.original = text
-    return _joined(data, copies, data.targets, data.languages)
+        copies.append(disguise(head, rng.choice(NOISE), rng) + rest)
+    return data.plus(replace(data, texts=copies, originals=data.texts, notes=()))
 
 
 def unseen(texts: Sequence[str], known: Sequence[str]) -> list[str]:
@@ -65,22 +51,10 @@ def with_guesses(data: Labelled, texts: Sequence[str], model: Model) -> Labelled
         surest = rows[np.argsort(-sureness[rows], kind="stable")]
         chosen += surest[: round(share * len(texts))].tolist()
     chosen.sort()
-    return _joined(data, [texts[row] for row in chosen], guesses[chosen], None)
+    return data.plus(Labelled([texts[row] for row in chosen], guesses[chosen], data.scheme))
 
 
 def _classes(targets: Floats, data: Labelled) -> Ints:
     if data.scheme.target == "multi-class":
         return np.asarray(targets.argmax(axis=1), np.int32)
     return np.asarray((targets == 1).any(axis=1), np.int32)
-
-
-def _joined(
-    data: Labelled, texts: Sequence[str], targets: Floats, languages: list[str] | None
-) -> Labelled:
-    return replace(
-        data,
-        texts=[*data.texts, *texts],
-        targets=np.vstack([data.targets, targets]),
-        languages=data.languages
-        and data.languages + (languages or [UNKNOWN_LANGUAGE] * len(texts)),
-    )

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from comity.arrays import Floats
+from comity.data.copies import group_copies
 from comity.data.labelled import Labelled
-from comity.data.splits import group_copies
 from comity.evaluate.calibration import Doubles, fit_softmax
 from comity.evaluate.metrics import best_cut, macro_f1
 from comity.models.manifest import Calibration
@@ -20,7 +20,7 @@ _ROWS_FOR_A_CUT, _GAIN_FOR_A_CUT = 20, 0.01
 
 def tune(model: Model, held: Labelled) -> Model:
     """`model` comes with a calibration that changes nothing, and the `usual_threshold`."""
-    prediction = model.predict(held.texts, normalise(held.texts))
+    prediction = model.predict(held.inputs, normalise(held.texts))
     groups = group_copies(held.texts)
     shares = 1 / np.bincount(groups)[groups]  # Copies of a text are one piece of evidence.
     manifest = replace(model.manifest, calibration=calibrate(prediction.logits, held, shares))

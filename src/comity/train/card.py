@@ -6,9 +6,8 @@ from comity.evaluate.display import display, table
 from comity.evaluate.measure import Evaluation
 from comity.models.manifest import Manifest
 from comity.train.dataset import Dataset
-from comity.wording import counted
+from comity.wording import counted, setting
 
-NO_VERDICT = "No class is known to be clean, so the model flags nothing unless --clean names one."
 NOT_MEASURED = (
     "There were too few distinct texts to hold any out, so the scores are not calibrated."
 )
@@ -47,13 +46,20 @@ _LIMITS = (
 )
 
 
+def no_verdict() -> str:
+    return (
+        "No class is known to be clean, "
+        f"so the model flags nothing unless {setting('clean')} names one."
+    )
+
+
 def write_card(
     manifest: Manifest,
     dataset: Dataset,
     result: Evaluation | None,
     settings: Mapping[str, object],
 ) -> str:
-    verdict, limits = NO_VERDICT, list(_LIMITS)
+    verdict, limits = no_verdict(), list(_LIMITS)
     if manifest.main_label:
         verdict = f"It flags a text whose `{manifest.main_label}` reaches {manifest.threshold}."
     if scarce := [f"`{name}`" for name, _, held in dataset.balance() if held < _FEW_ROWS]:

@@ -5,16 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from comity.arrays import Flags, Ints
+from comity.arrays import Ints
+from comity.data.copies import NO_WORDS, group_copies, have_copies
 from comity.data.labelled import Labelled, LabelTable
 from comity.data.scheme import ABUSIVE, Scheme
-from comity.data.splits import NO_WORDS, group_copies
+from comity.data.splits import hold_out
 from comity.data.values import key_of
 from comity.errors import InputError, within
 from comity.tables import read_table
 from comity.tables.cells import check_lengths
 from comity.types import FilePath
-from comity.wording import counted, listed
+from comity.wording import counted, listed, setting
 
 FEWEST_ROWS, FEWEST_OF_A_CLASS = 10, 3
 _RARE_SHARE = 0.05
@@ -63,18 +64,13 @@ def prepare(sheet: LabelTable, validation: LabelTable | None, scheme: Scheme, se
         check_enough(data)
     groups, notes, shared = group_copies(data.texts), data.notes, 0
     if validation is None:
-        chosen = hold_out(data, groups, seed)
+        chosen = hold_out(data, seed)
         training, held = data.only(~chosen), data.only(chosen)
     else:
         training, held = data, labelled_with_words(validation, scheme)
-        notes, shared = notes + held.notes, overlap(training, held)
+        notes, shared = notes + held.notes, int(have_copies(held.texts, training.texts).sum())
     copies = len(groups) - len(np.unique(groups))
     return Dataset(training, held, copies, _disputed(data, groups), shared, notes)
-
-
-def overlap(training: Labelled, held: Labelled) -> int:
-    seen, others = np.split(group_copies(training.texts + held.texts), [len(training.texts)])
-    return int(np.isin(others, seen).sum())
 
 
 def overlap_note(rows: int) -> str:
@@ -94,36 +90,14 @@ def read_texts(
     return texts.filter(texts != "").unique(maintain_order=True).to_list()
 
 
-def hold_out(data: Labelled, groups: Ints, seed: int) -> Flags:
-    """A fifth of a small table and a tenth of a large one, but 10,000 distinct texts at most.
-
-    They are even by class and language, with all copies of a text on one side.
-    """
-    _, firsts, places = np.unique(groups, return_index=True, return_inverse=True)
-    count = len(firsts)
-    share = min(0.2, max(0.1, 500 / count), 10_000 / count)
-
-    sides = np.c_[data.targets == 1, data.targets == 0]
-    by_rarity = sides[:, np.argsort(sides.sum(axis=0), kind="stable")]
-    strata = np.full(count, sides.shape[1])
-    np.minimum.at(strata, places, by_rarity.argmax(axis=1))  # A text goes by its rarest label.
-    languages = np.array(data.languages or [""] * len(groups))[firsts]
-
-    order = np.lexsort((np.random.default_rng(seed).random(count), languages, strata))
-    ranks = np.arange(count) - strata[order].searchsorted(strata[order])
-    held = np.empty(count, bool)
-    held[order] = np.floor((ranks + 1) * share + 0.5) > np.floor(ranks * share + 0.5)
-    return held[places]
-
-
 def named(scheme: Scheme, label: str | None) -> Scheme:
     """The scheme with the names that the model's outputs will have."""
     outputs = scheme.outputs
     if label is not None:
         if scheme.target != "binary":
             raise InputError(
-                f"--label names a binary target, and this one is {scheme.target}: "
-                "drop --label, or make the target binary with --positive"
+                f"{setting('label')} names a binary target, and this one is {scheme.target}: "
+                f"drop {setting('label')}, or make the target binary with {setting('positive')}"
             )
         outputs = (label.strip(),)
     elif scheme.target == "multi-label":
@@ -152,7 +126,9 @@ def labelled_with_words(sheet: LabelTable, scheme: Scheme) -> Labelled:
     data = sheet.labelled(scheme)
     kept = group_copies(data.texts) != NO_WORDS
     if not kept.any():
-        raise InputError(f"{sheet.path}: no labelled row has a text: check --text-column")
+        raise InputError(
+            f"{sheet.path}: no labelled row has a text: check {setting('text_column')}"
+        )
     if empty := int((~kept).sum()):
         note = f"{sheet.path}: left out {counted(empty, 'row')} with an empty text"
         data = replace(data.only(kept), notes=(*data.notes, note))

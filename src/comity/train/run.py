@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from comity.data.labelled import Labelled, LabelTable, Names, as_list, read_labels
+from comity.data.labelled import Data, Labelled, LabelTable, Names, as_list, read_labels
 from comity.data.scheme import choose_scheme
 from comity.detect.detector import Detector
 from comity.errors import InputError, within
@@ -13,13 +13,13 @@ from comity.models.folder import Files, check_target, write_folder
 from comity.models.kinds.compact import Compact
 from comity.models.manifest import Manifest
 from comity.train.augment import unseen, with_guesses, with_noise
-from comity.train.card import NO_VERDICT, NOT_MEASURED, write_card
+from comity.train.card import NOT_MEASURED, no_verdict, write_card
 from comity.train.dataset import Dataset, main_label, named, prepare, read_texts
 from comity.train.fitting import Fitted, fit_model
 from comity.train.settings import check_seed, check_start, settings_of
 from comity.train.start import corrects, kind_of, load_compact, own_scheme, write_corrected
 from comity.types import UNKNOWN_LANGUAGE, FilePath, Report
-from comity.wording import counted
+from comity.wording import counted, setting
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,11 @@ class Trained:
 
 
 def train(
-    data: FilePath,
+    data: Data,
     output: FilePath,
     *,
     kind: str | None = None,
+    name: str | None = None,
     text_column: str | None = None,
     label_column: Names = None,
     positive: Names = None,
@@ -44,7 +45,7 @@ def train(
     label: str | None = None,
     language_column: str | None = None,
     encoding: str | None = None,
-    val: FilePath | None = None,
+    val: Data | None = None,
     seed: int = 0,
     start: FilePath | None = None,
     settings: Mapping[str, object] = {},
@@ -58,12 +59,13 @@ def train(
     Before training starts, `notify` gets each note on the data; then `report` gets the steps done.
     """
 
-    def read(path: FilePath) -> LabelTable:
+    def read(source: Data, name: str | None) -> LabelTable:
         usual = (base.labels if base else ()) if label is None else [label]
         sheet = read_labels(
-            path, text_column, label_column, language_column, encoding, usual, numeric
+            source, text_column, label_column, language_column, encoding, usual, numeric
         )
-        return replace(sheet, path=Path(path).name)  # Notes go into the card, which may be shared.
+        # Notes go into the card, which may be shared, so they name no folder.
+        return replace(sheet, path=name or Path(sheet.path).name)
 
     check_seed(seed)
     check_target(Path(output))
@@ -73,13 +75,13 @@ def train(
     if base is None:  # A correction needs no trainer, and so no Torch.
         numeric = getattr(settings_of(kind, settings), "columns", ())
         check_start(kind, start)
-    sheet, validation = read(data), None if val is None else read(val)
+    sheet, validation = read(data, name), None if val is None else read(val, None)
     own = base and own_scheme(base.manifest, sheet, as_list(positive), clean, label)
     if base and own and corrects(base, own, settings):
         if unlabelled is not None:
             raise InputError(
-                "A correction learns from decisions alone: drop --unlabelled, "
-                "or add --set epochs=3 to train the model's network"
+                f"A correction learns from decisions alone: drop {setting('unlabelled')}, "
+                f"or add {setting('settings', {'epochs': 3})} to train the model's network"
             )
         path = Path(output)
         outcome = write_corrected(
@@ -95,7 +97,7 @@ def train(
         )
         return Trained(path, *outcome)
     settings_of(kind, settings)
-    with within(data):
+    with within(sheet.path):
         if len({row for column in sheet.columns for row in column.rows} - {None}) < 2:
             raise InputError(
                 f"there is only one class, for {sheet.columns[0]}: add rows of another"
@@ -117,7 +119,7 @@ def train(
             settings,
             seed=seed,
             start=None if start is None else str(start),
-            name=Path(data).name.split(".")[0] or "model",
+            name=Path(sheet.path).name.split(".")[0] or "model",
             report=report,
         )
 
@@ -133,7 +135,7 @@ def train(
     sources = {
         "data": sheet.path,
         "label columns": ", ".join(column.column for column in sheet.columns),
-        "held out": "a stratified split" if val is None else Path(val).name,
+        "held out": "a stratified split" if validation is None else validation.path,
         "seed": seed,
         "from": start and Path(start).name,
         "augment": augment,
@@ -160,13 +162,15 @@ def _unseen(texts: list[str], path: FilePath, dataset: Dataset) -> list[str]:
     """Held-out texts are left out too, or the model would be measured on rows that it learnt."""
     if fresh := unseen(texts, dataset.training.texts + dataset.held.texts):
         return fresh
-    raise InputError(f"{path} has no text that is not labelled already: give --unlabelled others")
+    raise InputError(
+        f"{path} has no text that is not labelled already: give {setting('unlabelled')} others"
+    )
 
 
 def _notes(dataset: Dataset, base: Compact | None, same_labels: bool) -> list[str]:
     scheme, notes = dataset.training.scheme, list(dataset.notes)
     if base:
-        reason = "--set is given" if same_labels else "it lacks the table's labels"
+        reason = f"{setting('settings')} is given" if same_labels else "it lacks the table's labels"
         notes.append(
             f"Going on from the network of {base.manifest.name}, as {reason}. The new model has "
             "only the table's labels, and no second reader, correction or guard against forgetting"
@@ -177,7 +181,7 @@ def _notes(dataset: Dataset, base: Compact | None, same_labels: bool) -> list[st
     )
     notes += dataset.report()
     if main_label(scheme) is None:
-        notes.append(NO_VERDICT)
+        notes.append(no_verdict())
     if not dataset.held.texts:
         notes.append(NOT_MEASURED)
     return notes

@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from importlib import import_module
 from types import ModuleType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -12,11 +12,14 @@ import numpy as np
 from comity.errors import InputError, needs_extra
 from comity.models.folder import Folder
 from comity.models.manifest import KINDS
+from comity.wording import setting
 
 
 def trainer_of(kind: str) -> ModuleType:
     if kind not in KINDS:
-        raise InputError(f"There is no kind {kind!r}: choose --kind from {', '.join(KINDS)}")
+        raise InputError(
+            f"There is no kind {kind!r}: choose {setting('kind')} from {', '.join(KINDS)}"
+        )
     with needs_extra("train", "Training"):
         return import_module(f"comity.train.kinds.{kind.replace('-', '_')}")
 
@@ -25,7 +28,8 @@ def check_start(kind: str, start: str | os.PathLike[str] | None) -> None:
     if start is None:
         if kind == "transformer":
             raise InputError(
-                "A transformer starts from a pretrained one: give --from a Hugging Face encoder"
+                "A transformer starts from a pretrained one: "
+                f"give {setting('start')} a Hugging Face encoder"
             )
     elif kind in ("compact", "stream"):
         if (found := Folder(start).manifest.kind) != kind:
@@ -33,24 +37,13 @@ def check_start(kind: str, start: str | os.PathLike[str] | None) -> None:
     elif kind != "transformer":
         raise InputError(
             f"A model of the kind {kind} cannot start from another: "
-            "drop --from, and train on the old rows and the new together"
+            f"drop {setting('start')}, and train on the old rows and the new together"
         )
 
 
 def check_seed(seed: object) -> None:
     if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
-        raise InputError(f"--seed is {seed!r}: give a number from 0 to {2**32 - 1}")
-
-
-def parse_settings(pairs: Iterable[str]) -> dict[str, object]:
-    """`name=value` pairs, each value in TOML or else a plain string."""
-    settings: dict[str, object] = {}
-    for pair in pairs:
-        name, equals, value = map(str.strip, pair.partition("="))
-        if not equals:
-            raise InputError(f"--set {pair} has no value: write it as --set name=value")
-        settings[name] = _value(value)
-    return settings
+        raise InputError(f"{setting('seed')} is {seed!r}: give a number from 0 to {2**32 - 1}")
 
 
 def settings_of(kind: str, given: Mapping[str, object]) -> Any:
@@ -69,7 +62,8 @@ def filled(settings: type, kind: str, given: Mapping[str, object]) -> Any:
     return settings(**values)
 
 
-def _value(typed: str) -> object:
+def parse_value(typed: str) -> object:
+    """As TOML, or else as a plain string."""
     try:
         return tomllib.loads(f"value = {typed}")["value"]
     except tomllib.TOMLDecodeError:
@@ -87,7 +81,7 @@ def _as(wanted: Any, value: Any) -> object:
         return _as(parts[-1], value)
     if origin is tuple:
         if isinstance(value, str) and "{" not in value:  # A list that is not TOML: a,b or [a, b].
-            value = [_value(item.strip()) for item in value.strip("[]").split(",")]
+            value = [parse_value(item.strip()) for item in value.strip("[]").split(",")]
         items = value if isinstance(value, list | tuple) else [value]
         return tuple(_as(parts[0], item) for item in items)
     if wanted in (int, float):

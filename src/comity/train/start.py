@@ -1,12 +1,13 @@
-"""`--from`: which way a model is gone on from, and the folder of one that is corrected."""
+"""Training from another model: which way to go on, and the folder of a corrected model."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from comity.data.copies import group_copies, have_copies
 from comity.data.labelled import Labelled, LabelTable
 from comity.data.scheme import Scheme, choose_scheme
-from comity.data.splits import folds, group_copies
+from comity.data.splits import hold_out
 from comity.data.values import key_of
 from comity.detect.detector import Detector
 from comity.errors import ModelError, needs_extra, within
@@ -18,10 +19,10 @@ from comity.models.kinds.compact import Compact, saved
 from comity.models.manifest import Manifest
 from comity.models.model import Model
 from comity.train.augment import with_noise
-from comity.train.dataset import labelled_with_words, overlap, overlap_note
+from comity.train.dataset import labelled_with_words, overlap_note
 from comity.train.settings import check_start
 from comity.types import FilePath, Report
-from comity.wording import counted
+from comity.wording import counted, setting
 
 _FEWEST_TO_HOLD_OUT, _MOST_TO_HOLD_OUT = 50, 5000
 _CARD = """\
@@ -51,8 +52,9 @@ def kind_of(start: FilePath | None) -> str:
     if Path(start, "config.json").is_file():
         return "transformer"
     raise ModelError(
-        f"{start} is not a model folder: give --from one that comity train wrote, "
-        f"or {' or '.join(BUNDLED_NAMES)}; for an encoder on the hub, add --kind transformer"
+        f"{start} is not a model folder: give {setting('start')} one that comity train wrote, "
+        f"or {' or '.join(BUNDLED_NAMES)}; for an encoder on the hub, "
+        f"add {setting('kind', 'transformer')}"
     )
 
 
@@ -117,9 +119,10 @@ def write_corrected(
     notes = [
         *data.notes,
         f"Adapting {base.manifest.name} to {counted(len(data.texts), 'row')} by a correction, "
-        "which keeps the rest as it is; --set epochs=3 trains its network instead",
+        "which keeps the rest as it is; "
+        f"{setting('settings', {'epochs': 3})} trains its network instead",
     ]
-    if held and (shared := overlap(data, held)):
+    if held and (shared := int(have_copies(held.texts, data.texts).sum())):
         notes.append(overlap_note(shared))
     for note in notes:
         notify(note)
@@ -158,8 +161,7 @@ def write_corrected(
 
 
 def _split(data: Labelled, seed: int) -> tuple[Labelled, Labelled] | None:
-    copies = group_copies(data.texts)
-    if (distinct := len(set(copies.tolist()))) < _FEWEST_TO_HOLD_OUT:
+    if (distinct := len(set(group_copies(data.texts).tolist()))) < _FEWEST_TO_HOLD_OUT:
         return None
-    held = folds(copies, data.abusive == 1, k=max(5, distinct // _MOST_TO_HOLD_OUT), seed=seed) == 0
+    held = hold_out(data, seed, min(0.2, _MOST_TO_HOLD_OUT / distinct))
     return data.only(~held), data.only(held)

@@ -4,7 +4,10 @@ from contextlib import suppress
 
 import polars as pl
 
-from comity.analytics.columns import USUAL, accounts_of, booleans, first_of, identifiers, numbers
+from comity.data import ids
+from comity.data.cells import booleans, trimmed
+from comity.data.numbers import guess_numbers
+from comity.data.roles import AUTHOR, first_of
 from comity.data.values import key_of
 from comity.errors import InputError
 from comity.tables.times import parse_times
@@ -15,7 +18,7 @@ TARGETS = (
     "target followee followed following follows friend to dst followee_id followed_id "
     "following_id friend_id target_id to_id user user_id"
 ).split()
-ACCOUNTS = [*USUAL["author"], "id", "name"]
+ACCOUNTS = [*AUTHOR.usual, "id", "name"]
 _ROLE_NAMES = {
     "bully": ("bully", "bullying"),
     "aggressor": ("aggressor", "aggressive", "abusive", "hateful", "toxic", "troll", "1"),
@@ -35,9 +38,7 @@ def follows_of(table: pl.DataFrame) -> pl.DataFrame:
             "call the follower's column source, and the other target"
         )
     cells = table.to_dict()
-    edges = pl.DataFrame(
-        {"source": accounts_of(cells[source]), "target": accounts_of(cells[target])}
-    )
+    edges = pl.DataFrame({"source": _accounts(cells[source]), "target": _accounts(cells[target])})
     edges = edges.filter(pl.col("source") != pl.col("target")).unique(maintain_order=True)
     if not edges.height:
         raise InputError("the graph has no row with two different accounts; check its export")
@@ -51,7 +52,7 @@ def accounts_in(table: pl.DataFrame) -> pl.DataFrame:
         raise InputError(
             f"the accounts have the columns {listed(table.columns)}: call that of names author"
         )
-    found = {"author": accounts_of(cells.pop(author))}
+    found = {"author": _accounts(cells.pop(author))}
     analysed = ["role"] if "role_from" in cells else []  # In users.csv, the role covers the label.
     label = first_of(list(cells), [*analysed, "label", "role", "class", "aggressive"])
     found["label"] = _roles(cells.pop(label)) if label else found["author"].clear(table.height)
@@ -63,10 +64,10 @@ def accounts_in(table: pl.DataFrame) -> pl.DataFrame:
             ).to_series()
     for name, column in cells.items():
         if not column.dtype.is_nested():
-            values = numbers(column).fill_null(booleans(column).cast(pl.Float64))
+            values = guess_numbers(column).fill_null(booleans(column).cast(pl.Float64))
             if key_of(name) == "score":
-                _check_scores(identifiers(column).filter(values.is_null()))
-            if 2 * values.count() > identifiers(column).count():
+                _check_scores(trimmed(column).filter(values.is_null()))
+            if 2 * values.count() > trimmed(column).count():
                 found[f"given_{key_of(name)}"] = values
     accounts = pl.DataFrame(found).drop_nulls("author")
     differing = accounts.filter(pl.col("label").drop_nulls().n_unique().over("author") > 1)
@@ -77,13 +78,19 @@ def accounts_in(table: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _accounts(column: pl.Series) -> pl.Series:
+    if column.dtype.is_nested():
+        raise InputError(f"the column {column.name!r} holds lists or objects: flatten it")
+    return ids.accounts(column)
+
+
 def _check_scores(unread: pl.Series) -> None:
     if len(wrong := unread.filter(unread.str.contains(r"\d"))):
         raise InputError(f"the accounts' column score holds {listed(wrong)}: write plain numbers")
 
 
 def _roles(column: pl.Series) -> pl.Series:
-    cells = identifiers(column)
+    cells = trimmed(column)
     roles = {cell: _ROLES.get(key_of(cell)) for cell in cells.drop_nulls().unique().sort()}
     if unknown := [cell for cell, role in roles.items() if role is None]:
         raise InputError(

@@ -11,15 +11,17 @@ import numpy as np
 import polars as pl
 
 from comity import Detector
-from comity.analytics.columns import booleans, numbers
 from comity.analytics.common.significance import CLEAR, CURT, HOSTILE
 from comity.analytics.common.words import HANDLE, OTHERS, YOU
+from comity.data.cells import booleans
+from comity.data.numbers import guess_numbers
 from comity.data.scheme import choose_scheme
 from comity.data.values import YES, read_values
 from comity.errors import InputError
 from comity.tables import find_column
 from comity.tables.cells import text_of
 from comity.types import LABELS, MAX_TEXT_BYTES
+from comity.wording import setting
 
 Progress = Callable[[float, float | None], None]
 _QUOTED = r'(?m)^\s*(?:>|&gt;).*$|"[^"\n]*"|“[^”\n]*”|(?s:\bRT @\w+:.*)'
@@ -31,7 +33,7 @@ _BATCH, _EXCLAMATION_WORDS, _CURT_CHARACTERS = 50_000, 10, 80
 def from_labels(frame: pl.DataFrame, names: Sequence[str], positive: Sequence[str]) -> pl.DataFrame:
     """A blank label leaves `flagged` null."""
     cells = frame.to_dict()
-    found = dict.fromkeys(find_column(cells, name, (), "--label-column") for name in names)
+    found = dict.fromkeys(find_column(cells, name, (), setting("label_columns")) for name in names)
     columns = [read_values(text_of(cells[name])) for name in found]
     if not any(column.names or column.lists for column in columns):
         raise InputError(f"no row has a label in {names[0]!r}: fill it in, or name another")
@@ -75,7 +77,9 @@ def scanned_columns(columns: Sequence[str]) -> dict[str, str]:
 def from_scan(frame: pl.DataFrame, texts: pl.Series, detector: Detector | None) -> pl.DataFrame:
     readers = {"flagged": booleans, "language": text_of}
     names, cells = scanned_columns(frame.columns), frame.to_dict()
-    scores = {label: readers.get(label, numbers)(cells[name]) for label, name in names.items()}
+    scores = {
+        label: readers.get(label, guess_numbers)(cells[name]) for label, name in names.items()
+    }
     return _in_own_words(pl.DataFrame(scores), texts, detector)
 
 

@@ -21,6 +21,7 @@ from comity.corpus.agreement.coefficients import (
 from comity.corpus.agreement.ratings import Ratings
 from comity.data.values import key_of
 from comity.errors import InputError
+from comity.wording import setting
 
 MEASURES = {
     "raw_agreement": "Raw agreement",
@@ -197,7 +198,9 @@ def _of_pairs(
 def _scale(labels: list[str], level: Level, order: Sequence[str]) -> Numbers | None:
     if level == "nominal":
         if order:
-            raise InputError("--order is for labels on a scale: add --level ordinal")
+            raise InputError(
+                f"{setting('order')} is for labels on a scale: add {setting('level', 'ordinal')}"
+            )
         return None
     places = {key_of(label): place for place, label in enumerate(order)}
     values = []
@@ -209,7 +212,8 @@ def _scale(labels: list[str], level: Level, order: Sequence[str]) -> Numbers | N
         if not np.isfinite(values[-1]):
             raise InputError(
                 f"the label {label!r} has no place on the scale: "
-                "list every label with --order, as in --order low,medium,high"
+                f"list every label with {setting('order')}, "
+                f"as in {setting('order', ['low', 'medium', 'high'])}"
             )
     return np.array(values, float)
 

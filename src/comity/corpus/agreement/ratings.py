@@ -8,29 +8,22 @@ from typing import Literal
 
 import polars as pl
 
-from comity.corpus import columns
-from comity.corpus.columns import among, optional_column, required_column
-from comity.data.labelled import LANGUAGE_COLUMNS
+from comity.data.cells import is_true, trimmed
+from comity.data.roles import ANNOTATOR, ITEM, LABEL, LANGUAGE, TEXT, TIME, Role, among, is_id
 from comity.data.values import key_of, read_values
 from comity.errors import InputError, within
-from comity.tables import TEXT_COLUMNS, find_column, read_table
+from comity.tables import find_column, read_table
 from comity.tables.cells import text_of
-from comity.tables.columns import TIME_COLUMNS
-from comity.wording import counted, listed
+from comity.wording import counted, listed, setting
 
 Repeats = Literal["last", "first", "drop"]
-ITEMS = (
-    *("item", "item_id", "unit", "unit_id", "task_id", "text_id", "doc_id"),
-    *(*columns.ITEMS, "task", "index"),
+_UNIT = Role(
+    "item",
+    (*"item item_id unit unit_id task_id text_id doc_id".split(), *ITEM.usual, "task", "index"),
 )
-ANNOTATORS = tuple(
-    f"{role}{ending}"
-    for role in ("annotator", "rater", "coder", "worker", "judge", "labeller", "labeler")
-    for ending in ("", "_id", "_name")
-)
-LABELS = ("label", "labels", "rating", "annotation", "code", "answer", "score", *columns.LABELS[2:])
+_RATING = Role("label", (*"label labels rating annotation code answer score".split(), *LABEL.usual))
 _NUMBERED = re.compile(r"(?i)(annotator|rater|coder|worker|judge|labell?er|label|rating)[\W_]*\w")
-_NO_RATINGS = (*TEXT_COLUMNS, *TIME_COLUMNS, *LANGUAGE_COLUMNS, *LABELS, "source")
+_NO_RATINGS = (*TEXT.usual, *TIME.usual, *LANGUAGE.usual, *_RATING.usual, "source")
 _NO_ANNOTATOR = re.compile(
     r"(?i)^unnamed:|^\W*(notes?|remarks?)\W*$|senior|majority|consensus|adjudicat"
     r"|(^|[\W_])(final|gold)([\W_]|$)"
@@ -63,24 +56,26 @@ class Layout:
 
 def read_ratings(path: Path, layout: Layout) -> Ratings:
     given = filter(None, [layout.item_column, layout.label_column, *layout.annotator_column])
-    table = read_table(path, text_column=(*given, *ITEMS, *ANNOTATORS), encoding=layout.encoding)
+    table = read_table(
+        path, text_column=(*given, *_UNIT.usual, *ANNOTATOR.usual), encoding=layout.encoding
+    )
     cells, notes = table.frame.to_dict(), list(table.notes)
     with within(path):
         if table.frame.is_empty():
             raise InputError("no row has a label: add some ratings")
-        item = optional_column(cells, layout.item_column, ITEMS, "--item-column")
-        text = optional_column(cells, layout.text_column, TEXT_COLUMNS, "--text-column")
+        item = _UNIT.find(cells, layout.item_column)
+        text = TEXT.find(cells, layout.text_column)
         others = {name: column for name, column in cells.items() if name not in (item, text)}
         if len(layout.annotator_column) == 1 or (
-            not layout.annotator_column and (layout.label_column or among(others, ANNOTATORS))
+            not layout.annotator_column and (layout.label_column or ANNOTATOR.among(others))
         ):
             if not layout.item_column and among([item or ""], ["id"]):
                 # An id that never repeats is the rating's own.
-                named = [*among(cells, ITEMS), *filter(None, [text])]
+                named = [*_UNIT.among(cells), *filter(None, [text])]
                 item = next((name for name in named if cells[name].is_duplicated().any()), item)
-            items = _names(required_column(cells, item or text, ITEMS, "--item-column"))
+            items = _names(cells[_UNIT.require(cells, item or text)])
             rows = _one_row_a_rating(items, others, layout)
-            if "senior" in others and (settling := columns.is_true(others["senior"])).any():
+            if "senior" in others and (settling := is_true(others["senior"])).any():
                 notes.append(f"left out {counted(int(settling.sum()), 'rating')} by a senior")
                 rows = rows.filter(~settling)
         else:
@@ -93,16 +88,15 @@ def read_ratings(path: Path, layout: Layout) -> Ratings:
 
 
 def _names(column: pl.Series) -> pl.Series:
-    names = text_of(column).str.normalize("NFKC").str.strip_chars()
-    return names.str.replace(r"^(\d+)\.0$", "$1").replace("", None)
+    return trimmed(text_of(column).str.normalize("NFKC"))
 
 
 def _one_row_a_rating(
     items: pl.Series, cells: dict[str, pl.Series], layout: Layout
 ) -> pl.DataFrame:
     wanted = next(iter(layout.annotator_column), None)
-    annotator = find_column(cells, wanted, ANNOTATORS, "--annotator-column")
-    labels = text_of(required_column(cells, layout.label_column, LABELS, "--label-column"))
+    annotator = find_column(cells, wanted, ANNOTATOR.usual, ANNOTATOR.option)
+    labels = text_of(cells[_RATING.require(cells, layout.label_column)])
     rows = pl.DataFrame({"item": items, "annotator": _names(cells[annotator]), "label": labels})
     name = pl.col("annotator")  # "ana" and "Ana." are one person.
     return rows.with_columns(name.first().over(name.str.to_lowercase().str.strip_chars_end(".")))
@@ -111,19 +105,22 @@ def _one_row_a_rating(
 def _one_column_an_annotator(
     items: pl.Series, cells: dict[str, pl.Series], layout: Layout, notes: list[str]
 ) -> pl.DataFrame:
-    names = [find_column(cells, name, (), "--annotator-column") for name in layout.annotator_column]
+    names = [ANNOTATOR.require(cells, name) for name in layout.annotator_column]
     if not names:
         unused = among(cells, _NO_RATINGS)
         names = [name for name in cells if name.strip() and name not in unused]
         names = [name for name in names if not _NO_ANNOTATOR.search(name)]
         numbered = list(filter(_NUMBERED.match, names))
-        names = numbered if len(numbered) > 1 else [n for n in names if not columns.is_id(n)]
-        notes.append(f"took {listed(names)} for annotators; --annotator-column names others")
+        names = numbered if len(numbered) > 1 else [n for n in names if not is_id(n)]
+        notes.append(
+            f"took {listed(names)} for annotators; {setting('annotator_column')} names others"
+        )
     looks_long = not layout.annotator_column and 2 * items.n_unique() <= len(items)
-    if len(set(names)) < 2 or (looks_long and among(cells, LABELS)):
+    if len(set(names)) < 2 or (looks_long and _RATING.among(cells)):
         raise InputError(
             "found no ratings: give the columns item, annotator and label, "
-            "or name the annotators' column, or the column of each, with --annotator-column"
+            "or name the annotators' column, or the column of each, "
+            f"with {setting('annotator_column')}"
         )
     seen = {
         name: set(map(key_of, text_of(cells[name]).drop_nulls().unique())) - {""} for name in names
@@ -136,8 +133,9 @@ def _one_column_an_annotator(
         alone = seen[name] and all(users[key] == 1 for key in seen[name])
         if alone and (len(seen[name]) > 5 or max(users.values()) > 1):
             raise InputError(
-                f"the column {name!r} shares no label with the others: name it with --item-column, "
-                "or name each annotator's column with --annotator-column"
+                f"the column {name!r} shares no label with the others: "
+                f"name it with {setting('item_column')}, "
+                f"or name each annotator's column with {setting('annotator_column')}"
             )
     return pl.concat(
         pl.DataFrame({"item": items, "annotator": name.strip(), "label": text_of(cells[name])})
@@ -164,7 +162,9 @@ def _labelled(rows: pl.DataFrame, separator: str | None, notes: list[str]) -> pl
     )
     rated = rows.with_columns(label=labels).drop_nulls("label")
     if rated.is_empty():
-        raise InputError("no row has a label: fill some in, or name another --label-column")
+        raise InputError(
+            f"no row has a label: fill some in, or name another {setting('label_column')}"
+        )
     if unnamed := rated.height - rated.drop_nulls().height:
         raise InputError(f"{counted(unnamed, 'rating')} with no item or no annotator: fill them in")
     if "na" in values.names:
@@ -185,7 +185,7 @@ def _without_repeats(rows: pl.DataFrame, repeats: Repeats, notes: list[str]) -> 
         action = "left those out" if repeats == "drop" else f"kept the {repeats}"
         notes.append(
             f"an annotator gave one item different labels {counted(changed, 'time')}; "
-            f"{action}, which --repeats changes"
+            f"{action}, which {setting('repeats')} changes"
         )
     if repeats == "drop":
         return distinct.unique(pair, keep="none", maintain_order=True)

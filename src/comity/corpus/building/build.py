@@ -25,6 +25,7 @@ from comity.text import masking
 from comity.text.normalise import normalise
 from comity.text.personal import Pseudonyms
 from comity.types import MAX_TEXT_BYTES
+from comity.wording import setting
 
 _REPOST = r"(?i)^\W{0,3}RT:? ?@\w"
 _TOO_LONG = "over 1 MB"
@@ -59,7 +60,7 @@ def build(
 ) -> Built:
     inputs = [*paths, *filter(None, [recipe.names, recipe.lexicon, recipe.key_file])]
     if not LEAST_SIMILARITY <= recipe.similarity <= 1:
-        raise InputError(f"give --similarity {LEAST_SIMILARITY} to 1")
+        raise InputError(f"give {setting('similarity')} {LEAST_SIMILARITY} to 1")
     export, sieve, sampler = RawExport(paths, recipe), _Sieve(recipe), Sampler(recipe)
     pseudonyms = Pseudonyms(recipe.key_file)
     Output(output, inputs)
@@ -67,7 +68,10 @@ def build(
     parts, forms, read = [], [], 0
     for batch in export:
         if "timeline" in recipe.sizes and not export.author:
-            raise InputError("--sample timeline needs the authors: name them with --author-column")
+            raise InputError(
+                f"{setting('sample', ['timeline'])} needs the authors: "
+                f"name them with {setting('author_column')}"
+            )
         read += batch.height
         part, form = sieve.posts(batch, export.language)
         parts.append(part)
@@ -100,9 +104,11 @@ def build(
 
     notes = export.notes + sampler.notes
     if not export.author:
-        notes.append("found no authors to cap; --author-column names them")
+        notes.append(f"found no authors to cap; {setting('author_column')} names them")
     if not pseudonyms.lasting:
-        notes.append("the pseudonyms hold for this run alone; --key-file keeps them for the next")
+        notes.append(
+            f"the pseudonyms hold for this run alone; {setting('key_file')} keeps them for the next"
+        )
     masked = {
         kind: int(posts[TEXT].str.count_matches(mark, literal=True).sum())
         for kind, mark in _PLACEHOLDERS.items()

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comity.arrays import Codes, Flags, Ints
-from comity.data.splits import without_signs
+from comity.data.copies import without_signs
 from comity.kernels import kernel
 from comity.text.normalise import Words
 

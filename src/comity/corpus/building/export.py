@@ -6,16 +6,15 @@ from pathlib import Path
 
 import polars as pl
 
-from comity.corpus import columns
 from comity.corpus.building.recipe import Recipe
-from comity.corpus.columns import among, identities, optional_column
-from comity.data.labelled import LANGUAGE_COLUMNS
+from comity.data.cells import is_true
+from comity.data.ids import accounts, identifiers
+from comity.data.roles import AUTHOR, IS_REPOST, ITEM, LABEL, LANGUAGE, TIME, among, is_id
 from comity.errors import InputError, within
 from comity.tables import TableReader, find_column
 from comity.tables.cells import text_of
-from comity.tables.columns import AUTHOR_COLUMNS, TIME_COLUMNS
 from comity.text.personal import Pseudonyms
-from comity.wording import listed
+from comity.wording import listed, setting
 
 BATCH = 20_000
 TEXT, REPOST = "comity: text", "comity: repost"
@@ -50,41 +49,45 @@ class RawExport:
             for batch in reader:
                 cells = batch.frame.to_dict()
                 if self.author and self.author not in cells:  # Each file may have its own name.
-                    for name in among(cells, AUTHOR_COLUMNS)[:1]:
+                    for name in AUTHOR.among(cells)[:1]:
                         cells[self.author] = cells.pop(name).alias(self.author)
                 with within(reader.path):
                     self._take_in(list(cells), reader.text_column)
-                reposts = [columns.is_true(cells[name]) for name in among(cells, columns.REPOSTS)]
+                reposts = [is_true(cells[name]) for name in IS_REPOST.among(cells)]
                 frame = pl.DataFrame(
                     [
                         reader.texts(batch).fill_null("").alias(TEXT),
-                        *(identities(cells[name]) for name in self.ids if name in cells),
+                        *(self._ids_in(cells[name]) for name in self.ids if name in cells),
                         *(text_of(cells[name]) for name in self.plain if name in cells),
                     ]
                 ).with_columns(pl.any_horizontal(False, *reposts).alias(REPOST))
                 self.fraction_read = (place + reader.fraction_read) / len(self._readers)
                 yield from frame.iter_slices(BATCH) if frame.height else [frame]
 
+    def _names_people(self, column: str) -> bool:
+        return column == self.author or bool(re.search("(?i)user|author|account|sender", column))
+
+    def _ids_in(self, column: pl.Series) -> pl.Series:
+        return (accounts if self._names_people(column.name) else identifiers)(column)
+
     def _take_in(self, names: list[str], text: str) -> None:
         recipe = self._recipe
         if not self.text:
             self.text = text
-            self.author = optional_column(
-                names, recipe.author_column, AUTHOR_COLUMNS, "--author-column"
-            )
-            self.language = recipe.language_column and find_column(
-                names, recipe.language_column, (), "--language-column"
-            )
-            time = optional_column(names, recipe.time_column, TIME_COLUMNS, "--time-column")
-            kept = [find_column(names, name, (), "--keep-column") for name in recipe.keep_column]
+            self.author = AUTHOR.find(names, recipe.author_column)
+            self.language = recipe.language_column and LANGUAGE.find(names, recipe.language_column)
+            time = TIME.find(names, recipe.time_column)
+            kept = [
+                find_column(names, name, (), setting("keep_column")) for name in recipe.keep_column
+            ]
             self.plain = dict.fromkeys(filter(None, [time, self.language, *kept]))
             if text in (self.author, time, self.language):
                 raise InputError(f"{text!r} holds the texts: name another column")
         others = [name for name in names if name not in (text, self.text)]
-        ids = [self.author, *among(others, columns.ITEMS), *filter(columns.is_id, others)]
+        ids = [self.author, *ITEM.among(others), *filter(is_id, others)]
         self._seen |= dict.fromkeys(self.text if name == text else name for name in names)
         self.ids |= {name: None for name in ids if name and name not in self.plain}
-        self.plain |= dict.fromkeys(among(others, columns.LABELS + LANGUAGE_COLUMNS))
+        self.plain |= dict.fromkeys(LABEL.among(others) + LANGUAGE.among(others))
         self.plain = {name: None for name in self.plain if name not in (*self.ids, self.text)}
         if self.author and self.author not in self.ids:
             raise InputError(
@@ -94,12 +97,12 @@ class RawExport:
     def pseudonymised(self, frame: pl.DataFrame, pseudonyms: Pseudonyms) -> pl.DataFrame:
         """The corpus's columns in the export's order, after an id if none tells rows apart."""
         for name in self.ids.keys() & frame.columns:
-            of_person = name == self.author or re.search("(?i)user|author|account|sender", name)
+            of_person = self._names_people(name)
             ids = frame[name] if of_person else frame[name].str.replace(_REDDIT_KIND, "")
             frame = frame.with_columns(_renamed(ids, pseudonyms, "u" if of_person else "p"))
         frame = frame.rename({TEXT: self.text})
         kept = frame[[name for name in self._seen if name in frame.columns]]
-        own = [kept.get_column(name) for name in among(kept.columns, columns.ITEMS)]
+        own = [kept.get_column(name) for name in ITEM.among(kept.columns)]
         if own and own[0].drop_nulls().n_unique() == kept.height:
             return kept
         free = [name for name in ("id", "item") if not among(kept.columns, [name])]
@@ -113,7 +116,8 @@ class RawExport:
             name for name in self._seen if name not in {*self.ids, *self.plain, self.text}
         ]:
             notes.append(
-                f"left out {listed(unknown)}, which may hold personal data; --keep-column keeps one"
+                f"left out {listed(unknown)}, which may hold personal data; "
+                f"{setting('keep_column')} keeps one"
             )
         return notes
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from comity.errors import InputError
+from comity.wording import setting
 
 METHODS = ("random", "lexicon", "timeline", "score", "uncertain")
 Links = Literal["mask", "drop", "keep"]
@@ -37,14 +38,19 @@ class Recipe:
 
     def __post_init__(self) -> None:
         if not 0 <= self.max_mixing <= 1:
-            raise InputError("--max-mixing is a share of letters: give it 0 to 1, such as 0.2")
+            raise InputError(
+                f"{setting('max_mixing')} is a share of letters: give it 0 to 1, such as 0.2"
+            )
         if self.per_author < 0 or self.seed < 0:
-            raise InputError("--per-author and --seed cannot be negative")
+            raise InputError(f"{setting('per_author')} and {setting('seed')} cannot be negative")
         if self.language_column and not self.language:
-            raise InputError("--language-column needs --language, to say which to keep")
+            raise InputError(
+                f"{setting('language_column')} needs {setting('language')}, to say which to keep"
+            )
         if bool({"lexicon", "timeline"} & self.sizes.keys()) != bool(self.lexicon):
             raise InputError(
-                "--lexicon FILE goes with --sample lexicon=N or --sample timeline=N: give both"
+                f"{setting('lexicon')} goes with {setting('sample', ['lexicon=N'])} or "
+                f"{setting('sample', ['timeline=N'])}: give both"
             )
 
     @property
@@ -55,7 +61,8 @@ class Recipe:
             found = re.fullmatch(r"(?:([a-z]+)[=:])?([1-9][0-9]{0,11})", wish.strip())
             if not found or (found[1] or "random") not in METHODS:
                 raise InputError(
-                    f"cannot read --sample {wish!r}: give METHOD=ROWS, such as random=1000; "
+                    f"cannot read {setting('sample')} {wish!r}: give METHOD=ROWS, "
+                    "such as random=1000; "
                     f"the methods are {', '.join(METHODS)}"
                 )
             method = found[1] or "random"

@@ -11,6 +11,7 @@ from comity.detect.detector import Detector
 from comity.errors import InputError
 from comity.lexicon.files import read_lexicon
 from comity.lexicon.matcher import Matcher
+from comity.wording import setting
 
 Rows = NDArray[np.intp]
 
@@ -25,7 +26,9 @@ class Sampler:
         if {"score", "uncertain"} & self._sizes.keys():
             self._detector = Detector(recipe.model)
             if self._detector.main_label is None:
-                raise InputError(f"{recipe.model} has no score for abuse: name another --model")
+                raise InputError(
+                    f"{recipe.model} has no score for abuse: name another {setting('model')}"
+                )
         self.notes: list[str] = []
 
     def draw(self, texts: pl.Series, authors: pl.Series, allowed: Flags) -> pl.DataFrame:
@@ -48,7 +51,7 @@ class Sampler:
                 places, reason = np.argsort(ranks, kind="stable"), reason.cast(pl.Float64).round(3)
             places = places[:size]
             if len(places) < size:
-                self.notes.append(f"--sample {method}={size} found only {len(places):,}")
+                self.notes.append(f"{setting('sample')} {method}={size} found only {len(places):,}")
             part = {"row": left[places], "chosen_for": reason.gather(places).cast(pl.String)}
             parts.append(pl.DataFrame(part).with_columns(chosen_by=pl.lit(method)))
             left = np.delete(left, places)

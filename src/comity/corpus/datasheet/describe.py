@@ -9,25 +9,24 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from comity.corpus import columns
 from comity.corpus.building.export import BATCH
-from comity.corpus.columns import among, identities, optional_column
 from comity.corpus.datasheet.tree_cloud import TreeCloud, tree_cloud
 from comity.corpus.languages import identify
 from comity.corpus.scripts import prose_of, read_scripts
-from comity.data.labelled import LANGUAGE_COLUMNS
+from comity.data.copies import group_copies
+from comity.data.ids import accounts
+from comity.data.roles import AUTHOR, LABEL, LANGUAGE, TIME
 from comity.data.scheme import choose_scheme
-from comity.data.splits import group_copies
 from comity.data.values import read_values
 from comity.errors import InputError, within
 from comity.lexicon.files import read_lexicon
 from comity.lexicon.keyness import compare, word_counts
-from comity.tables import find_column, read_table
+from comity.tables import read_table
 from comity.tables.cells import text_of
-from comity.tables.columns import AUTHOR_COLUMNS, TIME_COLUMNS
 from comity.tables.times import parse_times
 from comity.text import masking
 from comity.types import UNKNOWN_LANGUAGE
+from comity.wording import setting
 
 ABUSIVE, OTHER, UNLABELLED, ALL = "abusive", "other", "unlabelled", "all"
 SIGNIFICANT = 3.84  # G² at p = 0.05.
@@ -86,7 +85,7 @@ def describe(data: Path, chosen: Columns) -> Datasheet:
         {
             "kind": kinds,
             "characters": bare.str.len_chars(),
-            "copy": group_copies(texts.to_list(), signs=False),
+            "copy": group_copies(texts.to_list()),
             "unmasked": texts != written,
             **known,
         }
@@ -127,11 +126,11 @@ def _labels(
     cells: dict[str, pl.Series], chosen: Columns, rows: int, notes: list[str]
 ) -> tuple[pl.Series, pl.DataFrame]:
     """Each post's kind, and how many posts have each label."""
-    names = [find_column(cells, name, (), "--label-column") for name in chosen.label_column]
-    names = names or among(cells, columns.LABELS)[:1]
+    names = [LABEL.require(cells, name) for name in chosen.label_column]
+    names = names or LABEL.among(cells)[:1]
     told = chosen.positive or chosen.clean is not None
     if told and not names:
-        find_column(cells, None, columns.LABELS, "--label-column")
+        LABEL.require(cells)
     values = [read_values(cells[name]) for name in names]
     tally = [
         (f"{each.column}: " * bool(names[1:] or key.isdecimal()) + each.names[key], count)
@@ -141,7 +140,7 @@ def _labels(
     labels = pl.DataFrame(tally, {"label": pl.String, "posts": pl.Int64}, orient="row")
     kinds = pl.repeat(ALL, rows, eager=True)
     if not tally:
-        notes.append("found no labels; --label-column names them")
+        notes.append(f"found no labels; {setting('label_column')} names them")
         return kinds, labels
     try:
         scheme = choose_scheme(values, chosen.positive, chosen.clean, binary=True)
@@ -158,16 +157,15 @@ def _labels(
 def _known(cells: dict[str, pl.Series], chosen: Columns, notes: list[str]) -> dict[str, pl.Series]:
     """What the table itself says of each post."""
     known = {}
-    if name := optional_column(cells, chosen.author_column, AUTHOR_COLUMNS, "--author-column"):
-        known["author"] = identities(cells[name]).rank("dense")
-    name = optional_column(cells, chosen.language_column, LANGUAGE_COLUMNS, "--language-column")
-    if name:
+    if name := AUTHOR.find(cells, chosen.author_column):
+        known["author"] = accounts(cells[name]).rank("dense")
+    if name := LANGUAGE.find(cells, chosen.language_column):
         tags = text_of(cells[name]).fill_null("").str.normalize("NFKC").str.strip_chars(" .\t")
         tags = tags.str.to_lowercase().str.replace_all("_", "-")
         known["language"] = tags.replace("", UNKNOWN_LANGUAGE)
     if "chosen_by" in cells:
         known["chosen_by"] = text_of(cells["chosen_by"])
-    if name := optional_column(cells, chosen.time_column, TIME_COLUMNS, "--time-column"):
+    if name := TIME.find(cells, chosen.time_column):
         try:
             times = parse_times(cells[name], chosen.day_first)
         except InputError as error:

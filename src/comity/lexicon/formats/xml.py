@@ -9,6 +9,7 @@ from comity.errors import InputError, within
 from comity.lexicon.entries import SHORT_POS, Entry, Example, Frequency, Sense
 from comity.lexicon.formats import fields
 from comity.lexicon.formats.fields import Notify, escape, number, shown, unescape, whole
+from comity.wording import setting
 
 _VERSION = "1"
 _DEEPEST = 32
@@ -101,7 +102,9 @@ def _parse(data: bytes | str) -> Element:
     except InputError:
         raise
     except (expat.ExpatError, ValueError, LookupError) as error:
-        raise InputError(f"not valid XML ({error}): correct it, or give --encoding") from None
+        raise InputError(
+            f"not valid XML ({error}): correct it, or give {setting('encoding')}"
+        ) from None
     return builder.close()
 
 

@@ -26,6 +26,7 @@ from comity.lexicon.keyness import batches, word_table
 from comity.lexicon.matcher import Matcher
 from comity.lexicon.spelling import lower
 from comity.text.masking import mask
+from comity.wording import setting
 
 _CLITICS = ("*", "'s", "’s")  # The matcher reads past these.
 _MOST_SENTENCES = 200  # Examples are chosen from so many of an entry's uses.
@@ -53,7 +54,7 @@ def induce(
         raise InputError(f"there are {len(texts):,} texts and {len(flags):,} labels: give one each")
     if not marks and (flags.all() or not flags.any()):
         raise InputError(
-            "keyness needs both abusive and other posts: add some, or check --positive"
+            f"keyness needs both abusive and other posts: add some, or check {setting('positive')}"
         )
     dictionary = dictionary_of(language)
     words = lemmatised(texts, dictionary)

@@ -13,6 +13,7 @@ from comity.lexicon.formats import fields
 from comity.lexicon.formats.table import name_of
 from comity.tables import Table, find_column
 from comity.tables.cells import text_of
+from comity.wording import setting
 
 _SPAN_COLUMNS = ("spans", "span", "toxic_spans")
 _DETAILS = ("start", "end", "form", "lemma", "class", "severity", "categories")
@@ -46,7 +47,7 @@ def read_marks(table: Table, span_column: str | None = None) -> Marked | None:
         return text_of(columns[name]).fill_null("")
 
     if span_column or named.keys() & _SPAN_COLUMNS:
-        lists = cells(find_column(columns, span_column, _SPAN_COLUMNS, "--span-column"))
+        lists = cells(find_column(columns, span_column, _SPAN_COLUMNS, setting("span_column")))
         posts = list(range(len(texts)))
         spans: Iterator[Sequence[Mapping[str, str]]] = map(_spans_in, lists)
         marked = Marked(posts, [])

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from comity.arrays import Floats
+from comity.data.numbers import numbers_of
 from comity.errors import needs_extra
-from comity.features.numbers import numbers_of
 from comity.lexicon.spelling import strings_of
 from comity.models.folder import Files
 from comity.models.kinds import linear

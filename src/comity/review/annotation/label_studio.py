@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from comity.corpus.columns import ITEMS, among
+from comity.data.roles import ITEM
 from comity.errors import InputError, within
 from comity.review.annotation.items import Item, Rating
 from comity.review.annotation.scheme import UNUSABLE, Answer, Scheme, parsed, same_name
@@ -101,7 +101,7 @@ def _item(task: Json, scheme: Scheme, text_column: str | None) -> Item:
     data = task.get("data", task)
     cells = dict(zip(_strings(list(data)), _strings(list(data.values())), strict=True))
     text = cells.pop(find_text_column(cells, text_column)) or ""
-    name = next((cells.pop(column) for column in among(cells, ITEMS)), None)
+    name = next((cells.pop(column) for column in ITEM.among(cells)), None)
     item = Item(name or "", text, cells)
     for annotation in task.get("annotations") or []:
         if annotation["result"] and not annotation.get("was_cancelled"):

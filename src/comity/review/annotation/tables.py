@@ -8,8 +8,9 @@ from typing import Any
 
 import polars as pl
 
-from comity.corpus.agreement.ratings import ANNOTATORS
-from comity.corpus.columns import ITEMS, among, identities, is_true
+from comity.data.cells import is_true
+from comity.data.ids import identifiers
+from comity.data.roles import ANNOTATOR, ITEM, among
 from comity.errors import InputError, within
 from comity.review.annotation.items import MOST_ITEMS, Item, Rating
 from comity.review.annotation.projects import MOST_PER_ITEM, Project
@@ -26,11 +27,11 @@ def read_items(
 ) -> list[Item]:
     """An item for each row that has a text. With a column of annotators, each row is a rating."""
     cells, texts = _cells(path, text_column, encoding)
-    roles = {"item": _item_columns(cells, texts), "annotator": among(cells, ANNOTATORS)}
+    roles = {"item": _item_columns(cells, texts), "annotator": ANNOTATOR.among(cells)}
     if roles["annotator"]:
         roles |= {name: among(cells, [name]) for name in (*_RATING_COLUMNS, *scheme.questions)}
     named = {role: cells.pop(names[0]) for role, names in roles.items() if names}
-    for role, read in (("item", identities), ("senior", is_true)):
+    for role, read in (("item", identifiers), ("senior", is_true)):
         if role in named:
             named[role] = read(named[role])
     found = []
@@ -54,7 +55,7 @@ def _cells(
     for batch in reader:
         parts.append(pl.DataFrame({column.name: text_of(column) for column in batch.frame}))
         rows += batch.frame.height
-        if rows > MOST_ITEMS * (MOST_PER_ITEM if among(batch.frame.columns, ANNOTATORS) else 1):
+        if rows > MOST_ITEMS * (MOST_PER_ITEM if ANNOTATOR.among(batch.frame.columns) else 1):
             raise InputError(f"A project holds {MOST_ITEMS:,} items at most: take a sample")
     table = pl.concat(parts, how="diagonal")
     cells = {column.name: column.str.replace_all("\0", "\ufffd") for column in table}
@@ -65,11 +66,11 @@ def _item_columns(cells: dict[str, pl.Series], texts: pl.Series) -> list[str]:
     """Not a `post_id` that several texts share, which names the post that they stand under."""
 
     def names_one_text(name: str) -> bool:
-        pairs = pl.DataFrame({"id": identities(cells[name]), "text": texts}).drop_nulls().unique()
+        pairs = pl.DataFrame({"id": identifiers(cells[name]), "text": texts}).drop_nulls().unique()
         return not pairs["id"].is_duplicated().any()
 
     plain = among(cells, ("item", "id"))
-    return [name for name in among(cells, ITEMS) if name in plain or names_one_text(name)]
+    return [name for name in ITEM.among(cells) if name in plain or names_one_text(name)]
 
 
 def _rating(row: Row, scheme: Scheme) -> Iterator[Rating]:

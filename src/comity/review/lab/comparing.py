@@ -4,14 +4,14 @@ import time
 from collections.abc import Mapping
 from dataclasses import asdict, fields
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from comity.data.copies import group_copies
 from comity.data.labelled import read_labels
-from comity.data.splits import group_copies, random_split
+from comity.data.splits import random_split
 from comity.errors import ComityError, InputError
 from comity.evaluate.run import evaluate
 from comity.report.charts import bars
@@ -40,7 +40,7 @@ def compare(
     Each model's folder is named after its kind. A kind that fails does not stop the others.
     """
     job.progress(0, "Setting test rows aside")
-    training, test = _split(Path(rows), job.folder / "scratch", columns)
+    training, test = _split(rows, columns)
     models: list[dict[str, Any]] = []
     failures: dict[str, str] = {}
     notes: list[str] = []
@@ -60,6 +60,7 @@ def compare(
                 training,
                 job.folder / kind,
                 kind=kind,
+                name="train",
                 start=encoder if kind == "transformer" else None,
                 settings={"normalise": normalise} if "normalise" in known else {},
                 report=partial(report, title),
@@ -68,7 +69,7 @@ def compare(
             seconds = time.monotonic() - began
             found = asdict(evaluate(test, trained.path, **columns))
         except ComityError as error:
-            failures[title] = str(error).replace(f"{training.parent}/", "")
+            failures[title] = str(error)
             continue
         figures = {name: found[name] for name in (*_MEASURES, "auc", "rows", "target")}
         models.append({"kind": kind, "title": title, "seconds": seconds, **figures})
@@ -79,15 +80,13 @@ def compare(
     return {"models": models, "failures": failures, "notes": notes, "chart": chart}
 
 
-def _split(rows: Path, scratch: Path, columns: Mapping[str, Any]) -> tuple[Path, Path]:
+def _split(rows: str, columns: Mapping[str, Any]) -> tuple[pl.DataFrame, pl.DataFrame]:
     """A fifth of each class is for the test, and no text is on both sides."""
-    sheet = read_labels(rows, columns["text_column"], columns["label_column"], None, None)
-    classes = [str(sorted(row or ())) for row in sheet.columns[0].rows]
-    parts = random_split(group_copies(sheet.texts), np.array(classes), shares=(80, 0, 20))
     frame = pl.read_parquet(rows, glob=False)[[columns["text_column"], columns["label_column"]]]
-    for part in ("train", "test"):
-        frame.filter(parts == part).write_parquet(scratch / f"{part}.parquet")
-    return scratch / "train.parquet", scratch / "test.parquet"
+    table = read_labels(frame, columns["text_column"], columns["label_column"], None, None)
+    classes = [str(sorted(row or ())) for row in table.columns[0].rows]
+    parts = random_split(group_copies(table.texts), np.array(classes), shares=(80, 0, 20))
+    return frame.filter(parts == "train"), frame.filter(parts == "test")
 
 
 def _chart(models: list[dict[str, Any]]) -> str:

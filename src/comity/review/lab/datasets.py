@@ -105,7 +105,7 @@ def _save(store: Store, about: About, frame: "pl.DataFrame") -> None:
 
 
 def _cleaning(texts: list[str]) -> dict[str, int]:
-    from comity.data.splits import NO_WORDS, group_copies
+    from comity.data.copies import NO_WORDS, group_copies
 
     groups = Counter(group_copies(texts).tolist())
     empty = groups.pop(NO_WORDS, 0)
@@ -114,9 +114,9 @@ def _cleaning(texts: list[str]) -> dict[str, int]:
 
 def _label_columns(columns: "list[pl.Series]") -> list[About]:
     """Those with a usual name come first. A value is marked `abusive` only if that is plain."""
-    from comity.data.labelled import LABEL_COLUMNS, VERDICT_COLUMNS
+    from comity.data.roles import LABEL
     from comity.data.scheme import choose_scheme
-    from comity.data.values import key_of, read_values
+    from comity.data.values import read_values
     from comity.tables.cells import text_of
 
     found: list[About] = []
@@ -132,8 +132,8 @@ def _label_columns(columns: "list[pl.Series]") -> list[About]:
             blank = values.rows.count(None)
             found.append({"column": column.name, "classes": classes, "blank": blank, "abusive": []})
             found[-1]["abusive"] = choose_scheme([values], [], None, binary=True).positive
-    usual = [*map(key_of, LABEL_COLUMNS + VERDICT_COLUMNS)]
-    return sorted(found, key=lambda each: [*usual, key := key_of(each["column"])].index(key))
+    usual = LABEL.among(column.name for column in columns)
+    return sorted(found, key=lambda each: [*usual, each["column"]].index(each["column"]))
 
 
 def _preview(texts: list[str]) -> About:

@@ -28,7 +28,8 @@ def erase(
     with store.read() as db:
         conditions = [one_of(db, items.c.post_id, list(ids))] if ids else []
         if author:
-            conditions.append(items.c.author == author)
+            name = author.removeprefix("@")
+            conditions.append(items.c.author.in_([name, f"@{name}"]))
         if days is not None:
             born = sa.func.coalesce(items.c.time, items.c.received)
             conditions.append(born < time.time() - days * 86400)

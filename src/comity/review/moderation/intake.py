@@ -16,6 +16,7 @@ from comity.review.moderation import search
 from comity.review.schema import items
 from comity.review.store import Store, last_id, one_of
 from comity.review.tuning import scored_with
+from comity.wording import setting
 
 SAMPLED_ONE_IN = 50
 LONGEST_ID, LONGEST_CONTEXT = 500, 50_000
@@ -120,7 +121,9 @@ def doubt(scores: Floats, uniform: np.ndarray[Any, Any]) -> Floats:
 
 def main_label(detector: Detector) -> str:
     if detector.main_label is None:
-        raise InputError("This model has no class that means abusive: serve another with --model")
+        raise InputError(
+            f"This model has no class that means abusive: serve another with {setting('model')}"
+        )
     return detector.main_label
 
 

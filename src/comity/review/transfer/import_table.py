@@ -1,32 +1,32 @@
 """Reading a table of items, and any decisions on them, in little memory."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
 
+from comity.data import roles
+from comity.data.ids import accounts, identifiers
 from comity.data.values import NO, YES, key_of, plainly_clean, read_values
 from comity.errors import InputError, within
 from comity.review.moderation.intake import LONGEST_CONTEXT, LONGEST_ID, text_id
-from comity.tables import TableReader, find_column
+from comity.tables import TableReader
 from comity.tables.cells import text_of
-from comity.tables.columns import AUTHOR_COLUMNS, PARENT_COLUMNS, THREAD_COLUMNS, TIME_COLUMNS
 from comity.tables.spool import Spool
 from comity.tables.times import parse_times
 from comity.types import MAX_TEXT_BYTES
-from comity.wording import counted, listed
+from comity.wording import counted, listed, setting
 
-USUAL_NAMES = {
-    "id": ("post_id", "id", "comment_id", "message_id", "tweet_id", "item_id"),
-    "author": AUTHOR_COLUMNS,
-    "time": TIME_COLUMNS,
-    "parent": PARENT_COLUMNS,
-    "thread": THREAD_COLUMNS,
-    "label": ("decision", "verdict"),
-    "parent-text": ("parent_text",),
-}
+_ROLES = (
+    roles.ID,
+    roles.AUTHOR,
+    roles.TIME,
+    roles.PARENT,
+    roles.THREAD,
+    roles.DECISION,
+    roles.PARENT_TEXT,
+)
 _LIMITS = {"text": MAX_TEXT_BYTES, "post_id": LONGEST_ID, "author": LONGEST_ID}
 _ABUSIVE = {YES, "abusive", "toxic", "offensive", "rejected", "removed"}
 _FINE = {NO, "approved", "kept"}
@@ -35,7 +35,7 @@ _HAS_TEXT = (pl.col("text").str.strip_chars() != "").fill_null(False)
 
 @dataclass(frozen=True)
 class Layout:
-    """How to read a file. `columns` names those of `USUAL_NAMES` that have another name."""
+    """How to read a file. `columns` has, by role, the names that are unusual."""
 
     text_column: str | None = None
     columns: dict[str, str | None] = field(default_factory=dict)
@@ -69,7 +69,9 @@ class ImportTable:
             columns |= batch.frame.schema
         self.notes = [note[0].upper() + note[1:] for note in reader.notes]
         with within(path):
-            named = {role: _find(list(columns), role, layout) for role in USUAL_NAMES}
+            given = {role: name for role in _ROLES if (name := layout.columns.get(role.name))}
+            found = roles.locate(list(columns), _ROLES, given)
+            named = {role.name: found.get(role) for role in _ROLES}
             self._names = {"text": reader.text_column, **named}
             used = (f"{role} from {name!r}" for role, name in self._names.items() if name)
             self.notes.append(f"Read {', '.join(used)}")
@@ -81,7 +83,9 @@ class ImportTable:
         if blank := self._whole.height - self.rows:
             self.notes.append(f"Left out {counted(blank, 'row')} with no text")
         if not named["label"] and "label" in map(str.lower, columns):
-            self.notes.append("If the column 'label' holds decisions, name it with --label-column")
+            self.notes.append(
+                f"If the column 'label' holds decisions, name it with {setting('label_column')}"
+            )
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         for start, cells in self._batches():
@@ -98,16 +102,18 @@ class ImportTable:
         def column(role: str) -> pl.Series:
             return _column(cells, self._names[role])
 
-        def ids(role: str) -> pl.Series:  # A spreadsheet turns 17 into 17.0 beside empty cells.
-            return self._layout.id_prefix + column(role).str.replace(r"^(\d+)\.0$", "$1")
+        def ids(role: str) -> pl.Series:
+            return self._layout.id_prefix + identifiers(column(role))
 
+        author = column("author")  # It is stored as the platform spells it.
         return pl.select(
             post_id=ids("id"),
             text=cells.to_dict().get(self._names["text"] or ""),
-            author=column("author"),
+            author=author.set(accounts(author).is_null(), None),
+            typed_author=author,
             parent_id=ids("parent"),
             thread_id=ids("thread"),
-            context=column("parent-text").str.head(LONGEST_CONTEXT),
+            context=column("parent_text").str.head(LONGEST_CONTEXT),
             who=_column(cells, "decided_by"),
         ).cast(pl.String)
 
@@ -120,7 +126,9 @@ class ImportTable:
                 if len(over := (frame[name].str.len_bytes() > limit).arg_true()):
                     row = start + over[0] + 1
                     raise InputError(f"the {name} in row {row:,} is over {limit:,} bytes: cut it")
-            marks.append(frame.select(has_text=_HAS_TEXT, same=pl.struct("text", "author").hash()))
+            marks.append(
+                frame.select(has_text=_HAS_TEXT, same=pl.struct("text", "typed_author").hash())
+            )
             # The sum makes a copy, where a view would keep the whole batch in memory.
             parts.append(pl.DataFrame({name: _column(cells, name) + "" for name in wanted}))
         whole = pl.concat(parts).to_dict()
@@ -145,17 +153,6 @@ class ImportTable:
         return times.values.dt.epoch("us") / 1e6
 
 
-def _find(columns: list[str], role: str, layout: Layout) -> str | None:
-    """The column that was named, or else the first with a usual name."""
-    option = f"--{role}-column"
-    if wanted := layout.columns.get(role):
-        return find_column(columns, wanted, (), option)
-    for name in USUAL_NAMES[role]:
-        with suppress(InputError):
-            return find_column(columns, name, (), option)
-    return None
-
-
 def _column(cells: pl.DataFrame, name: str | None) -> pl.Series:
     if name is None or name not in cells.columns:
         return pl.repeat(None, cells.height, dtype=pl.String, eager=True)
@@ -166,9 +163,9 @@ def _is_abusive(column: pl.Series, positive: Sequence[str]) -> pl.Series:
     values = read_values(column)
     abusive = set(map(key_of, positive)) or _ABUSIVE
     if positive and not abusive <= values.names.keys():
-        raise InputError(f"{values}, and not {listed(positive)}: check --positive")
+        raise InputError(f"{values}, and not {listed(positive)}: check {setting('positive')}")
     if not positive and values.names.keys() - abusive - _FINE - set(plainly_clean(values.names)):
-        raise InputError(f"{values}: say which of them mean abusive with --positive")
+        raise InputError(f"{values}: say which of them mean abusive with {setting('positive')}")
     rows = [None if keys is None else bool(keys & abusive) for keys in values.rows]
     return pl.Series(rows, dtype=pl.Boolean)
 
@@ -180,5 +177,5 @@ def _with_ids(frame: pl.DataFrame) -> pl.DataFrame:
     """
     if not frame["post_id"].has_nulls():
         return frame
-    rows = frame.select("post_id", "text", "author", "time", "same").iter_rows()
+    rows = frame.select("post_id", "text", "typed_author", "time", "same").iter_rows()
     return frame.with_columns(post_id=pl.Series(given or text_id(*rest) for given, *rest in rows))

@@ -18,7 +18,7 @@ from comity.review.moderation.intake import BATCH, NewItem, Scored, add_items, s
 from comity.review.store import Store
 from comity.review.transfer.import_table import ImportTable, Layout
 from comity.tables.spool import Spool
-from comity.wording import counted
+from comity.wording import counted, setting
 
 _LARGE_BATCH, _MOST_BYTES = 25_000, 32 << 20
 
@@ -59,7 +59,8 @@ def import_file(
     if outcomes["conflict"]:
         notes.append(
             f"Left out {counted(outcomes['conflict'], 'row')} whose id belongs to another text: "
-            "if those are other comments, give this file's ids a prefix with --id-prefix"
+            "if those are other comments, "
+            f"give this file's ids a prefix with {setting('id_prefix')}"
         )
     stored = f"{counted(outcomes['created'], 'item')} and {counted(decided, 'decision')}"
     return [*notes, f"Stored {stored} in {time.perf_counter() - started:.1f} s"]

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -15,6 +16,9 @@ from comity.review.moderation.decisions import STANDING
 from comity.review.moderation.intake import main_label
 from comity.review.schema import VERDICTS, decisions, items, jobs
 from comity.review.store import Row, Store, last_id
+
+if TYPE_CHECKING:
+    import polars as pl
 
 KIND = "learn"
 FEWEST_OF_EACH = 10
@@ -49,24 +53,35 @@ def check_enough(store: Store) -> None:
 def learn(job: Job, base: str, model: str, policy: str | None) -> dict[str, Any]:
     """Always from `base` and on all decisions, so that an undone decision is unlearnt."""
     job.progress(None, "Getting ready")
+    from comity.data.copies import have_copies
     from comity.train import train
 
     with job.store.read() as db:
         last = last_id(db, decisions)
         earlier = db.scalar(sa.select(sa.func.count()).where(_TRAINED)) or 0
-        query = DECIDED.add_columns(items.c.words, HELD_OUT.label("held")).order_by(decisions.c.id)
+        query = DECIDED.add_columns(HELD_OUT.label("held")).order_by(decisions.c.id)
         rows = db.execute(query).all()
     taught = [row for row in rows if not row.held]
-    seen = {row.words for row in taught}  # A copy of a taught text would flatter the new model.
-    held = [row for row in rows if row.held and row.words not in seen]
-    old, data = Detector(model, policy), job.folder / "scratch" / "decisions.parquet"
-    columns = _write_examples(taught, old, data)
+    held = [row for row in rows if row.held]
+    # A copy of a taught text would flatter the new model.
+    seen = have_copies([row.text for row in held], [row.text for row in taught])
+    held, old = list(compress(held, ~seen)), Detector(model, policy)
+    data = _examples(taught, old)
 
     def report(done: float, total: float | None) -> None:
         job.progress(0.95 * done / total if total else None, f"From {len(taught):,} decisions")
 
     folder = model_folder(job.store, job.id)
-    train(data, folder, kind="compact", start=base, label_column=columns, report=report)
+    columns = data.drop("text").columns
+    train(
+        data,
+        folder,
+        name="decisions",
+        kind="compact",
+        start=base,
+        label_column=columns,
+        report=report,
+    )
     job.progress(0.95, "Comparing it with the model in service")
     comparison = compare(held, old, Detector(folder, policy))
     about = {"number": earlier + 1, "taught": len(taught), "last_decision": last, "against": model}
@@ -105,7 +120,7 @@ def _outcome(fixed: int, broken: int) -> str:
     return "better" if fixed > broken else "worse"
 
 
-def _write_examples(rows: Sequence[Row], detector: Detector, path: Path) -> list[str]:
+def _examples(rows: Sequence[Row], detector: Detector) -> "pl.DataFrame":
     """A label other than the main one is taught once a moderator has given it to an item."""
     import polars as pl
 
@@ -116,5 +131,4 @@ def _write_examples(rows: Sequence[Row], detector: Detector, path: Path) -> list
         if label != main and any(flags):
             columns[label] = flags
     frame = pl.DataFrame([pl.Series(name, own).cast(pl.Int8) for name, own in columns.items()])
-    frame.with_columns(text=pl.Series([row.text for row in rows])).write_parquet(path)
-    return list(columns)
+    return frame.with_columns(text=pl.Series([row.text for row in rows]))

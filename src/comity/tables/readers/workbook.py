@@ -12,6 +12,7 @@ from comity.errors import InputError
 from comity.tables import columns
 from comity.tables.cells import cell_text, to_column, to_json
 from comity.tables.source import BATCH_ROWS, Batch, OpenFile
+from comity.wording import setting
 
 
 @dataclass
@@ -69,7 +70,8 @@ def _load(source: OpenFile) -> list[_Sheet]:
         book = CalamineWorkbook.from_filelike(source.stream)
         if source.sheet is not None and source.sheet not in book.sheet_names:
             raise InputError(
-                f"there is no sheet {source.sheet!r}; give --sheet one of {book.sheet_names}"
+                f"there is no sheet {source.sheet!r}; "
+                f"give {setting('sheet')} one of {book.sheet_names}"
             )
         names = book.sheet_names if source.sheet is None else [source.sheet]
         sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]

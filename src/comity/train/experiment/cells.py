@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from comity.data.labelled import Labelled
+from comity.data.numbers import numbers_of
 from comity.detect.detector import Detector
 from comity.evaluate import metrics
 from comity.evaluate.measure import compare, score_rows, summarise
-from comity.features.numbers import numbers_of
 from comity.tables import Output
 from comity.train.experiment.candidate import Candidate
 from comity.train.experiment.protocols import Trial
@@ -64,7 +64,7 @@ class Cells:
 def _test(detector: Detector, trial: Trial, test: Labelled, training_seconds: float) -> Cell:
     detector.score(test.texts[:8])  # Compiling and loading are not part of its speed.
     started = time.perf_counter()
-    frame = score_rows(detector, test.texts, lambda done, total: None)
+    frame = score_rows(detector, test.inputs, lambda done, total: None)
     seconds, target = time.perf_counter() - started, test.scheme.target
     classes, rows = compare(detector, test, frame)
     count, rng = len(test.texts), np.random.default_rng(trial.seed)
@@ -80,7 +80,7 @@ def _test(detector: Detector, trial: Trial, test: Labelled, training_seconds: fl
 
 
 def _digest(rows: Labelled, columns: tuple[str, ...]) -> str:
-    numbers = numbers_of(rows.texts, columns).tobytes() if columns else b""
+    numbers = numbers_of(rows.inputs, columns).tobytes() if columns else b""
     meaning = rows.scheme.outputs, rows.scheme.clean_class, rows.languages
     return _sha("\0".join([*rows.texts, repr(meaning), (rows.targets.tobytes() + numbers).hex()]))
 

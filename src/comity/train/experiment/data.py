@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from comity.arrays import Flags, Ints
+from comity.data.copies import NO_WORDS, group_copies
 from comity.data.labelled import Labelled, read_labels
+from comity.data.roles import Role
 from comity.data.scheme import choose_scheme
-from comity.data.splits import LEFT_OUT, NO_WORDS, Parts, group_copies, random_split
+from comity.data.splits import LEFT_OUT, Parts, hold_out, random_split
 from comity.errors import InputError, within
-from comity.tables import find_column, read_table
 from comity.tables.cells import text_of
 from comity.train.dataset import check_enough, named
 from comity.types import UNKNOWN_LANGUAGE
@@ -73,20 +75,19 @@ class Data:
             return {"all": self}
         return {tag: self.only(tags == tag) for tag in distinct}
 
-    def column(self, wanted: str | None, usual: Sequence[str], key: str) -> pl.Series:
-        return self.cells.to_dict()[find_column(self.cells.columns, wanted, usual, key)]
+    def column(self, role: Role, wanted: str | None) -> pl.Series:
+        return self.cells.to_dict()[role.require(self.cells.columns, wanted)]
 
     def split(self, parts: Parts) -> "Data":
         """Where no row is for validation, a tenth of the training rows are."""
         parts = parts.astype("U5")
         if "val" not in parts and (training := parts == "train").any():
-            parts[training] = random_split(
-                self.copies[training], self.strata[training], shares=(90, 10, 0)
-            )
+            held = hold_out(self.rows.only(training), share=0.1)
+            parts[training] = np.where(held, "val", "train")
         return replace(self, parts=parts)
 
     def split_by(self, column: str) -> "Data":
-        names = text_of(self.column(column, (), "split_column")).fill_null("")
+        names = text_of(self.column(Role("split", ()), column)).fill_null("")
         names = names.str.strip_chars().str.to_lowercase()
         if unknown := sorted(set(names) - _PARTS.keys()):
             raise InputError(f"{column!r} holds {listed(unknown)}: use train, val and test")
@@ -143,19 +144,8 @@ def _read_files(name: str, source: DataFiles, folder: Path, numeric: Sequence[st
             )
             kept = np.isfinite(scheme.encode(sheet.columns)).sum(axis=1) > 0
         labelled.append(replace(sheet, path=f"{name}, {path.name}").labelled(scheme))
-        table = read_table(path, text_column=source.text_column, encoding=source.encoding)
-        cells.append(table.frame.filter(pl.Series(kept)))
+        cells.append(sheet.frame.filter(pl.Series(kept)))
         parts += [part] * int(kept.sum())
-    texts = [text for each in labelled for text in each.texts]
-    tags = [
-        tag for each in labelled for tag in each.languages or [UNKNOWN_LANGUAGE] * len(each.texts)
-    ]
-    rows = replace(
-        labelled[0],
-        texts=texts,
-        targets=np.vstack([each.targets for each in labelled]),
-        languages=tags if any(each.languages for each in labelled) else None,
-        notes=tuple(note for each in labelled for note in each.notes),
-    )
+    rows = reduce(Labelled.plus, labelled)
     frame = pl.concat(cells, how="diagonal_relaxed")
-    return Data(name, rows, frame, np.array(parts), group_copies(texts))
+    return Data(name, rows, frame, np.array(parts), group_copies(rows.texts))

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from comity.data import splits
+from comity.data.copies import NO_WORDS, have_copies
+from comity.data.ids import accounts
 from comity.data.labelled import Labelled
+from comity.data.roles import AUTHOR, TIME
 from comity.data.scheme import ABUSIVE, Scheme
-from comity.data.splits import NO_WORDS, Parts
+from comity.data.splits import Parts
 from comity.errors import InputError
-from comity.features.numbers import reworded
-from comity.tables.cells import text_of
-from comity.tables.columns import AUTHOR_COLUMNS, TIME_COLUMNS
 from comity.tables.times import parse_times
 from comity.text.disguise import KINDS, disguise
 from comity.train.experiment.data import Data
@@ -106,8 +106,8 @@ class CrossDataset(Protocol):
         if len({each.rows.scheme.outputs for each in every}) > 1:
             every = [_binary(each) for each in every]
         tests = {each.name: each.part("test") for each in every}
-        tested = {text for each in every[1:] for text in tests[each.name].texts}
-        unseen = np.array([text not in tested for text in every[0].rows.texts])
+        tested = [text for each in every[1:] for text in tests[each.name].texts]
+        unseen = ~have_copies(every[0].rows.texts, tested)
         yield from _usual(data.name, every[0].only(unseen), tests, seeds)
 
 
@@ -155,7 +155,7 @@ class Chronological(RandomSplit):
     day_first: bool | None = None
 
     def parts(self, data: Data, seed: int) -> Parts:
-        column = data.column(self.time_column, TIME_COLUMNS, "time_column")
+        column = data.column(TIME, self.time_column)
         times = parse_times(column, self.day_first).values.to_physical()
         return splits.chronological_split(data.copies, times.to_numpy(), shares=self.shares)
 
@@ -177,8 +177,7 @@ class ByAuthor(RandomSplit):
     author_column: str | None = None
 
     def parts(self, data: Data, seed: int) -> Parts:
-        column = data.column(self.author_column, AUTHOR_COLUMNS, "author_column")
-        authors = text_of(column).fill_null("").str.strip_chars().to_numpy()
+        authors = accounts(data.column(AUTHOR, self.author_column)).fill_null("").to_numpy()
         parts, known = np.full(len(authors), splits.LEFT_OUT, "U5"), authors != ""
         parts[known] = splits.author_split(
             data.copies[known], authors[known], shares=self.shares, seed=seed
@@ -198,7 +197,7 @@ class Robustness(Protocol):
         tests = {"as written": (plain := data.part("test"))}
         for kind in self.disguises:
             rng = Random(0)
-            texts = [reworded(text, disguise(text, kind, rng)) for text in plain.texts]
+            texts = [disguise(text, kind, rng) for text in plain.texts]
             tests[kind] = replace(plain, texts=texts)
         yield from _usual("all", data, tests, seeds)
 

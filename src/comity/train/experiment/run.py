@@ -1,9 +1,7 @@
 """Run an experiment."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -14,19 +12,10 @@ from comity.train.experiment.data import Data, read_data
 from comity.train.experiment.protocols import Trial
 from comity.train.experiment.results import Line, Results, gather
 from comity.types import FilePath, Report
+from comity.wording import Wording, worded
 
 
-@contextmanager
-def _in_config_terms() -> Iterator[None]:
-    """A message that names `--time-column` names `time_column` here."""
-    try:
-        yield
-    except InputError as error:
-        option = r"(?<= )--(?:set )?([a-z-]+)"
-        raise InputError(re.sub(option, lambda m: m[1].replace("-", "_"), str(error))) from None
-
-
-@_in_config_terms()
+@worded(Wording("key", {"start": "from"}))
 def experiment(
     config: FilePath,
     output: FilePath,

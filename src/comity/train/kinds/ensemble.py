@@ -17,6 +17,7 @@ from comity.evaluate.measure import measure
 from comity.models.kinds.ensemble import MEMBER_FILE, MEMBERS, member_logits
 from comity.train.fitting import TrainingRun, fit_model
 from comity.train.settings import check_seed, check_start, settings_of
+from comity.wording import setting
 
 _RIDGE = 10.0  # Toward equal weights, which few held-out rows should not move far.
 
@@ -37,7 +38,10 @@ class Settings:
 
     def __post_init__(self) -> None:
         if len(self.chosen()) < 2:
-            raise InputError("An ensemble needs two members: give --set members=compact,linear")
+            raise InputError(
+                "An ensemble needs two members: "
+                f"give {setting('settings', {'members': ['compact', 'linear']})}"
+            )
 
     def chosen(self) -> list[Member]:
         return [_member({"kind": each} if isinstance(each, str) else each) for each in self.members]
@@ -74,7 +78,7 @@ def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
 
     weights = np.full(len(models), 1 / len(models))
     if settings.method == "weighted" and job.held.texts:
-        weights = _weigh(member_logits(models, job.held.texts), job.held)
+        weights = _weigh(member_logits(models, job.held.inputs), job.held)
     saved = {
         "method": settings.method,
         "weights": weights.round(4).tolist(),

@@ -14,10 +14,10 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.extmath import row_norms
 
 from comity.arrays import Flags, Floats, Ints
+from comity.data.labelled import Labelled
 from comity.errors import InputError
 from comity.models.grams import BUCKETS, check_longest, hash_grams
 from comity.models.kinds.linear import LEAST_SQUARE, Weights, rows_of
-from comity.train.augment import rows_for_each_original
 from comity.train.fitting import TrainingRun
 from comity.types import Report
 
@@ -45,19 +45,18 @@ class Settings:
 
 
 def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
-    data = job.training
-    return fit_weights(data.texts, data.targets, settings, job.seed, job.report).saved()
+    return fit_weights(job.training, settings, job.seed, job.report).saved()
 
 
 def fit_weights(
-    texts: Sequence[str],
-    targets: Floats,
+    data: Labelled,
     settings: Settings,
     seed: int,
     report: Report = lambda done, total: None,
 ) -> Weights:
     """Each output is learnt against the rest, from the rows that know it."""
-    copies = rows_for_each_original(texts)  # A noisy copy is no second piece of evidence.
+    texts, targets = data.texts, data.targets
+    copies = 2 if data.originals else 1  # A noisy copy is no second piece of evidence.
     fewest = settings.fewest_texts or (2 if len(texts) > copies * _SMALL_TABLE else 1)
     cost = (settings.cost or _USUAL_COST[settings.learner]) / copies
     buckets, matrix = _count(texts, settings, (fewest - 1) * copies + 1)

@@ -15,10 +15,9 @@ from comity.kernels import kernel
 from comity.models.folder import Folder
 from comity.models.grams import BUCKETS, hash_grams
 from comity.models.kinds.linear import LEAST_SQUARE, Weights, load, rows_of
-from comity.models.manifest import Target
 from comity.train.fitting import TrainingRun
-from comity.types import Report
-from comity.wording import listed
+from comity.types import Report, Target
+from comity.wording import listed, setting
 
 PROGRESS = "progress.safetensors"
 TITLE = "Prequential results"
@@ -134,11 +133,12 @@ def _earlier(start: str, job: TrainingRun) -> Folder:
     if (old.target, old.outputs) != (new.target, new.outputs):
         raise InputError(
             f"{start} learnt {listed(old.outputs)}, and this table has {listed(new.outputs)}: "
-            "give it the same labels, or drop --from"
+            f"give it the same labels, or drop {setting('start')}"
         )
     if turned := {*old.positive} & {*new.negative} | {*old.negative} & {*new.positive}:
         raise InputError(
-            f"{listed(sorted(turned))} meant the opposite to {start}: give the same --positive"
+            f"{listed(sorted(turned))} meant the opposite to {start}: "
+            f"give the same {setting('positive')}"
         )
     return folder
 

@@ -13,6 +13,7 @@ from comity.train.neural.classify import Classifying, rows_of, teach
 from comity.train.neural.loop import device, repeatable
 from comity.train.neural.pretrained import FineTuning, Pretrained
 from comity.train.neural.ready import Ready
+from comity.wording import setting
 
 _SURE_TO_EXPORT = "albert bert deberta-v2 distilbert electra modernbert mpnet roberta xlm-roberta"
 
@@ -28,7 +29,10 @@ class Settings(FineTuning, Classifying):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.labels and not self.wrap:
-            raise InputError("labels maps those of a ready classifier: add --set wrap=true")
+            raise InputError(
+                "labels maps those of a ready classifier: "
+                f"add {setting('settings', {'wrap': True})}"
+            )
         if self.wrap and self.layers:
             raise InputError("A ready classifier needs all of its layers: drop layers, or wrap")
 

@@ -8,12 +8,12 @@ import lightgbm
 import numpy as np
 
 from comity.arrays import Floats
+from comity.data.copies import group_copies
 from comity.data.labelled import Labelled
-from comity.data.splits import group_copies
+from comity.data.numbers import numbers_of
 from comity.errors import InputError
 from comity.evaluate.display import table
 from comity.features.extract import Extractor, Options
-from comity.features.numbers import numbers_of
 from comity.models.kinds.linear import Linear
 from comity.models.kinds.trees import (
     BOOSTER,
@@ -23,7 +23,6 @@ from comity.models.kinds.trees import (
     NGRAM_FEATURES,
     ngram_features,
 )
-from comity.train.augment import originals
 from comity.train.fitting import TrainingRun
 from comity.train.kinds import linear
 from comity.wording import listed
@@ -52,14 +51,14 @@ class Settings(Options):
 
 
 def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
-    empty = np.isnan(numbers_of(job.training.texts, settings.columns)).all(axis=0)
+    empty = np.isnan(numbers_of(job.training.inputs, settings.columns)).all(axis=0)
     if missing := np.compress(empty, settings.columns).tolist():
         raise InputError(
             f"No row has a number in {listed(missing)}: name numeric columns other than the labels"
         )
     extractor = Extractor.learn(job.training.texts, settings, job.seed)
     files = {FEATURES: extractor.to_json(), COLUMNS: json.dumps(settings.columns).encode()}
-    texts, count = job.training.texts + job.held.texts, len(job.training.texts)
+    texts, count = job.training.inputs + job.held.inputs, len(job.training.texts)
     outputs, named = job.manifest.outputs, extractor.names
     names = [*named, *settings.columns]
     steps, done, frames = 3 * len(texts), 0, []
@@ -99,9 +98,10 @@ def _ngrams(job: TrainingRun) -> tuple[Floats, dict[str, bytes]]:
     """A training row's n-gram features come from a model that saw no copy of it."""
 
     def learn(rows: Labelled) -> list[Linear]:
-        return [Linear(linear.fit_weights(rows.texts, rows.targets, s, job.seed)) for s in _LINEAR]
+        return [Linear(linear.fit_weights(rows, s, job.seed)) for s in _LINEAR]
 
-    data, groups = job.training, group_copies(originals(job.training.texts))
+    data = job.training
+    groups = group_copies(data.originals or data.texts)
     folds = np.random.default_rng(job.seed).permutation(groups.max() + 1)[groups] % _FOLDS
     learnt = np.zeros((len(groups), len(NGRAM_FEATURES) * data.targets.shape[1]), np.float32)
     for fold in np.unique(folds):

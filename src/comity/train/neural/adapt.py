@@ -19,6 +19,7 @@ from comity.train.neural.loop import batches, device, optimise, padded, repeatab
 from comity.train.neural.pretrained import FineTuning, Pretrained, SomeTokens, quiet
 from comity.train.settings import check_seed, filled
 from comity.types import FilePath, Report
+from comity.wording import setting
 
 _FEWEST_TEXTS, _MOST_HELD = 20, 500
 _HEAD_FIRST = 0.15  # The share of the steps that train a new head alone, to spare the encoder.
@@ -121,7 +122,9 @@ def _learn(
         for part in (cut[:count], cut[count:])
     )
     if not held or not training:
-        raise InputError(f"{source.name} finds no tokens in the texts: check --text-column")
+        raise InputError(
+            f"{source.name} finds no tokens in the texts: check {setting('text_column')}"
+        )
     decoder = model.get_output_embeddings()
     place = next(name for name, module in model.named_modules() if module is decoder)
     tied = decoder.weight is model.get_input_embeddings().weight

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from comity.errors import InputError
 from comity.types import Report
+from comity.wording import setting
 
 _WARM_UP = 0.06
 _FEWEST_STEPS_BETWEEN_CHECKS = 40
@@ -129,7 +130,9 @@ def optimise(
         optimiser.zero_grad()
         torch.autograd.backward(loss(rows))
         if not nn.utils.clip_grad_norm_(learning, 1.0).isfinite():
-            raise InputError("Training diverged: give a lower rate, with --set rate=...")
+            raise InputError(
+                f"Training diverged: give a lower rate, with {setting('settings', {'rate': '...'})}"
+            )
         optimiser.step()
         schedule.step()
         report(step, steps)

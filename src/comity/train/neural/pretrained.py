@@ -23,6 +23,7 @@ from comity.models.kinds.neural import NETWORK, Cutter
 from comity.models.onnx import Encoder
 from comity.train.neural.export import exported
 from comity.train.neural.loop import Learning
+from comity.wording import setting
 
 huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True  # In case it was imported before.
 
@@ -31,7 +32,6 @@ _FILES = [
     *("tokenizer*.json", "special_tokens_map.json", "added_tokens.json"),
     *("vocab.*", "merges.txt", "*.model"),
 ]
-_CURE = "give --from a Hugging Face encoder with safetensors weights, by its folder or hub name"
 _RATE_BY_WIDTH = 0.03  # 4e-5 for a base model: wider ones need smaller steps.
 _MOST_DRIFT = 0.05  # Of a probability, between Torch and the export.
 
@@ -145,7 +145,8 @@ class Pretrained:
         except Exception as error:
             raise InputError(
                 f"{self.name} cannot run in ONNX ({_cause(error)}): "
-                "choose another encoder, or for one over 2 GB add --set int8=true"
+                "choose another encoder, "
+                f"or for one over 2 GB add {setting('settings', {'int8': True})}"
             ) from error
 
 
@@ -210,7 +211,10 @@ def _explained(name: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:  # The hub and each kind of file have errors of their own.
-        raise InputError(f"Cannot use {name} ({_cause(error)}): {_CURE}") from error
+        raise InputError(
+            f"Cannot use {name} ({_cause(error)}): give {setting('start')} a Hugging Face encoder "
+            "with safetensors weights, by its folder or hub name"
+        ) from error
 
 
 def _cause(error: Exception) -> str:

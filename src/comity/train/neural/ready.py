@@ -15,7 +15,7 @@ from comity.models.manifest import Calibration, Manifest
 from comity.train.neural.pretrained import FineTuning, Pretrained
 from comity.train.settings import check_start, settings_of
 from comity.types import LABELS, FilePath
-from comity.wording import listed
+from comity.wording import listed, setting
 
 _OTHER_NAMES = {
     ABUSIVE: "toxic toxicity offensive abuse",
@@ -119,7 +119,7 @@ class Ready:
             if not own and (output != clean or self.exclusive):
                 raise InputError(
                     f"Cannot tell which of {listed(self.labels)} means {output!r}: "
-                    f"""say so, as in --set 'labels={{"{output}"="{self.labels[-1]}"}}'"""
+                    f"say so, as in {setting('settings', {'labels': {output: self.labels[-1]}})}"
                 )
         network = _Mapped(self.source.model, list(columns.values()), self.exclusive, classes)
         pairs = "; ".join(

@@ -17,6 +17,7 @@ from comity.train.neural.loop import device, optimise, padded, repeatable, stage
 from comity.train.neural.networks import Autoencoder, Classifier, Filters, Recurrent
 from comity.train.neural.vectors import read_vectors
 from comity.train.neural.vocabulary import RESERVED, Unit, commonest, count_tokens, tokenizer_of
+from comity.wording import setting
 
 _SPREAD = 0.1  # Of new token vectors, and of those from a file once they are scaled.
 _FEWEST_IDS = 8  # The exporter traces the network on small ids.
@@ -62,7 +63,10 @@ class OverWords(Small):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.freeze_vectors and self.vectors is None:
-            raise InputError("freeze_vectors needs a file of them: add --set vectors=FILE")
+            raise InputError(
+                "freeze_vectors needs a file of them: "
+                f"add {setting('settings', {'vectors': 'FILE'})}"
+            )
         if self.vectors is not None and not Path(self.vectors).expanduser().is_file():
             raise InputError(f"There is no file {self.vectors}: name a GloVe or fastText file")
 

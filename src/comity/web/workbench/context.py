@@ -29,6 +29,7 @@ from comity.review.accounts import TooManyGuessesError, User
 from comity.review.store import Store
 from comity.web.http.errors import refuse
 from comity.web.service import service_of
+from comity.wording import Wording, worded
 
 COOKIE = "comity_login"
 MAX_UPLOAD_BYTES = 200 << 20
@@ -42,20 +43,6 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 _DIRECTION_MARKS = re.compile("[\u202a-\u202e\u2066-\u2069]")
-_FIELDS = {
-    "--text-column": "Column of texts",
-    "--id-column": "Column of ids",
-    "--author-column": "Column of authors",
-    "--time-column": "Column of times",
-    "--parent-column": "Column of ids replied to",
-    "--thread-column": "Column of threads",
-    "--label-column": "Column of decisions",
-    "--positive": "Values that mean abusive",
-    "--id-prefix": "Prefix for the ids",
-    "--encoding": "Encoding",
-    "--sheet": "Sheet",
-    "--day-first or --month-first": "Order of dates",
-}
 
 
 @dataclass(frozen=True)
@@ -131,6 +118,8 @@ class PageContext:
 
 
 class _PageRoute(APIRoute):
+    wording = Wording("field")
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         answer = super().get_route_handler()
 
@@ -139,7 +128,8 @@ class _PageRoute(APIRoute):
             try:
                 if request.method not in ("GET", "HEAD"):
                     await _check_sender(ctx)
-                response = await answer(request)
+                with worded(self.wording):
+                    response = await answer(request)
             except _MISTAKES as error:
                 response = await run_in_threadpool(ctx.refuse, *_explain(error))
             finally:
@@ -190,9 +180,16 @@ def _explain(error: Exception) -> tuple[int, str]:
     return 400, "A value is too large, or holds a character that cannot be stored"
 
 
-def page_router() -> APIRouter:
-    """Its routes check CSRF, send the security headers and show a ComityError to the user."""
-    return APIRouter(route_class=_PageRoute, include_in_schema=False)
+def page_router(**fields: str) -> APIRouter:
+    """Its routes check CSRF, send the security headers and show a ComityError to the user.
+
+    `fields` has the label of the form's field for each setting that a message may name.
+    """
+
+    class Route(_PageRoute):
+        wording = Wording("field", fields)
+
+    return APIRouter(route_class=Route, include_in_schema=False)
 
 
 def _needs(role: str | None) -> Any:
@@ -219,12 +216,6 @@ def visible(text: object) -> Markup:
     return Markup(shown)
 
 
-def as_fields(message: str) -> str:
-    """A message that was written for the command line, with the forms' names for its options."""
-    message = message.replace("add --day-first", "choose that in --day-first")
-    return re.sub("|".join(_FIELDS), lambda option: f"the field '{_FIELDS[option[0]]}'", message)
-
-
 def _when(seconds: float) -> Markup:
     moment = datetime.fromtimestamp(seconds, UTC)
     return Markup('<time datetime="{0:%FT%TZ}">{0:%d %b %Y, %H:%M} UTC</time>').format(moment)
@@ -239,7 +230,6 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {
     "visible": visible,
-    "as_fields": as_fields,
     "when": _when,
     "format_as": format,
     "number": lambda count: f"{count:,}",

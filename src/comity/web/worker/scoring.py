@@ -29,11 +29,11 @@ class _Job(NamedTuple):
 
 
 class Scorer:
-    """Lanes of threads, so that no request waits behind one that is many times its size.
+    """Pools of threads, so that no request waits behind one that is many times its size.
 
     Small requests that arrive while others are being scored go in one batch. Larger ones take
     turns a slice at a time. A text cannot be sliced, so huge ones have threads of their own, as
-    images do. Outside the first lane, work stops when its caller is cancelled.
+    images do. Outside the first pool, work stops when its caller is cancelled.
     """
 
     def __init__(self) -> None:
@@ -87,8 +87,8 @@ class Scorer:
                 raise TextTooLongError(index)
         results = []
         for part in _slices(texts):
-            lane = self._huge if len(part[0]) > _HUGE else self._large
-            results += await _stoppably(lane, partial(_check, detector, part))
+            pool = self._huge if len(part[0]) > _HUGE else self._large
+            results += await _stoppably(pool, partial(_check, detector, part))
         return results
 
 
@@ -96,10 +96,10 @@ def _check(detector: Detector, texts: list[str]) -> list[Result]:
     return list(detector.check_many(texts))
 
 
-async def _stoppably(lane: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+async def _stoppably(pool: ThreadPoolExecutor, work: Callable[[], T]) -> T:
     stop = threading.Event()
     try:
-        return await asyncio.get_running_loop().run_in_executor(lane, until, stop, work)
+        return await asyncio.get_running_loop().run_in_executor(pool, until, stop, work)
     finally:
         stop.set()
 

@@ -28,7 +28,7 @@ from comity.web.workbench.context import (
     page_router,
 )
 
-router = page_router()
+router = page_router(text_column="Column of texts", encoding="Encoding")
 LINKS = (Link("Research", "Annotation", "/annotation", "annotator"),)
 _DISPUTES_SHOWN = 10
 

@@ -15,7 +15,20 @@ from comity.review.transfer import exporting
 from comity.web.workbench.context import MAX_UPLOAD_BYTES, Admin, Link, PageContext, page_router
 from comity.web.workbench.serving import in_service
 
-router = page_router()
+router = page_router(
+    text_column="Column of texts",
+    id_column="Column of ids",
+    author_column="Column of authors",
+    time_column="Column of times",
+    parent_column="Column of ids replied to",
+    thread_column="Column of threads",
+    label_column="Column of decisions",
+    positive="Values that mean abusive",
+    id_prefix="Prefix for the ids",
+    encoding="Encoding",
+    sheet="Sheet",
+    day_first="Order of dates",
+)
 LINKS = (Link("Manage", "Data", "/data", "admin"),)
 _KIND = "import"
 

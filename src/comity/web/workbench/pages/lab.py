@@ -19,11 +19,16 @@ from comity.web.workbench.context import (
     Admin,
     Link,
     PageContext,
-    as_fields,
     page_router,
 )
 
-router = page_router()
+router = page_router(
+    text_column="Column of texts",
+    encoding="Encoding",
+    label_column="The column of labels",
+    positive="Which labels mean abusive?",
+    start="Encoder for the transformer",
+)
 LINKS = (Link("Research", "Train models", "/lab", "admin"),)
 Field = Annotated[str, Form()]
 Fields = Annotated[list[str] | None, Form()]
@@ -53,11 +58,8 @@ def lab(ctx: Admin) -> Response:
 def upload(ctx: Admin, file: UploadFile, text_column: Field = "", encoding: Field = "") -> Response:
     _check_extra()
     with ctx.upload(file) as path:
-        try:
-            options = text_column.strip() or None, encoding.strip() or None
-            return ctx.redirect(f"/lab/data/{datasets.add_data(ctx.store, path, *options)}")
-        except InputError as error:
-            raise InputError(as_fields(str(error))) from error
+        options = text_column.strip() or None, encoding.strip() or None
+        return ctx.redirect(f"/lab/data/{datasets.add_data(ctx.store, path, *options)}")
 
 
 @router.get("/lab/data/{data_id}")

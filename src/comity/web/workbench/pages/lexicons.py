@@ -18,7 +18,7 @@ from comity.review.tuning.policies import read_rules
 from comity.web.workbench.context import Admin, Annotator, Link, PageContext, page_router
 from comity.web.workbench.serving import changing_policy
 
-router = page_router()
+router = page_router(encoding="Encoding, if not UTF-8")
 LINKS = (Link("Research", "Lexicons", "/lexicons", "annotator"),)
 _PAGE = 50
 _MAX_UPLOAD_BYTES = 50 << 20
