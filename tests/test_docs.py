@@ -16,8 +16,8 @@ from commands import comity
 from comity.cli import application
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
-REFERENCE = ROOT / "docs" / "commands.md"
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
+REFERENCE = ROOT / "docs/reference/commands.md"
 
 
 def blocks(page, kinds):
@@ -26,7 +26,7 @@ def blocks(page, kinds):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if blocks(page, "sh|python") and page.name != "tutorial.md"],
+    [page for page in PAGES if blocks(page, "sh|python") and page.name != "first-corpus.md"],
     ids=lambda page: page.name,
 )
 def test_the_examples_run(page, tmp_path, monkeypatch, require):

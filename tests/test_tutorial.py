@@ -32,7 +32,7 @@ def test_the_tutorial_runs_as_written(site, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     printed = ""
-    tutorial = (ROOT / "docs/tutorial.md").read_text("utf-8")
+    tutorial = (ROOT / "docs/tutorials/first-corpus.md").read_text("utf-8")
     for language, block in re.findall(r"```(\w*)\n(.*?)```", tutorial, re.DOTALL):
         if not language:
             assert block in printed

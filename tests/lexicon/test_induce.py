@@ -216,7 +216,7 @@ def test_match_with_nothing_found(run):
 
 
 def test_the_manual_runs_as_written(run):
-    page = (EXAMPLES.parent / "docs/lexicons.md").read_text("utf-8")
+    page = (EXAMPLES.parent / "docs/how-to/lexicons.md").read_text("utf-8")
     blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.S))
     shutil.copytree(EXAMPLES, "examples")
     for line in blocks["sh"].splitlines():

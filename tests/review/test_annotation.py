@@ -288,7 +288,7 @@ def test_labelling_and_settling_in_a_browser(site, browse):
 
 
 def test_the_manuals_scheme_loads(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs/annotation.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs/how-to/annotation.md").read_text("utf-8")
     (tmp_path / "own.toml").write_text(manual.split("```toml")[1].split("```")[0], "utf-8")
     scheme, span = read_scheme(tmp_path / "own.toml"), Span(start=0, end=5)
     moot = Answer(label="None", choices={"target": ["group"]}, spans=[span])
