@@ -108,6 +108,7 @@ def test_an_image_gives_a_box_for_each_span(server, require):
 def test_the_model_health_and_metrics_are_reported(server):
     facts = server.client.get("/v1/model").json()
     assert (facts["name"], facts["thresholds"]) == ("general", {"abusive": 0.5})
+    assert "non-commercial" in facts["terms"]
     assert facts["attributes"]["IDENTITY_ATTACK"] == {"model": "general", "label": "hate"}
     assert server.client.get("/healthz").json() == {"status": "ok"}
     check(server)
@@ -119,7 +120,9 @@ def test_the_model_health_and_metrics_are_reported(server):
 
 def test_the_reference_page_has_every_route_and_loads_nothing(server):
     page = server.client.get("/docs").text
-    assert all(path in page for path in server.client.get("/openapi.json").json()["paths"])
+    paths = server.client.get("/openapi.json").json()["paths"]
+    assert all(path in page for path in paths)
+    assert "requestBody" in paths["/v1/check"]["post"]
     assert not re.search(r"<script|<link|src=|@import|url\(", page)
     anchors = set(re.findall(r'id="([^"]+)"', page))
     assert set(re.findall(r'href="#([^"]+)"', page)) <= anchors

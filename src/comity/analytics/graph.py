@@ -8,6 +8,7 @@ import polars as pl
 from scipy import sparse
 from scipy.sparse.csgraph import shortest_path
 from scipy.sparse.linalg import aslinearoperator
+from sknetwork.ranking import PageRank
 
 from comity.analytics.common.rates import Indices, Reals
 from comity.kernels import kernel
@@ -56,6 +57,8 @@ def measures(graph: Graph) -> pl.DataFrame:
     inward, outward, degree = linked.sum(axis=0), linked.sum(axis=1), both.sum(axis=1)
     authority = leading(aslinearoperator(linked.T) @ aslinearoperator(linked))[1]
     hub = linked @ authority
+    # The default solver gives other values where an account has no links out.
+    pagerank = PageRank(solver="RH", n_iter=60).fit_predict(sparse.csr_matrix(graph.matrix))
     triangles = np.bincount(rows_of(both), shared_neighbours(both), len(degree))
     pivots = np.random.default_rng(0).permutation(np.flatnonzero(degree))[:_PIVOTS]
     closeness = np.zeros(len(degree))
@@ -69,7 +72,7 @@ def measures(graph: Graph) -> pl.DataFrame:
             "out_degree": outward.astype(int),
             "power": power(graph),
             "reciprocity": linked.multiply(linked.T).sum(axis=1) / np.maximum(outward, 1),
-            "pagerank": pagerank(graph.matrix),
+            "pagerank": pagerank * len(degree),  # So that the average account has 1.
             "hub": hub / (_length(hub) or 1),
             "authority": authority,
             "eigenvector": leading(both)[1],
@@ -82,15 +85,6 @@ def measures(graph: Graph) -> pl.DataFrame:
 def power(graph: Graph) -> Reals:
     """Followers for each account followed."""
     return np.asarray(graph.linked.sum(axis=0) / np.maximum(graph.linked.sum(axis=1), 1))
-
-
-def pagerank(matrix: sparse.csr_array, damping: float = 0.85) -> Reals:
-    """Scaled so that the average account has 1."""
-    spread, rank = by_row(matrix).T.tocsr(), np.ones(matrix.shape[0])
-    for _ in range(60):
-        rank = damping * (spread @ rank)
-        rank += 1 - rank.mean()
-    return rank
 
 
 def by_row(matrix: sparse.csr_array) -> sparse.csr_array:

@@ -18,6 +18,7 @@ from comity.data import roles
 from comity.data.cells import booleans, trimmed
 from comity.data.ids import accounts, identifiers
 from comity.errors import InputError
+from comity.report.terms import terms_of
 from comity.tables import find_column
 from comity.tables.cells import text_of
 from comity.tables.times import parse_times
@@ -69,6 +70,7 @@ class Posts:
     It adds `row` (in the table, from 1), `index` (in the frame), `parent` and `original` (indices),
     `attack`, and `window`: the day, or the match where time is elapsed. `problems` counts flaws by
     kind, and `noise` is how much of a model's usual rate of false alarms to allow for.
+    `model` and its `terms` are given where it was Comity that scored the posts.
     """
 
     frame: pl.DataFrame
@@ -76,6 +78,8 @@ class Posts:
     problems: dict[str, int]
     columns: dict[str, str]
     noise: float
+    model: str = ""
+    terms: str = ""
 
 
 def prepare(
@@ -99,13 +103,16 @@ def prepare(
     frame = frame.with_columns(pl.col("text").fill_null(""), time=times.values)
 
     source: Literal["labels", "scan", "model"]
+    model = terms = ""
     if options.label_columns:
         source = "labels"
         judged = verdicts.from_labels(table, options.label_columns, options.positive)
     elif not options.rescore and verdicts.scanned_columns(table.columns):
         source, judged = "scan", verdicts.from_scan(table, frame["text"], options.detector)
     else:
-        source, judged = "model", verdicts.from_model(frame["text"], options.detector, progress)
+        detector = options.detector or Detector()
+        source, judged = "model", verdicts.from_model(frame["text"], detector, progress)
+        model, terms = detector.model.manifest.name, terms_of(detector.model.folder)
     if options.decisions:
         judged = verdicts.overruled(judged, booleans(cells[options.decisions]))
     judged = judged.with_columns(attack=pl.col("hostility") >= HOSTILE)
@@ -126,7 +133,9 @@ def prepare(
         "empty texts": int((frame["text"] == "").sum()),
     }
     frame = frame.with_columns(window=_window(frame))
-    return Posts(frame, source, problems, found, 0 if source == "labels" else noise(frame))
+    return Posts(
+        frame, source, problems, found, 0 if source == "labels" else noise(frame), model, terms
+    )
 
 
 def _locate(table: pl.DataFrame, named: Mapping[str, str]) -> dict[str, str]:

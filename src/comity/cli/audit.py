@@ -41,6 +41,7 @@ def command(
     from comity.evaluate.audit import audit
     from comity.evaluate.audit.report import summarise, write_audit
     from comity.evaluate.labelled import read_labelled
+    from comity.report.terms import terms_of
 
     detector, rows = Detector(model, policy), None
     if data is not None:
@@ -55,6 +56,6 @@ def command(
         for note in rows.notes:
             print(note, file=sys.stderr)
     result = audit(detector, rows)
-    page, figures = write_audit(result, output)
+    page, figures = write_audit(result, output, terms_of(detector.model.folder))
     typer.echo(figures.read_bytes() if as_json else summarise(result), nl=False)
     print(f"Wrote {page} and {figures}", file=sys.stderr)

@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Doubles = NDArray[np.float64]
-_MOST_STEPS, _MOST_HALVINGS = 100, 50
 _LEAST_RIDGE = 1e-8  # Keeps the answer finite on separable rows and repeated columns.
 
 
@@ -33,32 +32,27 @@ def fit_softmax(
     prior: ArrayLike | None = None,
 ) -> Doubles:
     """The same for classes, whose logits are `features[row, class] @ coefficients`."""
+    from scipy.optimize import minimize  # A bare install imports this module, and lacks SciPy.
+
     rows, _, size = features.shape
     shares = (np.ones(rows) if weights is None else np.asarray(weights, float))[:, None]
     pull = np.maximum(np.zeros(size) + np.asarray(ridge, float), _LEAST_RIDGE)
     centre = np.zeros(size) + np.asarray(0 if prior is None else prior, float)
 
-    def measure(coefficients: Doubles) -> tuple[float, Doubles]:
-        logs = features @ coefficients
-        logs -= np.logaddexp.reduce(logs, axis=1, keepdims=True)
-        loss = pull @ (coefficients - centre) ** 2 / 2 - (shares * targets * logs).sum()
-        return float(loss), np.exp(logs)
+    def logs_at(shift: Doubles) -> Doubles:
+        logits = features @ (centre + shift)
+        return np.asarray(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
 
-    best: Doubles = centre
-    loss, chances = measure(best)
-    for _ in range(_MOST_STEPS):
+    def loss(shift: Doubles) -> tuple[float, Doubles]:
+        logs = logs_at(shift)
+        slope = pull * shift + np.einsum("rc,rcf->f", shares * (np.exp(logs) - targets), features)
+        return pull @ shift**2 / 2 - (shares * targets * logs).sum(), slope
+
+    def curvature(shift: Doubles) -> Doubles:
+        chances = np.exp(logs_at(shift))
         spread = features - np.einsum("rc,rcf->rf", chances, features)[:, None]
-        slope = pull * (best - centre) - np.einsum("rc,rcf->f", shares * targets, spread)
-        curve = np.einsum("rcf,rcg->fg", (shares * chances)[..., None] * spread, spread)
-        step = np.linalg.solve(curve + np.diag(pull + 1e-12 * curve.diagonal()), slope)
-        if slope @ step < 1e-12:
-            break
-        for _ in range(_MOST_HALVINGS):  # A whole Newton step overshoots on confident mistakes.
-            lower, moved = measure(best - step)
-            if lower < loss:
-                best, loss, chances = best - step, lower, moved
-                break
-            step /= 2
-        else:
-            break
-    return best
+        weighed = (shares * chances)[..., None] * spread
+        return np.asarray(np.einsum("rcf,rcg->fg", weighed, spread) + np.diag(pull))
+
+    found = minimize(loss, np.zeros(size), (), "trust-exact", jac=True, hess=curvature, tol=1e-7)
+    return np.asarray(centre + found.x)

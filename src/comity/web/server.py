@@ -128,8 +128,8 @@ def _start(settings: Settings, listener: socket.socket | None = None) -> ASGIApp
     gc.freeze()  # A later collection would pause every request to walk the imported modules.
     if listener:  # So that a script may connect as soon as it reads the next line.
         listener.listen()
-    model, data = app.service.live.model, settings.data
-    print(f"Serving the model {model} on {settings.url}, with data in {data}", file=sys.stderr)
+    live, place = app.service.live, f"{settings.url}, with data in {settings.data}"
+    print(f"Serving the model {live.model} on {place}\n{live.terms}", file=sys.stderr)
     return app
 
 

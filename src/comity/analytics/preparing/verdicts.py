@@ -84,9 +84,8 @@ def from_scan(frame: pl.DataFrame, texts: pl.Series, detector: Detector | None) 
 
 
 def from_model(
-    texts: pl.Series, detector: Detector | None, progress: Progress | None = None
+    texts: pl.Series, detector: Detector, progress: Progress | None = None
 ) -> pl.DataFrame:
-    detector = detector or Detector()
     return _in_own_words(_score(texts, detector, progress), texts, detector)
 
 

@@ -48,6 +48,7 @@ def write_analysis(analysis: Analysis, folder: ResultFolder, title: str) -> list
     summary: dict[str, object] = {"findings": sentences, "skipped": analysis.skipped}
     if posts:
         summary |= {"verdicts": posts.source, "columns": posts.columns, "problems": posts.problems}
+        summary |= {"model": posts.model, "terms": posts.terms} if posts.model else {}
     folder.write(html, analysis.tables, summary)
     return [finding.lead for finding in found]
 

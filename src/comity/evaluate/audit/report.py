@@ -10,11 +10,17 @@ from comity.evaluate.audit.result import PROVENANCE
 from comity.report.page import render
 
 
-def write_audit(audit: Audit, folder: Path) -> tuple[Path, Path]:
-    """Write `audit.html` and `audit.json`, and return their paths."""
+def write_audit(audit: Audit, folder: Path, terms: str = "") -> tuple[Path, Path]:
+    """Write `audit.html` and `audit.json`, and return their paths. `terms` are the model's."""
     page, figures = folder / "audit.html", folder / "audit.json"
     html = render(
-        __package__, "audit.html", audit=audit, checks=CHECKS, cut=CUT, provenance=PROVENANCE
+        __package__,
+        "audit.html",
+        audit=audit,
+        checks=CHECKS,
+        cut=CUT,
+        provenance=PROVENANCE,
+        terms=terms,
     )
     document = json.dumps(audit.to_dict(), ensure_ascii=False, indent=1)
     try:

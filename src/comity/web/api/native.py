@@ -61,6 +61,7 @@ class CensoredTexts(BaseModel):
 
 class ModelFacts(BaseModel):
     name: str
+    terms: str = Field(description="The terms of use that the model's card gives.")
     kind: str
     fingerprint: str = Field(description="Changes when the model or the policy does.")
     labels: list[str]
@@ -103,6 +104,7 @@ async def model(request: Request) -> ModelFacts:
     default = {manifest.main_label: manifest.threshold} if manifest.main_label else {}
     return ModelFacts(
         name=manifest.name,
+        terms=live.terms,
         kind=manifest.kind,
         fingerprint=detector.fingerprint,
         labels=list(manifest.labels),

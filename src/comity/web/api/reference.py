@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
 
 from fastapi import APIRouter, FastAPI
 from jinja2 import ChoiceLoader, Environment, PackageLoader
@@ -32,16 +31,10 @@ def page(request: Request) -> HTMLResponse:
 
 def describe_bodies(app: FastAPI, bodies: Mapping[str, type[BaseModel]]) -> None:
     """Add to the OpenAPI document the bodies of the POST routes that read their own."""
-    plain = app.openapi
-
-    def openapi() -> dict[str, Any]:
-        document = plain()
-        for path, kind in bodies.items():
-            schema = kind.model_json_schema(ref_template=_REFERENCE)
-            document["components"]["schemas"] |= {**schema.pop("$defs", {}), kind.__name__: schema}
-            content = {"schema": {"$ref": _REFERENCE.format(model=kind.__name__)}}
-            body = {"required": True, "content": {"application/json": content}}
-            document["paths"][path]["post"]["requestBody"] = body
-        return document
-
-    app.openapi = openapi  # type: ignore[method-assign]
+    document = app.openapi()  # FastAPI keeps it, and serves this same object.
+    for path, kind in bodies.items():
+        schema = kind.model_json_schema(ref_template=_REFERENCE)
+        document["components"]["schemas"] |= {**schema.pop("$defs", {}), kind.__name__: schema}
+        content = {"schema": {"$ref": _REFERENCE.format(model=kind.__name__)}}
+        body = {"required": True, "content": {"application/json": content}}
+        document["paths"][path]["post"]["requestBody"] = body

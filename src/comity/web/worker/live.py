@@ -13,6 +13,7 @@ from comity.detect.detector import Detector
 from comity.detect.policy import lexicon_files
 from comity.errors import ComityError
 from comity.models.folder import BUNDLED_NAMES, MANIFEST
+from comity.report.terms import terms_of
 from comity.web.perspective.attributes import Attributes
 from comity.web.settings import Settings
 from comity.web.worker.memory import release_memory
@@ -29,6 +30,7 @@ class _Loaded(NamedTuple):
     model_stamp: Stamp
     detector: Detector
     attributes: Attributes
+    terms: str
 
 
 class Live:
@@ -55,6 +57,10 @@ class Live:
     @property
     def model(self) -> str:
         return self._loaded.model
+
+    @property
+    def terms(self) -> str:
+        return self._loaded.terms
 
     @property
     def policy(self) -> Path | None:
@@ -144,4 +150,11 @@ def _load(model: str, policy: Path | None, old: _Loaded | None) -> _Loaded:
     if old and (old.model, old.model_stamp) == (model, model_stamp):
         return old._replace(policy=policy, detector=warm(Detector(old.detector.model, policy)))
     detector = warm(Detector(model, policy))
-    return _Loaded(model, policy, model_stamp, detector, Attributes(detector.model))
+    return _Loaded(
+        model,
+        policy,
+        model_stamp,
+        detector,
+        Attributes(detector.model),
+        terms_of(detector.model.folder),
+    )
