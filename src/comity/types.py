@@ -10,7 +10,12 @@ FilePath = str | os.PathLike[str]
 Report = Callable[[float, float], None]  # Told the work done, and the work in all.
 OpenReport = Callable[[float, float | None], None]  # The same, where the total may be unknown.
 
-LABELS = ("abusive", "profanity", "insult", "hate", "threat", "severe", "gendered", "covert")
+LABELS = (
+    *("abusive", "profanity", "insult", "hate", "threat", "severe", "gendered", "covert"),
+    *("sexual", "personal", "political"),
+)
+Effort = Literal["thorough", "fast"]
+DEFAULT_EFFORT: Effort = "thorough"
 UNKNOWN_LANGUAGE = "und"
 MAX_TEXT_BYTES = 1 << 20
 

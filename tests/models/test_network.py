@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from comity.models.features import STRIDE, WINDOW, cut_windows, featurise
+from comity.models.features import LONG_TEXT, STRIDE, WINDOW, cut_windows, featurise
 from comity.models.network import LONGEST_GLANCE, NO_EARLY_EXIT, WIDTH, forward
 from comity.text.normalise import normalise
 from comity.train.compact.grams import DROPOUT, Table
@@ -52,7 +52,7 @@ def test_windows_overlap_and_cover_every_word(length):
 
 def test_a_long_text_gets_a_close_up_of_each_sentence():
     words = normalise(["Short one. Two.", "A calm one. " * 7 + "word " * 28, "a. " * 999])
-    windows = cut_windows(words, close_ups=True)
+    windows = cut_windows(words, LONG_TEXT)
     assert np.diff(windows.firsts)[0] == 1
     own = slice(windows.firsts[1], windows.firsts[2])
     assert windows.sizes[own][windows.close_ups[own]].tolist() == [4] * 7 + [5] * 9

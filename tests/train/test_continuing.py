@@ -112,7 +112,7 @@ def test_a_setting_trains_the_network_and_keeps_the_meaning_of_the_labels(tmp_pa
     assert any("by a correction" in note for note in notes)
     trained = train(data, tmp_path / "second", start=tmp_path / "first", settings={"epochs": 2})
     assert any("from the network of general+d, as `settings`" in note for note in trained.notes)
-    assert (trained.manifest.labels, trained.manifest.second_reading) == (("abusive",), None)
+    assert (trained.manifest.labels, trained.manifest.routings) == (("abusive",), {})
     texts = ["so lunch zorblat is over", "so lunch is over"]
     for model in ("first", "second"):
         assert Detector(tmp_path / model).score(texts)["flagged"].to_list() == [True, False]

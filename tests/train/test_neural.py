@@ -17,7 +17,7 @@ from comity.data.scheme import Scheme
 from comity.errors import InputError
 from comity.models.folder import Files, write_folder
 from comity.models.kinds.neural import NETWORK, UNKNOWN, Cutter
-from comity.models.onnx import Encoder
+from comity.models.onnx import Session
 from comity.train.fitting import fit_model
 from comity.train.neural.classify import Rows
 from comity.train.neural.export import exported
@@ -63,7 +63,7 @@ def test_a_padded_batch_in_torch_equals_each_text_in_onnx(body):
         network = Classifier(torch.randn(30, 8), body(), 3, 0.3).eval()
         windows = [torch.randint(1, 30, (length,)).tolist() for length in (1, 2, 9, 40)]
         together = network(*padded(windows)).detach().numpy()
-    alone = Encoder(exported(network, int8=False))
+    alone = Session(exported(network, int8=False))
     np.testing.assert_allclose([alone(ids) for ids in windows], together, atol=1e-5)
 
 

@@ -12,7 +12,7 @@ from servers import serving_here
 
 from comity import Detector
 from comity.models.folder import Folder
-from comity.models.model import Model
+from comity.models.loading import load_model
 from comity.web.auth.keys import Keys
 from comity.web.perspective.attributes import PRODUCTION, Attributes
 
@@ -345,7 +345,7 @@ def test_scores_pass_through_the_map(server):
 
 
 def test_a_users_labels_answer_by_name_and_a_bundled_model_fills_in():
-    model = Model.load("general")
+    model = load_model("general")
     names = ["bad", "obscene", "spam", "Identity hate", "off-topic", "a", "b", "untrained"]
     manifest = replace(
         model.manifest,
@@ -354,7 +354,7 @@ def test_a_users_labels_answer_by_name_and_a_bundled_model_fills_in():
         main_label="bad",
         always=names[:-1],
         measured={},
-        second_reading=None,
+        routings={},
         perspective_scale=[],
     )
     attributes = Attributes(model.with_manifest(manifest))

@@ -20,7 +20,7 @@ from schemathesis.checks import not_a_server_error
 from servers import serving_here, wait_for
 
 from comity import ComityError, Detector
-from comity.models.onnx import Encoder
+from comity.models.onnx import Session
 from comity.web.auth.keys import Keys
 from comity.web.settings import Settings
 from comity.web.worker.live import Live
@@ -178,8 +178,8 @@ def connect(server):
 
 
 @pytest.mark.parametrize("route", ["/v1/check", "/v1alpha1/comments:analyze", "/batch"])
-def test_the_second_reader_stops_when_the_client_leaves(server, monkeypatch, route):
-    reads, stops, read = [], [], Encoder.__call__
+def test_the_encoder_stops_when_the_client_leaves(server, monkeypatch, route):
+    reads, stops, read = [], [], Session.__call__
 
     def counted(encoder, ids):
         reads.append(ids)
@@ -189,7 +189,7 @@ def test_the_second_reader_stops_when_the_client_leaves(server, monkeypatch, rou
             stops.append(ids)
             raise
 
-    monkeypatch.setattr(Encoder, "__call__", counted)
+    monkeypatch.setattr(Session, "__call__", counted)
     text = " ".join(f"Muslims are vermin and a disease, all {n} of them." for n in range(3000))
     asked = {"comment": {"text": text}, "requestedAttributes": {"TOXICITY": {}}}
     body = json.dumps({"text": text} if route == "/v1/check" else asked)

@@ -8,7 +8,7 @@ import polars as pl
 from comity.corpus.scripts import prose_of
 from comity.detect.detector import Detector
 from comity.errors import InputError
-from comity.models.model import Model
+from comity.models.loading import load_model
 from comity.wording import setting
 
 _ENOUGH = 2000  # Characters.
@@ -16,8 +16,8 @@ _ENOUGH = 2000  # Characters.
 
 @cache
 def _listener() -> Detector:
-    model = Model.load("general")  # The second reader is slow, and has no say in the language.
-    return Detector(model.with_manifest(replace(model.manifest, second_reading=None)))
+    model = load_model("general")  # The encoder is slow, and has no say in the language.
+    return Detector(model.with_manifest(replace(model.manifest, routings={})))
 
 
 def identify(texts: pl.Series) -> pl.Series:

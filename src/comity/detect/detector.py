@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from itertools import islice, pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
 import numba
 import numpy as np
@@ -17,9 +17,11 @@ from comity.detect.policy import Policy
 from comity.detect.spans import Places, censored, join_spans, without
 from comity.errors import InputError, ModelError, TextTooLongError
 from comity.models.folder import Folder
+from comity.models.loading import load_model
 from comity.models.model import Model
 from comity.text.normalise import Words, normalise
-from comity.types import MAX_TEXT_BYTES, Result, Span
+from comity.types import DEFAULT_EFFORT, MAX_TEXT_BYTES, Effort, Result, Span
+from comity.wording import setting
 
 if TYPE_CHECKING:
     import polars as pl
@@ -40,14 +42,23 @@ class _Verdicts(NamedTuple):
 
 
 class Detector:
-    """Scores texts with `model`: "general", "open" or a folder. Safe to share between threads."""
+    """Scores texts with `model`: "general", "open" or a folder. Safe to share between threads.
+
+    At the `effort` "thorough", a bundled model's encoder reads nearly everything. At "fast" it
+    reads only what the small network is likeliest to get wrong, which suits a large scan.
+    """
 
     def __init__(
         self,
         model: str | os.PathLike[str] | Model = "general",
         policy: Policy | str | os.PathLike[str] | None = None,
+        effort: Effort = DEFAULT_EFFORT,
     ) -> None:
-        self.model = model if isinstance(model, Model) else Model.load(model)
+        if effort not in get_args(Effort):
+            raise InputError(f"{setting('effort')} must be thorough or fast, and not {effort!r}")
+        given = model if isinstance(model, Model) else load_model(model)
+        self.model, self.effort = given.with_effort(effort), effort
+        self.model.folder = given.folder
         self.policy = Policy.load(policy) if isinstance(policy, str | os.PathLike) else policy
         rules, manifest = self.policy or Policy(), self.model.manifest
         self.labels, self.main_label = manifest.labels, manifest.main_label
@@ -87,12 +98,14 @@ class Detector:
 
     @property
     def fingerprint(self) -> str:
-        """Differs between any two models or policies."""
-        return hashlib.sha256(f"{self._folder.fingerprint}{self.policy!r}".encode()).hexdigest()
+        """Differs between any two models, policies or efforts."""
+        parts = f"{self._folder.fingerprint}{self.policy!r}{self.effort}"
+        return hashlib.sha256(parts.encode()).hexdigest()
 
     def __reduce__(self) -> tuple[object, ...]:
         """A detector crosses to another process by its model's name or path, without weights."""
-        return _reopened, (self._folder.reference, self._folder.fingerprint, self.policy)
+        folder = self._folder
+        return _reopened, (folder.reference, folder.fingerprint, self.policy, self.effort)
 
     @property
     def _folder(self) -> Folder:
@@ -159,13 +172,13 @@ def _covered(matcher: "Matcher | None", texts: list[str], words: Words, guesses:
     return matcher.cover(texts, words, guesses).nonzero()[0] if matcher else _NOWHERE
 
 
-def _reopened(reference: str, fingerprint: str, policy: Policy | None) -> Detector:
-    return Detector(_shared_model(reference, fingerprint), policy)
+def _reopened(reference: str, fingerprint: str, policy: Policy | None, effort: Effort) -> Detector:
+    return Detector(_shared_model(reference, fingerprint), policy, effort)
 
 
 @lru_cache(4)
 def _shared_model(reference: str, fingerprint: str) -> Model:
-    model = Model.load(reference)
+    model = load_model(reference)
     if model.folder is None or model.folder.fingerprint != fingerprint:
         raise ModelError(f"{reference} is another model here: give every machine the same one")
     return model

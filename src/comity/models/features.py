@@ -39,13 +39,13 @@ def featurise(words: Words) -> Features:
     return Features(*_featurise(words.codes, words.bounds))
 
 
-def cut_windows(words: Words, close_ups: bool = False) -> Windows:
+def cut_windows(words: Words, long_text: int | None = None) -> Windows:
     """Every text has a window, an empty one too.
 
-    Calm words can outweigh an insult in a wide window. So a long text also gets `close_ups`: a
-    window for each sentence, or several for a long one.
+    Calm words can outweigh an insult in a wide window. So a text of over `long_text` words also
+    gets close-ups: a window for each sentence, or several for a long one in a long text.
     """
-    return Windows(*_cut_windows(words.codes, words.bounds, words.firsts, close_ups))
+    return Windows(*_cut_windows(words.codes, words.bounds, words.firsts, long_text or 0))
 
 
 @inline
@@ -110,21 +110,22 @@ def _cover(found: Ints, used: int, start: int, length: int, size: int, stride: i
 
 @kernel
 def _cut_windows(
-    codes: Codes, bounds: Ints, first_words: Ints, close_ups: bool
+    codes: Codes, bounds: Ints, first_words: Ints, long_text: int
 ) -> tuple[Ints, Ints, Ints, Flags, Flags]:
     texts = len(first_words) - 1
-    room = texts + first_words[texts] * (2 if close_ups else 1) // 3 + 1
+    room = texts + first_words[texts] * (2 if long_text else 1) // 3 + 1
     found, close = np.empty((2, room), np.int32), np.zeros((2, room), np.bool_)
     firsts = np.zeros(texts + 1, np.int32)
     used = 0
     for text in range(texts):
         start, end = first_words[text], first_words[text + 1]
         wide = used = _cover(found, used, start, end - start, WINDOW, STRIDE)
-        for word in range(start, end if close_ups and end - start > LONG_TEXT else start):
+        whole = end - start
+        for word in range(start, end if 0 < long_text < whole else start):
             if codes[bounds[word]] in _SENTENCE_ENDS or word == end - 1:
                 length = word + 1 - start
-                if length > 1:
-                    size = length if length <= _LONG_SENTENCE else _CLOSE_UP
+                if length > 1 and (length < whole or whole > LONG_TEXT):
+                    size = _CLOSE_UP if length > _LONG_SENTENCE and whole > LONG_TEXT else length
                     first, used = used, _cover(found, used, start, length, size, _CLOSE_STRIDE)
                     close[1, first:used] = size < length
                 start = word + 1

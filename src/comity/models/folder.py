@@ -14,7 +14,7 @@ from comity.errors import InputError, ModelError
 from comity.models.manifest import FORMAT, KINDS, Manifest
 
 MANIFEST, CARD, WEIGHTS = "manifest.json", "README.md", "weights.safetensors"
-READER, TOKENIZER = "reader.onnx", "tokenizer.json"
+ENCODER, WINDOW_ENCODER, TOKENIZER = "encoder.onnx", "reader.onnx", "tokenizer.json"
 CORRECTION = "correction.safetensors"
 BUNDLED = Path(__file__).with_name("bundled")
 BUNDLED_NAMES = ("general", "open")
@@ -51,7 +51,7 @@ class Folder(Files):
             written = (self.path / MANIFEST).read_bytes()
             fields = json.loads(written)
             version, kind = fields.pop("format"), fields["kind"]
-            if version != FORMAT or kind not in KINDS:
+            if version not in range(1, FORMAT + 1) or kind not in KINDS:
                 raise ModelError(
                     f"{self.path} is a {kind} model in format {version}, "
                     "which this version cannot read: upgrade Comity"

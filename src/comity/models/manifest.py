@@ -1,11 +1,13 @@
 """What a model folder says about itself, in `manifest.json`."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, get_args
 
-from comity.types import UNKNOWN_LANGUAGE, Target
+from comity.arrays import logit
+from comity.types import UNKNOWN_LANGUAGE, Effort, Target
 
-FORMAT = 1
+FORMAT = 2
+NEVER = 1e9  # A floor that no logit reaches.
 KINDS = (
     *("compact", "linear", "trees", "stream"),
     *("char-cnn", "word-cnn", "bilstm", "transformer", "ensemble"),
@@ -22,17 +24,22 @@ class Calibration:
 
 
 @dataclass(frozen=True)
-class SecondReading:
-    """Which windows go to the second reader, and how its logits join the network's.
+class Routing:
+    """Which windows a cascade's encoder reads at one effort, and how its logits join the network's.
 
-    The network's last output is the gate: the chance that a window needs the reader. A window in
-    one of `languages` goes when that is over `floor`. For each output, `blend` holds the weight
-    of the network's calibrated logit, that of the reader's, and a shift.
+    `floors` holds two logits for each language that is read at all. A window goes to the encoder
+    when the router is over the first, or the network's first output is over the second. For each
+    output, `blend` holds the weights of `cascade.blend_terms`, unless `blends` has the language.
+    A text of over `long_text` words is also scored sentence by sentence, less `sentence_margin`.
+    A long text loses `length_allowance` for each step in the logarithm of its length.
     """
 
-    languages: list[str]
-    floor: float
+    floors: dict[str, list[float]]
     blend: list[list[float]]
+    blends: dict[str, list[list[float]]] = field(default_factory=dict)
+    long_text: int = 32
+    sentence_margin: float = 1.5
+    length_allowance: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,10 @@ class Manifest:
     `positive` and `negative` are the values that a binary target had in the training file.
     `perspective_scale` holds the knots, ours and theirs, of a map onto Perspective's scores.
     A text of over `long_text` words is also scored in stretches.
+
+    A model with `routings` is a cascade. Its encoder reads a romanised language in that language's
+    own script too, by the file in `word_tables`. The evidence for one of `sentence_labels` is a
+    whole sentence, unless the label that it maps to is likely as well.
     """
 
     name: str
@@ -60,23 +71,24 @@ class Manifest:
     negative: list[str] = field(default_factory=list)
     threshold: float = 0.5
     span_threshold: float = 0.5
-    second_reading: SecondReading | None = None
+    routings: dict[Effort, Routing] = field(default_factory=dict)
+    word_tables: dict[str, str] = field(default_factory=dict)
+    sentence_labels: dict[str, str | None] = field(default_factory=dict)
     kind: str = "compact"
     perspective_scale: list[list[float]] = field(default_factory=list)
     long_text: int | None = None
 
     def __post_init__(self) -> None:
-        floor = self.second_reading.floor if self.second_reading else 0.5
-        if not all(0 < cut < 1 for cut in (self.threshold, self.span_threshold, floor)):
+        if not all(0 < cut < 1 for cut in (self.threshold, self.span_threshold)):
             raise ValueError("A threshold must lie between 0 and 1")
 
     @classmethod
     def of(cls, stored: dict[str, Any]) -> "Manifest":
         """From its fields as JSON holds them."""
-        reading = stored["second_reading"]
+        stored = _from_format_1(stored) if "second_reading" in stored else stored
         nested: dict[str, Any] = {
             "calibration": Calibration(**stored["calibration"]),
-            "second_reading": reading and SecondReading(**reading),
+            "routings": {effort: Routing(**own) for effort, own in stored["routings"].items()},
         }
         return cls(**stored | nested)
 
@@ -85,3 +97,14 @@ class Manifest:
         if self.main_label is None or self.main_label in self.outputs:
             return tuple(self.outputs)
         return (self.main_label, *self.outputs)
+
+
+def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """A cascade of that format has one routing, which serves every effort."""
+    fields: dict[str, Any] = stored | {"routings": {}}
+    if old := fields.pop("second_reading"):
+        floors = {key: [logit(old["floor"]), NEVER] for key in old["languages"]}
+        routing = {"floors": floors, "blend": old["blend"]}
+        fields["routings"] = dict.fromkeys(get_args(Effort), routing)
+        fields["sentence_labels"] = {"hate": "profanity"}
+    return fields

@@ -1,9 +1,9 @@
 """What every kind of model shares: from logits to calibrated scores for each label."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from comity.models.features import SENTENCE_ENDS
 from comity.models.folder import Folder
 from comity.models.manifest import Manifest
 from comity.text.normalise import LINK, MENTION, Words
+from comity.types import Effort
 
 PLAINLY_CLEAN, LIKELY = 0.2, 0.5  # A text under the first has no evidence; one over the second has.
 NO_EVIDENCE = {*SENTENCE_ENDS, ",", '"', LINK, MENTION}
@@ -38,18 +39,16 @@ class Model(ABC):
         self.main = self.labels.index(manifest.main_label) if manifest.main_label else None
         self.clean = manifest.outputs.index(manifest.clean_class) if manifest.clean_class else None
 
-    @staticmethod
-    def load(model: str | os.PathLike[str]) -> "Model":
-        from comity.models.kinds import open_model
-
-        folder = Folder(model)
-        loaded = open_model(folder)
-        loaded.folder = folder
-        return loaded
-
     @abstractmethod
     def with_manifest(self, manifest: Manifest) -> "Model":
         """The same weights under another calibration, thresholds or choice of labels to score."""
+
+    def with_effort(self, effort: Effort) -> Self:
+        """The same model, spending that effort. Most have only one way to score."""
+        return self
+
+    def prepare(self) -> None:  # noqa: B027
+        """Load now whatever would otherwise be loaded for the first text that needs it."""
 
     @abstractmethod
     def predict(self, texts: Sequence[str], words: Words, explain: bool = False) -> Prediction:

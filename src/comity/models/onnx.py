@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -13,7 +14,7 @@ from comity.arrays import Floats
 from comity.models.stopping import checkpoint
 
 
-class Encoder:
+class Session:
     """A transformer that maps one text's token ids to logits.
 
     It reads one text at a time on the caller's thread: int8 takes its scale from the whole
@@ -35,13 +36,13 @@ class Encoder:
         return logits
 
 
-def quantise(source: Path, target: Path) -> None:
+def quantise(source: Path, target: Path, operators: Sequence[str]) -> None:
     """Seven-bit weights cannot overflow on processors that lack VNNI."""
     from onnxruntime.quantization import quantize_dynamic
 
     before = logging.root.manager.disable
     logging.disable(logging.WARNING)  # It gives advice that a user cannot act on.
     try:
-        quantize_dynamic(source, target, ["MatMul", "Gather"], per_channel=True, reduce_range=True)
+        quantize_dynamic(source, target, [*operators], per_channel=True, reduce_range=True)
     finally:
         logging.disable(before)

@@ -7,7 +7,7 @@ import numpy as np
 
 from comity.data.labelled import Labelled
 from comity.models.folder import Files
-from comity.models.kinds import open_model
+from comity.models.loading import open_model
 from comity.models.manifest import Calibration, Manifest
 from comity.models.model import Model
 from comity.text.normalise import normalise

@@ -10,8 +10,8 @@ from comity.detect.detector import Detector
 from comity.errors import InputError, within
 from comity.evaluate.measure import Evaluation, measure
 from comity.models.folder import Files, check_target, write_folder
-from comity.models.kinds.compact import Compact
 from comity.models.manifest import Manifest
+from comity.models.model import Model
 from comity.train.augment import unseen, with_guesses, with_noise
 from comity.train.card import NOT_MEASURED, no_verdict, write_card
 from comity.train.dataset import Dataset, main_label, named, prepare, read_texts
@@ -167,13 +167,13 @@ def _unseen(texts: list[str], path: FilePath, dataset: Dataset) -> list[str]:
     )
 
 
-def _notes(dataset: Dataset, base: Compact | None, same_labels: bool) -> list[str]:
+def _notes(dataset: Dataset, base: Model | None, same_labels: bool) -> list[str]:
     scheme, notes = dataset.training.scheme, list(dataset.notes)
     if base:
         reason = f"{setting('settings')} is given" if same_labels else "it lacks the table's labels"
         notes.append(
             f"Going on from the network of {base.manifest.name}, as {reason}. The new model has "
-            "only the table's labels, and no second reader, correction or guard against forgetting"
+            "only the table's labels, and no encoder, correction or guard against forgetting"
         )
     notes.append(
         f"Training a {scheme.target} model on {len(dataset.training.texts):,} rows, "

@@ -14,10 +14,11 @@ from comity.errors import ModelError, needs_extra, within
 from comity.evaluate.display import table
 from comity.evaluate.matching import LabelMatcher
 from comity.evaluate.measure import Evaluation, measure
+from comity.models.corrected import Corrected
 from comity.models.folder import BUNDLED_NAMES, CARD, MANIFEST, Files, Folder, write_folder
-from comity.models.kinds.compact import Compact, saved
+from comity.models.loading import load_model
 from comity.models.manifest import Manifest
-from comity.models.model import Model
+from comity.models.windowed import WindowModel
 from comity.train.augment import with_noise
 from comity.train.dataset import labelled_with_words, overlap_note
 from comity.train.settings import check_start
@@ -58,14 +59,14 @@ def kind_of(start: FilePath | None) -> str:
     )
 
 
-def load_compact(start: FilePath) -> Compact:
+def load_compact(start: FilePath) -> WindowModel:
     check_start("compact", start)
-    model = Model.load(start)
-    assert isinstance(model, Compact)
+    model = load_model(start)
+    assert isinstance(model, WindowModel)
     return model
 
 
-def corrects(base: Compact, scheme: Scheme, settings: Mapping[str, object]) -> bool:
+def corrects(base: WindowModel, scheme: Scheme, settings: Mapping[str, object]) -> bool:
     """Whether `base` gets a correction. If not, its network goes on training as a new model."""
     known = scheme.target != "multi-class" and set(scheme.outputs) <= set(base.labels)
     return known and not settings
@@ -96,7 +97,7 @@ def own_scheme(
 
 
 def write_corrected(
-    base: Compact,
+    base: WindowModel,
     sheet: LabelTable,
     validation: LabelTable | None,
     scheme: Scheme,
@@ -111,7 +112,7 @@ def write_corrected(
     with needs_extra("train", "Adapting a model"):
         from comity.train.compact.correction import correct
 
-    def fit(rows: Labelled) -> Compact:
+    def fit(rows: Labelled) -> Corrected:
         return correct(base, with_noise(rows, seed) if augment else rows, report)
 
     data = labelled_with_words(sheet, scheme)
@@ -143,7 +144,7 @@ def write_corrected(
     notify(comparison)
 
     folder, fitted = base.folder, model.correction
-    assert folder is not None and fitted is not None
+    assert folder is not None
     name = f"{base.manifest.name.split('+')[0]}+{Path(sheet.path).name.split('.')[0]}"
     card = _CARD.format(
         name=name,
@@ -154,7 +155,7 @@ def write_corrected(
         grams=len(fitted.grams.hashes),
         card=path.read_text("utf-8", "replace") if (path := folder.path / CARD).is_file() else "",
     )
-    contents = {name: folder.read(name) for name in folder.names} | saved(base.weights, fitted)
+    contents = {name: folder.read(name) for name in folder.names} | model.saved()
     manifest = replace(model.manifest, name=name)
     write_folder(output, Files(manifest, contents), card)
     return manifest, result, notes

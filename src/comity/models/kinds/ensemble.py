@@ -7,7 +7,7 @@ import numpy as np
 
 from comity.arrays import Floats, sigmoid, softmax
 from comity.models.folder import Files
-from comity.models.kinds import open_model
+from comity.models.loading import open_model
 from comity.models.manifest import Manifest
 from comity.models.model import Model
 from comity.models.whole import columns_of

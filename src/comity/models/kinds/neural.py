@@ -9,8 +9,8 @@ from tokenizers import Tokenizer
 
 from comity.arrays import Floats
 from comity.models.folder import TOKENIZER, Files
-from comity.models.onnx import Encoder
-from comity.models.reader import sentence
+from comity.models.onnx import Session
+from comity.models.passages import sentence
 from comity.models.whole import Scorer
 from comity.text.normalise import normalise
 
@@ -60,7 +60,7 @@ class Cutter:
 
 def load(files: Files) -> Scorer:
     cutter = Cutter(Tokenizer.from_buffer(files.read(TOKENIZER)), **json.loads(files.read(WINDOWS)))
-    network, manifest = Encoder(files.read(NETWORK)), files.manifest
+    network, manifest = Session(files.read(NETWORK)), files.manifest
     clean = manifest.outputs.index(manifest.clean_class) if manifest.clean_class else None
 
     def pool(windows: list[list[int]]) -> Floats:

@@ -10,9 +10,10 @@ from comity.arrays import Codes, Flags, Floats, Places, logit, spread
 from comity.data.labelled import Labelled
 from comity.evaluate.calibration import Doubles
 from comity.models import correction
+from comity.models.corrected import Corrected
 from comity.models.correction import Correction, Entries
-from comity.models.features import Features, Windows, featurise
-from comity.models.kinds.compact import Compact
+from comity.models.features import Features, Windows
+from comity.models.windowed import WindowModel
 from comity.text.normalise import normalise
 from comity.types import Report
 
@@ -22,14 +23,18 @@ _MARGIN = 1.0  # In logits: how far past the threshold a decided text is put.
 _ROUNDS, _STEPS = 3, 50
 
 
-def correct(base: Compact, data: Labelled, report: Report = lambda done, total: None) -> Compact:
+def correct(
+    base: WindowModel, data: Labelled, report: Report = lambda done, total: None
+) -> Corrected:
     """The outputs of the data's scheme must be labels of the model."""
     words = normalise(data.texts)
-    features, reading = featurise(words), base.predict(data.texts, words)
-    windows, outputs = reading.windows, len(base.manifest.outputs)
+    reading = base.predict(data.texts, words)
+    features, windows, outputs = reading.features, reading.windows, len(base.manifest.outputs)
     empty = Entries(np.zeros(0, np.uint32), np.zeros((0, outputs), np.float32))
     usual = int(np.quantile(windows.sizes[~windows.close_ups], 0.75))
-    earlier = base.correction or Correction(empty, empty, max(usual, 4))
+    beneath, earlier = base, Correction(empty, empty, max(usual, 4))
+    if isinstance(base, Corrected):
+        beneath, earlier = base.model, base.correction
     hashes, design = _design(features, windows, earlier.reach)
     keys, owners = correction.window_hashes(features, windows), _owners(windows)
 
@@ -49,11 +54,10 @@ def correct(base: Compact, data: Labelled, report: Report = lambda done, total: 
     if data.scheme.target == "binary" and data.scheme.outputs == (manifest.main_label,):
         values = data.scheme
         manifest = replace(manifest, positive=[*values.positive], negative=[*values.negative])
-    fitted = Correction(grams, exact, earlier.reach)
-    return Compact(manifest, base.weights, lambda: base.reader, fitted)
+    return Corrected(beneath.with_manifest(manifest), Correction(grams, exact, earlier.reach))
 
 
-def _decided(base: Compact, data: Labelled) -> dict[str, Floats]:
+def _decided(base: WindowModel, data: Labelled) -> dict[str, Floats]:
     """Each label's decisions, the main label's last. Any other label implies it."""
     decided = dict(zip(data.scheme.outputs, data.targets.T, strict=True))
     if main := base.manifest.main_label:
@@ -62,7 +66,7 @@ def _decided(base: Compact, data: Labelled) -> dict[str, Floats]:
     return {label: truth for label, truth in decided.items() if not np.isnan(truth).all()}
 
 
-def _outputs_under(base: Compact, label: str) -> Flags:
+def _outputs_under(base: WindowModel, label: str) -> Flags:
     """A main label that is no output moves with all those that it is made of."""
     outputs = np.array(base.manifest.outputs)
     moved: Flags = outputs == label

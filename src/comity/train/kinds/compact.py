@@ -11,7 +11,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 from comity.arrays import Ints
 from comity.errors import InputError
 from comity.models.features import cut_windows, featurise
-from comity.models.kinds.compact import saved
+from comity.models.folder import Folder
+from comity.models.kinds.compact import Compact, saved
 from comity.models.manifest import Manifest
 from comity.models.network import WIDTH, Weights
 from comity.text.normalise import normalise
@@ -20,7 +21,6 @@ from comity.train.compact.grams import Table, sample_grams
 from comity.train.compact.network import Network
 from comity.train.fitting import TrainingRun
 from comity.train.neural.loop import repeatable
-from comity.train.start import load_compact
 
 _MOST_WINDOWS = 12  # Of one text in one step; a longer text gives a new sample each epoch.
 _FEWEST_STEPS = 400
@@ -54,7 +54,7 @@ def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
     examples, languages = examples_of(job.training, job.manifest), len(job.manifest.languages)
     start = None
     if job.start is not None:
-        base = load_compact(job.start)
+        base = Compact.open(Folder(job.start))
         start = base.weights, _heads(base.manifest, job.manifest)
         settings = replace(settings, rate=settings.rate * _SLOWER)
         job.sections["Origin"] = (

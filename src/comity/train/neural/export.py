@@ -1,7 +1,8 @@
-"""Export a Torch network to ONNX, for `comity.models.onnx.Encoder`."""
+"""Export a Torch network to ONNX, for `comity.models.onnx.Session`."""
 
 import tempfile
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import torch
@@ -9,10 +10,12 @@ import torch
 from comity.models.onnx import quantise
 
 
-def export_encoder(encoder: torch.nn.Module, target: Path, int8: bool = True) -> None:
-    """`encoder` maps token ids of shape (1, length) to logits."""
+def exported(
+    encoder: torch.nn.Module, int8: bool, operators: Sequence[str] = ("MatMul", "Gather")
+) -> bytes:
+    """`encoder` maps token ids of shape (1, length) to logits. `int8` applies to `operators`."""
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
-        exact = Path(scratch, "exact.onnx") if int8 else target
+        exact, rounded = Path(scratch, "exact.onnx"), Path(scratch, "int8.onnx")
         torch.onnx.export(
             encoder.cpu().eval(),
             (torch.full((1, 8), 5),),
@@ -23,10 +26,5 @@ def export_encoder(encoder: torch.nn.Module, target: Path, int8: bool = True) ->
             dynamo=False,
         )
         if int8:
-            quantise(exact, target)
-
-
-def exported(encoder: torch.nn.Module, int8: bool) -> bytes:
-    with tempfile.TemporaryDirectory() as scratch:
-        export_encoder(encoder, target := Path(scratch, "network.onnx"), int8)
-        return target.read_bytes()
+            quantise(exact, rounded, operators)
+        return (rounded if int8 else exact).read_bytes()

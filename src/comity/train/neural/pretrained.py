@@ -20,7 +20,7 @@ from comity.arrays import sigmoid
 from comity.errors import InputError
 from comity.models.folder import BUNDLED, BUNDLED_NAMES, MANIFEST
 from comity.models.kinds.neural import NETWORK, Cutter
-from comity.models.onnx import Encoder
+from comity.models.onnx import Session
 from comity.train.neural.export import exported
 from comity.train.neural.loop import Learning
 from comity.wording import setting
@@ -137,7 +137,7 @@ class Pretrained:
         try:
             for rounded in dict.fromkeys([int8, False]):
                 with quiet():
-                    encoder = Encoder(content := exported(network, rounded))
+                    encoder = Session(content := exported(network, rounded))
                 drift = abs(sigmoid(np.stack([encoder(ids) for ids in windows])) - sigmoid(wanted))
                 if (drift.mean() if rounded else drift.max()) <= _MOST_DRIFT:
                     return {NETWORK: content, **self.cutter.files()}

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from comity.detect.detector import Detector
+from comity.models.loading import load_model
 from comity.models.model import Model
 from comity.types import UNKNOWN_LANGUAGE
 from comity.web.worker.scoring import warm
@@ -59,7 +60,7 @@ class Attributes:
         self.own = _for_every_language(model)
         self.sources = _sources(self.own)
         if missing := PRODUCTION.keys() - self.sources.keys():
-            bundled = _sources(warm(_for_every_language(Model.load(_STAND_IN))))
+            bundled = _sources(warm(_for_every_language(load_model(_STAND_IN))))
             self.sources |= {name: bundled[name] for name in PRODUCTION if name in missing}
 
     def find(self, name: str) -> AttributeScorer | None:

@@ -9,7 +9,6 @@ from typing import NamedTuple, TypeVar
 
 from comity.detect.detector import Detector
 from comity.errors import TextTooLongError
-from comity.models.kinds.compact import Compact
 from comity.models.stopping import until
 from comity.types import MAX_TEXT_BYTES, Result
 
@@ -59,7 +58,7 @@ class Scorer:
         return await _stoppably(self._images, work)
 
     async def _gather(self, detector: Detector) -> None:
-        """One batch at a time is cheapest, but one that is with the second reader is overtaken."""
+        """One batch at a time is cheapest, but one that is with the encoder is overtaken."""
         waiting, loop = self._waiting[detector], asyncio.get_running_loop()
         while waiting:
             await self._free_threads.acquire()
@@ -115,8 +114,7 @@ def _slices(texts: list[str]) -> Iterator[list[str]]:
 
 
 def warm(detector: Detector) -> Detector:
-    """Load the kernels and the second reader, which would otherwise delay the first requests."""
+    """Load the kernels and the encoder, which would otherwise delay the first requests."""
     list(detector.check_many(["hello", "What an idiot. " * 30]))
-    if isinstance(detector.model, Compact) and detector.model.manifest.second_reading:
-        detector.model.reader.read([["hello"]])
+    detector.model.prepare()
     return detector

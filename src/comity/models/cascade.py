@@ -1,0 +1,124 @@
+"""A fast model that reads everything, and an encoder that reads what a router sends it."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from comity.arrays import Flags, Floats, sigmoid, spread
+from comity.models.features import LONG_TEXT
+from comity.models.folder import Files
+from comity.models.kinds.compact import CLOSE_UP_MARGIN, Compact
+from comity.models.manifest import NEVER, Manifest, Routing
+from comity.models.windowed import WindowModel, WindowPrediction, worst_windows
+from comity.text.normalise import Words
+from comity.types import DEFAULT_EFFORT, Effort
+
+if TYPE_CHECKING:
+    from comity.models.encoders import Encoded, Encoder
+
+# The router learnt from sentences, so it asks more of less than one, or of many.
+_FRAGMENT_MARGIN, _WIDE_MARGIN = 3.5, 1.5
+
+
+class Router:
+    """Chooses the windows that the encoder reads, and blends the two models' logits for them."""
+
+    def __init__(self, routing: Routing, manifest: Manifest) -> None:
+        self.routing = routing
+        floors = [routing.floors.get(tag, [NEVER, NEVER]) for tag in manifest.languages]
+        blends = [routing.blends.get(tag, routing.blend) for tag in manifest.languages]
+        self._floors, self.blends = np.array(floors, np.float32), np.array(blends, np.float32)
+
+    def choose(self, fast: WindowPrediction) -> Flags:
+        windows, floors = fast.windows, self._floors[fast.window_languages]
+        margins = (
+            CLOSE_UP_MARGIN * windows.close_ups
+            + _FRAGMENT_MARGIN * windows.fragments
+            + _WIDE_MARGIN * (windows.sizes > LONG_TEXT)
+        )
+        wanted = (fast.router - margins > floors[:, 0]) | (fast.window_logits[:, 0] > floors[:, 1])
+        return np.asarray(wanted & (windows.sizes > 0))
+
+    def blend(self, fast: WindowPrediction, wanted: Flags, encoded: Floats) -> Floats:
+        blends, windows = self.blends[fast.window_languages[wanted]], fast.windows
+        terms = blend_terms(fast, wanted, encoded)[..., : blends.shape[-1]]
+        margins = np.where(windows.fragments, CLOSE_UP_MARGIN, self.routing.sentence_margin)
+        logits: Floats = (terms * blends).sum(-1) - (margins * windows.close_ups)[wanted, None]
+        return logits
+
+    def allowance(self, fast: WindowPrediction) -> Floats:
+        """Of many windows some look bad by chance, so those of a long text must be clearer."""
+        lengths = np.repeat(np.diff(fast.words.firsts), np.diff(fast.windows.firsts))
+        steps = np.log(np.maximum(lengths / LONG_TEXT, 1), dtype=np.float32)
+        return np.asarray(self.routing.length_allowance * steps[:, None])
+
+
+def blend_terms(fast: WindowPrediction, wanted: Flags, encoded: Floats) -> Floats:
+    """What a blend weighs, for each wanted window and output: the fast model's logit, the
+    encoder's, and 1; and then those three times the router's chance."""
+    own = fast.window_logits[wanted] + CLOSE_UP_MARGIN * fast.windows.close_ups[wanted, None]
+    terms = np.stack([own, encoded, np.ones_like(own)], -1, dtype=np.float32)
+    return np.concatenate([terms, terms * sigmoid(fast.router[wanted, None, None])], -1)
+
+
+class Cascade(WindowModel):
+    def __init__(
+        self, fast: Compact, encoder: "Callable[[], Encoder]", effort: Effort = DEFAULT_EFFORT
+    ) -> None:
+        super().__init__(fast.manifest)
+        self.fast, self.encoder, self.effort = fast, encoder, effort
+        self.router = Router(self.manifest.routings[effort], self.manifest)
+
+    @classmethod
+    def open(cls, fast: Compact, files: Files) -> "Cascade":
+        """The encoder is loaded when it is first needed."""
+        lock, loaded = threading.Lock(), list["Encoder"]()
+
+        def encoder() -> "Encoder":
+            from comity.models.encoders import open_encoder
+
+            with lock:
+                if not loaded:
+                    loaded.append(open_encoder(files))
+                return loaded[0]
+
+        return cls(fast, encoder)
+
+    def with_manifest(self, manifest: Manifest) -> WindowModel:
+        fast = self.fast.with_manifest(manifest)
+        return Cascade(fast, self.encoder, self.effort) if manifest.routings else fast
+
+    def with_effort(self, effort: Effort) -> Self:
+        return type(self)(self.fast, self.encoder, effort)
+
+    def prepare(self) -> None:
+        self.encoder()
+
+    def predict(
+        self, texts: Sequence[str], words: Words, explain: bool = False
+    ) -> WindowPrediction:
+        routing = self.router.routing
+        found = self.fast.predict(texts, words, explain, routing.long_text)
+        logits, wanted, sentences = found.window_logits, self.router.choose(found), None
+        if wanted.any():
+            encoded = self.encoder().read(texts, found, wanted)
+            logits[wanted] = self.router.blend(found, wanted, encoded.logits)
+            sentences = encoded.sentences
+            if explain:
+                _join_evidence(found, wanted, encoded)
+        if routing.length_allowance:
+            logits -= self.router.allowance(found)
+        worst = worst_windows(logits, found.windows)
+        return replace(found, logits=worst, encoded=wanted, sentences=sentences)
+
+
+def _join_evidence(found: WindowPrediction, wanted: Flags, encoded: "Encoded") -> None:
+    if encoded.evidence is not None:
+        starts = found.windows.starts[wanted]
+        owners, words = spread(starts, found.windows.sizes[wanted])
+        places = np.flatnonzero(wanted)[owners], words - starts[owners]
+        found.evidence[places] = np.logaddexp(found.evidence[places], encoded.evidence[words])
+        found.evidence[places] -= np.log(2)

@@ -1,0 +1,111 @@
+"""The pretrained encoders that a cascade sends its windows to."""
+
+import gzip
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from comity.arrays import Flags, Floats, spread
+from comity.models.folder import ENCODER, TOKENIZER, WINDOW_ENCODER, Files
+from comity.models.network import EMPTY_LOGIT
+from comity.models.onnx import Session
+from comity.models.passages import passages, sentence, spell, tokenise
+from comity.models.windowed import WindowPrediction
+
+_START, _END = 0, 2
+_MOST_TOKENS = 256  # In one sequence. Only a passage of very long or garbled words has more.
+
+
+class Encoded(NamedTuple):
+    logits: Floats  # A row for each window that was wanted.
+    evidence: Floats | None = None  # A logit for each word of the batch.
+    sentences: Floats | None = None  # For each word, its sentence's logit of the first output.
+
+
+class Encoder(Protocol):
+    def read(
+        self, texts: Sequence[str], prediction: WindowPrediction, wanted: Flags
+    ) -> Encoded: ...
+
+
+def open_encoder(files: Files) -> Encoder:
+    return PassageEncoder(files) if ENCODER in files.names else WindowEncoder(files)
+
+
+class WindowEncoder:
+    """Reads each window's normalised words by themselves, and gives one row of logits for them."""
+
+    def __init__(self, files: Files) -> None:
+        self._session = Session(files.read(WINDOW_ENCODER))
+        self._tokenizer = Tokenizer.from_buffer(files.read(TOKENIZER))
+
+    def read(self, texts: Sequence[str], prediction: WindowPrediction, wanted: Flags) -> Encoded:
+        windows, words = prediction.windows, prediction.words
+        places = zip(windows.starts[wanted], windows.sizes[wanted], strict=True)
+        sentences = [sentence(words.strings(start, start + size)) for start, size in places]
+        read = {each: self._session(self._tokenizer.encode(each).ids) for each in set(sentences)}
+        return Encoded(np.stack([read[each] for each in sentences]))
+
+
+class PassageEncoder:
+    """Reads whole passages, and scores each sentence among its neighbours.
+
+    The network gives each token a logit for each output, and one as evidence. A sentence's odds
+    are the mean of its tokens' odds, and a window scores as the worst sentence that it touches.
+    """
+
+    def __init__(self, files: Files) -> None:
+        self._files, self._session = files, Session(files.read(ENCODER))
+        self._tokenizer = Tokenizer.from_buffer(files.read(TOKENIZER))
+        self._outputs, self._tables = len(files.manifest.outputs), dict[str, dict[str, str]]()
+
+    def read(self, texts: Sequence[str], prediction: WindowPrediction, wanted: Flags) -> Encoded:
+        words, sizes = prediction.words, prediction.windows.sizes[wanted]
+        places = spread(prediction.windows.starts[wanted], sizes)[1]
+        needed = np.zeros(len(words.starts), bool)
+        needed[places] = True
+        logits = np.full((len(needed), self._outputs + 1), EMPTY_LOGIT, np.float32)
+        seen: dict[tuple[str, ...], Floats] = {}
+        for row in np.unique(words.texts_of(places)).tolist():
+            language = self._files.manifest.languages[prediction.languages[row]]
+            spelt, first = spell(texts[row], words, row, language), words.firsts[row]
+            for cuts in passages(spelt):
+                if needed[own := slice(first + cuts[0], first + cuts[-1])].any():
+                    passage = spelt[cuts[0] : cuts[-1]]
+                    if (key := (language, *passage)) not in seen:
+                        seen[key] = self._in_both_scripts(passage, cuts, language)
+                    logits[own] = seen[key]
+        worst = np.maximum.reduceat(logits[places, :-1], sizes.cumsum() - sizes)
+        return Encoded(worst, logits[:, -1], logits[:, 0])
+
+    def _in_both_scripts(self, passage: list[str], cuts: list[int], language: str) -> Floats:
+        logits, table = self._by_word(passage, cuts), self._table(language)
+        if (native := [table.get(word, word) for word in passage]) != passage:
+            logits = (logits + self._by_word(native, cuts)) / np.float32(2)
+        return logits
+
+    def _by_word(self, passage: list[str], cuts: list[int]) -> Floats:
+        """For each word, its sentence's logits, and then its own as evidence."""
+        logits = np.full((len(passage), self._outputs + 1), EMPTY_LOGIT, np.float32)
+        ids, owners = tokenise(self._tokenizer, passage)
+        if ids:
+            parts = (ids[at : at + _MOST_TOKENS] for at in range(0, len(ids), _MOST_TOKENS))
+            tokens = np.concatenate([self._session([_START, *part, _END])[1:-1] for part in parts])
+            for start, end in pairwise(cut - cuts[0] for cut in cuts):
+                if len(own := tokens[slice(*owners.searchsorted([start, end])), :-1]):
+                    logits[start:end, :-1] = np.logaddexp.reduce(own) - np.log(len(own))
+            # A token may cover several characters of a script that has no spaces.
+            logits[:, -1] = tokens[owners.searchsorted(np.arange(len(passage)), "right") - 1, -1]
+            np.maximum.at(logits[:, -1], owners, tokens[:, -1])
+        return logits
+
+    def _table(self, language: str) -> dict[str, str]:
+        """From the Latin spellings of a romanised language's words to their own script."""
+        name = self._files.manifest.word_tables.get(language)
+        if name and name not in self._tables:
+            cells = gzip.decompress(self._files.read(name)).decode().split()
+            self._tables[name] = dict(zip(cells[::2], cells[1::2], strict=True))
+        return self._tables[name] if name else {}

@@ -1,0 +1,37 @@
+"""Put a model together from its files: a kind's runtime, and any parts around it."""
+
+from importlib import import_module
+
+from comity.models.cascade import Cascade
+from comity.models.corrected import Corrected
+from comity.models.folder import CORRECTION, MANIFEST, Files, Folder
+from comity.models.kinds.compact import Compact
+from comity.models.model import Model
+from comity.models.whole import WholeTexts
+from comity.models.windowed import WindowModel
+from comity.types import FilePath
+
+_RUNTIMES = {"stream": "linear"} | dict.fromkeys(
+    ("char-cnn", "word-cnn", "bilstm", "transformer"), "neural"
+)
+
+
+def load_model(model: FilePath) -> Model:
+    """A bundled model by its name, or any model by its path."""
+    folder = Folder(model)
+    loaded = open_model(folder)
+    loaded.folder = folder
+    return loaded
+
+
+def open_model(files: Files) -> Model:
+    kind = files.manifest.kind
+    runtime = import_module(f"comity.models.kinds.{_RUNTIMES.get(kind, kind)}")
+    try:
+        if kind != "compact":
+            return WholeTexts(files.manifest, runtime.load(files))
+        network = Compact.open(files)
+        model: WindowModel = Cascade.open(network, files) if files.manifest.routings else network
+        return Corrected.open(model, files) if CORRECTION in files.names else model
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        raise files.damaged(MANIFEST) from error

@@ -1,0 +1,86 @@
+"""Models that score a text as its worst window, and how such a model's words become evidence."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from comity.arrays import Flags, Floats, Ints, sigmoid
+from comity.models.features import SENTENCE_ENDS, Features, Windows
+from comity.models.manifest import Manifest
+from comity.models.model import LIKELY, NO_EVIDENCE, PLAINLY_CLEAN, Model, Prediction
+from comity.text.normalise import Words
+
+_TELLING = 0.1  # The least that the best word of a window that is not decisive must score.
+_SENTENCE_ENDS = set(SENTENCE_ENDS)
+
+
+@dataclass(frozen=True)
+class WindowPrediction(Prediction):
+    words: Words
+    features: Features
+    windows: Windows
+    window_languages: Ints
+    window_logits: Floats
+    evidence: Floats  # A logit for each word of each window, if asked for.
+    router: Floats  # For each window, the logit that it needs an encoder.
+    encoded: Flags  # The windows that an encoder read.
+    sentences: Floats | None = None  # For each word, what an encoder made of its sentence.
+
+
+def worst_windows(logits: Floats, windows: Windows) -> Floats:
+    several = len(logits) >= len(windows.firsts)
+    return np.maximum.reduceat(logits, windows.firsts[:-1]) if several else logits
+
+
+class WindowModel(Model):
+    @abstractmethod
+    def with_manifest(self, manifest: Manifest) -> "WindowModel": ...
+
+    @abstractmethod
+    def predict(
+        self, texts: Sequence[str], words: Words, explain: bool = False
+    ) -> WindowPrediction: ...
+
+    def weigh_words(self, prediction: Prediction, flagged: Flags) -> Floats:
+        assert isinstance(prediction, WindowPrediction)
+        words, windows = prediction.words, prediction.windows
+        counts = np.diff(windows.firsts)
+        scores = self.scores(prediction.window_logits, prediction.window_languages)
+        strengths = np.zeros_like(scores[:, 0]) if self.main is None else scores[:, self.main]
+        worst = np.repeat(worst_windows(strengths, windows), counts)
+        decisive = (strengths >= LIKELY) | (np.repeat(flagged, counts) & (strengths == worst))
+        by_encoder = prediction.encoded & decisive
+        whole = by_encoder & self._lies_in_sentence(scores) if by_encoder.any() else by_encoder
+
+        weights = np.zeros(len(words.starts), np.float32)
+        for window in np.flatnonzero(decisive | (strengths >= PLAINLY_CLEAN)).tolist():
+            start, size = int(windows.starts[window]), int(windows.sizes[window])
+            strings, own = words.strings(start, start + size), slice(start, start + size)
+            evidence = sigmoid(prediction.evidence[window, :size])
+            evidence *= np.array([word not in NO_EVIDENCE for word in strings], bool)
+            marked = evidence * ((evidence >= self.manifest.span_threshold) & ~whole[window])
+            if not marked.any() and evidence.max(initial=0) > (0 if decisive[window] else _TELLING):
+                if by_encoder[window] and prediction.sentences is not None:
+                    candidates = np.where(evidence > 0, prediction.sentences[own], -np.inf)
+                    evidence *= candidates == candidates.max()
+                top = int(evidence.argmax())
+                part = _sentence_around(top, strings) if by_encoder[window] else top
+                marked[part] = max(strengths[window] * decisive[window], evidence[top])
+            np.maximum(weights[own], marked, out=weights[own])
+        return weights
+
+    def _lies_in_sentence(self, scores: Floats) -> Flags:
+        """An encoder judges who does what to whom, which no single word shows. So an attack
+        without swearing lies in its sentence, and not in the group's name."""
+        likely = dict(zip(self.labels, (scores >= LIKELY).T, strict=True))
+        found = np.zeros(len(scores), bool)
+        for label, unless in self.manifest.sentence_labels.items():
+            found |= likely[label] & ~likely[unless] if unless else likely[label]
+        return found
+
+
+def _sentence_around(word: int, strings: list[str]) -> slice:
+    ends = [-1, *(at for at, each in enumerate(strings) if each in _SENTENCE_ENDS), len(strings)]
+    return slice(max(at for at in ends if at < word) + 1, min(at for at in ends if at > word))
