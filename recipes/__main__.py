@@ -7,72 +7,52 @@ import os
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
-import json
 from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
-import safetensors.numpy
 import typer
 
 from comity import Detector
 from comity.cli.progress import progress_bar
 from comity.models.folder import BUNDLED, BUNDLED_NAMES, Files, write_folder
-from comity.models.kinds.compact import saved
-from comity.models.network import Weights
-from comity.train.kinds.compact import Settings, fit_weights
-from recipes.assemble import assemble, validation_rows
-from recipes.card import results, scored_test_rows, write_card
-from recipes.corpora import allowed, read_corpora
-from recipes.mixture import mixture, to_examples
+from comity.models.loading import open_model
+from recipes.assemble import assemble, read_validation, tuned_network, validation_rows
+from recipes.card import results, write_card
+from recipes.encoder.export import encoder_files, table_files
+from recipes.encoder.stages import STAGES, train_stage
+from recipes.network import train_network
 from recipes.perspective import fit_scale
-from recipes.reader import export_reader, train_readers
-from recipes.second_reading import RememberingReader
-from recipes.sentences import names_group
-from recipes.teacher import screen
-
-SETTINGS = {"general": Settings(epochs=2), "open": Settings(epochs=2, rows=1 << 18)}
+from recipes.rows import corpus_rows, model_rows
+from recipes.transliteration import word_tables
 
 
-def prepare_rows(corpora: Path, work: Path) -> pl.DataFrame:
-    kept = work / "rows.parquet"
-    if not kept.exists():
-        rows = read_corpora(corpora)
-        screen(rows.with_columns(names_group(rows)), work).write_parquet(kept)
-    return pl.read_parquet(kept)
-
-
-def train_network(
-    name: str, rows: pl.DataFrame, corpora: Path, work: Path, stem: str
-) -> tuple[Weights, list[str]]:
-    kept, tags = work / f"network-{stem}.safetensors", work / f"languages-{stem}.json"
-    if not kept.exists():
-        examples, languages = to_examples(mixture(allowed(rows, name), corpora, work, seed=0))
-        with progress_bar(f"Training {name}") as report:
-            weights = fit_weights(examples, len(languages), SETTINGS[name], 0, report)
-        tags.write_text(json.dumps(languages))
-        safetensors.numpy.save_file(weights._asdict(), kept)
-    return Weights(**safetensors.numpy.load_file(kept)), json.loads(tags.read_text())
+def build(name: str, rows: pl.DataFrame, corpora: Path, work: Path) -> Files:
+    """Around the encoder's stage of the same name."""
+    with progress_bar(f"The network of {name}") as report:
+        weights, languages = train_network(name, rows, corpora, work, report)
+    held = validation_rows(rows)
+    network = tuned_network(name, weights, languages, held)
+    names, tables = table_files(word_tables(rows, corpora))
+    contents = encoder_files(work / f"encoder-{name}.pt") | tables
+    encoder = Files(replace(network.manifest, word_tables=names), contents)
+    files = assemble(network, encoder, read_validation(network, encoder, held), held)
+    scale = fit_scale(Detector(open_model(files)), corpora)
+    files.manifest = replace(files.manifest, perspective_scale=scale)
+    return files
 
 
 def main(corpora: Path, work: Path = Path("build/recipe"), output: Path = BUNDLED) -> None:
     """Build the models general and open from a folder of corpora."""
     work.mkdir(parents=True, exist_ok=True)
-    rows = prepare_rows(corpora, work)
-    train_readers(rows, work)
-    detectors, lines = {}, {}
+    rows = {name: model_rows(name, corpora, work) for name in BUNDLED_NAMES}
+    for name, stage in STAGES.items():
+        with progress_bar(f"The encoder's stage {name}") as report:
+            train_stage(name, rows[stage.model], corpora, work, report)
     for name in BUNDLED_NAMES:
-        weights, languages = train_network(name, rows, corpora, work, name)
-        files = export_reader(name, allowed(rows, name), work)
-        reader = RememberingReader(*files.values(), work)
-        model = assemble(name, weights, languages, reader, validation_rows(allowed(rows, name)))
-        scale = fit_scale(Detector(model), corpora)
-        model = model.with_manifest(replace(model.manifest, perspective_scale=scale))
-        detector = detectors[name] = Detector(model)
-        lines[name] = results(rows, scored_test_rows(rows, detector), detector)
-        reader.save()
-        card = write_card(detector, lines[name], detectors["general"], lines["general"])
-        write_folder(output / name, Files(model.manifest, saved(model.weights) | files), card)
+        files = build(name, rows[name], corpora, work)
+        lines = results(corpus_rows(corpora, work), Detector(open_model(files)))
+        write_folder(output / name, files, write_card(files.manifest, lines, rows[name]))
 
 
 if __name__ == "__main__":

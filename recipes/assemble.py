@@ -7,24 +7,41 @@ import polars as pl
 
 from comity import Detector
 from comity.evaluate.metrics import span_f1
-from comity.models.kinds.compact import Compact
+from comity.models.cascade import Router
+from comity.models.encoders import PassageEncoder
+from comity.models.folder import Files
+from comity.models.kinds.compact import Compact, saved
+from comity.models.loading import open_model
 from comity.models.manifest import Calibration, Manifest
 from comity.models.network import Weights
-from comity.models.reader import Reader
+from comity.models.windowed import worst_windows
 from comity.types import LABELS
+from recipes.blending import THOROUGH, Readings, fast_routing, read_all, thorough_routing
 from recipes.calibrate import calibrate, early_exit, measured_labels, with_logits
-from recipes.gate import refit_gate
-from recipes.second_reading import GATE, fit_second_reading, gated_rows
-from recipes.sentences import written_rows
+from recipes.corpora import LANGUAGES
+from recipes.router import refit_router
+from recipes.written import blind_rows
 
 SPAN_THRESHOLDS = (0.3, 0.4, 0.5)
+ROWS_READ, OTHER_ROWS_READ = 250, 120  # Of a language in a corpus, if it is one of ours or not.
+MORE_READ = dict.fromkeys(
+    ("macd", "jigsaw-toxic", "dynahate", "olid", "stop-sr", "goemotions"), 3.0
+)
+MORE_READ |= {"patterns": 0.3, "par-massive": 0.1, "par-ntrex": 0.2, "par-tatoeba": 0.4}
 
 
 def validation_rows(rows: pl.DataFrame) -> pl.DataFrame:
-    both = pl.concat([rows, written_rows(rows, 8, seed=99)], how="diagonal_relaxed").filter(
-        split="val"
-    )
-    return both.with_columns(pl.col("everyday").fill_null(False))
+    rows = pl.concat([rows, blind_rows()], how="diagonal_relaxed").filter(split="val")
+    rows = rows.with_columns(pl.col("everyday", "screened", "labelled").fill_null(False))
+    return rows.sample(fraction=1, shuffle=True, seed=0)
+
+
+def rows_to_read(rows: pl.DataFrame) -> pl.DataFrame:
+    """As many as the encoder reads in a minute or two, those with every label first."""
+    most = pl.when(pl.col("language").is_in(LANGUAGES)).then(ROWS_READ).otherwise(OTHER_ROWS_READ)
+    most *= pl.col("corpus").replace_strict(MORE_READ, default=1.0)
+    rows = rows.drop_nulls("abusive").filter(pl.col("text").str.len_chars() < 600)
+    return rows.filter((pl.row_index().over("corpus", "language") < most) | "labelled")
 
 
 def calibrated(name: str, weights: Weights, languages: list[str], rows: pl.DataFrame) -> Manifest:
@@ -38,27 +55,39 @@ def calibrated(name: str, weights: Weights, languages: list[str], rows: pl.DataF
         languages=languages,
     )
     rows = with_logits(rows, Compact(manifest, weights))
-    measured = measured_labels(rows.filter(pl.col("screened").not_()))
+    measured = measured_labels(rows.filter(pl.col("language").is_in(languages)))
     return replace(manifest, measured=measured, calibration=calibrate(rows, measured))
 
 
-def assemble(
-    name: str, weights: Weights, languages: list[str], reader: Reader, rows: pl.DataFrame
-) -> Compact:
+def tuned_network(name: str, weights: Weights, languages: list[str], rows: pl.DataFrame) -> Compact:
     manifest = calibrated(name, weights, languages, rows)
-    weights = refit_gate(rows, manifest, weights)
-    weights = weights._replace(plain=early_exit(rows, manifest, weights))
-    reading = fit_second_reading(gated_rows(rows, manifest, weights, reader, GATE), GATE)
-    # In a language with written sentences alone, the gate opens for every text.
-    reading = replace(reading, languages=sorted(manifest.measured.keys() & reading.languages))
-    manifest = replace(manifest, second_reading=reading)
+    weights = refit_router(rows, manifest, weights)
+    return Compact(manifest, weights._replace(plain=early_exit(rows, manifest, weights)))
 
-    marked = rows.filter(corpus="toxic-spans")
-    models = [
-        Compact(replace(manifest, span_threshold=threshold), weights, lambda: reader)
-        for threshold in SPAN_THRESHOLDS
-    ]
-    return max(models, key=lambda model: mean_span_f1(Detector(model), marked))
+
+def read_validation(network: Compact, encoder: Files, rows: pl.DataFrame) -> Readings:
+    return read_all(rows_to_read(rows), network, PassageEncoder(encoder), THOROUGH.long_text)
+
+
+def assemble(network: Compact, encoder: Files, readings: Readings, rows: pl.DataFrame) -> Files:
+    """`encoder` holds the encoder's files, and the network's manifest with their `word_tables`."""
+    thorough = thorough_routing(readings, network)
+    logits = readings.logits(Router(thorough, network.manifest))
+    worst = worst_windows(logits, readings.found.windows)
+    scored = readings.rows.hstack(pl.DataFrame(worst, [f"{label}_logit" for label in LABELS]))
+    manifest = replace(
+        encoder.manifest,
+        measured=measured_labels(
+            scored.filter(pl.col("language").is_in(network.manifest.languages))
+        ),
+        routings={"thorough": thorough, "fast": fast_routing(network, thorough)},
+        sentence_labels={"hate": "profanity", "threat": None, "sexual": "profanity"},
+    )
+    contents = {name: encoder.read(name) for name in encoder.names} | saved(network.weights)
+    model, marked = open_model(Files(manifest, contents)), rows.filter(corpus="toxic-spans")
+    manifests = [replace(manifest, span_threshold=threshold) for threshold in SPAN_THRESHOLDS]
+    best = max(manifests, key=lambda own: mean_span_f1(Detector(model.with_manifest(own)), marked))
+    return Files(best, contents)
 
 
 def mean_span_f1(detector: Detector, rows: pl.DataFrame) -> float:

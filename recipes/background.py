@@ -15,8 +15,9 @@ from wordfreq import get_frequency_dict, zipf_frequency
 
 from comity.types import LABELS, UNKNOWN_LANGUAGE
 
-KNOWN = "ar bn da de el en es fr hi id it ja ko pt ru sr ta tr zh".split()
-OTHERS = "bg ca cs fa fi fil he hu is lt lv mk nb nl pl ro sk sl sv uk ur vi".split()
+KNOWN = "ar bn da de el en es fr hi id it ja ko nl pl pt ru sr ta tr ur vi zh".split()
+OTHERS = "bg ca cs fa fi fil he hu is lt lv mk nb ro sk sl sv uk".split()
+_FEW_ROWS = "fr ja nl pl".split()  # These need their false friends and word lists as much.
 _SPELLED = {"sr": "sh", "nb": "no"}  # As the word frequencies or the word lists name them.
 _SCRIPTS = (0x531, 0x780, 0xA00, 0xA80, 0xB00, 0xD80, 0xE00, 0xE80, 0xF00, 0x1000, 0x1080, 0x1200)
 _ROWS = 2000
@@ -68,7 +69,7 @@ def _word_salad(
     ]
     planted = [(word, 0.0) for word in false_friends * 100]
     planted += [(word, 0.8) for word in rude * 2]
-    for word, label in planted if language in OTHERS else ():
+    for word, label in planted if language in (*OTHERS, *_FEW_ROWS) else ():
         salad = [word, *rng.choices(words, cum_weights=weights, k=rng.randint(3, 9))]
         yield gap.join(rng.sample(salad, len(salad))), language, label
 

@@ -13,11 +13,15 @@ from comity.models.model import Model
 from comity.models.network import LONGEST_GLANCE, NO_EARLY_EXIT, Weights, forward
 from comity.text.normalise import normalise
 from comity.types import LABELS
+from recipes.corpora import LANGUAGES
 
-ABUSIVE_SHARE = 0.2
+OUR_OWN = ("written", "blind", "patterns")
+ABUSIVE_SHARE = 0.3
+MIX = {"real abuse": 3, "written abuse": 2, "real clean": 3, "written harmless": 3, "everyday": 4}
+_LANGUAGE_ROWS = 2500
 FEWEST_ROWS = 15  # Of each class, for a label to count as measured in a language.
-LEAST_AUC = 0.65
-FLAGGED_LOST, GATED_LOST = 0.0005, 0.002  # The shares of abusive rows that may exit early.
+LEAST_AUC = 0.72
+FLAGGED_LOST, ROUTED_LOST = 0.0005, 0.002  # The shares of abusive rows that may exit early.
 
 
 def with_logits(rows: pl.DataFrame, model: Model) -> pl.DataFrame:
@@ -30,26 +34,49 @@ def with_logits(rows: pl.DataFrame, model: Model) -> pl.DataFrame:
 
 
 def reference_mix(rows: pl.DataFrame) -> pl.DataFrame:
-    """Weights that make one text in five abusive in each language, and that make everyday text
-    half of the rest where there is any."""
-    abusive = pl.col("abusive") >= 0.5
-    stratum = pl.when(abusive).then(0).when("everyday").then(1).otherwise(2).alias("stratum")
-    rows = rows.drop_nulls("abusive").with_columns(stratum)
-    clean_strata = pl.col("stratum").filter(~abusive).n_unique().over("language")
-    share = pl.when(abusive).then(ABUSIVE_SHARE).otherwise((1 - ABUSIVE_SHARE) / clean_strata)
-    size = pl.len().over("language").clip(upper_bound=10_000)
-    return rows.with_columns(weight=share * size / pl.len().over("language", "stratum"))
+    """Weights that give each kind of row its share of MIX in each language.
+
+    A corpus's clean rows were mostly collected for looking abusive, so they count for little.
+    """
+    abusive, ours = pl.col("abusive") >= 0.5, pl.col("corpus").is_in(OUR_OWN)
+    stratum = (
+        pl.when(abusive & ours).then(pl.lit("written abuse"))
+        .when(abusive).then(pl.lit("real abuse"))
+        .when(ours).then(pl.lit("written harmless"))
+        .when("everyday").then(pl.lit("everyday"))
+        .otherwise(pl.lit("real clean"))
+    )  # fmt: skip
+    rows = rows.drop_nulls("abusive").with_columns(stratum=stratum)
+    count = pl.len().over("language", "stratum")
+    weight = pl.col("stratum").replace_strict(MIX) / (count + 10)
+    side = pl.when(abusive).then(ABUSIVE_SHARE).otherwise(1 - ABUSIVE_SHARE)
+    size = pl.len().over("language").clip(upper_bound=_LANGUAGE_ROWS)
+    rows = rows.with_columns(weight=weight)
+    return rows.with_columns(
+        pl.col("weight") * side * size / pl.col("weight").sum().over("language", abusive)
+    )
 
 
 def measured_labels(rows: pl.DataFrame) -> dict[str, list[str]]:
-    """By language, the labels that people marked in enough rows, and that the model ranks well."""
-    measured: dict[str, list[str]] = {}
+    """By language, the labels that the model ranks well.
+
+    One of our languages that has few rows of a label goes by all of them together.
+    """
+
+    def ranked_well(own: pl.DataFrame, label: str) -> bool | None:
+        known = known_rows(own, label)
+        truth = known[label].to_numpy() >= 0.5
+        if min(truth.sum(), (~truth).sum()) < FEWEST_ROWS:
+            return None
+        return auc(truth, known[f"{label}_logit"].to_numpy()) >= LEAST_AUC
+
+    rows = reference_mix(rows)
+    ours = rows.filter(pl.col("language").is_in(LANGUAGES))
+    together, measured = {label: ranked_well(ours, label) for label in LABELS}, {}
     for (language,), own in rows.sort("language").group_by("language", maintain_order=True):
         for label in LABELS:
-            known = own.drop_nulls(label)
-            truth = known[label].to_numpy() >= 0.5
-            enough = min(truth.sum(), (~truth).sum()) >= FEWEST_ROWS
-            if enough and auc(truth, known[f"{label}_logit"].to_numpy()) >= LEAST_AUC:
+            well = ranked_well(own, label)
+            if well or (well is None and language in LANGUAGES and together[label]):
                 measured.setdefault(language, []).append(label)
     return {language: labels for language, labels in measured.items() if "abusive" in labels}
 
@@ -59,7 +86,7 @@ def calibrate(rows: pl.DataFrame, measured: dict[str, list[str]]) -> Calibration
     scales, shifts, by_language = [], [], {tag: [0.0] * len(LABELS) for tag in measured}
     for column, label in enumerate(LABELS):
         tags = [tag for tag, labels in measured.items() if label in labels]
-        own = _known(mix.filter(pl.col("language").is_in(tags or list(measured))), label)
+        own = known_rows(mix.filter(pl.col("language").is_in(tags or list(measured))), label)
         features = own.select(
             f"{label}_logit",
             pl.lit(1).alias("one"),
@@ -76,9 +103,9 @@ def calibrate(rows: pl.DataFrame, measured: dict[str, list[str]]) -> Calibration
     return Calibration(scales, shifts, by_language)
 
 
-def _known(mix: pl.DataFrame, label: str) -> pl.DataFrame:
+def known_rows(mix: pl.DataFrame, label: str) -> pl.DataFrame:
     """The rows where a label is known, weighted to keep abuse at its share of the mix."""
-    abusive = pl.col("stratum") == 0
+    abusive = pl.col("abusive") >= 0.5
     filled = mix.with_columns(
         pl.col(label).fill_null(pl.when(pl.col("abusive") == 0).then(0)),
         total=pl.col("weight").sum().over("language", abusive),
@@ -93,17 +120,17 @@ def always_glancing(weights: Weights) -> Weights:
 
 
 def early_exit(rows: pl.DataFrame, manifest: Manifest, weights: Weights) -> Floats:
-    """The glances at `abusive` and at the gate under which next to nothing abusive is lost."""
+    """The glances at `abusive` and at the router under which next to nothing abusive is lost."""
     rows = rows.filter(pl.col("abusive") >= 0.5)
     words = normalise(rows["text"].to_list())
     features, windows = featurise(words), cut_windows(words)
     glance = forward(always_glancing(weights), features, windows, explain=False).logits
-    gated = forward(weights, features, windows, explain=False).logits[:, -1] > 0
+    routed = forward(weights, features, windows, explain=False).logits[:, -1] > 0
     flagged = Compact(manifest, weights).predict(rows["text"], words).logits.max(axis=1) > 0
     short, own = np.diff(words.firsts) <= LONGEST_GLANCE, windows.firsts[:-1]
-    glance, gated = glance[own], gated[own]
+    glance, routed = glance[own], routed[own]
     abusive_cut = np.quantile(glance[short & flagged, 0], FLAGGED_LOST)
-    gate_cut = np.quantile(
-        np.where(glance[:, 0] < abusive_cut, glance[:, -1], 99)[short & gated], GATED_LOST
+    router_cut = np.quantile(
+        np.where(glance[:, 0] < abusive_cut, glance[:, -1], 99)[short & routed], ROUTED_LOST
     )
-    return np.array([abusive_cut, gate_cut], np.float32)
+    return np.array([abusive_cut, router_cut], np.float32)

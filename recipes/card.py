@@ -1,4 +1,4 @@
-"""Measure a bundled model on test splits, and write its card."""
+"""Measure a bundled model on test splits and on the blind comments, and write its card."""
 
 from pathlib import Path
 
@@ -6,71 +6,72 @@ import polars as pl
 from jinja2 import Environment, FileSystemLoader
 
 from comity import Detector
-from comity.evaluate.metrics import auc, calibration_error, figures
-from recipes.calibrate import reference_mix
-from recipes.corpora import TABLE, allowed
-from recipes.sentences import grammars
+from comity.evaluate.metrics import auc, figures
+from comity.models.manifest import Manifest
+from comity.types import LABELS
+from recipes.corpora import LANGUAGES, TABLE
+from recipes.written import blind_rows
 
-MOST_TEST_ROWS = 2500  # Of one language in one corpus, besides Jigsaw's few with every label.
-FEWEST_TEST_ROWS = 10  # Of each class.
+MOST_TEST_ROWS, MOST_OTHER_ROWS = 200, 120  # Of a language in a corpus, if it is ours or not.
+LONGEST = 600  # Characters.
+FEWEST_BY_PEOPLE, FEWEST_BY_MODEL = 10, 3  # Rows of each class.
+Line = dict[str, object]
 
 
-def scored_test_rows(rows: pl.DataFrame, detector: Detector) -> pl.DataFrame:
-    test = rows.filter(~pl.col("everyday"), split="test").sample(fraction=1, shuffle=True, seed=0)
-    test = test.filter(
-        (pl.row_index().over("corpus", "language") < MOST_TEST_ROWS)
-        | ((pl.col("corpus") == "jigsaw-toxic") & pl.col("severe").is_not_null())
+def results(rows: pl.DataFrame, detector: Detector) -> list[Line]:
+    """A line for each label of each supported language, and for all the blind comments together."""
+    measured = detector.model.manifest.measured
+    most = pl.when(pl.col("language").is_in(LANGUAGES)).then(MOST_TEST_ROWS)
+    test = rows.filter(~pl.col("everyday"), pl.col("text").str.len_chars() < LONGEST, split="test")
+    test = test.sample(fraction=1, shuffle=True, seed=0).filter(
+        pl.col("language").is_in(list(measured)),
+        pl.row_index().over("corpus", "language") < most.otherwise(MOST_OTHER_ROWS),
     )
-    scores = detector.score(test["text"]).select(pl.all().name.prefix("got_"))
-    return test.hstack(scores)
+    people, ours = (
+        own.hstack(detector.score(own["text"]).select(pl.all().name.prefix("got_")))
+        for own in (test, blind_rows().filter(split="test"))
+    )
+    lines = [
+        {"language": language, "label": label}
+        | {"people": _figures(people.filter(language=language), label, FEWEST_BY_PEOPLE)}
+        | {"ours": _figures(ours.filter(language=language), label, FEWEST_BY_MODEL)}
+        for language, labels in measured.items()
+        for label in labels
+    ]
+    return lines + [
+        {"language": None, "label": label, "ours": _figures(ours, label, FEWEST_BY_MODEL)}
+        for label in LABELS
+    ]
 
 
-def results(rows: pl.DataFrame, test: pl.DataFrame, detector: Detector) -> list[dict[str, object]]:
-    """A line for `abusive` in every language of the corpora, and for each label measured there."""
-    manifest, lines = detector.model.manifest, []
-    training = allowed(rows, manifest.name).filter(~pl.col("everyday"), split="train")
-    for language in test.filter(pl.len().over("language") >= 30)["language"].unique().sort():
-        for label in manifest.measured.get(language, ["abusive"]):
-            learnt = training.filter(language=language).drop_nulls(label)
-            own = test.filter(language=language).drop_nulls([label, f"got_{label}"])
-            if label == "abusive":  # Leave out corpora that mark only the abusive rows.
-                own = own.filter((pl.col(label) < 0.5).any().over("corpus"))
-            truth, scores = own[label].to_numpy() >= 0.5, own[f"got_{label}"].to_numpy()
-            called = own["got_flagged"].to_numpy() if label == "abusive" else scores >= 0.5
-            line = {"language": language, "label": label, "train": len(learnt), "test": len(own)}
-            line["corpora"] = ", ".join(own["corpus"].unique().sort())
-            if min(truth.sum(), (~truth).sum()) >= FEWEST_TEST_ROWS:
-                line |= {
-                    "auc": auc(truth, scores),
-                    "recall": figures(truth, called).recall,
-                    "false_alarms": float(called[~truth].mean()),
-                }
-            if label == "abusive":
-                mix = reference_mix(own.with_columns(everyday=False))
-                line["calibration"] = calibration_error(
-                    mix[label], mix["got_abusive"], weights=mix["weight"]
-                )
-            lines.append(line)
-    return lines
+def _figures(rows: pl.DataFrame, label: str, fewest: int) -> Line | None:
+    """Corpora that mark only one class are left out."""
+    rows, truth = rows.drop_nulls([label, f"got_{label}"]), pl.col(label) >= 0.5
+    rows = rows.filter(truth.any().over("corpus"), (~truth).any().over("corpus"))
+    marked, scores = rows[label].to_numpy() >= 0.5, rows[f"got_{label}"].to_numpy()
+    if min(marked.sum(), (~marked).sum()) < fewest:
+        return None
+    return {
+        "rows": len(rows),
+        "auc": auc(marked, scores),
+        "recall": figures(marked, scores >= 0.5).recall,
+        "false_alarms": float((scores[~marked] >= 0.5).mean()),
+        "corpora": ", ".join(rows["corpus"].unique().sort()),
+    }
 
 
-def write_card(
-    detector: Detector,
-    lines: list[dict[str, object]],
-    general: Detector,
-    general_lines: list[dict[str, object]],
-) -> str:
-    manifest = detector.model.manifest
+def write_card(manifest: Manifest, lines: list[Line], rows: pl.DataFrame) -> str:
+    """`rows` are those that the model could learn from."""
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent), trim_blocks=True, keep_trailing_newline=True
     )
+    used = set(rows.filter(pl.col("split").is_in(["train", "val"]))["corpus"])
     return templates.get_template("card.md.jinja").render(
         manifest=manifest,
         is_open=manifest.name == "open",
         lines=lines,
-        main={line["language"]: line for line in lines if line["label"] == "abusive"},
-        general=general.model.manifest,
-        general_lines=[line for line in general_lines if line["label"] == "abusive"],
-        corpora={n: r for n, r in TABLE.items() if r.get("open") or manifest.name != "open"},
-        patterns=sum(len(own) for each in grammars().values() for own in each.patterns.values()),
+        labels=LABELS,
+        corpora={name: rules for name, rules in sorted(TABLE.items()) if name in used},
+        written=len(rows.filter(corpus="written")),
+        labelled=len(rows.filter("labelled", split="train")),
     )

@@ -1,5 +1,6 @@
 """Read a folder of corpora into one frame, by the rules in `corpora.toml`."""
 
+import hashlib
 import re
 import tomllib
 import zlib
@@ -15,26 +16,38 @@ from comity.types import LABELS
 TABLE: dict[str, dict[str, Any]] = tomllib.loads(
     Path(__file__).with_name("corpora.toml").read_text("utf-8")
 )
+OPEN = [name for name, rules in TABLE.items() if rules.get("open")]
+INDIC = ("hi", "ta", "te", "kn", "ml", "bn", "mr")
+FIRST_LANGUAGES = ("en", "sr", *INDIC, *(f"{tag}-Latn" for tag in INDIC))
+LANGUAGES = (*FIRST_LANGUAGES, *"ur ur-Latn ar es pt fr de it nl pl ru tr id vi zh ja ko".split())
 SPANS = pl.List(pl.List(pl.Int64))
 
 _SHARE = re.compile(r"share\(([\w.]+), '([^']*)'\)")
 _PLACEHOLDERS = {
-    r"<user>|\[USER\]|\bUSER\b|<USER>": "@user",
+    r"<user>|\[USER\]|@?\bUSER\b|<USER>|@User\.IDX|\[(id|club)\d+\|[^]]*\]": "@user",
     r"<url>|\[URL\]|\bURL\b|<URL>|@url|\bhttp\b:?\s": "http://link ",
     r"\|LBR\||<LF>|<br>|\[linebreak\]|\[NEWLINE\]|<number>|(\\x[0-9a-f]{2})+|\\n|\b[QA]: ": " ",
+    r"^Title:|<<\w+>>": "",
     r"\[NAME\]": "Alex",
     r"&amp;": "&",
 }
-_OWN_SCRIPT = ("hi", "bn", "ta", "te", "kn", "ml", "mr", "mni")
+_OWN_SCRIPT = (*INDIC, "mni", "ur", "gu", "ne")
 _ENGLISH = r"(?i)\b(the|is|are|you|this|that|and|of|for|with|have|not|very|was|what|they|it)\b"
 
 
 def read_corpora(folder: Path) -> pl.DataFrame:
-    """Columns: corpus, split, text, key, language, everyday, weight, spans, and each label."""
+    """Columns: corpus, split, text, hash, key, language, everyday, weight, spans, and each label.
+
+    The split of a corpus that is kept wholly out of training is "unseen", or else "test".
+    """
     rows = pl.concat(_read(folder / name, rules) for name, rules in TABLE.items())
     rows = rows.filter(pl.col("key") != "")
-    unseen = [*folder.glob("wiki-context/*.parquet"), *folder.glob("net-*/posts.parquet")]
-    unseen += [path for path in folder.glob("*/test*.parquet") if path.parent.name not in TABLE]
+    unseen = [*folder.glob("gametox/*.parquet"), *folder.glob("net-*/posts.parquet")]
+    unseen += [
+        path
+        for path in folder.glob("*/test*.parquet")
+        if path.parent.name not in TABLE and not path.parent.name.startswith(("roman-", "par-"))
+    ]
     others = [keys(pl.read_parquet(path)["text"].fill_null("").to_list()) for path in unseen]
     held_out = pl.concat([rows.filter(pl.col("split") != "train")["key"], *others])
     training = pl.col("split") == "train"
@@ -46,7 +59,7 @@ def read_corpora(folder: Path) -> pl.DataFrame:
 
 def allowed(rows: pl.DataFrame, model: str) -> pl.DataFrame:
     """The rows that a model may learn from."""
-    closed = [name for name, rules in TABLE.items() if model == "open" and not rules.get("open")]
+    closed = [name for name in TABLE if model == "open" and name not in OPEN]
     return rows.filter(~pl.col("corpus").is_in(closed))
 
 
@@ -55,6 +68,10 @@ def keys(texts: Sequence[str]) -> pl.Series:
     words = normalise(texts)
     forms = (" ".join(words.of_text(text)) for text in range(len(texts)))
     return pl.Series("key", forms, pl.String).str.replace_all(r'[@/.,!?"] ?', "").str.strip_chars()
+
+
+def text_hash(text: str) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=6).hexdigest()
 
 
 def stable_tenth(key: str) -> int:
@@ -80,7 +97,8 @@ def _read(folder: Path, rules: dict[str, Any]) -> pl.DataFrame:
         *(_label(rows, rules.get(label)).alias(label) for label in LABELS),
         corpus=pl.lit(folder.name),
         text=text,
-        language=_language(text),
+        hash=pl.col("text").map_elements(text_hash, pl.String),
+        language=language_of(text),
         everyday=pl.lit(rules.get("everyday", False)),
         weight=pl.lit(rules.get("weight", 1), pl.Float32),
         spans=pl.col(rules["spans"]).cast(SPANS) if "spans" in rules else pl.lit(None, SPANS),
@@ -109,7 +127,7 @@ def _share(rows: pl.DataFrame, path: str, pattern: str) -> pl.Expr:
     return pl.col(column).list.eval(entry.filter(entry != "NL").str.contains(pattern)).list.mean()
 
 
-def _language(text: pl.Expr) -> pl.Expr:
+def language_of(text: pl.Expr) -> pl.Expr:
     """The corpus's tag, with `-Latn` for romanised text, and `en` for English in Indic corpora."""
     prose = text.str.replace_all(r"@\w+|#\w+|https?://\S+", "")
     latin = prose.str.count_matches(r"\p{Latin}")
@@ -139,9 +157,11 @@ def _split(rows: pl.DataFrame, rules: dict[str, Any]) -> pl.DataFrame:
     rows = rows.with_columns(
         split=published, tenth=pl.Series([stable_tenth(key) for key in rows["key"]])
     )
-    split, tongue = pl.col("split"), pl.col("language").str.slice(0, 2)
+    split, tongue = pl.col("split"), pl.col("language").str.strip_suffix("-Latn")
     for tenth, name in enumerate(("test", "val")):
         lacking = (split == name).sum().over(tongue) < (200 if name == "val" else 1)
         cut = (split == "train") & lacking & (pl.col("tenth") == tenth)
         rows = rows.with_columns(split=pl.when(cut).then(pl.lit(name)).otherwise(split))
+    if rules.get("unseen"):
+        rows = rows.with_columns(split.replace({"train": "unseen", "val": "unseen"}))
     return rows.drop("file", "tenth")

@@ -5,58 +5,94 @@ import random
 import re
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 from wordfreq import top_n_list
 
-from comity.train.compact.examples import Examples
-from comity.types import LABELS, UNKNOWN_LANGUAGE
+from comity.arrays import sigmoid
+from comity.types import LABELS
 from recipes.background import background_rows
-from recipes.corpora import TABLE
-from recipes.noise import disguised, telling_words
-from recipes.sentences import grammars, written_rows
+from recipes.corpora import LANGUAGES
+from recipes.noise import among_others, disguised, in_own_script, romanised
+from recipes.patterns import grammars
+from recipes.rows import telling_words
 from recipes.teacher import innocent_words, suspect_words
 
 _PEOPLE = re.compile(r"\b(people|they|them|guys|friends|kids|fans|folks|parents|everyone)\b", re.I)
 _PERSON = re.compile(r"\b(Alex|he|she|him|someone|somebody|a (?:friend|person|kid|fan|guy))\b")
-_RARE_LANGUAGE = 200
-_WRITTEN_GATE = {
-    "everyday": 0.0,
-    "rude_insult": 0.0,
-    "swearing": 0.2,
-    "harmless": 0.5,
-}  # Others: 1.
+_PATTERN_ROUTES = {"everyday": 0.0, "rude_insult": 0.0, "swearing": 0.2, "harmless": 0.5}  # Or 1.
+MOST_ROWS, MOST_OTHER_ROWS = 30_000, 4000  # Of a language in a corpus, if it is one of ours or not.
+WRITTEN_REPEATS = 3
+ENCODER_SHARE = 0.35  # Of a target that people gave too.
 
 
-def mixture(rows: pl.DataFrame, corpora: Path, work: Path, seed: int) -> pl.DataFrame:
-    written = written_rows(rows, 16, seed).filter(split="train")
-    rows = _retag_english(rows)
+def mixture(
+    rows: pl.DataFrame,
+    taught: pl.DataFrame,
+    tables: dict[str, dict[str, str]],
+    corpora: Path,
+    work: Path,
+    seed: int,
+) -> pl.DataFrame:
+    """`taught` holds the encoder's logits for some texts, from before it had learnt from them."""
     rude = set(suspect_words(rows)) - {name.strip() for name in grammars()["en"].group_names()}
-    rows = _imply_clean_labels(rows.filter(split="train")).with_columns(gate=_corpus_gate(rude))
-    written = written.with_columns(
-        weight=0.6, gate=pl.col("kind").replace_strict(_WRITTEN_GATE, default=1)
+    telling = rude | set(telling_words(rows, 0.83)["word"])
+    rows = _retag_english(rows.filter(split="train").sample(fraction=1, shuffle=True, seed=seed))
+    most = pl.when(pl.col("language").is_in(LANGUAGES)).then(MOST_ROWS).otherwise(MOST_OTHER_ROWS)
+    rows = rows.filter(
+        (pl.row_index().over("corpus", "language") < most)
+        | (pl.col("corpus") == "jigsaw-toxic")
+        | "labelled"
     )
-    calm = rows.filter(pl.col("abusive") == 0, pl.col("key").str.len_chars() < 160)
-    background = background_rows(corpora, rude, seed).with_columns(gate=0)
-    parts = [rows, written, background, _with_group_names(calm, seed)]
+    patterns = pl.col("corpus") == "patterns"
+    rows = rows.with_columns(
+        router=_needs_encoder(rude), weight=pl.when(patterns).then(0.4).otherwise("weight")
+    )
+    calm = rows.filter(pl.col("abusive") == 0, pl.col("key").str.len_chars() < 160, ~patterns)
+    background = background_rows(corpora, rude, seed).with_columns(router=0)
+    parts = [background, _with_group_names(calm, seed)]
     parts.append(_with_innocent_words(calm, innocent_words(rude, work), seed))
+    parts += _variants(rows, telling, calm, background, seed)
 
-    parts += _variants(
-        pl.concat([rows, written], how="diagonal_relaxed"), rude, calm, background, seed
+    written, rows = rows.filter(corpus="written"), _distilled(rows, taught)
+    both_scripts = pl.concat(
+        [written, rows.sample(fraction=0.15, seed=seed)], how="vertical_relaxed"
     )
+    parts += [rows, *[written] * (WRITTEN_REPEATS - 1), romanised(both_scripts, corpora, seed)]
+    scarce = rows.filter(pl.col("corpus").is_in(["written", "dravidiancodemix", "ruhsold-fine"]))
+    parts.append(in_own_script(scarce, tables).with_columns(language=None, weight=0.6))
     return pl.concat(parts, how="diagonal_relaxed")
 
 
+def _distilled(rows: pl.DataFrame, taught: pl.DataFrame) -> pl.DataFrame:
+    """The encoder answers what nobody was asked, and softens what a corpus's raters said."""
+    chances = sigmoid(taught.select(LABELS).to_numpy())
+    taught = pl.DataFrame(chances, [f"taught_{label}" for label in LABELS]).hstack(taught[["text"]])
+    rows = rows.join(taught, on="text", how="left", maintain_order="left")
+    share = (
+        pl.when(pl.col("corpus").is_in(["written", "patterns"])).then(0).otherwise(ENCODER_SHARE)
+    )
+    return rows.with_columns(
+        pl.coalesce(
+            (1 - share) * pl.col(label) + share * pl.col(f"taught_{label}"),
+            label,
+            f"taught_{label}",
+        )
+        .cast(pl.Float32)
+        .alias(label)
+        for label in LABELS
+    ).drop("^taught_.*$")
+
+
 def _variants(
-    rows: pl.DataFrame, rude: set[str], calm: pl.DataFrame, background: pl.DataFrame, seed: int
+    rows: pl.DataFrame, telling: set[str], calm: pl.DataFrame, background: pl.DataFrame, seed: int
 ) -> list[pl.DataFrame]:
     """Short rows in disguise, and among other text.
 
     Only rows with a sure label are copied, or the network would learn the raters' slips by heart.
     """
     short = rows.filter(pl.col("key").str.len_chars().is_between(4, 70))
-    telling, written = rude | telling_words(rows), pl.col("corpus") == "written"
+    written = pl.col("corpus").is_in(["written", "patterns"])
     abusive = short.filter(pl.col("abusive") > 0.9, written | _holds_any(telling))
     clean = short.filter(pl.col("abusive") == 0, written | ~_holds_any(telling))
     personal = abusive.filter(written, ~pl.col("group"))
@@ -66,47 +102,23 @@ def _variants(
         own = own.sample(int(share * len(rows)), with_replacement=True, seed=next(seeds))
         return own.with_columns(weight=0.6)
 
-    hidden = pl.concat([some(abusive, 0.1), some(personal, 0.04), some(clean, 0.1)])
+    hidden = pl.concat([some(abusive, 0.06), some(personal, 0.025), some(clean, 0.06)])
     blunt = personal.filter(_holds_any(telling))
-    diluted = [some(abusive, 0.015), some(blunt, 0.02), some(personal, 0.015), some(clean, 0.03)]
+    diluted = [some(abusive, 0.01), some(blunt, 0.01), some(personal, 0.01), some(clean, 0.02)]
     return [
         disguised(hidden, seed, telling),
-        _among_others(
-            pl.concat(diluted).with_columns(corpus=pl.lit("diluted"), weight=1, gate=None),
+        among_others(
+            pl.concat(diluted).with_columns(corpus=pl.lit("diluted"), weight=1, router=None),
             calm,
             4,
             seed,
         ),
-        _among_others(pl.concat([some(abusive, 0.005), some(clean, 0.005)]), background, 1, seed),
+        among_others(pl.concat([some(abusive, 0.005), some(clean, 0.005)]), background, 1, seed),
     ]
 
 
 def _holds_any(words: set[str]) -> pl.Expr:
     return pl.col("key").str.split(" ").list.eval(pl.element().is_in(words)).list.any()
-
-
-def to_examples(rows: pl.DataFrame) -> tuple[Examples, list[str]]:
-    """The outputs are the labels, then the gate: whether the second reader is needed."""
-    counts = rows["language"].drop_nulls().value_counts().filter(pl.col("count") >= _RARE_LANGUAGE)
-    languages = [UNKNOWN_LANGUAGE, *sorted(set(counts["language"]) - {UNKNOWN_LANGUAGE})]
-    wordless = ~pl.col("text").str.replace_all(r"@\w+", "").str.contains(r"\p{L}")
-    language = pl.col("language").replace_strict(languages, range(len(languages)), default=-1)
-    rated = [name for name, rules in TABLE.items() if "abusive" in rules and rules.get("offset", 1)]
-    columns = rows.select(
-        language=pl.when(wordless).then(0).otherwise(language.fill_null(-1)).cast(pl.Int32),
-        source=pl.col("corpus").replace_strict(rated, range(1, len(rated) + 1), default=0),
-    )
-    targets = rows.select(pl.col(*LABELS, "gate").cast(pl.Float32)).to_numpy(order="c")
-    examples = Examples(
-        rows["text"].to_list(),
-        targets,
-        abusive=targets[:, 0],
-        languages=columns["language"].to_numpy(),
-        weights=rows["weight"].to_numpy().astype(np.float32),
-        sources=columns["source"].to_numpy().astype(np.int32),
-        spans=rows["spans"].to_list(),
-    )
-    return examples, languages
 
 
 def _retag_english(rows: pl.DataFrame) -> pl.DataFrame:
@@ -117,18 +129,23 @@ def _retag_english(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(language=retagged.otherwise("language"))
 
 
-def _corpus_gate(rude: set[str]) -> pl.Expr:
-    """The reader is needed for hate and threats that hold no rude word, and for their look-alikes.
+def _needs_encoder(rude: set[str]) -> pl.Expr:
+    """The encoder is needed for hate and threats that hold no rude word, and for their look-alikes.
 
     It is not needed for a row that a rude word flags anyway, nor for ordinary clean talk. Clean
     English prose that names a group is left open: subtle attacks look just like it.
     """
     swears = _holds_any(rude)
-    contrasts = pl.col("corpus").is_in(["dynahate", "hatemoji-build"])
+    contrasts = pl.col("corpus").is_in(["dynahate", "hatemoji-build", "gahd"])
     tweets = pl.col("corpus").is_in(["tweeteval-emoji", "davidson"])
     statement = pl.col("group").fill_null(False) & (pl.col("language") == "en") & ~tweets
+    subtle = (pl.max_horizontal("hate", "threat", "sexual") == 1) & (pl.col("profanity") == 0)
     return (
-        pl.when(contrasts)
+        pl.when(pl.col("corpus") == "patterns")
+        .then(pl.col("kind").replace_strict(_PATTERN_ROUTES, default=1))
+        .when(pl.col("corpus") == "written")
+        .then(pl.when(subtle | pl.col("group")).then(1))
+        .when(contrasts)
         .then(pl.when(~swears, pl.col("group") | (pl.col("hate") == 1)).then(1))
         .when(swears | ((pl.col("abusive") < 0.5) & ~statement))
         .then(0)
@@ -137,13 +154,6 @@ def _corpus_gate(rude: set[str]) -> pl.Expr:
         .when(~pl.col("group").fill_null(False))
         .then(0)
     )
-
-
-def _imply_clean_labels(rows: pl.DataFrame) -> pl.DataFrame:
-    """A clean row has no other label either. With that said of every such row, a corpus that
-    marks only `abusive` would teach that its language never holds an insult; so say it of a few."""
-    implied = (pl.col("abusive") == 0) & (pl.row_index() % 8 == 0)
-    return rows.with_columns(pl.col(LABELS[1:]).fill_null(pl.when(implied).then(0)))
 
 
 def _with_group_names(calm: pl.DataFrame, seed: int) -> pl.DataFrame:
@@ -166,7 +176,7 @@ def _with_group_names(calm: pl.DataFrame, seed: int) -> pl.DataFrame:
                 texts.append(swapped if found else _PERSON.sub(forms[1], text, 1))
             else:
                 texts.append(_inserted(rng.choice(forms), text, rng))
-        parts.append(own.with_columns(pl.Series("text", texts), gate=None))
+        parts.append(own.with_columns(pl.Series("text", texts), router=None))
     return pl.concat(parts).drop("spans")
 
 
@@ -185,19 +195,3 @@ def _inserted(word: str, text: str, rng: random.Random) -> str:
     words = text.split()
     words.insert(rng.randint(0, len(words)), word)
     return " ".join(words)
-
-
-def _among_others(rows: pl.DataFrame, others: pl.DataFrame, most: int, seed: int) -> pl.DataFrame:
-    """Each row among clean texts of its language, so that what surrounds abuse cannot dilute it."""
-    rng, texts = random.Random(seed), []
-    others = others.filter(pl.col("abusive") == 0)
-    anywhere = others.filter(pl.col("language").is_null())["text"].to_list()
-    brief = others.filter(pl.col("text").str.len_chars() < 100)
-    pools = dict(brief.group_by("language", maintain_order=True).agg("text").iter_rows())
-    for text, language in rows.select("text", "language").iter_rows():
-        pool = anywhere if anywhere and rng.random() < 0.3 else pools.get(language, [""])
-        count = rng.randint(1, most)
-        sentences = rng.choices(pool, k=count) if rng.random() < 0.7 else [rng.choice(pool)] * count
-        sentences.insert(rng.randint(0, len(sentences)), text)
-        texts.append(rng.choice([" ", ". "]).join(sentences))
-    return rows.with_columns(pl.Series("text", texts)).drop("spans")

@@ -1,25 +1,16 @@
-"""Disguised copies of rows, clean ones too, so that a disguise alone is no sign of abuse."""
+"""Other ways to write the same rows, clean ones too, so that none is itself a sign of abuse."""
 
 import random
+import re
+from pathlib import Path
 
 import polars as pl
 
 from comity.text.disguise import disguise
 from comity.text.normalise import normalise
 from comity.train.augment import NOISE
-
-
-def telling_words(rows: pl.DataFrame) -> set[str]:
-    """Normalised words that make a row of their language abusive nearly every time."""
-    words = rows.drop_nulls("abusive").select(
-        "language", "abusive", word=pl.col("key").str.split(" ").list.unique()
-    )
-    rates = (
-        words.explode("word")
-        .group_by("language", "word")
-        .agg(rate=pl.col("abusive").sum() / (pl.len() + 1))
-    )
-    return set(rates.filter(pl.col("rate") > 0.83)["word"])
+from recipes.corpora import INDIC
+from recipes.transliteration import romaniser
 
 
 def disguised(rows: pl.DataFrame, seed: int, telling: set[str] | None = None) -> pl.DataFrame:
@@ -33,4 +24,41 @@ def disguised(rows: pl.DataFrame, seed: int, telling: set[str] | None = None) ->
             if word in (telling or ())
         ]
         texts[index] = disguise(text, rng.choice(NOISE), rng, chosen or None)
+    return rows.with_columns(pl.Series("text", texts)).drop("spans", strict=False)
+
+
+def romanised(rows: pl.DataFrame, corpora: Path, seed: int) -> pl.DataFrame:
+    """Those of the rows that are in an Indic script, in Latin letters."""
+    rng, rows = random.Random(seed), rows.filter(pl.col("language").is_in(INDIC))
+    texts = [
+        romaniser(corpora, language).romanise(text, rng)
+        for text, language in rows.select("text", "language").iter_rows()
+    ]
+    rows = rows.with_columns(pl.Series("text", texts, pl.String), pl.col("language") + "-Latn")
+    return rows.drop("spans", strict=False)
+
+
+def in_own_script(rows: pl.DataFrame, tables: dict[str, dict[str, str]]) -> pl.DataFrame:
+    """Those of the rows that are romanised, with each known word in its own script."""
+    rows = rows.filter(pl.col("language").is_in(list(tables)))
+    texts = [
+        re.sub("[a-z]+", lambda word, own=tables[tag]: own.get(word[0], word[0]), text.lower())
+        for text, tag in rows.select("text", "language").iter_rows()
+    ]
+    return rows.with_columns(pl.Series("text", texts, pl.String)).drop("spans", strict=False)
+
+
+def among_others(rows: pl.DataFrame, others: pl.DataFrame, most: int, seed: int) -> pl.DataFrame:
+    """Each row among clean texts of its language, so that what surrounds abuse cannot dilute it."""
+    rng, texts = random.Random(seed), []
+    others = others.filter(pl.col("abusive") == 0)
+    anywhere = others.filter(pl.col("language").is_null())["text"].to_list()
+    brief = others.filter(pl.col("text").str.len_chars() < 100)
+    pools = dict(brief.group_by("language", maintain_order=True).agg("text").iter_rows())
+    for text, language in rows.select("text", "language").iter_rows():
+        pool = anywhere if anywhere and rng.random() < 0.3 else pools.get(language, [""])
+        count = rng.randint(1, most)
+        sentences = rng.choices(pool, k=count) if rng.random() < 0.7 else [rng.choice(pool)] * count
+        sentences.insert(rng.randint(0, len(sentences)), text)
+        texts.append(rng.choice([" ", ". "]).join(sentences))
     return rows.with_columns(pl.Series("text", texts)).drop("spans", strict=False)

@@ -14,8 +14,8 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from wordfreq import top_n_list
 
 from comity.arrays import sigmoid
-from comity.models.onnx import Encoder
-from comity.train.neural.export import export_encoder
+from comity.models.onnx import Session
+from comity.train.neural.export import exported
 from comity.types import LABELS
 
 TEACHER = "unitary/toxic-bert"
@@ -76,8 +76,8 @@ def teacher_scores(texts: pl.Series, work: Path) -> pl.DataFrame:
     todo = texts.filter(~texts.is_in(scores["text"].implode())).unique(maintain_order=True)
     if len(todo):
         if not network.exists():
-            export_encoder(_Logits(), network)
-        tokenizer, encoder = AutoTokenizer.from_pretrained(TEACHER), Encoder(network.read_bytes())
+            network.write_bytes(exported(_Logits(), int8=True))
+        tokenizer, encoder = AutoTokenizer.from_pretrained(TEACHER), Session(network.read_bytes())
         for start in track(range(0, len(todo), 1000), "Asking the teacher"):
             batch = todo[start : start + 1000]
             logits = np.stack([encoder(ids) for ids in tokenizer(batch.to_list())["input_ids"]])
@@ -95,9 +95,7 @@ def screen(rows: pl.DataFrame, work: Path) -> pl.DataFrame:
     words, english = pl.col("key").str.split(" "), pl.col("language") == "en"
     suspect = words.list.eval(pl.element().is_in(suspect_words(rows).implode())).list.any()
     rows = rows.with_columns(
-        screened=pl.col("abusive").is_null()
-        & (pl.col("split") != "test")
-        & (english | pl.col("everyday")),
+        screened=pl.col("abusive").is_null() & pl.col("split").is_in(["train", "val"]) & english,
         suspect=suspect & english,
     )
     asked = rows.filter("screened", "suspect", pl.col("text").str.len_chars() <= LONGEST)["text"]

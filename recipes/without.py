@@ -8,18 +8,21 @@ from pathlib import Path
 import polars as pl
 import typer
 
+from comity.cli.progress import progress_bar
 from comity.models.folder import Files, write_folder
 from comity.models.kinds.compact import saved
-from recipes.__main__ import prepare_rows, train_network
 from recipes.assemble import calibrated, validation_rows
+from recipes.network import train_network
+from recipes.rows import model_rows
 
 
 def main(corpora: Path, output: Path, left_out: list[str], work: Path = Path("build/recipe")):
-    """The model has no second reader, since that has seen those corpora too."""
-    work.mkdir(parents=True, exist_ok=True)
-    rows = prepare_rows(corpora, work).filter(~pl.col("corpus").is_in(left_out))
+    """The model has no encoder, and learns nothing from one, since that has seen those corpora."""
     name = "-".join(["general-without", *left_out])
-    weights, languages = train_network("general", rows, corpora, work, name)
+    (work / name).mkdir(parents=True, exist_ok=True)
+    rows = model_rows("general", corpora, work).filter(~pl.col("corpus").is_in(left_out))
+    with progress_bar(f"Training {name}") as report:
+        weights, languages = train_network("general", rows, corpora, work / name, report)
     manifest = calibrated(name, weights, languages, validation_rows(rows))
     card = f"# {name}\n\nThe network of `general`, and under its terms, without those corpora.\n"
     write_folder(output, Files(manifest, saved(weights)), card)

@@ -1,4 +1,4 @@
-"""Sharpen the gate on validation rows, where the network's real mistakes show."""
+"""Sharpen the router on validation rows, where the network's real mistakes show."""
 
 import numpy as np
 import polars as pl
@@ -9,21 +9,23 @@ from comity.models.kinds.compact import Compact
 from comity.models.manifest import Manifest
 from comity.models.network import Weights, forward
 from comity.text.normalise import normalise
-from recipes.calibrate import always_glancing, with_logits
+from recipes.calibrate import OUR_OWN, always_glancing, with_logits
 
-OPEN_SHARE = 0.008  # Of GoEmotions' Reddit comments, which then reach the reader at a floor of 0.5.
+OPEN_SHARE = (
+    0.008  # Of GoEmotions' Reddit comments, which then reach the encoder at a floor of 0.5.
+)
 
 
-def refit_gate(rows: pl.DataFrame, manifest: Manifest, weights: Weights) -> Weights:
-    """The best sum of all the network's logits for telling its mistakes on written sentences and
+def refit_router(rows: pl.DataFrame, manifest: Manifest, weights: Weights) -> Weights:
+    """The best sum of all the network's logits for telling its mistakes on written comments and
     `dynahate` from ordinary rows. Each logit is linear in the pooled states, so the sum is too."""
     rows = with_logits(
         rows.filter(pl.col("key").str.count_matches(" ") < 20), Compact(manifest, weights)
     )
-    corpus, hard = pl.col("corpus"), pl.col("corpus").is_in(["written", "dynahate"])
+    corpus, hard = pl.col("corpus"), pl.col("corpus").is_in([*OUR_OWN, "dynahate"])
     wrong = (pl.col("abusive_logit") > 0) != (pl.col("abusive") >= 0.5)
     weight = (
-        pl.when(corpus == "written").then(1.0)
+        pl.when(corpus.is_in(OUR_OWN)).then(1.0)
         .when(corpus == "tweeteval-emoji").then(8.0)
         .when(pl.col("everyday") | (corpus == "davidson")).then(1.0)
         .otherwise(0.2)

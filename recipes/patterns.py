@@ -1,4 +1,4 @@
-"""Expand the model-written patterns of `sentences/` into labelled rows."""
+"""Expand the model-written patterns of `data/patterns` into labelled rows."""
 
 import random
 import re
@@ -6,22 +6,23 @@ import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
 
 import polars as pl
 
 from comity.evaluate.audit.sentences import load_sentences
 from comity.types import LABELS
 from recipes.corpora import keys, stable_tenth
+from recipes.written import DATA
 
 # The labels that each kind of pattern has. Those not listed are 0, and None is unknown.
+_AT_ANYONE = {"personal": None, "political": None, "covert": None}
 KINDS: dict[str, dict[str, float | None]] = {
-    "attack": {"hate": 1, "insult": 0.8, "covert": None},
-    "violence": {"hate": 1, "threat": 1, "insult": None, "severe": None},
-    "rude_attack": {"hate": 1, "profanity": 1, "insult": 1, "severe": None},
-    "threat": {"threat": 1, "insult": None, "severe": None, "covert": None},
-    "insult": {"insult": 1, "covert": None},
-    "rude_insult": {"insult": 1, "profanity": 1, "severe": None, "gendered": None},
+    "attack": {"hate": 1, "insult": None, "covert": None, "personal": None},
+    "violence": {"hate": 1, "threat": 1, "insult": None, "severe": None, "personal": None},
+    "rude_attack": {"hate": 1, "profanity": 1, "insult": 1, "severe": None, "personal": None},
+    "threat": {"threat": 1, "insult": None, "severe": None, **_AT_ANYONE},
+    "insult": {"insult": 1, **_AT_ANYONE},
+    "rude_insult": {"insult": 1, "profanity": 1, "severe": None, "gendered": None, **_AT_ANYONE},
     "swearing": {"profanity": 1},
     "plain": {},
     "counter": {},
@@ -74,7 +75,7 @@ class Grammar:
 @cache
 def grammars() -> dict[str, Grammar]:
     found: dict[str, Grammar] = {}
-    for path in sorted(Path(__file__).with_name("sentences").glob("*.toml")):
+    for path in sorted((DATA / "patterns").glob("*.toml")):
         language, source = path.name.split(".")[0], tomllib.loads(path.read_text("utf-8"))
         grammar = found.setdefault(language, Grammar(language))
         grammar.forms += source.get("forms", [])
@@ -97,8 +98,8 @@ def names_group(rows: pl.DataFrame) -> pl.Series:
     return rows.select(named.alias("group")).to_series()
 
 
-def written_rows(corpus_rows: pl.DataFrame, each: int, seed: int) -> pl.DataFrame:
-    """Up to `each` sentences from every pattern, less any that the audit or a corpus holds out.
+def pattern_rows(held_out: pl.Series, each: int, seed: int) -> pl.DataFrame:
+    """Up to `each` sentences from every pattern, less the audit's and the keys `held_out`.
 
     Held-out patterns make the val split.
     """
@@ -107,11 +108,10 @@ def written_rows(corpus_rows: pl.DataFrame, each: int, seed: int) -> pl.DataFram
         (row for grammar in grammars().values() for row in _rows(grammar, each, rng)),
         schema_overrides=dict.fromkeys(LABELS, pl.Float32),
     )
-    rows = rows.with_columns(keys(rows["text"].to_list()), corpus=pl.lit("written"))
-    held_out = corpus_rows.filter(pl.col("split") != "train")["key"]
+    rows = rows.with_columns(keys(rows["text"].to_list()), corpus=pl.lit("patterns"))
     held_out = pl.concat([held_out, keys(load_sentences()["text"].to_list())])
     rows = rows.filter(~pl.col("key").is_in(held_out.implode()))
-    return rows.with_columns(names_group(rows), weight=pl.lit(1, pl.Float32))
+    return rows.with_columns(names_group(rows), everyday=False, weight=pl.lit(1, pl.Float32))
 
 
 def _held_out(pattern: str) -> bool:

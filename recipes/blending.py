@@ -1,0 +1,108 @@
+"""Join the encoder to a calibrated network: what it reads at each effort, and with what weights."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from comity.arrays import Flags, Floats, logit
+from comity.evaluate.calibration import fit_logistic
+from comity.models.cascade import Router, blend_terms
+from comity.models.encoders import Encoder
+from comity.models.features import LONG_TEXT
+from comity.models.kinds.compact import Compact
+from comity.models.manifest import NEVER, Routing
+from comity.models.windowed import WindowPrediction, worst_windows
+from comity.text.normalise import normalise
+from comity.types import LABELS
+from recipes.calibrate import known_rows, reference_mix
+
+EVEN = [0.4, 0.6, 0.0, 0.0, 0.0, 0.0]
+THOROUGH = Routing({}, [EVEN] * len(LABELS), long_text=5, sentence_margin=0.3, length_allowance=0.4)
+FAST_FLOOR = 0.65
+FLAGGED_LOST = 0.004  # The share of flagged English rows that the network may rule out unread.
+# How firmly a language's own weights are held to the common ones: for `abusive`, and the others.
+_RIDGES = ([150, 150, 12, 1e6, 1e6, 1e6], [1e6, 1e6, 25, 1e6, 1e6, 1e6])
+
+
+class Readings(NamedTuple):
+    """What both models make of every window of some rows. `encoded` is for those with words."""
+
+    rows: pl.DataFrame
+    found: WindowPrediction
+    encoded: Floats
+
+    def logits(self, router: Router) -> Floats:
+        wanted, logits = router.choose(self.found), self.found.window_logits.copy()
+        logits[wanted] = router.blend(self.found, wanted, self.encoded[wanted])
+        return logits - router.allowance(self.found)
+
+
+def read_all(rows: pl.DataFrame, network: Compact, encoder: Encoder, long_text: int) -> Readings:
+    texts = rows["text"].to_list()
+    found = network.predict(texts, normalise(texts), long_text=long_text)
+    owners = np.repeat(np.arange(len(texts)), np.diff(found.windows.firsts))
+    encoded = np.zeros_like(found.window_logits)
+
+    def read(part: int) -> None:
+        wanted = (found.windows.sizes > 0) & (owners % 2 == part)
+        encoded[wanted] = encoder.read(texts, found, wanted).logits
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(read, range(2)))
+    heard = pl.Series("heard", network.manifest.languages).gather(found.languages)
+    return Readings(rows.with_columns(heard), found, encoded)
+
+
+def thorough_routing(readings: Readings, network: Compact) -> Routing:
+    """Outside English the network cannot rule anything out, since it lacks too many words."""
+    manifest, found = network.manifest, readings.found
+    routing = replace(THOROUGH, floors={key: [-NEVER, -NEVER] for key in manifest.languages})
+    for _ in range(2):  # Each round fits on the windows that the last one found worst.
+        routing = _fitted(readings, Router(routing, manifest), list(manifest.measured))
+    logits = readings.logits(Router(routing, manifest))[:, 0]
+    flagged = (worst_windows(logits, found.windows) > 0) & (
+        readings.rows["heard"] == "en"
+    ).to_numpy()
+    worst = _worst(logits, found)[flagged]
+    router_floor = float(np.quantile(found.router[worst], 0.6))
+    unrouted = np.where(found.router[worst] > router_floor, NEVER, found.window_logits[worst, 0])
+    floors = [round(router_floor, 3), round(float(np.quantile(unrouted, FLAGGED_LOST)), 3)]
+    return replace(routing, floors=routing.floors | {"en": floors})
+
+
+def fast_routing(network: Compact, thorough: Routing) -> Routing:
+    """What it does read is blended as it would be at the other effort."""
+    floors = {key: [round(logit(FAST_FLOOR), 3), NEVER] for key in network.manifest.measured}
+    return replace(thorough, floors=floors, long_text=LONG_TEXT, length_allowance=0.0)
+
+
+def _worst(logits: Floats, found: WindowPrediction) -> np.ndarray:
+    """Each text's worst window."""
+    firsts = found.windows.firsts
+    owners = np.repeat(np.arange(len(firsts) - 1), np.diff(firsts))
+    return np.lexsort((-logits, owners))[firsts[:-1]]
+
+
+def _fitted(readings: Readings, router: Router, languages: list[str]) -> Routing:
+    found, logits = readings.found, readings.logits(router)
+    everywhere: Flags = np.ones(len(logits), bool)
+    terms = blend_terms(found, everywhere, readings.encoded)
+    margins = router.blend(found, everywhere, readings.encoded) - router.allowance(found)
+    margins -= (terms * router.blends[found.window_languages]).sum(-1)
+    mix = reference_mix(readings.rows.with_row_index("row").filter(np.diff(found.words.firsts) > 0))
+    common, own = [], {tag: [] for tag in languages}
+    for column, label in enumerate(LABELS):
+        rows = known_rows(mix, label)
+        worst = _worst(logits[:, column], found)[rows["row"]]
+        features = np.c_[terms[worst, column], margins[worst, column]]
+        truth, weights = rows[label].to_numpy(), rows["weight"].to_numpy()
+        shared = fit_logistic(features, truth, weights, [1, 1, 0.1, 30, 30, 30, 1e9], [*EVEN, 1])
+        common.append(shared[:-1].round(4).tolist())
+        for tag in languages:
+            heard, ridge = (rows["heard"] == tag).to_numpy(), [*_RIDGES[column > 0], 1e9]
+            fitted = fit_logistic(features[heard], truth[heard], weights[heard], ridge, shared)
+            own[tag].append(fitted[:-1].round(4).tolist())
+    return replace(router.routing, blend=common, blends=own)

@@ -1,0 +1,1 @@
+"""Fine-tune the multilingual encoder of the bundled models, and export it."""

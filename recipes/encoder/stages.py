@@ -1,0 +1,49 @@
+"""The stages of the encoder's training. Those of `open` never go on from one of `general`."""
+
+from pathlib import Path
+
+import polars as pl
+import torch
+
+from comity.types import LABELS, Report
+from recipes.encoder.rows import LANGUAGE_WEIGHTS, stage_rows
+from recipes.encoder.training import Stage, Trainer
+from recipes.encoder.vocabulary import choose_pieces
+from recipes.transliteration import word_tables
+
+STAGES = {
+    "shared": Stage("open", None, 230_000, (1, 0.7), written_repeats=1),
+}
+
+
+def train_stage(name: str, rows: pl.DataFrame, corpora: Path, work: Path, report: Report) -> None:
+    """Leave the stage's rows, its pieces and its checkpoint in `work`."""
+    stage, drawn, kept = (
+        STAGES[name],
+        work / f"rows-{name}.parquet",
+        work / f"pieces-{name}.parquet",
+    )
+    if not kept.exists():
+        seed = list(STAGES).index(name)
+        own = stage_rows(rows, stage, word_tables(rows, corpora), corpora, seed)
+        own.write_parquet(drawn)
+        seen = pl.concat([own, rows.filter(split="train")], how="diagonal_relaxed")
+        pl.DataFrame({"piece": choose_pieces(seen, LANGUAGE_WEIGHTS | {"en": 4})}).write_parquet(
+            kept
+        )
+    start = work / f"encoder-{stage.start}.pt" if stage.start else None
+    trainer = Trainer(
+        pl.read_parquet(drawn), pl.read_parquet(kept)["piece"].to_list(), stage, start
+    )
+    trainer.train(work / f"encoder-{name}.pt", report)
+
+
+def taught_logits(model: str, work: Path) -> pl.DataFrame:
+    """The latest logits that a model's stages gave each `text`, as they were about to learn it."""
+    parts = [pl.DataFrame(schema={"text": pl.String} | dict.fromkeys(LABELS, pl.Float32))]
+    for name, stage in STAGES.items():
+        if stage.model in (model, "open") and (checkpoint := work / f"encoder-{name}.pt").exists():
+            logits = torch.load(checkpoint, mmap=True)["logits"].numpy()
+            rows = pl.read_parquet(work / f"rows-{name}.parquet").select(text="original")
+            parts.append(rows.hstack(pl.DataFrame(logits, LABELS)).drop_nans().drop_nulls())
+    return pl.concat(parts).unique("text", keep="last")
