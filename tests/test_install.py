@@ -13,6 +13,9 @@ def run(*command, **options):
 def test_the_package_runs_elsewhere_without_torch_or_a_writable_folder(tmp_path):
     site = tmp_path / "site"
     run(sys.executable, "-m", "pip", "install", "--no-deps", "--no-compile", "-t", site, ROOT)
+    (about,) = site.glob("comity-*.dist-info")
+    assert "License-Expression: Apache-2.0 AND CC-BY-SA-4.0 AND" in (about / "METADATA").read_text()
+    assert len(list(about.glob("licenses/**/*.md"))) == 3  # The models' terms, and both cards.
     (site / "torch.py").write_text("raise ImportError('no Torch here')")
     # A file where a folder should be stops even a user whom permissions do not.
     for package in list(site.glob("comity/**/__init__.py")):

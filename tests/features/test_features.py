@@ -175,9 +175,33 @@ def test_without_spacy(monkeypatch):
         features("a", spacy="en_core_web_sm")
 
 
-def test_with_spacy():
-    pytest.importorskip("en_core_web_sm")
-    found = features("Anna lives in Paris.", "", spacy="en_core_web_sm")
+@pytest.fixture
+def pipeline(tmp_path, monkeypatch):
+    """The name of a spaCy pipeline that has learnt one sentence, and counts as installed."""
+    import spacy
+
+    spacy.util.fix_random_seed(0)
+    toy = spacy.blank("en")
+    for part in ("morphologizer", "parser", "ner"):
+        toy.add_pipe(part, config={"min_action_freq": 1} if part == "parser" else {})
+    truth = {
+        "pos": "PROPN VERB ADP PROPN PUNCT".split(),
+        "heads": [1, 1, 1, 2, 1],
+        "deps": "nsubj ROOT prep pobj punct".split(),
+        "entities": [(14, 19, "GPE")],
+    }
+    examples = [spacy.training.Example.from_dict(toy.make_doc("Anna lives in Paris."), truth)]
+    optimiser = toy.initialize(lambda: examples)
+    for _ in range(40):
+        toy.update(examples, sgd=optimiser)
+    toy.to_disk(tmp_path / "toy")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(spacy.util, "get_installed_models", lambda: ["toy"])
+    return "toy"
+
+
+def test_with_spacy(pipeline):
+    found = features("Anna lives in Paris.", "", spacy=pipeline)
     assert found.select("pos_propn", "dep_nsubj", "entity_gpe").rows() == [(2, 1, 1), (0, 0, 0)]
     with pytest.raises(InputError, match="No spaCy pipeline 'os'"):
         features("a", spacy="os")
