@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs
 
 demo: .venv/installed
 	$(BIN)/comity scan examples/comments.csv
+	@echo "To run comity yourself, first run: source $(BIN)/activate" >&2
 
 test: .venv/developing
 	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
@@ -14,6 +15,9 @@ lint: .venv/developing
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/developing
+	$(BIN)/mkdocs build
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 
 class ComityError(Exception):
-    """The base of every error that the command line reports with exit status 2."""
+    """The base of every error that a user can cure. Its message names the cause and the cure."""
 
 
 class InputError(ComityError, ValueError):

@@ -6,6 +6,7 @@ import pytest
 from comity import Detector
 from comity.errors import ComityError
 from comity.evaluate import evaluate
+from comity.report.terms import terms_of
 from comity.train import train
 
 OPENINGS = ["well", "honestly", "today", "I think", "they say", "look", "so", "maybe", "right"]
@@ -111,6 +112,7 @@ def test_a_setting_trains_the_network_and_keeps_the_meaning_of_the_labels(tmp_pa
     )
     assert any("by a correction" in note for note in notes)
     trained = train(data, tmp_path / "second", start=tmp_path / "first", settings={"epochs": 2})
+    assert "non-commercial" in terms_of(trained)
     assert any("from the network of general+d, as `settings`" in note for note in trained.notes)
     assert (trained.manifest.labels, trained.manifest.routings) == (("abusive",), {})
     texts = ["so lunch zorblat is over", "so lunch is over"]

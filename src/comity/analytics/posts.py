@@ -87,6 +87,11 @@ def prepare(
     options: PostOptions | None = None,
     progress: verdicts.Progress | None = None,
 ) -> Posts:
+    """Find a table's columns, judge each post and link replies, as every analysis needs.
+
+    Only a column of texts is required. The result's `frame` is what the single analyses take, and
+    its `problems` count flaws such as repeated rows and missing parents.
+    """
     options = options or PostOptions()
     if options.positive and not options.label_columns:
         raise InputError(

@@ -61,7 +61,19 @@ def analyse(
     intensity_threshold: float = 0.5,
     pseudonyms: Pseudonyms | None = None,
 ) -> Analysis:
-    """`posts` come from `prepare`. In `edges`, source follows target. `users` labels accounts."""
+    """Run every analysis that the input allows.
+
+    The result's `tables` are Polars frames by name, and `skipped` says what each analysis that
+    could not run would need.
+
+    Args:
+        posts: What `prepare` gave, or None to analyse only the graph.
+        edges: A follower graph, in which `source` follows `target`.
+        users: Accounts with an `author` and a `label`, from which roles are learnt.
+        seed_terms: Known bullying terms, from which more are found.
+        intensity_threshold: The intensity from which an author's day is aggressive.
+        pseudonyms: A key with which to replace every name and id.
+    """
     if posts is None and edges is None:
         raise InputError(
             f"there is nothing to analyse: name a file of posts, or {setting('edges')}"

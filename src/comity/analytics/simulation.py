@@ -71,7 +71,11 @@ def simulate(
     pseudonyms: Pseudonyms | None = None,
     progress: Progress | None = None,
 ) -> Simulation:
-    """In `edges`, source follows target. `users` has `author`, and a `score` or a `label`."""
+    """Simulate how aggression spreads along a follower graph, and compare ways to hold it back.
+
+    In `edges`, `source` follows `target`. `users` has `author`, and a `score` or a `label`. The
+    result's `tables` are the Polars frames `outcomes`, `choices`, `opinions` and `accounts`.
+    """
     scenario, follows = scenario or Scenario(), follows_of(edges)
     people = None if users is None else _scores(accounts_in(users))
     if pseudonyms:

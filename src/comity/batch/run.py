@@ -83,11 +83,19 @@ def scan(
     progress: AbstractContextManager[OpenReport] | None = None,
     **options: Any,
 ) -> Summary:
-    """Write the rows of `files`, with their scores, to `output` or as CSV to standard output.
+    """Score files in little memory, and write every row with its scores.
 
-    `files` may be folders and patterns, and `options` are the fields of `Options`. A scan that
-    was stopped goes on when it is called again. `progress` is open while rows are scored. What it
-    yields is called with the bytes read and the bytes in all.
+    A scan that was stopped goes on when it is called again. The result counts the rows that were
+    read, flagged and written.
+
+    Args:
+        files: Tables, images, folders of them, or patterns.
+        output: The file to write, in the format of its suffix. None is CSV on standard output.
+        detector: The model and the policy. The default is `Detector()`.
+        cluster: The address of a Dask scheduler, or a client, to score on.
+        progress: A context that is open while rows are scored. What it yields is called with the
+            bytes read and the bytes in all.
+        **options: The other options of `comity scan`, such as `text_column` or `keep`.
     """
     started, choices, tally = time.perf_counter(), Options(**options), _Tally()
     summary = tally.summary

@@ -42,7 +42,12 @@ class Confusion:
 
 @dataclass(frozen=True)
 class Evaluation(Metrics):
-    """`labels` has each class or label, and `flagged` the verdict against any abusive label."""
+    """A model's figures on labelled rows. They run from 0 to 1, and are None where undefined.
+
+    Beside the overall `accuracy`, `precision`, `recall`, `macro_f1`, `weighted_f1` and `auc`,
+    `labels` has the figures of each class or label, and `languages` those of each language. Unless
+    the target is binary, `flagged` compares the verdict with whether any abusive label holds.
+    """
 
     model: str
     target: Target

@@ -27,7 +27,21 @@ def evaluate(
     encoding: str | None = None,
     report: Report = lambda done, total: None,
 ) -> Evaluation:
-    """Measure `model` on the labelled table `data`. The options are those of `comity evaluate`."""
+    """Measure a model on a labelled table, overall, by label and by language.
+
+    Args:
+        data: A table's path, or a Polars frame.
+        model: `general`, `open` or a model folder.
+        policy: A policy or its file, whose thresholds and terms then decide the verdicts.
+        text_column: The column of texts, if its name is unusual.
+        label_column: The column of labels, or several for a multi-label target.
+        positive: The values that mean abusive. They make any column binary.
+        clean: The class that is not abusive.
+        language_column: The column of languages, if its name is unusual.
+        encoding: The encoding of a file that is not UTF-8.
+        label: The model's label to compare with, if not its verdict.
+        report: Called with the rows scored and the rows in all.
+    """
     detector = Detector(model, policy)
     manifest = detector.model.manifest
     matcher = LabelMatcher(manifest, as_list(positive), clean)

@@ -19,10 +19,11 @@ from comity.types import FilePath
 
 
 class NamedFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Takes texts, or a Polars or pandas frame with a column of them.
+    """A scikit-learn transformer from texts, or a Polars or pandas frame, to named features.
 
     A frame's numeric `columns` follow the features, with NaN for unknown. By default those are
-    all of its numeric columns, so leave out the labels. The other parameters are `Options`.
+    all of its numeric columns, so leave out the labels. The other parameters are the options
+    of `comity features`.
     """
 
     def __init__(

@@ -30,7 +30,11 @@ def read_lexicon(
     encoding: str | None = None,
     notify: Notify = lambda note: None,
 ) -> list[Entry]:
-    """A file with no lexicon's suffix is a word list. `language` is for entries that have none."""
+    """Read a lexicon's entries from a table, XML or Turtle, by the file's suffix.
+
+    A file with another suffix is a word list. `language` is given to entries that have none, and
+    `notify` is called with each note on what was changed or left out.
+    """
     path = Path(path)
     check_language(language or "")
 

@@ -51,7 +51,17 @@ def read_table(
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> Table:
-    """Read a file into memory. The text column holds strings; an empty CSV cell is `""`."""
+    """Read a CSV, TSV, JSON Lines, Parquet, XLSX or text file into memory, by its suffix.
+
+    The result has a Polars `frame`, the name of its `text_column`, and `notes` on what was skipped.
+    The text column holds strings, and an empty CSV cell is `""`.
+
+    Args:
+        path: The file, which may be compressed. `-` is standard input.
+        text_column: The column of texts, if its name is unusual.
+        encoding: The encoding of a file that is not UTF-8.
+        sheet: The only sheet of a workbook to read.
+    """
     reader = TableReader(
         path, text_column=text_column, encoding=encoding, sheet=sheet, unguard=True
     )

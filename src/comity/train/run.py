@@ -12,6 +12,7 @@ from comity.evaluate.measure import Evaluation, measure
 from comity.models.folder import Files, check_target, write_folder
 from comity.models.manifest import Manifest
 from comity.models.model import Model
+from comity.report.terms import terms_of
 from comity.train.augment import unseen, with_guesses, with_noise
 from comity.train.card import NOT_MEASURED, no_verdict, write_card
 from comity.train.dataset import Dataset, main_label, named, prepare, read_texts
@@ -24,7 +25,11 @@ from comity.wording import counted, setting
 
 @dataclass(frozen=True)
 class Trained:
-    """`held_out` is None where there were too few distinct texts to hold any out."""
+    """A model that was written to `path`, with the notes on its data.
+
+    `held_out` has its figures on the held-out rows, or is None where there were too few distinct
+    texts to hold any out.
+    """
 
     path: Path
     manifest: Manifest
@@ -54,9 +59,30 @@ def train(
     notify: Callable[[str], None] = lambda note: None,
     report: Report = lambda done, total: None,
 ) -> Trained:
-    """Write a model folder at `output`. The options are those of `comity train`.
+    """Train a model on a labelled table, calibrate it, and write it as a model folder.
 
-    Before training starts, `notify` gets each note on the data; then `report` gets the steps done.
+    A mistake in the table or the arguments raises `ComityError` before any training starts.
+
+    Args:
+        data: A table's path, or a Polars frame.
+        output: A new or empty folder, or an earlier model, which is replaced.
+        kind: The kind of model. The default is `compact`, or the kind of `start`.
+        name: The model's name. The default is that of the file.
+        text_column: The column of texts, if its name is unusual.
+        label_column: The column of labels, or several for a multi-label target.
+        positive: The values that mean abusive. They make any column binary.
+        clean: The class that is not abusive.
+        language_column: The column of languages, if its name is unusual.
+        encoding: The encoding of a file that is not UTF-8.
+        label: The name of a binary target, if it is not `abusive`.
+        val: Rows to calibrate on. Without it, some rows of `data` are held out.
+        seed: The same table and seed give the same model on one machine.
+        start: A model to adapt or go on training, or a transformer's pretrained encoder.
+        settings: The kind's own settings, such as `{"epochs": 5}`.
+        augment: Also learn from a misspelt or disguised copy of each row.
+        unlabelled: A table of more texts, which a first model labels for a second.
+        notify: Called with each note on the data.
+        report: Called with the steps done and the steps in all.
     """
 
     def read(source: Data, name: str | None) -> LabelTable:
@@ -132,6 +158,9 @@ def train(
         notify(notes[-1])
         dataset = replace(dataset, notes=(*dataset.notes, notes[-1]))
 
+    if base:
+        terms = f"{terms_of(base.folder)} This model goes on from `{base.manifest.name}`."
+        fitted = replace(fitted, sections={**fitted.sections, "Terms": terms})
     sources = {
         "data": sheet.path,
         "label columns": ", ".join(column.column for column in sheet.columns),
