@@ -14,7 +14,7 @@ import typer
 from comity import Detector
 from comity.evaluate.display import table
 from comity.evaluate.metrics import auc
-from comity.review.moderation.intake import doubt
+from comity.review.moderation.intake import sampling_key
 from comity.train import train
 
 SIZES, DRAWS = (100, 300, 1000, 3000), 3
@@ -40,7 +40,10 @@ def main(corpora: Path) -> None:
     general = Detector()
     scores, before = general.score(pool["text"])["abusive"].to_numpy(), aucs(general)
     chances = [np.random.default_rng(seed).random(pool.height) for seed in range(DRAWS)]
-    orders = {"at random": chances, "by the queue": [doubt(scores, each) for each in chances]}
+    orders = {
+        "at random": chances,
+        "by the queue": [sampling_key(scores, each) for each in chances],
+    }
     lines = [("none", "", before[0], "", *before[1:], "")]
     for size in SIZES:
         for name, keys in orders.items():

@@ -138,8 +138,8 @@ def test_training_stops_early_and_keeps_the_best_weights():
         return next(losses)
 
     plan = Learning(fewest_steps=400)
-    course = optimise(network, [1] * 8, lambda _: network.bias.sum(), plan, max, held_loss)
-    assert (course.planned, course.taken, course.kept) == (400, 160, 80)
+    history = optimise(network, [1] * 8, lambda _: network.bias.sum(), plan, max, held_loss)
+    assert (history.planned, history.taken, history.kept) == (400, 160, 80)
     assert network.bias.item() == seen[1] != seen[-1]
 
 

@@ -1,4 +1,4 @@
-"""Communities in a graph, called circles here to tell them from a platform's own communities."""
+"""Louvain communities. The tables call them circles, as `community` is a platform's own forum."""
 
 import polars as pl
 from scipy import sparse

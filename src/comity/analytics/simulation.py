@@ -109,7 +109,7 @@ def simulate(
         outcomes.append(_row(action, "random", reached, aggression, baseline.reached))
         if progress:
             progress(done + 1, len(actions))
-    course, last = opinions(
+    trajectory, last = opinions(
         graph,
         spread.scores,
         share=scenario.visits,
@@ -123,7 +123,7 @@ def simulate(
     tables = {
         "outcomes": pl.DataFrame(outcomes),
         "choices": pl.concat(choices),
-        "opinions": course,
+        "opinions": trajectory,
         "accounts": accounts.with_columns(last.drop("author")),
     }
     return Simulation(scenario, spread, weights, start, tables)

@@ -27,7 +27,7 @@ def opinions(
     bound: float = 0.5,
     seed: int = 0,
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Each model's course while `share` of the links are visited, and each account's last score."""
+    """Each model's trajectory while `share` of the links are visited, and each last score."""
     linked = graph.linked
     weights = overlap(linked) if factor in ("overlap", "both") else np.ones(linked.nnz)
     strength = power(graph).clip(0, 1) if factor in ("power", "both") else np.ones(len(scores))
@@ -40,16 +40,16 @@ def opinions(
             "neighbourhood": random.permutation(len(scores))[linked.indices],
         }
         visits = visits[np.argsort(keys[order][visits], kind="stable")]
-    network, course, last = structure(linked), [], {}
+    network, trajectory, last = structure(linked), [], {}
     for number, model in enumerate(MODELS):
         last[model] = state = scores.copy()
         done = 0
         for stage in [visits[:0], *np.array_split(visits, _STAGES)]:
             _visit(*network, weights, strength, followers, stage, state, scores, number, bound)
             done += len(stage)
-            course.append((model, done, state.mean(), int((state >= 0.5).sum())))
+            trajectory.append((model, done, state.mean(), int((state >= 0.5).sum())))
     names = ["model", "interactions", "mean_score", "aggressive"]
-    stages = pl.DataFrame(course, names, orient="row").unique(maintain_order=True)
+    stages = pl.DataFrame(trajectory, names, orient="row").unique(maintain_order=True)
     return stages, pl.DataFrame(graph.names).with_columns(**last)
 
 

@@ -77,8 +77,8 @@ def write_simulation(simulation: Simulation, folder: ResultFolder, title: str) -
             else f"{name} makes next to no difference, by any of the methods tried."
         )
         actions.append({"id": action, "name": name, "rows": rows, "best": method, "chosen": chosen})
-    course = tables["opinions"].rename({"aggressive": "Aggressive accounts"})
-    course = course.rename({"interactions": "Interactions"})
+    trajectory = tables["opinions"].rename({"aggressive": "Aggressive accounts"})
+    trajectory = trajectory.rename({"interactions": "Interactions"})
     html = render(
         __package__,
         "simulation.html",
@@ -87,7 +87,9 @@ def write_simulation(simulation: Simulation, folder: ResultFolder, title: str) -
         scenario=scenario,
         sentences=sentences,
         actions=actions,
-        opinions=charts.lines(course, "Interactions", "Aggressive accounts", "model", form=",d"),
+        opinions=charts.lines(
+            trajectory, "Interactions", "Aggressive accounts", "model", form=",d"
+        ),
         **_HELPERS,
     )
     chosen_settings = {"weights": simulation.weights, "start": simulation.start}

@@ -101,7 +101,7 @@ def score(detector: Detector, new: Sequence[Any]) -> list[Scored]:
     columns = (
         frame["flagged"].to_list(),
         scores.tolist(),
-        doubt(scores, (np.array(lots) + 0.5) / 16**13).tolist(),
+        sampling_key(scores, (np.array(lots) + 0.5) / 16**13).tolist(),
         frame["language"].to_list(),
         labels.to_series().to_list(),
         [orjson.dumps(row).decode() for row in rounded.iter_rows(named=True)],
@@ -110,7 +110,7 @@ def score(detector: Detector, new: Sequence[Any]) -> list[Scored]:
     return list(map(Scored, *columns))
 
 
-def doubt(scores: Floats, uniform: np.ndarray[Any, Any]) -> Floats:
+def sampling_key(scores: Floats, uniform: np.ndarray[Any, Any]) -> Floats:
     """Sorting by this draws items at random, with more weight where the model is unsure.
 
     Taking strictly the least sure teaches less than chance, for it never meets a confident miss.

@@ -94,7 +94,7 @@ def teach(
 
     judge = held_loss if len(held.lengths) >= _FEWEST_HELD else None
     history = optimise(network, training.lengths, loss, settings, job.report, judge, fresh)
-    job.sections["Course of training"] = (
+    job.sections["Training history"] = (
         f"Training took {history.taken:,} of {history.planned:,} steps, on the {device().type} "
         f"device, and kept the weights of step {history.kept:,}."
     )
