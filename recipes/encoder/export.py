@@ -29,7 +29,7 @@ class Exported(nn.Module):
 
 def encoder_files(checkpoint: Path) -> dict[str, bytes]:
     body, vectors, pieces = load_encoder(checkpoint)
-    network = exported(Exported(body, vectors.detach()), int8=True, operators=["MatMul"])
+    network = exported(Exported(body, vectors), int8=True, operators=["MatMul"])
     return {ENCODER: network, TOKENIZER: tokenizer_of(pieces).to_str().encode()}
 
 

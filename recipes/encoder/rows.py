@@ -15,7 +15,7 @@ LANGUAGE_WEIGHTS = dict.fromkeys(LANGUAGES, 1.0) | dict.fromkeys(FIRST_LANGUAGES
 OTHER_LANGUAGE = 0.25
 # A corpus's share of a language grows as the root of its size. These are drawn more, or less.
 CORPUS_WEIGHTS = {
-    **{"macd": 3.0, "dynahate": 4.0, "jigsaw-toxic": 2.5, "olid": 2.5, "stop-sr": 2.5},
+    **{"macd": 3.5, "dynahate": 4.0, "jigsaw-toxic": 2.5, "olid": 2.5, "stop-sr": 2.5},
     **{"gahd": 2.0, "civil-comments": 1.5, "toxic-spans": 1.5, "patterns": 0.9},
     **{"par-tatoeba": 0.35, "par-massive": 0.08, "par-cocoa": 0.2, "par-ntrex": 0.1},
 }
@@ -71,6 +71,7 @@ def _repeats(rows: pl.DataFrame, stage: Stage) -> np.ndarray:
         pl.len().over(source).sqrt()
         * pl.col("weight").clip(0, 1)
         * pl.col("corpus").replace_strict(CORPUS_WEIGHTS, default=1.0)
+        * pl.col("corpus").replace_strict(stage.lessened, default=1.0, return_dtype=pl.Float64)
         * pl.col("language").replace_strict(LANGUAGE_WEIGHTS, default=OTHER_LANGUAGE)
     )
     rows = rows.with_columns(interest=interest, share=share)

@@ -4,7 +4,7 @@ import copy
 import random
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -43,6 +43,7 @@ class Stage:
     rows: int
     paces: tuple[float, float]
     written_repeats: float
+    lessened: dict[str, float] = field(default_factory=dict)  # A factor for a corpus's share.
     rate: float = 1.5e-4
     vector_rate: float = 1e-3
 
@@ -60,7 +61,7 @@ class Row(NamedTuple):
 def load_encoder(checkpoint: Path) -> tuple[Body, Tensor, list[str]]:
     stored, body = torch.load(checkpoint, mmap=True), Body()
     body.load_state_dict(stored["body"])
-    return body, stored["vectors"], stored["pieces"]
+    return body, stored["vectors"].detach(), stored["pieces"]
 
 
 class Trainer:
