@@ -84,7 +84,7 @@ def main(corpora: Path) -> None:
 
     print("\n| Whole process | Seconds | Peak MB |\n|---|---:|---:|")
     time_command("`comity check hello`", "check", "hello")
-    time_command("`comity check`, with the second reader", "check", "Muslims do not belong here")
+    time_command("`comity check`, with the encoder", "check", "Muslims do not belong here")
     with tempfile.TemporaryDirectory() as scratch:
         source, target = Path(scratch, "in.csv"), Path(scratch, "out.csv")
         for copies in (1, 10):
