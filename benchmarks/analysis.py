@@ -114,6 +114,7 @@ def million(corpora: Path) -> Rows:
         community.posts.with_columns(pl.col("text") + " " + extra).write_csv(folder / "posts.csv")
         community.edges.write_csv(folder / "edges.csv")
         command = [sys.executable, "-m", "comity", "analyse", "posts.csv", "--edges", "edges.csv"]
+        command.append("--effort=fast")
         started = time.perf_counter()
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
         seconds, usage = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)

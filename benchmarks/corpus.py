@@ -93,7 +93,9 @@ def speed(corpora: Path, count: int) -> None:
         source, target = Path(scratch, "in.csv"), Path(scratch, "out.csv")
         write_export(corpora, count, source)
         for name, options in RUNS.items():
-            *costs, report = run(["build", str(source), "-o", str(target), "--json", *options])
+            *costs, report = run(
+                ["build", str(source), "-o", str(target), "--json", "--effort=fast", *options]
+            )
             cells = [name, *(f"{cost:,.0f}" for cost in costs), f"{report['kept']:,}"]
             print(f"| {' | '.join(cells)} |", flush=True)
 

@@ -105,7 +105,7 @@ def policies(folder):
             policy = Policy.load(path)
             tags = {entry.language for each in policy.lexicons for entry in each.entries}
             if {policy.language, *tags} <= {"", "en"}:  # Each dictionary takes seconds to load.
-                result = Detector(model, policy).check(data.decode(errors="replace"))
+                result = Detector(model, policy, "fast").check(data.decode(errors="replace"))
                 assert all(result.text[s.start : s.end] == s.text for s in result.spans)
 
     named = b"""block = ["two words", "cr*p", "scam*"]\nallow = ["fool"]\nlanguage = "en"

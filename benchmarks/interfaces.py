@@ -23,10 +23,10 @@ from comity.evaluate.display import table
 SIZES = (1_000, 10_000, 100_000)
 TEXTS = ("waseem-hovy/all", "offenseval2020/train", "told-br/train", "formspring/all", "edos/train")
 COMMANDS = {  # Each with the largest size that it is given.
-    "check < texts.txt": 100_000,
-    "scan posts.csv -o out.csv": 100_000,
-    "evaluate posts.csv": 100_000,
-    "audit posts.csv -o audit": 10_000,
+    "check --effort fast < texts.txt": 100_000,
+    "scan posts.csv --effort fast -o out.csv": 100_000,
+    "evaluate posts.csv --effort fast": 100_000,
+    "audit posts.csv --effort fast -o audit": 10_000,
     "features posts.csv -o out.csv": 100_000,
     "train posts.csv -o model --from general": 100_000,
     "train posts.csv -o model --kind linear": 100_000,
@@ -42,9 +42,9 @@ COMMANDS = {  # Each with the largest size that it is given.
     "lexicon induce posts.csv -o lexicon.csv": 100_000,
     "lexicon convert lexicon.csv -o lexicon.ttl": 100_000,
     "lexicon match lexicon.csv posts.csv -o out.csv": 100_000,
-    "analyse posts.csv --edges edges.csv -o analysis": 100_000,
+    "analyse posts.csv --effort fast --edges edges.csv -o analysis": 100_000,
     "simulate edges.csv -o simulation": 100_000,
-    "review import posts.csv": 100_000,
+    "review import posts.csv --effort fast": 100_000,
     "review export -o out.csv": 100_000,
     "keys create forum": 1_000,
 }
@@ -53,7 +53,7 @@ COMMANDS = {  # Each with the largest size that it is given.
 def write_inputs(texts: pl.Series, folder: Path) -> None:
     """The labels are the model's own verdicts, and the authors, times and replies are random."""
     count, rng = len(texts), np.random.default_rng(0)
-    labels, ids = Detector().score(texts)["flagged"].cast(pl.Int8), np.arange(count)
+    labels, ids = Detector(effort="fast").score(texts)["flagged"].cast(pl.Int8), np.arange(count)
 
     def people() -> list[str]:
         return [f"user{int(count / 20 * draw**2)}" for draw in rng.random(count)]
@@ -101,7 +101,7 @@ def python(texts: pl.Series, scratch: Path) -> None:
     from comity.lexicon.files import read_lexicon
     from comity.lexicon.matcher import Matcher
 
-    detector, matcher = Detector(), Matcher(read_lexicon("examples/lexicon.csv"))
+    detector, matcher = Detector(effort="fast"), Matcher(read_lexicon("examples/lexicon.csv"))
     calls = {
         "`check`, one at a time": lambda some: [*map(detector.check, some)],
         "`censor`, one at a time": lambda some: [*map(detector.censor, some)],

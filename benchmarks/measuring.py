@@ -40,7 +40,7 @@ def measured(command: list[str], **options: object) -> Run:
 
 @contextmanager
 def serving(data: Path) -> Iterator[httpx.Client]:
-    command = comity("serve", "--port", 0, "--data", data)
+    command = comity("serve", "--port", 0, "--data", data, "--effort=fast")
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             url = next(

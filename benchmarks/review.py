@@ -62,7 +62,7 @@ def moderator(data: Path, database: str | None) -> Iterator[httpx.Client]:
     with closing(Store(data, database)) as store:
         link = accounts.invite(store, "admin")
         login = accounts.accept(store, link, os.urandom(4).hex(), os.urandom(16).hex())
-    command = comity(data, database, "serve", "--port", "0")
+    command = comity(data, database, "serve", "--port", "0", "--effort=fast")
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             url = next(filter(None, (re.search("on (http[^,]+),", line) for line in server.stderr)))
@@ -103,7 +103,9 @@ def decide(client: httpx.Client, shown: httpx.Response, query: str = "") -> list
 
 def time_import(table: Path, data: Path, database: str | None) -> None:
     start = time.perf_counter()
-    with subprocess.Popen(comity(data, database, "review", "import", str(table))) as process:
+    with subprocess.Popen(
+        comity(data, database, "review", "import", str(table), "--effort=fast")
+    ) as process:
         try:
             assert process.wait(IMPORT_SECONDS) == 0
         except subprocess.TimeoutExpired:
@@ -119,7 +121,9 @@ def time_import(table: Path, data: Path, database: str | None) -> None:
 
 def time_sharing(client: httpx.Client, table: Path, data: Path, database: str | None) -> None:
     """Decide ten times a second while more rows are imported."""
-    command = comity(data, database, "review", "import", str(table), "--id-prefix", "more")
+    command = comity(
+        data, database, "review", "import", str(table), "--id-prefix", "more", "--effort=fast"
+    )
     opened, decided = client.get("/queue"), []
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         while process.poll() is None:

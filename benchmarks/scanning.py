@@ -2,7 +2,7 @@
 
 Usage: python -m benchmarks.scanning CORPORA [ROWS]
 
-The rows are everyday tweets, drawn at random, each with a number added.
+The rows are everyday tweets, drawn at random, each with a number added. The effort is fast.
 """
 
 import os
@@ -37,6 +37,7 @@ def run_scan(source: Path, *options: str, others: tuple[psutil.Process, ...] = (
         "-m",
         "comity",
         "scan",
+        "--effort=fast",
         source,
         "-o",
         source.with_name("out.parquet"),
@@ -52,7 +53,7 @@ def run_scan(source: Path, *options: str, others: tuple[psutil.Process, ...] = (
 
 
 def main(corpora: Path, count: int = 5_000_000) -> None:
-    rows, detector = make_rows(corpora, count), Detector()
+    rows, detector = make_rows(corpora, count), Detector(effort="fast")
     texts = rows["text"][: count // 10]
     detector.score(texts[:20_000])
     start = time.perf_counter()

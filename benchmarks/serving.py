@@ -138,6 +138,7 @@ def main(
     minutes: Annotated[int, typer.Option(help="Watch the memory for this long instead.")] = 0,
     seconds: Annotated[int, typer.Option(help="The length of each measurement.")] = 8,
     workers: Annotated[list[int], typer.Option()] = [1, 2],  # noqa: B006
+    effort: str = "fast",
 ) -> None:
     print(
         f"| {'Minute' if minutes else 'Workers'} | Load | Requests a second | Comments a second |",
@@ -155,7 +156,7 @@ def main(
             texts[corpus] = pl.read_parquet(corpora / f"{corpus}.parquet")["text"].drop_nulls()
             (scratch / Path(corpus).parent).write_text("\n".join(map(json.dumps, texts[corpus])))
         large = "\n".join(texts[ONE.corpus]).encode()[: 10**6].decode(errors="ignore")
-        comity = ("comity", "serve", "--data", str(scratch / "data"))
+        comity = ("comity", "serve", "--data", str(scratch / "data"), f"--effort={effort}")
         if minutes:
             with started(scratch, workers[-1], *comity) as server:
                 for minute, load in zip(range(1, minutes + 1), cycle(LOADS)):

@@ -1,5 +1,7 @@
 """Comity's speed and memory, beside alt-profanity-check's in the same run.
 
+The effort is fast unless a row names another.
+
 Usage: python -m benchmarks.speed CORPORA
 """
 
@@ -55,7 +57,7 @@ def time_command(name: str, *arguments: str) -> None:
 
 
 def main(corpora: Path) -> None:
-    detector = Detector()
+    detector = Detector(effort="fast")
     print(f"{os.cpu_count()} cores\n")
     print("| Texts a second | Comity | alt-profanity-check | Ratio |\n|---|---:|---:|---:|")
     for name in SETS:
@@ -82,6 +84,16 @@ def main(corpora: Path) -> None:
             lambda few=few: [predict_prob([text]) for text in few],
         )
 
+    thorough = Detector(effort="thorough")
+    for name in SETS:
+        few = texts_of(corpora, name)[:1000]
+        compare(
+            f"`score` at the effort thorough, {name}",
+            len(few),
+            lambda few=few: thorough.score(few),
+            lambda few=few: predict_prob(few),
+        )
+
     print("\n| Whole process | Seconds | Peak MB |\n|---|---:|---:|")
     time_command("`comity check hello`", "check", "hello")
     time_command("`comity check`, with the encoder", "check", "Muslims do not belong here")
@@ -89,8 +101,8 @@ def main(corpora: Path) -> None:
         source, target = Path(scratch, "in.csv"), Path(scratch, "out.csv")
         for copies in (1, 10):
             pl.DataFrame({"text": tweets * copies}).write_csv(source)
-            name = f"`comity scan`, CSV to CSV, {len(tweets) * copies:,} tweets"
-            time_command(name, "scan", str(source), "-o", str(target))
+            name = f"`comity scan --effort fast`, CSV to CSV, {len(tweets) * copies:,} tweets"
+            time_command(name, "scan", "--effort=fast", str(source), "-o", str(target))
 
 
 if __name__ == "__main__":

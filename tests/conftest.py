@@ -28,3 +28,10 @@ def require():
         return found
 
     return check
+
+
+@pytest.fixture(scope="session")
+def two_efforts(tmp_path_factory):
+    from efforts import write_two_efforts
+
+    return write_two_efforts(tmp_path_factory.mktemp("efforts") / "model")

@@ -25,18 +25,19 @@ from comity.types import MAX_TEXT_BYTES
 ROWS = 1200
 KILLED = """
 import contextlib, os, signal, sys
+from comity import Detector
 from comity.batch import scan
 from comity.text import decoding
 
 decoding.BLOCK_BYTES = 4000
 kill = lambda done, total: done > total / 2 and os.kill(os.getpid(), signal.SIGKILL)
-scan(*sys.argv[1:], progress=contextlib.nullcontext(kill))
+scan(*sys.argv[1:], detector=Detector(effort="fast"), progress=contextlib.nullcontext(kill))
 """
 
 
 @pytest.fixture(scope="module")
 def detector():
-    return Detector()
+    return Detector(effort="fast")
 
 
 @pytest.fixture(autouse=True)
@@ -202,17 +203,18 @@ def test_a_torn_record_is_scored_again(detector, source, output, damage):
     assert pl.read_parquet(output)["id"].cast(int).to_list() == list(range(ROWS))
 
 
-@pytest.mark.parametrize("change", ["input", "model", "policy", "option"])
+@pytest.mark.parametrize("change", ["input", "model", "policy", "effort", "option"])
 def test_a_change_starts_afresh(detector, source, output, change):
     stop(source, output, 3, detector=detector)
     if change == "input":
         before = source.stat()
         source.write_text(source.read_text().replace("thanks", "cheers"))
         os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
+    elif change == "effort":
+        detector = Detector(effort="thorough")
     elif change != "option":
-        detector = (
-            Detector("open") if change == "model" else Detector(policy=Policy(block=["part"]))
-        )
+        model, policy = ("open", None) if change == "model" else ("general", Policy(block=["part"]))
+        detector = Detector(model, policy, "fast")
     summary = scan(source, output, detector=detector, skip_bad=change == "option")
     assert (summary.resumed, pl.read_parquet(output).height) == (0, ROWS)
 

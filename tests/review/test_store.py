@@ -39,7 +39,7 @@ ITEMS = [
 
 @pytest.fixture(scope="module")
 def detector():
-    return Detector()
+    return Detector(effort="fast")
 
 
 @pytest.fixture
@@ -186,7 +186,7 @@ def test_erasing_leaves_the_decision_and_no_trace_of_the_text(small_parts, fille
 
 def test_a_new_policy_moves_only_undecided_items(filled, detector):
     decisions.record(filled, [Decision("grave", "abusive", "key:a")])
-    changed = Detector(detector.model, Policy({"abusive": False}, block=["recipe"]))
+    changed = Detector(detector.model, Policy({"abusive": False}, block=["recipe"]), "fast")
     assert rescoring.keep_current(filled, changed, "general", None) is None
     assert found(filled, state="flagged") == ["kind"] and found(filled, state="abusive") == [
         "grave"
@@ -206,9 +206,9 @@ def test_the_slider_foretells_the_saved_policy(filled, detector):
         filled, [Decision(i.post_id, v, "a") for i, v in zip(ITEMS, verdicts, strict=True)]
     )
     rules = {"block": ["recipe"], "languages": {"hi": {"abusive": False}}}
-    curve = tradeoff(filled, Detector(detector.model, Policy(**rules)), "abusive")
+    curve = tradeoff(filled, Detector(detector.model, Policy(**rules), "fast"), "abusive")
     for at in (0, 49, 89, 98):
-        saved = Detector(detector.model, Policy({"abusive": CUTS[at]}, **rules))
+        saved = Detector(detector.model, Policy({"abusive": CUTS[at]}, **rules), "fast")
         flags = saved.score([each.text for each in ITEMS])["flagged"]
         assert curve.caught[at] == flags[1:4].sum()
         assert curve.false_alarms[at] == flags[0] + flags[4]
@@ -285,7 +285,7 @@ def test_a_change_of_terms_scores_only_the_texts_that_hold_them(filled, detector
         return score(detector, rows)
 
     monkeypatch.setattr(rescoring, "score", noting)
-    passing = Detector(detector.model, Policy(block=["zorblat"]))
+    passing = Detector(detector.model, Policy(block=["zorblat"]), "fast")
     add_items(filled, passing, [NewItem("late", "visit z0rblat")])
     for rules, touched in (
         ({"allow": ["idiot"], "block": ["recipe"]}, {"mild", "kind", "late"}),
@@ -293,7 +293,8 @@ def test_a_change_of_terms_scores_only_the_texts_that_hold_them(filled, detector
         ({"allow": ["idiot"]}, set()),
         ({"thresholds": {"abusive": 0.99}}, set(found(filled))),
     ):
-        changed, texts = Detector(detector.model, Policy(**rules)), items_frame(filled)["text"]
+        changed = Detector(detector.model, Policy(**rules), "fast")
+        texts = items_frame(filled)["text"]
         rescoring.keep_current(filled, changed, "general", None)
         assert set(scored) == touched
         assert items_frame(filled)["flagged"].equals(changed.score(texts)["flagged"])

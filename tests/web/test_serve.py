@@ -68,7 +68,8 @@ def check(server, text=RUDE, **options):
 def test_a_result_is_the_detectors(server):
     assert check(server).json() == asdict(Detector().check(RUDE))
     texts = [RUDE, "", *(f"{KIND} {number}" for number in range(997)), "nul\0"]
-    results = server.client.post("/v1/check", json={"texts": texts}).json()["results"]
+    asked = {"texts": texts, "effort": "fast"}
+    results = server.client.post("/v1/check", json=asked).json()["results"]
     assert [result["text"] for result in results] == texts
     assert [result["flagged"] for result in results[:3]] == [True, False, False]
     assert server.client.post("/v1/check", json={"texts": []}).json() == {"results": []}
@@ -141,6 +142,7 @@ def test_the_reference_page_has_every_route_and_loads_nothing(server):
         ('{"txt": "a"}', 422, "txt: Extra inputs"),
         ('{"text": "a", "texts": []}', 422, "Give one input"),
         ('{"text": "a", "image": "b"}', 422, "Give one input"),
+        ('{"text": "a", "effort": "high"}', 422, "effort: Input should be 'thorough' or 'fast'"),
         ("{}", 422, "Give one input"),
         ("[]", 422, "should be an object"),
         ("text=hello", 400, "Invalid JSON"),

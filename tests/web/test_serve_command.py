@@ -77,7 +77,7 @@ def test_two_workers_act_as_one_and_finish_their_work(tmp_path):
         Live(Settings(data=server.data, model="general")).use_model("open")
         wait_for(lambda: all(each.get("/v1/model").json()["name"] == "open" for each in clients))
 
-        body = json.dumps({"texts": [PRIVATE] * 1000}).encode()
+        body = json.dumps({"texts": [PRIVATE] * 1000, "effort": "fast"}).encode()
         with socket.create_connection(("127.0.0.1", httpx.URL(server.url).port)) as accepted:
             head = f"POST /v1/check HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n"
             accepted.sendall(f"{head}Expect: 100-continue\r\n\r\n".encode())

@@ -5,7 +5,7 @@ import os
 import stat
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from importlib.metadata import version
@@ -16,10 +16,12 @@ import polars as pl
 
 from comity import Detector
 from comity.batch.files import find_files, is_image
+from comity.batch.forecast import forecast
 from comity.batch.options import Options
 from comity.batch.sources import ImageSource, Scored, TableSource, Task, shown
 from comity.batch.summary import Summary
 from comity.batch.workers import dask_cluster, threads
+from comity.detect.cost import has_faster_effort
 from comity.errors import InputError
 from comity.images import ImageReader
 from comity.tables import Batch, Output, TableWriter
@@ -81,6 +83,7 @@ def scan(
     detector: Detector | None = None,
     cluster: "str | Client | None" = None,
     progress: AbstractContextManager[OpenReport] | None = None,
+    notify: Callable[[str], None] | None = None,
     **options: Any,
 ) -> Summary:
     """Score files in little memory, and write every row with its scores.
@@ -91,10 +94,11 @@ def scan(
     Args:
         files: Tables, images, folders of them, or patterns.
         output: The file to write, in the format of its suffix. None is CSV on standard output.
-        detector: The model and the policy. The default is `Detector()`.
+        detector: The model, the policy and the effort. The default is `Detector()`.
         cluster: The address of a Dask scheduler, or a client, to score on.
         progress: A context that is open while rows are scored. What it yields is called with the
             bytes read and the bytes in all.
+        notify: Told, at the start of a long scan, what the effort `fast` would save.
         **options: The other options of `comity scan`, such as `text_column` or `keep`.
     """
     started, choices, tally = time.perf_counter(), Options(**options), _Tally()
@@ -131,8 +135,9 @@ def scan(
             for index in range(first, len(sources))
             for job in sources[index].jobs(detector, done if index == first else 0)
         )
+        told = _forecasting(jobs, sources, detector, notify) if notify else jobs
         with progress or nullcontext(lambda done, total: None) as report:
-            for index, job, scored in workers.in_order(jobs):
+            for index, job, scored in workers.in_order(told):
                 source = sources[index]
                 tally.add(_store(writer, index, source, job, scored, choices))
                 report(offsets[index] + job.fraction * source.stat.st_size, offsets[-1] or None)
@@ -147,6 +152,26 @@ def scan(
         summary.notes.append(f"The added columns begin with {PREFIX}, as one's name was taken")
     summary.seconds = time.perf_counter() - started
     return summary
+
+
+def _forecasting(
+    jobs: Iterator[tuple[int, Task]],
+    sources: list[Source],
+    detector: Detector,
+    notify: Callable[[str], None],
+) -> Iterator[tuple[int, Task]]:
+    """The same jobs. The first that has texts is the sample for a forecast."""
+    for index, job in jobs if has_faster_effort(detector) else ():
+        if texts := list(job.texts):
+            size, later = sources[index].stat.st_size, sources[index + 1 :]
+            left = size * (1 - job.fraction + job.share)
+            left += sum(each.stat.st_size for each in later if isinstance(each, TableSource))
+            if note := forecast(detector, texts, job.share * size / left if left else None):
+                notify(note)
+        yield index, job
+        if texts:
+            break
+    yield from jobs
 
 
 def _store(

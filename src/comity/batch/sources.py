@@ -10,6 +10,7 @@ import polars as pl
 
 from comity import Detector
 from comity.batch.options import Options
+from comity.detect.cost import is_slow, steps
 from comity.errors import InputError
 from comity.features.numbers import with_numbers
 from comity.images import Box, ImageReader, load_image
@@ -34,7 +35,10 @@ class Scored(NamedTuple):
 
 
 class Task(NamedTuple):
-    """`end` is how many of the source's rows are done once `batch` is."""
+    """`end` is how many of the source's rows are done once `batch` is.
+
+    `fraction` is how much of the source is done by then, and `share` is this task's part of it.
+    """
 
     run: Callable[[], Scored]
     batch: Batch
@@ -42,6 +46,8 @@ class Task(NamedTuple):
     fraction: float
     empty: int = 0
     skipped: int = 0
+    share: float = 0
+    texts: Iterable[str] = ()
 
 
 class TableSource:
@@ -63,7 +69,7 @@ class TableSource:
     def jobs(self, detector: Detector, done: int) -> Iterator[Task]:
         """The rows that follow the first `done`."""
         end = 0
-        for batch in self._reader:
+        for batch, fraction, share in self._steps(detector):
             start, end = end, end + batch.frame.height
             if start < done:
                 if end <= done:
@@ -78,14 +84,34 @@ class TableSource:
                     f"cut it into shorter texts, or leave it out with {setting('skip_bad')}"
                 )
             batch, texts = batch.filter(fits), texts.filter(fits)
+            inputs = self._with_numbers(texts, batch, detector)
             yield Task(
-                partial(_score_texts, detector, self._with_numbers(texts, batch, detector)),
+                partial(_score_texts, detector, inputs),
                 batch,
                 end,
-                self._reader.fraction_read,
+                fraction,
                 empty=int((texts == "").sum()),
                 skipped=len(fits) - len(texts),
+                share=share,
+                texts=inputs,
             )
+
+    def _steps(self, detector: Detector) -> Iterator[tuple[Batch, float, float]]:
+        """The reader's batches, cut to seconds of work, with a task's `fraction` and `share`."""
+        before = 0.0
+        for batch in self._reader:
+            lengths = self._reader.texts(batch).str.len_chars().fill_null(0).cast(pl.Int64) + 1
+            after, whole = self._reader.fraction_read, float(lengths.sum())
+            parts = steps(detector, lengths) if is_slow(detector) else []
+            if len(parts) > 1:
+                rows, span = pl.int_range(len(lengths), eager=True), after - before
+                for part in parts:
+                    share = span * float(lengths[part].sum()) / whole
+                    before += share
+                    yield batch.filter(rows.is_between(part.start, part.stop - 1)), before, share
+            else:
+                yield batch, after, after - before
+            before = after
 
     def _with_numbers(self, texts: pl.Series, batch: Batch, detector: Detector) -> Iterable[str]:
         names = columns_of(detector.model)

@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from comity.batch.sources import Scored, Task
 from comity.errors import ComityError, InputError, needs_extra
+from comity.models.stopping import until
 from comity.wording import setting
 
 if TYPE_CHECKING:
@@ -44,10 +46,11 @@ class Workers(NamedTuple):
 
 @contextmanager
 def threads(count: int) -> Iterator[Workers]:
-    pool = ThreadPoolExecutor(count)
+    pool, stop = ThreadPoolExecutor(count), threading.Event()
     try:
-        yield Workers(lambda call: pool.submit(call).result, lambda: count)
+        yield Workers(lambda call: pool.submit(until, stop, call).result, lambda: count)
     finally:
+        stop.set()
         pool.shutdown(cancel_futures=True)
 
 

@@ -10,6 +10,7 @@ from typer import Option
 from comity.cli.options import (
     AuthorColumnOption,
     DayFirstOption,
+    EffortOption,
     EncodingOption,
     LabelColumnOption,
     LanguageColumnOption,
@@ -20,6 +21,7 @@ from comity.cli.options import (
 )
 from comity.cli.progress import progress_bar
 from comity.errors import InputError, needs_extra, within
+from comity.types import DEFAULT_EFFORT
 from comity.wording import renamed
 
 if TYPE_CHECKING:
@@ -77,6 +79,7 @@ def command(
         str | None, Option(help="general, open, or a model folder. Replaces the scores of scan.")
     ] = None,
     policy: PolicyOption = None,
+    effort: EffortOption = DEFAULT_EFFORT,
     encoding: EncodingOption = None,
     sheet: Annotated[str | None, Option(help="The sheet of the workbook of posts.")] = None,
 ) -> None:
@@ -100,9 +103,11 @@ def command(
     follows, accounts = read_graph(edges, users, encoding)
     prepared = None
     if posts:
-        detector = Detector(model or "general", policy) if model or policy else None
+        rescore = bool(model or policy)
+        chosen = rescore or effort != DEFAULT_EFFORT
+        detector = Detector(model or "general", policy, effort) if chosen else None
         labels = label_column or (), positive or ()
-        options = PostOptions(named, *labels, day_first, detector, rescore=bool(detector))
+        options = PostOptions(named, *labels, day_first, detector, rescore=rescore)
         table = _read(posts, named.get("text"), encoding, sheet)
         flags = {f"columns[{key!r}]": f"--column {key}=NAME" for key in COLUMNS}
         flags |= {f"columns[{key!r}]": f"--{key}-column" for key in (*own, "language")}

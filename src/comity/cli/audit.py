@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from comity.cli.options import (
+    EffortOption,
     EncodingOption,
     JsonOption,
     LabelColumnOption,
@@ -15,6 +16,7 @@ from comity.cli.options import (
     PositiveOption,
     TextColumnOption,
 )
+from comity.types import DEFAULT_EFFORT
 
 
 def command(
@@ -30,6 +32,7 @@ def command(
     ] = Path("audit"),
     model: ModelOption = "general",
     policy: PolicyOption = None,
+    effort: EffortOption = DEFAULT_EFFORT,
     text_column: TextColumnOption = None,
     label_column: LabelColumnOption = None,
     positive: PositiveOption = None,
@@ -43,7 +46,7 @@ def command(
     from comity.evaluate.labelled import read_labelled
     from comity.report.terms import terms_of
 
-    detector, rows = Detector(model, policy), None
+    detector, rows = Detector(model, policy, effort), None
     if data is not None:
         rows = read_labelled(
             data,

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from comity.cli.options import EncodingOption, JsonOption, ModelOption, PolicyOption
+from comity.cli.options import EffortOption, EncodingOption, JsonOption, ModelOption, PolicyOption
 from comity.errors import InputError, TextTooLongError
-from comity.types import Result
+from comity.types import DEFAULT_EFFORT, Result
 
 if TYPE_CHECKING:
     from comity import Detector
@@ -37,6 +37,7 @@ def command(
     as_json: JsonOption = False,
     model: ModelOption = "general",
     policy: PolicyOption = None,
+    effort: EffortOption = DEFAULT_EFFORT,
     encoding: EncodingOption = None,
     image: Annotated[
         bool, typer.Option("--image", help="The arguments are image files: read their words.")
@@ -47,7 +48,7 @@ def command(
     _import_numba_without_blas()
     from comity import Detector
 
-    detector, done = Detector(model, policy), 0
+    detector, done = Detector(model, policy, effort), 0
     if image:
         return _check_images(texts or ["-"], detector, ocr_language, as_json)
     if ocr_language:

@@ -13,6 +13,7 @@ from comity.cli.options import (
     AuthorColumnOption,
     CleanOption,
     DayFirstOption,
+    EffortOption,
     EncodingOption,
     JsonOption,
     LabelColumnOption,
@@ -70,6 +71,7 @@ def build(
         Path | None, Option(help="A lexicon or word list, for sampling by lexicon or timeline.")
     ] = None,
     model: ModelOption = Recipe.model,
+    effort: EffortOption = Recipe.effort,
     seed: SeedOption = 0,
     text_column: TextColumnOption = None,
     author_column: AuthorColumnOption = None,

@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from comity.cli.options import (
     CleanOption,
+    EffortOption,
     EncodingOption,
     JsonOption,
     LabelColumnOption,
@@ -20,12 +21,14 @@ from comity.cli.options import (
     TextColumnOption,
 )
 from comity.cli.progress import progress_bar
+from comity.types import DEFAULT_EFFORT
 
 
 def command(
     data: Annotated[Path, Argument(help="A table of texts and their labels.")],
     model: ModelOption = "general",
     policy: PolicyOption = None,
+    effort: EffortOption = DEFAULT_EFFORT,
     text_column: TextColumnOption = None,
     label_column: LabelColumnOption = None,
     positive: PositiveOption = None,
@@ -46,6 +49,7 @@ def command(
             data,
             model,
             policy=policy,
+            effort=effort,
             text_column=text_column,
             label_column=label_column,
             positive=positive,

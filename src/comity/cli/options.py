@@ -7,8 +7,11 @@ from typing import Annotated
 from typer import Option
 
 from comity.errors import InputError
+from comity.types import Effort
 
 ModelOption = Annotated[str, Option("--model", help="general, open, or a model folder.")]
+EFFORT_HELP = "thorough is the most accurate, and fast is many times quicker."
+EffortOption = Annotated[Effort, Option("--effort", help=EFFORT_HELP)]
 PolicyOption = Annotated[
     Path | None, Option("--policy", help="A TOML file of thresholds, allowed and blocked terms.")
 ]

@@ -12,6 +12,7 @@ from typer import Argument, Option
 from comity.cli.options import (
     AuthorColumnOption,
     DayFirstOption,
+    EffortOption,
     EncodingOption,
     ModelOption,
     PolicyOption,
@@ -22,6 +23,7 @@ from comity.cli.options import (
 from comity.cli.progress import progress_bar
 from comity.cli.serve import DatabaseOption, DataOption
 from comity.errors import InputError, needs_extra
+from comity.types import DEFAULT_EFFORT
 from comity.web.settings import DATA, Settings
 
 if TYPE_CHECKING:
@@ -54,6 +56,7 @@ def import_(
     sheet: Annotated[str | None, Option(help="The sheet of a workbook to read.")] = None,
     model: ModelOption = "general",
     policy: PolicyOption = None,
+    effort: EffortOption = DEFAULT_EFFORT,
 ) -> None:
     """Score a file's rows and store them, with any decisions. A second import adds nothing."""
     columns = {"id": id_column, "author": author_column, "time": time_column}
@@ -64,7 +67,7 @@ def import_(
         from comity.review.transfer.importing import import_file
         from comity.web.worker.live import chosen
 
-        detector = Detector(*chosen(Settings(data=data, model=model, policy=policy)))
+        detector = Detector(*chosen(Settings(data=data, model=model, policy=policy)), effort)
         layout = Layout(text_column, columns, positive or (), id_prefix, encoding, sheet, day_first)
         notes = import_file(store, detector, file, layout, report)
     print(*notes, sep="\n", file=sys.stderr)

@@ -7,9 +7,16 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from comity.cli.check import OcrLanguageOption
-from comity.cli.options import EncodingOption, ModelOption, PolicyOption, TextColumnOption
-from comity.cli.progress import progress_bar
+from comity.cli.options import (
+    EffortOption,
+    EncodingOption,
+    ModelOption,
+    PolicyOption,
+    TextColumnOption,
+)
+from comity.cli.progress import notify, progress_bar
 from comity.errors import ComityError
+from comity.types import DEFAULT_EFFORT
 
 Verdict = Literal["clean", "flagged"] | None
 
@@ -38,6 +45,7 @@ def command(
     ocr_language: OcrLanguageOption = None,
     model: ModelOption = "general",
     policy: PolicyOption = None,
+    effort: EffortOption = DEFAULT_EFFORT,
     keep: Annotated[Verdict, Option(help="Write only the rows with this verdict.")] = None,
     drop: Annotated[Verdict, Option(help="Leave out the rows with this verdict.")] = None,
     skip_bad: Annotated[
@@ -66,9 +74,10 @@ def command(
         summary = scan(
             files,
             output,
-            detector=Detector(model=model, policy=policy),
+            detector=Detector(model, policy, effort),
             cluster=cluster,
             progress=None if rows_on_screen else progress_bar("Scanning"),
+            notify=notify,
             text_column=text_column,
             encoding=encoding,
             sheet=sheet,

@@ -5,7 +5,9 @@ from typing import Annotated, Any
 
 from typer import BadParameter, Option
 
+from comity.cli.options import EFFORT_HELP
 from comity.errors import needs_extra
+from comity.types import DEFAULT_EFFORT, Effort
 from comity.web.settings import DATA, Settings
 
 
@@ -33,6 +35,7 @@ def command(
     policy: Annotated[
         Path | None, _setting("--policy", "A TOML file of thresholds, allowed and blocked terms.")
     ] = None,
+    effort: Annotated[Effort, _setting("--effort", EFFORT_HELP)] = DEFAULT_EFFORT,
     data: DataOption = DATA,
     database: DatabaseOption = None,
     public_url: Annotated[
@@ -62,6 +65,7 @@ def command(
         workers=workers,
         model=model,
         policy=policy,
+        effort=effort,
         data=data,
         database=database,
         public_url=public_url,

@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import lru_cache
 from itertools import islice, pairwise
 from typing import TYPE_CHECKING, NamedTuple, get_args
@@ -132,10 +133,13 @@ class Detector:
             return self._judge(texts, explain)
         share = np.clip(work[-1] // (2 * _THREADS) + 1, _SMALLEST_SHARE, _LARGEST_SHARE)
         cuts = sorted({*work.searchsorted(np.arange(0, work[-1], share)).tolist(), len(texts)})
+        context = copy_context()  # It says when to stop.
+
+        def judge(cut: tuple[int, int]) -> _Verdicts:
+            return context.copy().run(self._judge, texts[slice(*cut)], explain)
+
         with ThreadPoolExecutor(_THREADS) as pool:  # One for each call, so a fork inherits none.
-            parts = list(
-                pool.map(lambda cut: self._judge(texts[slice(*cut)], explain), pairwise(cuts))
-            )
+            parts = list(pool.map(judge, pairwise(cuts)))
         return _Verdicts(
             np.concatenate([part.flagged for part in parts]),
             np.concatenate([part.languages for part in parts]),

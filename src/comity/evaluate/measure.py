@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from comity.arrays import Flags, Floats
 from comity.data.labelled import Labelled
+from comity.detect.cost import steps
 from comity.detect.detector import Detector
 from comity.detect.policy import Policy
 from comity.evaluate import metrics
 from comity.evaluate.metrics import Figures
-from comity.tables.source import BATCH_ROWS
 from comity.types import Report, Target
 from comity.wording import counted
 
@@ -113,9 +113,9 @@ def measure(
 
 def score_rows(detector: Detector, texts: list[str], report: Report) -> dict[str, pl.Series]:
     frames = []
-    for start in range(0, len(texts), BATCH_ROWS):
-        frames.append(detector.score(texts[start : start + BATCH_ROWS]))
-        report(start + frames[-1].height, len(texts))
+    for step in steps(detector, map(len, texts)):
+        frames.append(detector.score(texts[step]))
+        report(step.stop, len(texts))
     return pl.concat(frames).to_dict()
 
 

@@ -7,7 +7,7 @@ from comity.errors import within
 from comity.evaluate.matching import LabelMatcher
 from comity.evaluate.measure import Evaluation, measure
 from comity.models.whole import columns_of
-from comity.types import FilePath, Report
+from comity.types import DEFAULT_EFFORT, Effort, FilePath, Report
 from comity.wording import listed, setting
 
 _WORSE_THAN_CHANCE = 0.35
@@ -18,6 +18,7 @@ def evaluate(
     model: FilePath = "general",
     *,
     policy: Policy | FilePath | None = None,
+    effort: Effort = DEFAULT_EFFORT,
     text_column: str | None = None,
     label_column: Names = None,
     positive: Names = None,
@@ -33,6 +34,7 @@ def evaluate(
         data: A table's path, or a Polars frame.
         model: `general`, `open` or a model folder.
         policy: A policy or its file, whose thresholds and terms then decide the verdicts.
+        effort: `thorough` or `fast`, as for a `Detector`.
         text_column: The column of texts, if its name is unusual.
         label_column: The column of labels, or several for a multi-label target.
         positive: The values that mean abusive. They make any column binary.
@@ -42,7 +44,7 @@ def evaluate(
         label: The model's label to compare with, if not its verdict.
         report: Called with the rows scored and the rows in all.
     """
-    detector = Detector(model, policy)
+    detector = Detector(model, policy, effort)
     manifest = detector.model.manifest
     matcher = LabelMatcher(manifest, as_list(positive), clean)
     own_columns = manifest.labels if manifest.target == "multi-label" else manifest.labels[:1]

@@ -9,12 +9,18 @@ from comity.errors import InputError
 from comity.review.jobs import Job, JobRecord, job_folder, list_jobs
 from comity.review.schema import items
 from comity.review.store import Store
+from comity.types import DEFAULT_EFFORT, Effort
 
 KIND, MOST_ITEMS = "community", 1_000_000
 
 
 def build(
-    job: Job, model: str, policy: str | None, days: int, pseudonymise: bool
+    job: Job,
+    model: str,
+    policy: str | None,
+    days: int,
+    pseudonymise: bool,
+    effort: Effort = DEFAULT_EFFORT,
 ) -> dict[str, object]:
     """A moderator's decision replaces the model's verdict. `days` is 0 for every item."""
     import polars as pl
@@ -37,7 +43,8 @@ def build(
         decision=pl.col("decision") == "abusive",
     ).select(pl.exclude("flagged", "language"), "flagged", "language")
     job.progress(None, f"Analysing {table.height:,} items")
-    posts = prepare(table, PostOptions(detector=Detector(model, policy), decisions="decision"))
+    detector = Detector(model, policy, effort)
+    posts = prepare(table, PostOptions(detector=detector, decisions="decision"))
     analysis = analyse(posts, pseudonyms=Pseudonyms() if pseudonymise else None)
     title = f"the last {days} days" if days else "all items"
     write_analysis(analysis, ResultFolder(job.folder, "report"), title)

@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from comity.errors import InputError
+from comity.types import DEFAULT_EFFORT, Effort
 
 DATA = Path("comity-data")
 
@@ -19,6 +20,7 @@ class Settings:
     workers: int = 1
     model: str = "general"
     policy: Path | None = None
+    effort: Effort = DEFAULT_EFFORT
     data: Path = DATA
     database: str | None = None
     public_url: str | None = None

@@ -17,6 +17,7 @@ from comity.data.cells import booleans
 from comity.data.numbers import guess_numbers
 from comity.data.scheme import choose_scheme
 from comity.data.values import YES, read_values
+from comity.detect.cost import steps
 from comity.errors import InputError
 from comity.tables import find_column
 from comity.tables.cells import text_of
@@ -27,7 +28,7 @@ Progress = Callable[[float, float | None], None]
 _QUOTED = r'(?m)^\s*(?:>|&gt;).*$|"[^"\n]*"|“[^”\n]*”|(?s:\bRT @\w+:.*)'
 _SENTENCE = r"[^.!?\n]+[.!?]*"
 _ABOUT_SOMETHING = r"(?i)\b(?:i|im|me|my|we|it|its|that|thats|this|these|those|is|are|was|were)\b"
-_BATCH, _EXCLAMATION_WORDS, _CURT_CHARACTERS = 50_000, 10, 80
+_EXCLAMATION_WORDS, _CURT_CHARACTERS = 10, 80
 
 
 def from_labels(frame: pl.DataFrame, names: Sequence[str], positive: Sequence[str]) -> pl.DataFrame:
@@ -99,10 +100,10 @@ def _score(texts: pl.Series, detector: Detector, progress: Progress | None = Non
     if len(long := (texts.str.len_bytes() > MAX_TEXT_BYTES).arg_true()):
         raise InputError(f"the text of row {long[0] + 1:,} is over 1 MB: cut it or remove it")
     distinct, parts = texts.unique(maintain_order=True), []
-    for start in range(0, max(len(distinct), 1), _BATCH):
-        parts.append(detector.score(distinct.slice(start, _BATCH)))
+    for step in steps(detector, distinct.str.len_chars().fill_null(0)):
+        parts.append(detector.score(distinct[step]))
         if progress:
-            progress(min(start + _BATCH, len(distinct)), len(distinct))
+            progress(step.stop, len(distinct))
     places = texts.replace_strict(distinct, np.arange(len(distinct)), return_dtype=pl.UInt32)
     return pl.concat(parts)[places]
 

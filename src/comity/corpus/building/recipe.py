@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from comity.errors import InputError
+from comity.types import DEFAULT_EFFORT, Effort
 from comity.wording import setting
 
 METHODS = ("random", "lexicon", "timeline", "score", "uncertain")
@@ -35,6 +36,7 @@ class Recipe:
     lexicon: Path | None = None
     model: str = "general"
     seed: int = 0
+    effort: Effort = DEFAULT_EFFORT
 
     def __post_init__(self) -> None:
         if not 0 <= self.max_mixing <= 1:

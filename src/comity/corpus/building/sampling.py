@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from comity.arrays import Flags
 from comity.corpus.building.export import BATCH
 from comity.corpus.building.recipe import Recipe
+from comity.detect.cost import steps
 from comity.detect.detector import Detector
 from comity.errors import InputError
 from comity.lexicon.files import read_lexicon
@@ -24,7 +25,7 @@ class Sampler:
         self._matcher = recipe.lexicon and Matcher(read_lexicon(recipe.lexicon), language(recipe))
         self._detector = None
         if {"score", "uncertain"} & self._sizes.keys():
-            self._detector = Detector(recipe.model)
+            self._detector = Detector(recipe.model, effort=recipe.effort)
             if self._detector.main_label is None:
                 raise InputError(
                     f"{recipe.model} has no score for abuse: name another {setting('model')}"
@@ -67,9 +68,9 @@ class Sampler:
             reasons |= {"lexicon": frame["term"], "timeline": timeline.to_series()}
         if self._detector:
             scores = np.zeros(len(texts), np.float32)
-            for part in np.array_split(rows, len(rows) // BATCH + 1):
-                scored = self._detector.score(texts.gather(part))
-                scores[part] = scored[str(self._detector.main_label)].fill_null(0)
+            for step in steps(self._detector, texts.str.len_chars().gather(rows).fill_null(0)):
+                scored = self._detector.score(texts.gather(rows[step]))
+                scores[rows[step]] = scored[str(self._detector.main_label)].fill_null(0)
             reasons |= dict.fromkeys(("score", "uncertain"), pl.Series(scores))
         return reasons
 

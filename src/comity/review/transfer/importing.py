@@ -10,6 +10,7 @@ from typing import Any
 
 import polars as pl
 
+from comity.detect.cost import is_slow
 from comity.detect.detector import Detector
 from comity.errors import InputError
 from comity.review.jobs import Job
@@ -18,6 +19,7 @@ from comity.review.moderation.intake import BATCH, NewItem, Scored, add_items, s
 from comity.review.store import Store
 from comity.review.transfer.import_table import ImportTable, Layout
 from comity.tables.spool import Spool
+from comity.types import DEFAULT_EFFORT, Effort
 from comity.wording import counted, setting
 
 _LARGE_BATCH, _MOST_BYTES = 25_000, 32 << 20
@@ -38,7 +40,8 @@ def import_file(
         spool = Spool.temporary(store.folder)
         stack.callback(spool.close, keep=False)
         table = ImportTable(path, layout, detector.labels, spool)
-        size = BATCH if store.is_shared else _LARGE_BATCH  # Faster, but others would have to wait.
+        # A large batch is faster, but others would have to wait, and so would the progress.
+        size = BATCH if store.is_shared or is_slow(detector) else _LARGE_BATCH
         for part, new, scored in _scored_ahead(detector, _batches(table, size)):
             own = add_items(store, detector, new, scored)
             outcomes.update(own)
@@ -66,12 +69,19 @@ def import_file(
     return [*notes, f"Stored {stored} in {time.perf_counter() - started:.1f} s"]
 
 
-def import_upload(job: Job, upload: str, model: str, policy: str | None, layout: Any) -> list[str]:
+def import_upload(
+    job: Job,
+    upload: str,
+    model: str,
+    policy: str | None,
+    layout: Any,
+    effort: Effort = DEFAULT_EFFORT,
+) -> list[str]:
     def report(done: float, total: float | None) -> None:
         job.progress(done / (total or 1), f"{done:,} of {total:,} rows")
 
     job.progress(None, "Reading the file")
-    detector = Detector(model, policy)
+    detector = Detector(model, policy, effort)
     try:
         return import_file(job.store, detector, Path(upload), Layout(**layout), report)
     except InputError as error:  # The job's title names the file.

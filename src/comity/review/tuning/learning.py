@@ -16,6 +16,7 @@ from comity.review.moderation.decisions import STANDING
 from comity.review.moderation.intake import main_label
 from comity.review.schema import VERDICTS, decisions, items, jobs
 from comity.review.store import Row, Store, last_id
+from comity.types import DEFAULT_EFFORT, Effort
 
 if TYPE_CHECKING:
     import polars as pl
@@ -50,7 +51,9 @@ def check_enough(store: Store) -> None:
         )
 
 
-def learn(job: Job, base: str, model: str, policy: str | None) -> dict[str, Any]:
+def learn(
+    job: Job, base: str, model: str, policy: str | None, effort: Effort = DEFAULT_EFFORT
+) -> dict[str, Any]:
     """Always from `base` and on all decisions, so that an undone decision is unlearnt."""
     job.progress(None, "Getting ready")
     from comity.data.copies import have_copies
@@ -65,7 +68,7 @@ def learn(job: Job, base: str, model: str, policy: str | None) -> dict[str, Any]
     held = [row for row in rows if row.held]
     # A copy of a taught text would flatter the new model.
     seen = have_copies([row.text for row in held], [row.text for row in taught])
-    held, old = list(compress(held, ~seen)), Detector(model, policy)
+    held, old = list(compress(held, ~seen)), Detector(model, policy, effort)
     data = _examples(taught, old)
 
     def report(done: float, total: float | None) -> None:
@@ -83,7 +86,7 @@ def learn(job: Job, base: str, model: str, policy: str | None) -> dict[str, Any]
         report=report,
     )
     job.progress(0.95, "Comparing it with the model in service")
-    comparison = compare(held, old, Detector(folder, policy))
+    comparison = compare(held, old, Detector(folder, policy, effort))
     about = {"number": earlier + 1, "taught": len(taught), "last_decision": last, "against": model}
     return about | comparison
 

@@ -41,7 +41,7 @@ def save_rules(rules: Rules, path: Path, detector: Detector) -> None:
             tomli_w.dump(rules, file)
             file.flush()
             os.fsync(file.fileno())
-        Detector(detector.model, draft)
+        Detector(detector.model, draft, detector.effort)
         draft.replace(path)
     except InputError as error:
         raise InputError(str(error).removeprefix(f"{draft}: ")) from error

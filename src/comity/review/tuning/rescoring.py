@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
+from comity.detect.cost import core_seconds
 from comity.detect.detector import Detector
 from comity.errors import InputError
 from comity.review.jobs import Job, JobRecord, cancel_job, list_jobs, start_job
@@ -14,9 +15,10 @@ from comity.review.moderation.intake import BATCH, Scored, score, state_of
 from comity.review.schema import UNDECIDED, items
 from comity.review.store import Store, get_setting, last_id, set_setting
 from comity.review.tuning import scored_with
+from comity.types import DEFAULT_EFFORT, Effort
 
 KIND = "rescore"
-_AIM = "scoring_with"
+_AIM, _SECONDS_AT_ONCE = "scoring_with", 3
 _HAS_TEXT = items.c.text.is_not(None)
 
 
@@ -34,16 +36,23 @@ def keep_current(
         cancel_job(store, job.id)
     with store.write() as db:
         set_setting(db, _AIM, detector.fingerprint)
-    if last <= BATCH:
+    if last <= BATCH and _cost(store, detector) < _SECONDS_AT_ONCE:
         _bring_up_to_date(store, detector, lambda fraction, message: None)
         return None
     with suppress(InputError):  # Another worker has just started it.
-        start_job(store, KIND, "Updating the scores", "", rescore_all, model=model, policy=policy)
+        served: dict[str, Any] = {"model": model, "policy": policy, "effort": detector.effort}
+        start_job(store, KIND, "Updating the scores", "", rescore_all, **served)
     return list_jobs(store, KIND, 1)[0]
 
 
-def rescore_all(job: Job, model: str, policy: str | None) -> None:
-    _bring_up_to_date(job.store, Detector(model, policy), job.progress)
+def rescore_all(job: Job, model: str, policy: str | None, effort: Effort = DEFAULT_EFFORT) -> None:
+    _bring_up_to_date(job.store, Detector(model, policy, effort), job.progress)
+
+
+def _cost(store: Store, detector: Detector) -> float:
+    with store.read() as db:
+        characters = db.scalar(sa.select(sa.func.sum(sa.func.length(items.c.text))))
+    return core_seconds(detector, characters or 0)
 
 
 def _bring_up_to_date(

@@ -1,7 +1,7 @@
 """A note of what the stored items were scored with, from which follows which are out of date.
 
-It has a digest of the model and the policy without its terms, the terms that held for `every` item,
-and those that held for `some`.
+It has a digest of the model, the effort and the policy without its terms, the terms that held for
+`every` item, and those that held for `some`.
 """
 
 import hashlib
@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from comity.detect.detector import Detector
 from comity.detect.policy import Policy
 from comity.review.store import get_setting, set_setting
+from comity.types import DEFAULT_EFFORT
 
 if TYPE_CHECKING:
     from comity.lexicon.matcher import Matcher
@@ -49,6 +50,7 @@ def changed_terms(db: sa.Connection, detector: Detector) -> "Matcher | None":
 def _note_of(detector: Detector) -> dict[str, Any]:
     policy, folder = detector.policy or Policy(), detector.model.folder
     rest = f"{folder and folder.fingerprint}{replace(policy, allow=(), block=())!r}"
+    rest += "" if detector.effort == DEFAULT_EFFORT else detector.effort
     terms = sorted(
         {f"{name} {term}" for name in ("allow", "block") for term in getattr(policy, name)}
     )

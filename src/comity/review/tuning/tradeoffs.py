@@ -73,7 +73,7 @@ def _flags(detector: Detector, label: str, texts: list[str]) -> np.ndarray[Any, 
     """A row for each text, and a column for each cut."""
     policy = detector.policy or Policy()
     without = replace(policy, thresholds={**policy.thresholds, label: False})
-    frame = Detector(detector.model, without).score(texts)
+    frame = Detector(detector.model, without, detector.effort).score(texts)
     anyway, scores = frame["flagged"].to_numpy(), frame[label].fill_null(0).to_numpy().copy()
     own = {tag for tag, table in policy.languages.items() if label in table}
     scores[[bool(own & {tag, tag.split("-")[0]}) for tag in frame["language"]]] = 0

@@ -13,7 +13,7 @@ from starlette.responses import Response
 
 from comity.detect.spans import censored
 from comity.errors import ComityError, InputError
-from comity.types import MAX_TEXT_BYTES, Result
+from comity.types import MAX_TEXT_BYTES, Effort, Result
 from comity.web.auth.access import BEARER, admit_to_score, offered_key
 from comity.web.http.bodies import MAX_BODY_BYTES, MAX_DEPTH, MAX_TEXTS, parse_aside
 from comity.web.http.errors import Json, Refusal
@@ -33,6 +33,7 @@ class Texts(BaseModel):
     texts: Annotated[list[str], Field(fail_fast=True, max_length=MAX_TEXTS)] | None = Field(
         None, description="Or up to 1,000 texts."
     )
+    effort: Effort | None = Field(None, description="Without it, the server's --effort.")
 
 
 class CheckRequest(Texts):
@@ -63,7 +64,8 @@ class ModelFacts(BaseModel):
     name: str
     terms: str = Field(description="The terms of use that the model's card gives.")
     kind: str
-    fingerprint: str = Field(description="Changes when the model or the policy does.")
+    effort: Effort = Field(description="What a request gets unless it names another.")
+    fingerprint: str = Field(description="Changes when the model, the policy or the effort does.")
     labels: list[str]
     main_label: str | None
     languages: dict[str, list[str]] = Field(description="The labels measured in each language.")
@@ -83,8 +85,13 @@ async def check(request: Request) -> Response:
     """
     service = _admitted(request)
     if request.headers.get("content-type", "").startswith("image/"):
-        languages = request.query_params.getlist("image_languages")
-        return await service.bodies.answer(request, partial(_check_image, service, languages))
+        query = request.query_params
+        options = {
+            "image_languages": query.getlist("image_languages"),
+            "effort": query.get("effort"),
+        }
+        asked = CheckRequest.model_validate(options)
+        return await service.bodies.answer(request, partial(_check_image, service, asked))
     return await service.bodies.answer(request, partial(_check, service))
 
 
@@ -106,6 +113,7 @@ async def model(request: Request) -> ModelFacts:
         name=manifest.name,
         terms=live.terms,
         kind=manifest.kind,
+        effort=detector.effort,
         fingerprint=detector.fingerprint,
         labels=list(manifest.labels),
         main_label=manifest.main_label,
@@ -147,7 +155,7 @@ def _admitted(request: Request, counted: bool = True) -> Service:
 async def _check(service: Service, body: bytes) -> Response:
     asked = CheckRequest.model_validate(await parse_aside(body))
     if asked.image is not None and asked.text is None and asked.texts is None:
-        return await _check_image(service, asked.image_languages or [], _from_base64(asked.image))
+        return await _check_image(service, asked, _from_base64(asked.image))
     return _reply(asked, await _check_texts(service, asked, asked.image))
 
 
@@ -163,7 +171,7 @@ async def _check_texts(service: Service, asked: Texts, image: str | None = None)
     if (asked.text is None) == (asked.texts is None) or image is not None:
         raise Refusal(422, 'Give one input: {"text": "..."} or {"texts": ["...", "..."]}')
     texts = asked.texts or [] if asked.text is None else [asked.text]
-    results = await service.scorer.check(service.live.detector, texts)
+    results = await service.scorer.check(service.live.at_effort(asked.effort), texts)
     service.metrics.scored(len(results), sum(result.flagged for result in results))
     return results
 
@@ -179,10 +187,10 @@ def _from_base64(image: str) -> bytes:
         raise Refusal(400, "image is not base64: encode the bytes of the file") from None
 
 
-async def _check_image(service: Service, languages: list[str], image: bytes) -> Response:
+async def _check_image(service: Service, asked: CheckRequest, image: bytes) -> Response:
     from comity.images import ImageTooLargeError
 
-    detector = service.live.detector
+    detector, languages = service.live.at_effort(asked.effort), asked.image_languages or []
     try:
         found = await service.scorer.read_image(
             lambda: _image_reader(*languages).check(image, detector)

@@ -8,7 +8,7 @@ import numpy as np
 from comity.detect.detector import Detector
 from comity.models.loading import load_model
 from comity.models.model import Model
-from comity.types import UNKNOWN_LANGUAGE
+from comity.types import DEFAULT_EFFORT, UNKNOWN_LANGUAGE, Effort
 from comity.web.worker.scoring import warm
 
 # Beside its own name, the labels that answer an attribute: ours, and those of Jigsaw's data sets.
@@ -56,11 +56,11 @@ class AttributeScorer:
 class Attributes:
     """A production attribute that the model lacks is answered by a bundled model."""
 
-    def __init__(self, model: Model) -> None:
-        self.own = _for_every_language(model)
+    def __init__(self, model: Model, effort: Effort = DEFAULT_EFFORT) -> None:
+        self.own = _for_every_language(model, effort)
         self.sources = _sources(self.own)
         if missing := PRODUCTION.keys() - self.sources.keys():
-            bundled = _sources(warm(_for_every_language(load_model(_STAND_IN))))
+            bundled = _sources(warm(_for_every_language(load_model(_STAND_IN), effort)))
             self.sources |= {name: bundled[name] for name in PRODUCTION if name in missing}
 
     def find(self, name: str) -> AttributeScorer | None:
@@ -76,11 +76,11 @@ def _plain(name: str) -> str:
     return _SAME_AS.get(plain, plain)
 
 
-def _for_every_language(model: Model) -> Detector:
+def _for_every_language(model: Model, effort: Effort) -> Detector:
     """A label that was measured in no language stays unscored: it may never have been trained."""
     manifest = model.manifest
     always = sorted(set(manifest.always).union(*manifest.measured.values()))
-    return Detector(model.with_manifest(replace(manifest, always=always)))
+    return Detector(model.with_manifest(replace(manifest, always=always)), effort=effort)
 
 
 def _sources(detector: Detector) -> dict[str, AttributeScorer]:

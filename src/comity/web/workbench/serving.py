@@ -15,12 +15,14 @@ from comity.web.workbench.context import PageContext
 
 def in_service(ctx: PageContext) -> dict[str, Any]:
     """From these a job opens the same detector."""
-    return {"model": ctx.live.model, "policy": ctx.live.policy and str(ctx.live.policy)}
+    policy = ctx.live.policy and str(ctx.live.policy)
+    return {"model": ctx.live.model, "policy": policy, "effort": ctx.live.detector.effort}
 
 
 def keep_current(ctx: PageContext) -> JobRecord | None:
     ctx.live.refresh()
-    return rescoring.keep_current(ctx.store, ctx.live.detector, **in_service(ctx))
+    served = in_service(ctx)
+    return rescoring.keep_current(ctx.store, ctx.live.detector, served["model"], served["policy"])
 
 
 def learnt_by(ctx: PageContext, model: str) -> JobRecord | None:

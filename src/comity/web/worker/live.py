@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from comity.detect.detector import Detector
 from comity.detect.policy import lexicon_files
 from comity.errors import ComityError
 from comity.models.folder import BUNDLED_NAMES, MANIFEST
 from comity.report.terms import terms_of
+from comity.types import Effort
 from comity.web.perspective.attributes import Attributes
 from comity.web.settings import Settings
 from comity.web.worker.memory import release_memory
@@ -28,7 +29,7 @@ class _Loaded(NamedTuple):
     model: str
     policy: Path | None
     model_stamp: Stamp
-    detector: Detector
+    detectors: dict[Effort, Detector]
     attributes: Attributes
     terms: str
 
@@ -44,11 +45,14 @@ class Live:
         self._path = state_path(settings)
         state_stamp, (model, policy) = stamp(self._path), chosen(settings)
         self._seen = state_stamp, _stamps(policy)
-        self._loaded = _load(model, policy, None)
+        self._loaded = _load(model, policy, settings.effort, None)
 
     @property
     def detector(self) -> Detector:
-        return self._loaded.detector
+        return self.at_effort(None)
+
+    def at_effort(self, effort: Effort | None) -> Detector:
+        return self._loaded.detectors[effort or self._settings.effort]
 
     @property
     def attributes(self) -> Attributes:
@@ -79,7 +83,9 @@ class Live:
             if (now := (stamp(self._path), _stamps(self.policy))) != self._seen:
                 self._seen = now
                 try:
-                    self._loaded = _load(*chosen(self._settings), self._loaded)
+                    self._loaded = _load(
+                        *chosen(self._settings), self._settings.effort, self._loaded
+                    )
                 except ComityError as error:
                     _log.error("Keeping the model and policy in service. %s", error)
                 release_memory()
@@ -103,7 +109,7 @@ class Live:
             with changing(self._path) as state:
                 replaced = _portable(getattr(settings, part), settings)
                 state[part] = value and {"use": _portable(value, settings), "over": replaced}
-                loaded = _load(*chosen(settings, state), self._loaded)
+                loaded = _load(*chosen(settings, state), settings.effort, self._loaded)
             self._loaded = loaded
 
 
@@ -145,16 +151,18 @@ def _portable(place: str | os.PathLike[str] | None, settings: Settings) -> str |
     return f"./{path.relative_to(data)}" if path.is_relative_to(data) else str(path)
 
 
-def _load(model: str, policy: Path | None, old: _Loaded | None) -> _Loaded:
+def _load(model: str, policy: Path | None, effort: Effort, old: _Loaded | None) -> _Loaded:
     model_stamp = stamp(Path(model, MANIFEST))
     if old and (old.model, old.model_stamp) == (model, model_stamp):
-        return old._replace(policy=policy, detector=warm(Detector(old.detector.model, policy)))
-    detector = warm(Detector(model, policy))
-    return _Loaded(
-        model,
-        policy,
-        model_stamp,
-        detector,
-        Attributes(detector.model),
-        terms_of(detector.model.folder),
-    )
+        detectors = _at_each_effort(Detector(old.detectors[effort].model, policy, effort))
+        return old._replace(policy=policy, detectors=detectors)
+    detector = Detector(model, policy, effort)
+    attributes, terms = Attributes(detector.model, effort), terms_of(detector.model.folder)
+    return _Loaded(model, policy, model_stamp, _at_each_effort(detector), attributes, terms)
+
+
+def _at_each_effort(detector: Detector) -> dict[Effort, Detector]:
+    """They share the weights and the policy."""
+    others = set(get_args(Effort)) - {detector.effort}
+    found = {effort: Detector(detector.model, detector.policy, effort) for effort in others}
+    return found | {detector.effort: warm(detector)}

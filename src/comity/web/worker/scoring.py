@@ -115,6 +115,6 @@ def _slices(texts: list[str]) -> Iterator[list[str]]:
 
 def warm(detector: Detector) -> Detector:
     """Load the kernels and the encoder, which would otherwise delay the first requests."""
-    list(detector.check_many(["hello", "What an idiot. " * 30]))
+    list(detector.check_many(["hello", "What an idiot. " * 15]))
     detector.model.prepare()
     return detector

@@ -41,6 +41,7 @@ def start(
         ctx.user.name,
         community.build,
         model=ctx.live.model,
+        effort=ctx.live.detector.effort,
         policy=ctx.live.policy and str(ctx.live.policy),
         days=days,
         pseudonymise=pseudonymise,
