@@ -13,7 +13,7 @@ tricky = st.text("ab is1035@$*!.#'/:w \n\u200b\u0301сђ你ा🖕½ﷺ") | st.t
 
 
 def read(text):
-    return " ".join(normalise([text]).of_text(0))
+    return " ".join(normalise([text], placeholders=True).of_text(0))
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_offsets_run_forward_inside_the_text(text):
 @seeded
 @given(st.lists(tricky, max_size=6))
 def test_a_text_reads_the_same_in_any_batch(texts):
-    together = normalise(texts)
+    together = normalise(texts, placeholders=True)
     assert [" ".join(together.of_text(i)) for i in range(len(texts))] == [*map(read, texts)]
 
 

@@ -21,7 +21,7 @@ def group_copies(texts: Sequence[str]) -> Ints:
     numbers: dict[bytes | None, int] = {None: NO_WORDS}
     groups: list[int] = []
     for at in range(0, len(texts), _BATCH):
-        whole = normalise(texts[at : at + _BATCH])
+        whole = normalise(texts[at : at + _BATCH], placeholders=True)
         words, sizes = without_signs(whole), np.diff(whole.firsts).tolist()
         for size, place in zip(sizes, pairwise(words.bounds[words.firsts].tolist()), strict=True):
             form = words.codes[slice(*place)].tobytes() if size else None

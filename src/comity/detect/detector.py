@@ -3,12 +3,12 @@
 import hashlib
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import lru_cache
-from itertools import islice, pairwise
-from typing import TYPE_CHECKING, NamedTuple, get_args
+from itertools import chain, islice, pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 import numba
 import numpy as np
@@ -191,6 +191,17 @@ def _shared_model(reference: str, fingerprint: str) -> Model:
 def _iterate(texts: Iterable[str | None]) -> Iterator[str | None]:
     if isinstance(texts, str | bytes):
         raise InputError("Expected many texts, and got one: pass a list, or use check")
+    kind = type(texts)  # A pandas Series gives its values as attributes too, so ask its class.
+    if isinstance(texts, Mapping):
+        raise InputError(
+            'Expected texts, and got a mapping: pass its column, as data["text"], or data.values()'
+        )
+    if hasattr(kind, "columns") or hasattr(kind, "column_names") or hasattr(kind, "schema"):
+        raise InputError('Expected texts, and got a table: pass its column, as frame["text"]')
+    if hasattr(kind, "to_pylist"):  # Arrow, whose items are not strings.
+        column: Any = texts
+        starts = range(0, len(column), _LARGEST_BATCH)
+        return chain.from_iterable(column.slice(at, _LARGEST_BATCH).to_pylist() for at in starts)
     return iter(texts)
 
 

@@ -1,13 +1,14 @@
 """From the model's evidence on each word to spans of the original text."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from comity.arrays import Flags, Floats
+from comity.text.markup.visible import Visible
 from comity.text.normalise import Words
+from comity.text.shown import bare
 from comity.types import Result, Span
 
 Places = NDArray[np.intp]
@@ -56,9 +57,15 @@ def without(texts: list[str], words: Words, places: Places) -> Rest:
 
 
 def censored(result: Result, mask: str = "*") -> str:
-    """A flagged text with `mask` for each visible character of its spans."""
-    pieces, done = [], 0
-    for span in result.spans if result.flagged else ():
-        pieces += [result.text[done : span.start], re.sub(r"\S", lambda _: mask, span.text)]
-        done = span.end
-    return "".join([*pieces, result.text[done:]])
+    """A flagged text with `mask` for each visible character of its spans. Markup stays whole."""
+    text, pieces, done = result.text, [], 0
+    if not result.flagged:
+        return text
+    visible = bare([text]).get(0) or Visible(text)
+    for span in result.spans:
+        for at in range(visible.index(span.start), visible.index(span.end)):
+            start = visible.starts[at]
+            if start >= done and start not in visible.added and not visible.text[at].isspace():
+                pieces += [text[done:start], mask]
+                done = visible.end(at)
+    return "".join([*pieces, text[done:]])

@@ -17,7 +17,7 @@ def word_table(texts: Sequence[str]) -> pl.DataFrame:
 
     `follows` says whether it comes straight after another word, as in a phrase.
     """
-    words = normalise(texts)
+    words = normalise(texts, placeholders=True)
     rows = np.repeat(np.arange(len(texts)), np.diff(words.firsts))
     kinds, keys = distinct(words.codes, words.bounds[:-1], words.bounds[1:])
     spelt, spellings = as_written(texts, words, np.arange(len(rows)))

@@ -24,6 +24,7 @@ from comity.lexicon.matching.vocabulary import (
 from comity.lexicon.matching.vocabulary import WAYS as WAYS
 from comity.lexicon.spelling import strings_of
 from comity.text.normalise import LINK, MENTION, Words, normalise
+from comity.text.shown import without_markup
 
 _BATCH_CHARACTERS = 4_000_000
 _HARMLESS_EDGES = " \t\r\n*#'-"  # A term that loses anything else, such as `c++`, is another term.
@@ -125,7 +126,7 @@ class Matcher:
             tag: dictionary_of(tag or language) if inflect or distance else None for tag in tags
         }
         stems = [term[:-1] if term.find("*") == len(term) - 1 else term for _, term, _ in terms]
-        read = normalise(stems)
+        read = normalise(stems, placeholders=True)
         keys, starts, ends = strings_of(read), read.starts.tolist(), read.ends.tolist()
         found = []
         for (number, term, is_lemma), stem, (first, last) in zip(
@@ -227,6 +228,7 @@ class Matcher:
 
 
 def _follow_hash(texts: Sequence[str], words: Words, places: Numbers) -> Flags:
+    texts, words = without_markup(texts, words)
     starts = zip(words.texts_of(places).tolist(), words.starts[places].tolist(), strict=True)
     return np.array([texts[row].endswith(("#", "＃"), 0, start) for row, start in starts], bool)
 

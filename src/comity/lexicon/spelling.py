@@ -30,6 +30,6 @@ def strings_of(words: Words) -> list[str]:
 
 def keys_of(terms: Sequence[str]) -> list[str]:
     """Each term's normalised words, with a space between them."""
-    words = normalise(terms)
+    words = normalise(terms, placeholders=True)
     strings = strings_of(words)
     return [" ".join(strings[first:last]) for first, last in pairwise(words.firsts.tolist())]

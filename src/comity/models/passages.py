@@ -11,6 +11,7 @@ from tokenizers import Tokenizer
 
 from comity.arrays import Places
 from comity.models.features import SENTENCE_ENDS
+from comity.text.markup.resolve import resolve_one
 from comity.text.normalise import LINK, MENTION, Words
 
 LONGEST_PASSAGE = 64  # In words, punctuation included.
@@ -35,11 +36,13 @@ class Tokens(NamedTuple):
 def spell(text: str, words: Words, row: int, language: str) -> list[str]:
     """Each word of a text as the encoder reads it, which is "" for one that it passes over."""
     spelt, first = words.of_text(row), words.firsts[row]
-    if not text.isascii() and not language.startswith(_PLAIN_LANGUAGES):
+    if (not text.isascii() or "&" in text) and not language.startswith(_PLAIN_LANGUAGES):
+        visible = resolve_one(text)
         own = slice(first, first + len(spelt))
         places = zip(words.starts[own].tolist(), words.ends[own].tolist(), strict=True)
         for at, (start, end) in enumerate(places):
-            if not (written := text[start:end]).isascii():
+            written = visible.between(start, end) if visible else text[start:end]
+            if not written.isascii():
                 written = unicodedata.normalize("NFC", written).replace("İ", "i").lower()
                 if _ONE_ALPHABET.fullmatch(written := written.replace("’", "'")):
                     spelt[at] = _STRETCHED.sub(r"\1", written)

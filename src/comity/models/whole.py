@@ -11,6 +11,7 @@ from comity.models.features import cut_windows
 from comity.models.manifest import Manifest
 from comity.models.model import LIKELY, NO_EVIDENCE, PLAINLY_CLEAN, Model, Prediction
 from comity.models.network import EMPTY_LOGIT
+from comity.text import shown
 from comity.text.normalise import Words
 
 Scorer = Callable[[Sequence[str]], Floats]  # A row of logits for each text, a column an output.
@@ -40,6 +41,8 @@ class WholeTexts(Model):
         return WholeTexts(manifest, self.scorer)
 
     def predict(self, texts: Sequence[str], words: Words, explain: bool = False) -> Reading:
+        visibles = shown.bare(texts)
+        texts, words = shown.strings(texts, visibles), shown.moved(words, visibles)
         logits = np.full((len(texts), len(self.manifest.outputs)), EMPTY_LOGIT, np.float32)
         lengths = np.diff(words.firsts)
         if len(rows := np.flatnonzero(lengths)):

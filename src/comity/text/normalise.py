@@ -1,10 +1,10 @@
 """Cut texts into normalised words, each with its place in the original.
 
-Three passes over a text: `_expand` reads each character, `_split` finds the words, and `_spell`
-undoes look-alikes, leetspeak and stretching in each one. Stored models depend on the result.
+Markup is resolved first. Then `_expand` reads each character, `_split` finds the words, and
+`_spell` undoes look-alikes, leetspeak and stretching in each one. Stored models depend on that.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +29,8 @@ from comity.text.letters import (
     SYMBOL,
     TWIN,
 )
+from comity.text.markup.resolve import Packed, pack, resolve
+from comity.text.markup.visible import Visible
 
 MENTION, LINK = "@", "/"
 _LONGEST_WORD = 48
@@ -36,6 +38,7 @@ _LONGEST_ADDRESS = 80
 _SOURCE = 4  # `_expand` adds this column to a reading: the offset of its character.
 _PADDING = 8  # Spaces after each text, so that a short look ahead needs no bounds check.
 _AT, _SLASH, _STAR, _HASH, _DOT, _BANG, _APOSTROPHE, _DOLLAR, _S = map(ord, "@/*#.!'$s")
+_COMMA, _QUERY = map(ord, ",?")
 
 
 def _among(characters: str) -> Ints:
@@ -45,8 +48,9 @@ def _among(characters: str) -> Ints:
 _IN_ADDRESS, _IN_HANDLE, _SPACERS = _among("._-+@"), _among("_"), _among(" ._-*/,+~|")
 _DOUBLES = _among("eoslgt")  # A stretched run of these ends as two letters, of others as one.
 _WEAK_TWINS = _among("bhkmt")  # Too unlike the Latin letters to make a whole word of.
-_WWW, _SLASHES, _DOTS, _SSH = (
-    np.array([*map(ord, text)], np.int32) for text in ("www.", "://", "..", "ssh")
+_IN_PATH, _AFTER_LINK, _AFTER_SSH = _among("/_=#-"), _among('.,?!"'), _among("o0*hl")
+_WWW, _SLASHES, _DOTS, _SSH, _HAT, _HEAD = (
+    np.array([*map(ord, text)], np.int32) for text in ("www.", "://", "..", "ssh", "hat", "head")
 )
 _SCHEMES, _DOMAINS = (
     np.array([int.from_bytes(name.encode()) for name in names.split()], np.int64)
@@ -92,9 +96,41 @@ class Words(NamedTuple):
         )
 
 
-def normalise(texts: Sequence[str]) -> Words:
-    codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
-    lengths = np.fromiter(map(len, texts), np.int32, len(texts))
+def normalise(texts: Sequence[str], placeholders: bool = False) -> Words:
+    """The words that a reader sees, less the links and the mentions at either end of a text.
+
+    With `placeholders`, each of those is a `LINK` or a `MENTION`, as other mentions always are.
+    """
+    packed = pack(texts)
+    if visibles := resolve(texts, packed):
+        shown = list(texts)
+        for row, visible in visibles.items():
+            shown[row] = visible.text
+        packed = pack(shown)
+    words, kept = split_visible(packed, visibles, placeholders)
+    for row, visible in visibles.items():
+        own = slice(words.firsts[row], words.firsts[row + 1])
+        words.starts[own] = [visible.starts[start] for start in words.starts[own].tolist()]
+        words.ends[own] = [visible.end(end - 1) for end in words.ends[own].tolist()]
+    count = _keep(kept, *words)
+    return words if count == len(kept) else _trimmed(words, count)
+
+
+def split_visible(
+    packed: Packed, visibles: Mapping[int, Visible], placeholders: bool = False
+) -> tuple[Words, Flags]:
+    """Every word of texts whose markup is resolved, and whether it is to be read."""
+    words = _all_words(*packed)
+    added, kept = np.zeros((2, len(words.starts)), np.bool_)
+    for row, visible in visibles.items():
+        if visible.added:
+            own = slice(words.firsts[row], words.firsts[row + 1])
+            added[own] = [visible.starts[at] in visible.added for at in words.starts[own].tolist()]
+    _choose(added, placeholders, kept, *words)
+    return words, kept
+
+
+def _all_words(codes: Codes, lengths: Ints) -> Words:
     total, longest = _measure(codes, lengths, letters.PLACES)
     if total < 0:
         letters.learn(np.unique(codes[letters.PLACES[codes] == 0]).tolist())
@@ -104,11 +140,15 @@ def normalise(texts: Sequence[str]) -> Words:
         np.empty(total + 1, np.int32),
         np.empty(total, np.int32),
         np.empty(total, np.int32),
-        np.empty(len(texts) + 1, np.int32),
+        np.empty(len(lengths) + 1, np.int32),
     )
     read = np.empty((longest + _PADDING, 5), np.int32)
     scratch = np.empty((2, longest + 2), np.int32)
     count = _normalise(codes, lengths, letters.PLACES, letters.READINGS, read, scratch, *words)
+    return _trimmed(words, count)
+
+
+def _trimmed(words: Words, count: int) -> Words:
     return Words(
         words.codes[: words.bounds[count]],
         words.bounds[: count + 1],
@@ -116,6 +156,71 @@ def normalise(texts: Sequence[str]) -> Words:
         words.ends[:count],
         words.firsts,
     )
+
+
+@kernel
+def _choose(
+    added: Flags,
+    placeholders: bool,
+    kept: Flags,
+    codes: Codes,
+    bounds: Ints,
+    starts: Ints,
+    ends: Ints,
+    firsts: Ints,
+) -> None:
+    """A stop that a block added, or that touches a dropped word, stays only to end a sentence."""
+    for text in range(len(firsts) - 1):
+        first, last = firsts[text], firsts[text + 1] - 1
+        opening, in_sentence, final = True, False, first - 1
+        for word in range(first, last + 1):
+            sign = _sign(codes, bounds, word)
+            if sign in (_SLASH, _AT):
+                kept[word] = placeholders or (sign == _AT and not opening)
+            elif sign:
+                loose = word > first and not kept[word - 1] and ends[word - 1] == starts[word]
+                if word == first < last and sign == _DOT and not placeholders:  # `.@name`
+                    loose = _sign(codes, bounds, word + 1) == _AT and ends[word] == starts[word + 1]
+                kept[word] = in_sentence or not (loose or added[word])
+            else:
+                kept[word] = True
+            if kept[word]:
+                opening, in_sentence = False, sign not in (_DOT, _BANG, _QUERY)
+                final = word if sign == 0 or (placeholders and sign in (_SLASH, _AT)) else final
+        in_sentence = True
+        for word in range(final + 1, last + 1):
+            sign = _sign(codes, bounds, word)
+            loose = word > first and not kept[word - 1] and ends[word - 1] == starts[word]
+            if sign == _AT or added[word] or (loose and not in_sentence):
+                kept[word] = False
+            in_sentence &= not kept[word]
+
+
+@inline
+def _sign(codes: Codes, bounds: Ints, word: int) -> int:
+    """The character of a placeholder or a stop, or 0 for another word."""
+    code = np.int64(codes[bounds[word]])
+    lone = bounds[word + 1] - bounds[word] == 1
+    return int(code) if lone and code in (_SLASH, _AT, _DOT, _COMMA, _BANG, _QUERY) else 0
+
+
+@kernel
+def _keep(kept: Flags, codes: Codes, bounds: Ints, starts: Ints, ends: Ints, firsts: Ints) -> int:
+    """`Words.only`, in place. Gives the number of words."""
+    count = word = start = 0
+    for text in range(1, len(firsts)):
+        while word < firsts[text]:
+            end = bounds[word + 1]
+            if kept[word] and count < word:
+                to = bounds[count]
+                for at in range(end - start):
+                    codes[to + at] = codes[start + at]
+                bounds[count + 1] = to + end - start
+                starts[count], ends[count] = starts[word], ends[word]
+            count += kept[word]
+            word, start = word + 1, end
+        firsts[text] = count
+    return count
 
 
 @kernel
@@ -269,7 +374,10 @@ def _mention_end(read: Ints, at: int) -> int:
     end = at + 1
     while _is_plain(read, end) or _is(read, end, _IN_HANDLE):
         end += 1
-    return end if end - at > 3 and not _holds(read, at + 1, _SSH) else at
+    rude = _holds(read, at + 1, _SSH) and (
+        _is(read, at + 4, _AFTER_SSH) or _holds(read, at + 3, _HAT) or _holds(read, at + 3, _HEAD)
+    )
+    return end if end - at > 3 and not rude else at
 
 
 @inline
@@ -288,8 +396,13 @@ def _address_end(read: Ints, at: int) -> int:
     domain = dotted and _is_one_of(last, _DOMAINS)
     scheme = not dotted and _is_one_of(last, _SCHEMES) and _holds(read, end, _SLASHES)
     if scheme or _holds(read, at, _WWW) or (domain and read[end, FIRST] == _SLASH):
-        while 32 < read[end, FIRST] < 128 and not _holds(read, end, _DOTS):
+        while not _holds(read, end, _DOTS):
+            in_path = _is(read, end - 1, _IN_PATH) or read[end - 1, KIND] in (FOREIGN, LETTER, MARK)
+            if not (32 < read[end, FIRST] < 128 or (in_path and read[end, KIND] <= MARK)):
+                break
             end += 1
+        while _is(read, end - 1, _AFTER_LINK):
+            end -= 1
         return end
     return end if domain and (mail or _is_one_of(last, _DOMAINS[:3])) else at
 

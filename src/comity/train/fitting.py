@@ -10,6 +10,7 @@ from comity.models.folder import Files
 from comity.models.loading import open_model
 from comity.models.manifest import Calibration, Manifest
 from comity.models.model import Model
+from comity.text import shown
 from comity.text.normalise import normalise
 from comity.train.calibration import tune, usual_threshold
 from comity.train.dataset import main_label
@@ -62,6 +63,11 @@ def fit_model(
     """The `held` rows, if any, set the calibration and the threshold."""
     trainer, chosen = trainer_of(kind), settings_of(kind, settings)
     check_start(kind, start)
+    if kind != "compact":  # The others are handed strings, in scoring too.
+        training, held = (
+            replace(rows, texts=shown.strings(rows.texts, shown.bare(rows.texts)))
+            for rows in (training, held)
+        )
     job = TrainingRun(training, held, manifest_of(name, kind, training), seed, start, report)
     contents = trainer.fit(job, chosen)
     model = finished(open_model(Files(job.manifest, contents)), job)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from comity.arrays import Codes, Ints
 from comity.kernels import kernel
 from comity.text.normalise import Words
+from comity.text.shown import without_markup
 
 Numbers = NDArray[np.int64]
 _FACTOR = secrets.randbits(63) | 1  # Random, so that no text can be made of colliding words.
@@ -32,6 +33,7 @@ def distinct(
 
 def as_written(texts: Sequence[str], words: Words, chosen: Numbers) -> tuple[Numbers, list[str]]:
     """The same for some of the texts' words, as they were before normalising."""
+    texts, words = without_markup(texts, words)
     codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
     offsets = np.fromiter(chain([0], map(len, texts)), np.int64).cumsum()[words.texts_of(chosen)]
     return distinct(codes, offsets + words.starts[chosen], offsets + words.ends[chosen])

@@ -23,7 +23,7 @@ _LONGEST = 50_000  # Characters indexed of one text. PostgreSQL has a limit.
 
 def words_of(texts: Sequence[str]) -> list[str]:
     """Each text as its normalised words, with a space between them."""
-    words = normalise(texts)
+    words = normalise(texts, placeholders=True)
     spaced = np.insert(words.codes, words.bounds[1:], ord(" ")).tobytes()
     run = spaced.decode("utf-32-le", "replace")
     starts = (words.bounds[words.firsts] + words.firsts).tolist()

@@ -1,0 +1,160 @@
+"""Find the texts that may hold markup, at little cost to the rest, and resolve it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from string import ascii_letters, ascii_lowercase, digits
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comity.arrays import Codes, Flags, Ints
+from comity.kernels import inline, kernel
+from comity.text.markup import chat, handles, markdown, tags
+from comity.text.markup.visible import Edit, Visible
+
+Packed = tuple[Codes, Ints]  # The characters of all texts, and the length of each.
+
+# In order, each with what a text must hold for it. Tags may be escaped, and links nested.
+_STEPS: tuple[tuple[Callable[[str], Iterable[Edit]], Sequence[str]], ...] = (
+    (tags.html_tags, "<"),
+    (tags.entities, "&"),
+    (tags.html_tags, "<"),
+    (tags.bbcode, ["[/"]),
+    (markdown.links, ["]("]),
+    (markdown.links, ["]("]),
+    (chat.colours, ["§", "^", "&#", "{", "<#", "\x1b", "\x03"]),
+    (chat.ampersand_colours, "&"),
+    (chat.brackets, "<"),
+    (chat.shortcodes, ":"),
+    (markdown.spoilers, [">!"]),
+    (markdown.line_marks, ["> ", "# ", "```"]),
+    (markdown.pairs, ["__", "~~", "||", "`"]),
+    (markdown.stars, "*"),
+    (markdown.emphasis, "_~"),
+    (markdown.bold_pieces, ["**"]),
+    (markdown.escapes, "\\"),
+    (handles.handles, ["@", "u/"]),
+)
+_OTHER = 255  # Stands for every later character.
+_ANY = "".join(map(chr, range(33, _OTHER + 1)))
+_NO, _YES, _AFTER_NO_WORD, _BY_HANDLE = range(4)
+_UNDERSCORE, _SPACE = map(ord, "_ ")
+_JOINERS = tuple(map(ord, ".-@:"))
+
+
+def _openings() -> NDArray[np.uint8]:
+    """For each pair of characters, whether a mark can have it."""
+    table = np.zeros((_OTHER + 1, _OTHER + 1), np.uint8)
+    for firsts, seconds, answer in (
+        ("*_~", _ANY, _AFTER_NO_WORD),
+        ("u", "/", _AFTER_NO_WORD),
+        ("@", _ANY, _BY_HANDLE),
+        ("<", ascii_letters + "/!@#:", _YES),
+        ("&", ascii_letters + digits + "#", _YES),
+        (":", ascii_lowercase + "+-1", _YES),
+        ("§`\x1b\x03", _ANY, _YES),
+        ("^{", digits + "ABCDEF", _YES),
+        ("\\", "*_", _YES),
+        *((*pair, _YES) for pair in ("[/", "](", ">!", "> ", "# ", "**", "__", "~~", "||")),
+    ):
+        table[np.ix_([*map(ord, firsts)], [*map(ord, seconds)])] = answer
+    return table
+
+
+def _numbered(words: Iterable[str]) -> NDArray[np.int64]:
+    return np.array([int.from_bytes(word[-7:].encode()) for word in words], np.int64)
+
+
+_OPENINGS = _openings()
+_CUES, _SENTENCE_WORDS = _numbered(handles.LAST_CUES), _numbered(handles.SENTENCE_WORDS)
+
+
+def pack(texts: Sequence[str]) -> Packed:
+    codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
+    return codes, np.fromiter(map(len, texts), np.int32, len(texts))
+
+
+def resolve(texts: Sequence[str], packed: Packed | None = None) -> dict[int, Visible]:
+    """The texts that have markup, by their index."""
+    marked = np.zeros(len(texts), np.bool_)
+    if not _mark(*(packed or pack(texts)), _OPENINGS, _CUES, _SENTENCE_WORDS, marked):
+        return {}
+    found = ((row, resolve_one(texts[row])) for row in marked.nonzero()[0].tolist())
+    return {row: visible for row, visible in found if visible}
+
+
+def resolve_one(text: str) -> Visible | None:
+    visible = None
+    for step, signs in _STEPS:
+        for sign in signs:
+            if sign in text:
+                if edits := list(step(text)):
+                    visible = visible or Visible(text)
+                    visible.apply(edits)
+                    text = visible.text
+                break
+    return visible
+
+
+@kernel
+def _mark(
+    codes: Codes,
+    lengths: Ints,
+    openings: NDArray[np.uint8],
+    cues: NDArray[np.int64],
+    sentence_words: NDArray[np.int64],
+    marked: Flags,
+) -> int:
+    count = start = 0
+    for row in range(len(lengths)):
+        text = codes[start : start + lengths[row]]
+        start += lengths[row]
+        for at in range(len(text) - 1):
+            answer = openings[min(text[at], _OTHER), min(text[at + 1], _OTHER)]
+            if answer != _NO and (
+                answer == _YES
+                or (answer == _AFTER_NO_WORD and (at == 0 or not _is_plain(text[at - 1])))
+                or (answer == _BY_HANDLE and _is_unusual(text, at, cues, sentence_words))
+            ):
+                marked[row] = True
+                count += 1
+                break
+    return count
+
+
+@inline
+def _is_plain(code: int) -> bool:
+    return 97 <= code | 32 <= 122 or 48 <= code <= 57
+
+
+@inline
+def _is_unusual(
+    text: Codes, at: int, cues: NDArray[np.int64], sentence_words: NDArray[np.int64]
+) -> bool:
+    """Whether the handle here may be more than a plain name."""
+    first = at - 1
+    while first > 0 and _is_plain(text[first - 1]):
+        first -= 1
+    if at > 0 and text[at - 1] == _SPACE and _is_among(text[first : at - 1], cues):
+        return True
+    first = end = at + 1
+    while True:
+        while end < len(text) and _is_plain(text[end]):
+            end += 1
+        if _is_among(text[first:end], sentence_words):
+            return True
+        if end >= len(text) - 1:
+            return False
+        if text[end] != _UNDERSCORE:
+            joined = text[end] in _JOINERS and _is_plain(text[end + 1])
+            return bool(joined or (end == 1 and text[end] >= _OTHER))
+        first = end = end + 1
+
+
+@inline
+def _is_among(word: Codes, known: NDArray[np.int64]) -> bool:
+    number, found = 0, False
+    for at in range(max(len(word) - 7, 0), len(word)):
+        number = number << 8 | np.int64(word[at]) | 32
+    for each in known:
+        found |= each == number
+    return found
