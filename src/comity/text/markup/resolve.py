@@ -54,9 +54,13 @@ def _openings() -> NDArray[np.uint8]:
         ("§`\x1b\x03", _ANY, _YES),
         ("^{", digits + "ABCDEF", _YES),
         ("\\", "*_", _YES),
-        *((*pair, _YES) for pair in ("[/", "](", ">!", "> ", "# ", "**", "__", "~~", "||")),
+        *(
+            (pair[0], pair[1], _YES)
+            for pair in ("[/", "](", ">!", "> ", "# ", "**", "__", "~~", "||")
+        ),
     ):
-        table[np.ix_([*map(ord, firsts)], [*map(ord, seconds)])] = answer
+        for first in firsts:
+            table[ord(first), [*map(ord, seconds)]] = answer
     return table
 
 
@@ -154,7 +158,7 @@ def _is_unusual(
 def _is_among(word: Codes, known: NDArray[np.int64]) -> bool:
     number, found = 0, False
     for at in range(max(len(word) - 7, 0), len(word)):
-        number = number << 8 | np.int64(word[at]) | 32
+        number = number << 8 | int(word[at]) | 32
     for each in known:
         found |= each == number
     return found
