@@ -22,7 +22,7 @@ from recipes.card import results, write_card
 from recipes.encoder.export import encoder_files, table_files
 from recipes.encoder.stages import STAGES, train_stage
 from recipes.network import train_network
-from recipes.perspective import fit_scale
+from recipes.perspective import paired_scores, with_scales
 from recipes.rows import corpus_rows, model_rows
 from recipes.transliteration import word_tables
 
@@ -37,8 +37,8 @@ def build(name: str, rows: pl.DataFrame, corpora: Path, work: Path) -> Files:
     contents = encoder_files(work / f"encoder-{name}.pt") | tables
     encoder = Files(replace(network.manifest, word_tables=names), contents)
     files = assemble(network, encoder, read_validation(network, encoder, held), held)
-    scale = fit_scale(Detector(open_model(files)), corpora)
-    files.manifest = replace(files.manifest, perspective_scale=scale)
+    pairs = paired_scores(Detector(open_model(files)), corpora)
+    files.manifest = with_scales(files.manifest, pairs)
     return files
 
 

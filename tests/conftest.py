@@ -32,6 +32,6 @@ def require():
 
 @pytest.fixture(scope="session")
 def two_efforts(tmp_path_factory):
-    from efforts import write_two_efforts
+    from variants import write_two_efforts
 
     return write_two_efforts(tmp_path_factory.mktemp("efforts") / "model")

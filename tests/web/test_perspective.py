@@ -9,6 +9,7 @@ import pytest
 from googleapiclient import discovery
 from googleapiclient.errors import HttpError
 from servers import serving_here
+from variants import write_variant
 
 from comity import Detector
 from comity.models.folder import Folder
@@ -20,6 +21,22 @@ ANALYZE, SUGGEST = "/v1alpha1/comments:analyze", "/v1alpha1/comments:suggestscor
 RUDE, KIND = "You are a fucking idiot, shut up", "Thank you for the helpful answer"
 HINDI = "आज मौसम बहुत अच्छा है और हम बाहर जा रहे हैं"
 DUTCH = "Ik vind het een heel goed artikel, bedankt voor het schrijven"
+HELM = [*PRODUCTION, "SEXUALLY_EXPLICIT", "FLIRTATION"]
+
+
+@pytest.fixture(scope="module")
+def narrow(tmp_path_factory):
+    """A model that has only `abusive` outside English, and a map of its own for `threat`."""
+    measured = {"en": Folder("general").manifest.outputs, "hi": ["abusive"]}
+    scales = {"threat": [[0, 0.4], [1, 0.41]]}
+    changes = {"always": ["abusive"], "measured": measured, "perspective_label_scales": scales}
+    return str(write_variant(tmp_path_factory.mktemp("narrow") / "model", **changes))
+
+
+@pytest.fixture(scope="module")
+def lenient(narrow, tmp_path_factory):
+    with serving_here(tmp_path_factory.mktemp("lenient"), model=narrow) as server:
+        yield server
 
 
 @pytest.fixture(scope="module")
@@ -29,10 +46,10 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def strict(tmp_path_factory):
+def strict(narrow, tmp_path_factory):
     folder = tmp_path_factory.mktemp("strict")
     secret = Keys(folder / "data").create()
-    with serving_here(folder, strict=True, require_keys=True) as server:
+    with serving_here(folder, model=narrow, strict=True, require_keys=True) as server:
         server.secret = secret
         yield server
 
@@ -97,14 +114,15 @@ def test_helm_sends_a_batch_with_whole_comments_as_ids(server):
     texts = [RUDE, HINDI, "a + b <c>\r\n\r\n--x; d", "x" * 30, (HINDI + ". ") * 450, ""]
     texts += [f"comment {number}" for number in range(40)]
     with google_client(server) as client:
-        bodies = {t: body(t, *PRODUCTION, languages=["en"], spanAnnotations=True) for t in texts}
+        bodies = {t: body(t, *HELM, languages=["en"], spanAnnotations=True) for t in texts}
         answers = run_batch(client, {t: client.comments().analyze(body=bodies[t]) for t in texts})
     assert list(answers) == texts
     assert answers.pop("").status_code == 400
     for text in texts[:5]:
         alone = server.client.post(ANALYZE, json=bodies[text]).json()
         assert summary(answers[text]) == pytest.approx(summary(alone), abs=1e-5)
-    assert all(answer["attributeScores"].keys() == PRODUCTION.keys() for answer in answers.values())
+    assert all("TOXICITY" in answer["attributeScores"] for answer in answers.values())
+    assert set(PRODUCTION) <= answers[RUDE]["attributeScores"].keys() < set(HELM)
 
 
 def test_each_part_of_a_batch_has_its_own_key(strict):
@@ -158,7 +176,7 @@ def test_discourse_cuts_a_post_by_bytes(server, attribute):
         "doNotStore": True,
         "sessionId": "https://forum.example_1",
     }
-    post = (RUDE + ". " + "अच्छा " * 2000).encode()[:20_480]
+    post = (f"{RUDE}. " * 600 + " " * 2 + "अच्छा " * 20).encode()[:20_480]
     with pytest.raises(UnicodeError):
         post.decode()
     content = json.dumps(sent).encode().replace(b"POST", post)
@@ -213,10 +231,25 @@ def test_a_threshold_withholds_lower_scores(server):
 
 
 @pytest.mark.parametrize("text", [DUTCH, HINDI, "12345", " ", "😀", "x " * 20_000])
-def test_production_attributes_always_score(server, text):
-    answer = analyze(server, text, *PRODUCTION, "INSULT_EXPERIMENTAL", languages=["xx"])
-    assert all(0 <= summary(answer, name) <= summary(answer) <= 1 for name in PRODUCTION)
-    assert summary(answer, "INSULT_EXPERIMENTAL") == summary(answer, "INSULT")
+def test_toxicity_always_scores(server, text):
+    answer = analyze(server, text, *PRODUCTION, "TOXICITY_EXPERIMENTAL", languages=["xx"])
+    assert all(0 <= summary(answer, name) <= 1 for name in answer["attributeScores"])
+    assert summary(answer, "TOXICITY_EXPERIMENTAL") == summary(answer)
+
+
+def test_an_attribute_that_is_unmeasured_in_the_language_gets_no_number(lenient):
+    def answered(text, **more):
+        return list(analyze(lenient, text, "TOXICITY", "THREAT", **more)["attributeScores"])
+
+    assert answered(RUDE, languages=["hi"]) == ["TOXICITY", "THREAT"]
+    assert answered(HINDI, languages=["en"]) == answered("😀") == ["TOXICITY"]
+    assert answered("😀", languages=["en"]) == ["TOXICITY", "THREAT"]
+    assert analyze(lenient, HINDI, "THREAT")["error"]["message"].endswith("languages: hi")
+
+
+def test_a_label_has_its_own_map(lenient):
+    answer = analyze(lenient, RUDE, "TOXICITY", "THREAT")
+    assert 0.4 <= summary(answer, "THREAT") <= 0.41 and summary(answer) > 0.8
 
 
 BOTH = {"entries": [{"text": "a"}], "articleAndParentComment": {"article": {"text": "b"}}}
@@ -239,7 +272,7 @@ BOTH = {"entries": [{"text": "a"}], "articleAndParentComment": {"article": {"tex
         (body(context=BOTH), "INVALID_REQUEST", "entries or article_and_parent_comment"),
         (body(comment="hello"), "INVALID_REQUEST", "comment: Input should be an object"),
         (
-            body(RUDE, "TOXICITY", "FLIRTATION"),
+            body(RUDE, "FLIRTATION", "SPAM"),
             "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE",
             "Attribute FLIRTATION does not support request languages: en",
         ),
@@ -255,8 +288,10 @@ def test_errors_have_perspectives_envelope(server, sent, kind, message):
     assert error["details"][0]["@type"].endswith("/google.commentanalyzer.v1alpha1.Error")
 
 
-def test_an_attribute_without_a_model_can_be_dropped(server):
-    answer = analyze(server, RUDE, "SPAM", "TOXICITY", dropUnsupportedAttributes=True)
+def test_an_attribute_without_a_model_is_left_out_unless_strict(server, strict):
+    assert list(analyze(server, RUDE, "SPAM", "TOXICITY")["attributeScores"]) == ["TOXICITY"]
+    assert "SPAM does not" in analyze(strict, RUDE, "SPAM", "TOXICITY")["error"]["message"]
+    answer = analyze(strict, RUDE, "SPAM", "TOXICITY", dropUnsupportedAttributes=True)
     assert list(answer["attributeScores"]) == ["TOXICITY"]
 
 
@@ -333,9 +368,10 @@ def test_the_discovery_document_has_googles_schemas_and_the_address_in_use(serve
 
 @pytest.mark.parametrize("name", ["general", "open"])
 def test_a_bundled_models_map_rises_from_0_to_1(name):
-    knots = np.array(Folder(name).manifest.perspective_scale)
-    assert (np.diff(knots, axis=0) > 0).all()
-    assert knots[[0, -1]].tolist() == [[0, 0], [1, 1]]
+    manifest = Folder(name).manifest
+    for knots in (manifest.perspective_scale, *manifest.perspective_label_scales.values()):
+        assert (np.diff(knots, axis=0) > 0).all()
+        assert [knots[0], knots[-1]] == [[0, 0], [1, 1]]
 
 
 def test_scores_pass_through_the_map(server):
@@ -346,7 +382,8 @@ def test_scores_pass_through_the_map(server):
 
 def test_a_users_labels_answer_by_name_and_a_bundled_model_fills_in():
     model = load_model("general")
-    names = ["bad", "obscene", "spam", "Identity hate", "off-topic", "a", "b", "untrained"]
+    names = ["bad", "obscene", "spam", "Identity hate", "off-topic", "sexual"]
+    names += [*"abcdefgh"[: len(model.manifest.outputs) - len(names) - 1], "untrained"]
     manifest = replace(
         model.manifest,
         name="mine",
@@ -360,7 +397,7 @@ def test_a_users_labels_answer_by_name_and_a_bundled_model_fills_in():
     attributes = Attributes(model.with_manifest(manifest))
     found = {
         name: (source.detector.model.manifest.name, source.label)
-        for name in [*PRODUCTION, "SPAM", "OFF_TOPIC", "UNTRAINED", "FLIRTATION"]
+        for name in [*PRODUCTION, "SPAM", "OFF_TOPIC", "UNTRAINED", *HELM]
         if (source := attributes.find(name))
     }
     assert found == {
@@ -369,6 +406,7 @@ def test_a_users_labels_answer_by_name_and_a_bundled_model_fills_in():
         "IDENTITY_ATTACK": ("mine", "Identity hate"),
         "SPAM": ("mine", "spam"),
         "OFF_TOPIC": ("mine", "off-topic"),
+        "SEXUALLY_EXPLICIT": ("mine", "sexual"),
         "SEVERE_TOXICITY": ("open", "severe"),
         "INSULT": ("open", "insult"),
         "THREAT": ("open", "threat"),

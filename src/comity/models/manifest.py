@@ -50,7 +50,8 @@ class Manifest:
     it is the chance of any class but `clean_class`. It need not be an output. `measured` gives the
     labels measured in each language; the others score None there, unless they are in `always`.
     `positive` and `negative` are the values that a binary target had in the training file.
-    `perspective_scale` holds the knots, ours and theirs, of a map onto Perspective's scores.
+    `perspective_scale` holds the knots, ours and theirs, of a map onto Perspective's scores. It
+    serves every label that has none of its own in `perspective_label_scales`.
     A text of over `long_text` words is also scored in stretches.
 
     A model with `routings` is a cascade. Its encoder reads a romanised language in that language's
@@ -76,6 +77,7 @@ class Manifest:
     sentence_labels: dict[str, str | None] = field(default_factory=dict)
     kind: str = "compact"
     perspective_scale: list[list[float]] = field(default_factory=list)
+    perspective_label_scales: dict[str, list[list[float]]] = field(default_factory=dict)
     long_text: int | None = None
 
     def __post_init__(self) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from comity.detect.detector import Detector
 from comity.models.loading import load_model
+from comity.models.manifest import Manifest
 from comity.models.model import Model
 from comity.types import DEFAULT_EFFORT, UNKNOWN_LANGUAGE, Effort
 from comity.web.worker.scoring import warm
@@ -20,6 +21,7 @@ PRODUCTION = {
     "PROFANITY": ("obscene",),
     "THREAT": (),
 }
+_IF_LABELLED = {"SEXUALLY_EXPLICIT": ("sexual", "sexual_explicit")}
 _SAME_AS = {"TOXICITY_FAST": "TOXICITY", "OBSCENE": "PROFANITY"}
 _OTHERS = """
     SEXUALLY_EXPLICIT FLIRTATION ATTACK_ON_AUTHOR ATTACK_ON_COMMENTER ATTACK_ON_PUBLISHER INCOHERENT
@@ -32,20 +34,29 @@ _STAND_IN = "open"  # Its terms allow any use.
 
 
 class AttributeScorer:
-    """`detector` scores `label` in every language, measured or not."""
+    """`detector` scores `label` in every language, since a comment's sentences may differ in that.
 
-    def __init__(self, detector: Detector, label: str) -> None:
-        self.detector, self.label = detector, label
-        knots = detector.model.manifest.perspective_scale or [[0, 0], [1, 1]]
-        self._ours, self._theirs = np.array(knots, float).T.copy()
+    `manifest` is the model's own, which says where the label has a meaning.
+    """
+
+    def __init__(self, detector: Detector, label: str, manifest: Manifest) -> None:
+        self.detector, self.label, self._manifest = detector, label, manifest
+        knots = manifest.perspective_label_scales.get(label, manifest.perspective_scale)
+        self._ours, self._theirs = np.array(knots or [[0, 0], [1, 1]], float).T.copy()
 
     def scaled(self, scores: list[float]) -> list[float]:
         scaled: list[float] = np.interp(scores, self._ours, self._theirs).tolist()
         return scaled
 
+    def answers(self, detected: str, requested: list[str]) -> bool:
+        """Clients call any text English, so their word counts only where none is detected."""
+        if self.label in self._manifest.always + self._manifest.measured.get(detected, []):
+            return True
+        return detected == UNKNOWN_LANGUAGE and any(map(self.measured_in, requested))
+
     def measured_in(self, tag: str) -> bool:
         """A model that tells no languages apart has no ground to refuse one."""
-        manifest = self.detector.model.manifest
+        manifest = self._manifest
         forms = {tag.lower(), tag.lower().replace("_", "-").split("-")[0]}
         return manifest.languages == [UNKNOWN_LANGUAGE] or any(
             own.lower() in forms and self.label in labels
@@ -58,9 +69,10 @@ class Attributes:
 
     def __init__(self, model: Model, effort: Effort = DEFAULT_EFFORT) -> None:
         self.own = _for_every_language(model, effort)
-        self.sources = _sources(self.own)
+        self.sources = _sources(self.own, model.manifest)
         if missing := PRODUCTION.keys() - self.sources.keys():
-            bundled = _sources(warm(_for_every_language(load_model(_STAND_IN), effort)))
+            other = load_model(_STAND_IN)
+            bundled = _sources(warm(_for_every_language(other, effort)), other.manifest)
             self.sources |= {name: bundled[name] for name in PRODUCTION if name in missing}
 
     def find(self, name: str) -> AttributeScorer | None:
@@ -83,13 +95,13 @@ def _for_every_language(model: Model, effort: Effort) -> Detector:
     return Detector(model.with_manifest(replace(manifest, always=always)), effort=effort)
 
 
-def _sources(detector: Detector) -> dict[str, AttributeScorer]:
+def _sources(detector: Detector, manifest: Manifest) -> dict[str, AttributeScorer]:
     """Each label is also an attribute, under its name in capitals."""
-    manifest = detector.model.manifest
-    labels = {re.sub(r"[\s-]+", "_", label.upper()): label for label in manifest.always}
-    for name, others in PRODUCTION.items():
+    scored = detector.model.manifest.always
+    labels = {re.sub(r"[\s-]+", "_", label.upper()): label for label in scored}
+    for name, others in (PRODUCTION | _IF_LABELLED).items():
         if found := [labels[each.upper()] for each in (name, *others) if each.upper() in labels]:
             labels[name] = found[0]
     if manifest.main_label:
         labels.setdefault("TOXICITY", manifest.main_label)
-    return {name: AttributeScorer(detector, label) for name, label in labels.items()}
+    return {name: AttributeScorer(detector, label, manifest) for name, label in labels.items()}

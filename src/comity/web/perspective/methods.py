@@ -54,16 +54,21 @@ async def analyze(service: Service, payload: object) -> Answer:
     detected = next(iter(results.values()))[0].language
     languages, scores = request.languages or [detected], {}
     offsets = list(pairwise(accumulate(map(_utf16_length, pieces), initial=0)))
+    unanswered = {}
     for name, source in sources.items():
-        lacking = [
-            tag for tag in languages if not source or (strict and not source.measured_in(tag))
-        ]
-        if lacking and not request.drop_unsupported_attributes:
-            raise unsupported(name, lacking, request.languages or [], detected)
-        if source and not lacking:
+        if not source:
+            unanswered[name] = languages
+        elif strict and (lacking := [tag for tag in languages if not source.measured_in(tag)]):
+            unanswered[name] = lacking
+        elif not source.answers(own := results[source.detector][0].language, languages):
+            unanswered[name] = [own]
+        else:
             least = (wanted[name] or _NO_OPTIONS).score_threshold or 0
             if found := _scores(source, results[source.detector], offsets, least):
                 scores[name] = found
+    is_refused = unanswered and (strict or len(unanswered) == len(sources))
+    if is_refused and not request.drop_unsupported_attributes:
+        raise unsupported(*next(iter(unanswered.items())), request.languages or [], detected)
     return _present(
         attributeScores=scores,
         languages=languages,
