@@ -26,6 +26,10 @@ class Server:
     def key(self, name=None, **limits):
         return Keys(self.data).create(name, **limits)
 
+    def forget_keys(self):
+        """Scoring is open again, as it was before the first key."""
+        (self.data / "keys.json").unlink(missing_ok=True)
+
 
 def wait_for(condition, seconds=120):
     deadline = time.monotonic() + seconds

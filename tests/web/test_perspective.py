@@ -57,8 +57,13 @@ def strict(narrow, tmp_path_factory):
 @pytest.fixture
 def suggestions(server, monkeypatch):
     found = []
-    monkeypatch.setattr(server.service, "on_suggestion", lambda *sent: found.append(sent))
-    return found
+
+    async def take(*sent):
+        found.append(sent)
+
+    monkeypatch.setattr(server.service, "on_suggestion", take)
+    yield found
+    server.forget_keys()
 
 
 def body(text=RUDE, *attributes, **more):

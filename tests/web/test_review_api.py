@@ -53,7 +53,7 @@ def test_the_store_needs_a_key_on_loopback_and_scoring_stores_nothing(site):
         for key in ("", "wrong", weak):
             refused = client.request(method, path, json=body, params={"key": key})
             assert refused.status_code in (400, 401, 403) and "key" in refused.text
-    assert client.post("/v1/check", json={"text": "unwanted"}).is_success
+    assert client.post("/v1/check", json={"text": "unwanted"}, params={"key": weak}).is_success
     assert client.post("/try", data={"text": "unwanted"}).is_success
     with site.store.read() as db:
         assert not db.scalar(sa.select(items.c.id).where(items.c.text == "unwanted"))

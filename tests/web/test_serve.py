@@ -61,6 +61,11 @@ def proxied(tmp_path_factory):
         yield server
 
 
+@pytest.fixture(autouse=True)
+def without_keys(server):
+    server.forget_keys()
+
+
 def check(server, text=RUDE, **options):
     return server.client.post("/v1/check", json={"text": text}, **options)
 
@@ -157,6 +162,7 @@ def test_bad_input_is_refused_with_its_cause(server, content, code, message):
 
 
 def test_large_requests_do_not_stall_small_ones(server, monkeypatch):
+    """The large ones are held up, and so need not be costly."""
     release, held, check_many = threading.Event(), [], Detector.check_many
 
     def held_up(detector, texts):
@@ -167,7 +173,7 @@ def test_large_requests_do_not_stall_small_ones(server, monkeypatch):
 
     monkeypatch.setattr(Detector, "check_many", held_up)
     with ThreadPoolExecutor(6) as pool:
-        large = [pool.submit(check, server, "word " * 20_000) for _ in range(6)]
+        large = [pool.submit(check, server, "word" + " " * 100_000) for _ in range(6)]
         wait_for(lambda: held)
         assert check(server).is_success and check(server, "word " * 2000).is_success
         assert not any(each.done() for each in large)
@@ -299,6 +305,18 @@ def test_a_proxy_that_was_not_declared_opens_nothing(server, header):
     assert server.client.get("/metrics", **sent).status_code == 401
     assert "not valid" in server.client.post("/v1alpha1/comments:analyze?key=any", **sent).text
     assert check(server, params={"key": server.key()}, **sent).is_success
+
+
+def test_a_proxy_that_adds_no_header_opens_nothing(server):
+    with connect(server) as plain_nginx:
+        plain_nginx.sendall(b"GET /v1/model HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n")
+        assert plain_nginx.recv(100).startswith(b"HTTP/1.1 401")
+    assert check(server).is_success
+    key = server.key("only")
+    assert check(server).status_code == check(server, params={"key": "any"}).status_code == 401
+    assert check(server, params={"key": key}).is_success
+    Keys(server.data).revoke("only")
+    assert check(server).status_code == 401
 
 
 def test_a_key_over_its_rate_waits_and_others_do_not(server):

@@ -69,6 +69,9 @@ def test_two_workers_act_as_one_and_finish_their_work(tmp_path):
         key, sent = server.key(rate_limit=0.001), {"text": PRIVATE}
         answers = [client.post(f"/v1/check?key={key}", json=sent) for client in clients]
         assert [answer.status_code for answer in answers] == [200, 429]
+        other = server.key()
+        for client in (*clients, server.client):
+            client.headers["X-API-Key"] = other
         for client in clients:
             client.post("/v1/censor", json=sent)
             client.post(f"/v1alpha1/comments:analyze?key={key}", content=f"{{text: '{PRIVATE}")
@@ -80,7 +83,7 @@ def test_two_workers_act_as_one_and_finish_their_work(tmp_path):
         body = json.dumps({"texts": [PRIVATE] * 1000, "effort": "fast"}).encode()
         with socket.create_connection(("127.0.0.1", httpx.URL(server.url).port)) as accepted:
             head = f"POST /v1/check HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n"
-            accepted.sendall(f"{head}Expect: 100-continue\r\n\r\n".encode())
+            accepted.sendall(f"{head}X-API-Key: {other}\r\nExpect: 100-continue\r\n\r\n".encode())
             assert b"100 Continue" in accepted.recv(100)
             server.process.terminate()
             wait_for(lambda: not any(map(is_connected, clients)))

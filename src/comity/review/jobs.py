@@ -17,6 +17,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from comity.errors import ComityError, InputError
+from comity.review.disk import DISK_FULL, is_disk_full
 from comity.review.schema import jobs
 from comity.review.store import Query, Store
 from comity.wording import Wording, current_wording, worded
@@ -52,10 +53,14 @@ class Job:
         if result is not None:
             self._news |= {"result": result}
 
-    def watch(self, server: int) -> None:
-        """Publish progress, and end the process when the job is cancelled or the server is gone."""
-        while os.getppid() == server and _update(self.store, self.id, **self._news):
-            time.sleep(0.5)
+    def watch(self, to_server: int) -> None:
+        """Publish progress, and end the process when the job is cancelled or the server is gone.
+
+        A pipe tells that, since under a launcher, as in a Windows venv, the parent is another.
+        """
+        with suppress(OSError):
+            while os.write(to_server, b".") and _update(self.store, self.id, **self._news):
+                time.sleep(0.5)
         _finish(self.store, self.id, "failed", _STOPPED)
         os._exit(0)
 
@@ -92,7 +97,6 @@ def start_job(
     if not isinstance(function, str):
         function = f"{function.__module__}:{function.__name__}"
     order = [
-        os.getpid(),
         str(store.folder),
         store.url,
         job_id,
@@ -166,19 +170,27 @@ def _supervise(store: Store, job_id: int, order: str) -> None:
     # The order goes by pipe, because a command line would show the database's password.
     # In a session of its own the job outlives Ctrl-C long enough to record that it stopped.
     command = [sys.executable, "-P", "-m", __name__]
-    subprocess.run(command, input=order.encode(), check=False, start_new_session=True)
+    subprocess.run(
+        command, input=order.encode(), stdout=subprocess.PIPE, check=False, start_new_session=True
+    )
     _finish(store, job_id, "failed", _STOPPED)
 
 
 def _work() -> None:
-    server, folder, url, job_id, function, arguments, wording = json.load(sys.stdin)
+    to_server = os.dup(1)
+    os.dup2(2, 1)
+    folder, url, job_id, function, arguments, wording = json.load(sys.stdin)
     job = Job(Store(folder, url, bulk=True), job_id)
-    threading.Thread(target=job.watch, args=(server,), daemon=True).start()
+    threading.Thread(target=job.watch, args=(to_server,), daemon=True).start()
     try:
         with worded(Wording(**wording)):
             result = pkgutil.resolve_name(function)(job, **arguments)
     except ComityError as error:
         _finish(job.store, job_id, "failed", str(error).replace(f"{job.folder}/scratch/", ""))
+    except Exception as error:
+        if not is_disk_full(error):
+            raise
+        _finish(job.store, job_id, "failed", DISK_FULL)
     else:
         _finish(job.store, job_id, "done", "Finished", fraction=1.0, result=result)
     job.store.close()

@@ -5,9 +5,11 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
-from starlette.requests import Request
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
+from comity.review.disk import DISK_FULL, is_disk_full
 from comity.web import workbench
 from comity.web.api import native, reference
 from comity.web.http.bodies import MAX_BODY_BYTES
@@ -16,6 +18,7 @@ from comity.web.http.middleware import GuardMiddleware, failure
 from comity.web.perspective import routes as perspective
 from comity.web.service import Service
 from comity.web.settings import Settings
+from comity.web.workbench.context import PageContext
 
 
 def create_app(settings: Settings) -> GuardMiddleware:
@@ -35,6 +38,7 @@ def create_app(settings: Settings) -> GuardMiddleware:
         docs_url=None,  # FastAPI's own pages load their scripts from the network.
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        redirect_slashes=not settings.prefix,  # Its redirects would lose the prefix.
         max_body_size=MAX_BODY_BYTES,
         responses={"4XX": {"model": Error, "description": "Refused"}},
         exception_handlers={**dict.fromkeys(REFUSED, _refuse), 500: _fail},
@@ -51,4 +55,9 @@ async def _refuse(request: Request, error: Exception) -> Response:
 
 
 async def _fail(request: Request, error: Exception) -> Response:
-    return failure()
+    if isinstance(error, ClientDisconnect):
+        raise error
+    page: PageContext | None = getattr(request.state, "ctx", None)
+    if page and is_disk_full(error):
+        return await run_in_threadpool(page.refuse, 507, DISK_FULL)
+    return failure(error)

@@ -1,6 +1,7 @@
 """What the routes of one worker share."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from starlette.requests import Request
@@ -30,10 +31,11 @@ class Suggestion:
 
 
 class Service:
-    on_suggestion: Callable[[Suggestion, Key], None]
+    on_suggestion: Callable[[Suggestion, Key], Awaitable[None]]
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self.needs_keys = settings, settings.needs_keys
+        self.storing = asyncio.Semaphore(2)  # Or writers would hold every thread that pages need.
         self.live, self.scorer, self.bodies = Live(settings), Scorer(), Bodies()
         self.keys, self.rates = Keys(settings.data), Rates(settings.scratch)
         self.metrics = Metrics(settings.scratch)

@@ -47,6 +47,11 @@ class Settings:
         return (self.public_url or own).rstrip("/")
 
     @property
+    def prefix(self) -> str:
+        """The path under which a proxy serves it, or nothing."""
+        return urlsplit(self.url).path
+
+    @property
     def names(self) -> set[str]:
         return {self.host.lower(), *map(host_name, (self.url, *self.allowed_hosts))}
 

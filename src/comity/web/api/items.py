@@ -2,12 +2,14 @@
 
 import time
 from datetime import UTC, datetime
+from functools import partial
 from typing import Annotated, Literal
 
 import orjson
 import sqlalchemy as sa
 from fastapi import APIRouter, Depends, Query, Request
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from starlette.concurrency import run_in_threadpool
 
 from comity.detect.detector import Detector
 from comity.review.moderation import decisions, erasing
@@ -17,15 +19,17 @@ from comity.review.moderation.intake import (
     LONGEST_ID,
     NewItem,
     Outcome,
+    Scored,
     add_items,
+    score,
     text_id,
 )
 from comity.review.schema import items
 from comity.review.store import Store, one_of
 from comity.web.auth.access import store_key
 from comity.web.auth.keys import Key
-from comity.web.http.bodies import MAX_TEXTS, JsonRoute
-from comity.web.service import Suggestion, service_of
+from comity.web.http.bodies import MAX_TEXTS, JsonRoute, while_connected
+from comity.web.service import Service, Suggestion, service_of
 
 router = APIRouter(route_class=JsonRoute, tags=["Review"])
 Caller = Annotated[Key, Depends(store_key)]
@@ -110,13 +114,31 @@ def _as_many(body: object) -> object:
 
 
 @router.post("/v1/items", summary="Store items for review")
-def post_items(
+async def post_items(
     request: Request, key: Caller, body: Annotated[Items, BeforeValidator(_as_many)]
 ) -> AllStored:
     """Score and store `{"items": [...]}`, or one item by itself. Flagged items join the queue."""
-    store: Store = request.app.state.store
-    new = list(map(_new, body.items))
-    outcomes = add_items(store, service_of(request).live.detector, new)
+    service, new = service_of(request), list(map(_new, body.items))
+    detector, store = service.live.detector, request.app.state.store
+    scored = await while_connected(request, _score(service, detector, new))
+    async with service.storing:
+        return await run_in_threadpool(_store_items, store, detector, key, body, new, scored)
+
+
+async def _score(service: Service, detector: Detector, new: list[NewItem]) -> list[Scored]:
+    texts = [item.text for item in new]
+    return await service.scorer.map(partial(score, detector), new, detector, texts)
+
+
+def _store_items(
+    store: Store,
+    detector: Detector,
+    key: Key,
+    body: Items,
+    new: list[NewItem],
+    scored: list[Scored],
+) -> AllStored:
+    outcomes = add_items(store, detector, new, scored)
     made = [
         Decision(item.id, item.decision, f"key:{key.name}")
         for item, outcome in zip(body.items, outcomes, strict=True)
@@ -162,23 +184,42 @@ def get_decisions(
     )
 
 
-def take_suggestion(store: Store, detector: Detector, suggestion: Suggestion, key: Key) -> None:
+async def take_suggestion(service: Service, store: Store, suggestion: Suggestion, key: Key) -> None:
     """A suggested score of a half or more decides that the text is abusive.
 
     The client's token is the item's id, unless another text has it, for tokens need not differ.
     """
     text, token = suggestion.text, (suggestion.token or "").replace("\0", "")[: LONGEST_ID // 2]
     parent = suggestion.parent and suggestion.parent[:LONGEST_CONTEXT]
+    detector = service.live.detector
     for post_id in filter(None, (token, f"{token}#{text_id(text)}".lstrip("#"))):
         item = NewItem(post_id, text, time=time.time(), context=parent)
-        if add_items(store, detector, [item]) != ["conflict"]:
-            break
+        scored = await _score(service, detector, [item])
+        made = _decision(post_id, suggestion, detector, key)
+        async with service.storing:
+            if await run_in_threadpool(_store_suggestion, store, detector, item, scored, made):
+                break
+
+
+def _store_suggestion(
+    store: Store, detector: Detector, item: NewItem, scored: list[Scored], made: Decision | None
+) -> bool:
+    """Whether the item's id was free, or has this text."""
+    fits = add_items(store, detector, [item], scored) != ["conflict"]
+    if fits and made:
+        decisions.record(store, [made])
+    return fits
+
+
+def _decision(
+    post_id: str, suggestion: Suggestion, detector: Detector, key: Key
+) -> Decision | None:
     labels = {label: score >= 0.5 for label, score in suggestion.scores.items()}
     overall = labels.pop(detector.main_label or "", None)
     if (abusive := overall or any(labels.values())) or overall is not None:
         verdict = "abusive" if abusive else "fine"
-        made = Decision(post_id, verdict, f"key:{key.name}", labels if abusive else {})
-        decisions.record(store, [made])
+        return Decision(post_id, verdict, f"key:{key.name}", labels if abusive else {})
+    return None
 
 
 def _new(item: Item) -> NewItem:

@@ -18,6 +18,7 @@ from comity.web.auth.access import BEARER, admit_to_score, offered_key
 from comity.web.http.bodies import MAX_BODY_BYTES, MAX_DEPTH, MAX_TEXTS, parse_aside
 from comity.web.http.errors import Json, Refusal
 from comity.web.service import Service, service_of
+from comity.web.worker.backlog import CLIENT_SECONDS, TOTAL_SECONDS
 
 if TYPE_CHECKING:
     from comity.images import ImageReader
@@ -129,6 +130,8 @@ async def model(request: Request) -> ModelFacts:
             "texts": MAX_TEXTS,
             "body_bytes": MAX_BODY_BYTES,
             "json_depth": MAX_DEPTH,
+            "client_backlog_seconds": CLIENT_SECONDS,
+            "total_backlog_seconds": TOTAL_SECONDS,
         },
     )
 

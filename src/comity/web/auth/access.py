@@ -12,6 +12,7 @@ from starlette.requests import Request
 from comity.web.auth.keys import Key
 from comity.web.http.errors import Refusal
 from comity.web.service import Service, service_of
+from comity.web.worker.scoring import CLIENT
 
 BEARER = Security(HTTPBearer(auto_error=False, description="A key from `comity keys create`."))
 _CHALLENGE = {"WWW-Authenticate": "Bearer"}
@@ -52,14 +53,20 @@ def offered_key(request: Request) -> str | None:
 def admit_to_score(request: Request, secret: str | None, counted: bool = True) -> None:
     """Where keys are optional any will do, since Perspective's clients insist on sending one.
 
-    They are not optional for a request that came through a proxy, which may be from anywhere.
+    They are not optional once one has been made, since a proxy need give no sign of itself.
     """
     service = service_of(request)
     key = service.keys.find(secret) if secret else None
-    if not key and (service.needs_keys or not _PROXIES.isdisjoint(dict(request.scope["headers"]))):
+    if not key and (service.needs_keys or service.keys.in_use or _is_proxied(request)):
         raise NoKey(bool(secret))
     if counted:
         _count(service, key)
+
+
+def _is_proxied(request: Request) -> bool:
+    """Unless it is told otherwise, nginx has long added no header, and spoken HTTP/1.0."""
+    scope = request.scope
+    return scope["http_version"] == "1.0" or not _PROXIES.isdisjoint(dict(scope["headers"]))
 
 
 def admit_to_store(service: Service, secret: str | None) -> Key:
@@ -77,6 +84,9 @@ async def store_key(request: Request, _: Annotated[object, BEARER] = None) -> Ke
 
 
 def _count(service: Service, key: Key | None) -> None:
+    """Against the rate limit, and from here on against the client's share of the threads."""
+    if key:
+        CLIENT.set(key.digest)
     rate = (key and key.rate_limit) or service.settings.rate_limit
     if rate and (wait := service.rates.wait(key.digest if key else "anyone", rate)):
         raise TooFast(rate, wait)

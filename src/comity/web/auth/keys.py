@@ -37,6 +37,11 @@ class Keys:
         except TypeError as error:
             raise damaged(self._path) from error
 
+    @property
+    def in_use(self) -> bool:
+        """Whether a key was ever made. Revoking the last one must not open the server."""
+        return stamp(self._path) is not None
+
     def find(self, secret: str) -> Key | None:
         """Looks at the file each time, so a new or revoked key counts at once in every worker."""
         if (now := stamp(self._path)) != self._stamp:

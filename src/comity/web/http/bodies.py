@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Awaitable, Callable, Coroutine
 from itertools import accumulate, islice
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import orjson
 from fastapi.routing import APIRoute
@@ -15,12 +15,13 @@ from starlette.responses import Response
 
 from comity.web.http.errors import Refusal
 
+T = TypeVar("T")
+
 MAX_BODY_BYTES = 10 << 20
 MAX_TEXTS = 1000
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
 _QUICK_BYTES = 1 << 16  # A body up to this size is parsed on the event loop.
-_BRIEF_BYTES = 3000  # One up to this size is answered too soon to watch for its client leaving.
 _LARGE_BYTES, _LARGE_AT_ONCE, _TURN_SECONDS = 2 << 20, 2, 60
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -46,18 +47,7 @@ class Bodies:
         self, request: Request, work: Callable[[bytes], Awaitable[Response]]
     ) -> Response:
         """What `work` makes of the body. It is cancelled if the client leaves."""
-        body = await self.read(request)
-        if len(body) <= _BRIEF_BYTES:
-            return await work(body)
-        working, leaving = map(asyncio.ensure_future, (work(body), request.receive()))
-        try:
-            await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
-            if not working.done():
-                raise ClientDisconnect
-            return cast(Response, working.result())
-        finally:
-            working.cancel()
-            leaving.cancel()
+        return await while_connected(request, work(await self.read(request)))
 
     async def read(self, request: Request) -> bytes:
         declared, body = request.headers.get("content-length", ""), bytearray()
@@ -76,6 +66,20 @@ class Bodies:
 
     def _end_turn(self, _: object) -> None:
         self._turns.release()
+
+
+async def while_connected(request: Request, work: Awaitable[T]) -> T:
+    """`work` is cancelled if the client leaves. The request's body must have been read."""
+    working, leaving = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
+    leaving.add_done_callback(lambda _: working.cancel())
+    try:
+        return await working
+    except asyncio.CancelledError:
+        if leaving.done():
+            raise ClientDisconnect from None
+        raise
+    finally:
+        leaving.cancel()
 
 
 async def _read_on(request: Request, body: bytearray, limit: int) -> bool:

@@ -20,6 +20,7 @@ _STATUSES = {
     500: "INTERNAL",
     501: "UNIMPLEMENTED",
     503: "UNAVAILABLE",
+    507: "RESOURCE_EXHAUSTED",
 }
 REFUSED = (HTTPException, InputError, ValidationError, RequestValidationError)
 

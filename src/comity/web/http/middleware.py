@@ -12,9 +12,11 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
+from comity.review.disk import DISK_FULL, is_disk_full
 from comity.web.http.errors import REFUSED, Refusal, refuse
 from comity.web.service import Service
 from comity.web.settings import host_name, ip_address, is_loopback
+from comity.web.worker.scoring import CLIENT
 
 Handler = Callable[[Request], Awaitable[Response]]
 _CLIENT_LEFT = 499
@@ -40,6 +42,7 @@ class GuardMiddleware:
             await send(message)
 
         scope["comity"] = self.service
+        CLIENT.set(client := (scope.get("client") or ["-"])[0])
         handler = self._direct.get(scope["path"]) if scope["method"] == "POST" else None
         try:
             try:
@@ -52,13 +55,15 @@ class GuardMiddleware:
             code = _CLIENT_LEFT
         except Exception as error:  # Its message may quote a comment, so only its place is logged.
             place = "".join(traceback.format_tb(error.__traceback__))
-            _log.error("A request failed with %s:\n%s", type(error).__name__, place)
+            if is_disk_full(error):
+                _log.error(DISK_FULL)
+            else:
+                _log.error("A request failed with %s:\n%s", type(error).__name__, place)
             if code == _CLIENT_LEFT:
-                await failure()(scope, receive, send_noting)
+                await failure(error)(scope, receive, send_noting)
         route = scope["path"] if handler else getattr(scope.get("route"), "path", "other")
         self.service.metrics.answered(route, code, seconds := perf_counter() - start)
         if self.service.settings.access_log:
-            client = (scope.get("client") or ["-"])[0]
             _log.info("%s %s %s %d %.1f ms", client, scope["method"], route, code, 1000 * seconds)
 
     def _guard(self, scope: Scope) -> None:
@@ -82,5 +87,7 @@ class GuardMiddleware:
         return settings.exposed and (bool(ip_address(name)) or name == socket.gethostname().lower())
 
 
-def failure() -> Response:
+def failure(error: Exception) -> Response:
+    if is_disk_full(error):
+        return refuse(Refusal(507, DISK_FULL))
     return refuse(Refusal(500, "Comity failed on this request: its log says where"))

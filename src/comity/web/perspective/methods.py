@@ -88,7 +88,7 @@ async def suggest(service: Service, payload: object, key: Key) -> Answer:
         given[name] = _suggested_value(name, suggested, _utf16_length(text))
         if source and source.detector is attributes.own:
             scores[source.label] = given[name]
-    (result,) = await service.scorer.check(attributes.own, [text])
+    (result,) = await service.scorer.check(service.live.at_effort("fast"), [text])
     pair = context.article_and_parent_comment
     suggestion = Suggestion(
         text=text,
@@ -101,7 +101,7 @@ async def suggest(service: Service, payload: object, key: Key) -> Answer:
         token=request.client_token,
         session=request.session_id,
     )
-    await run_in_threadpool(service.on_suggestion, suggestion, key)
+    await service.on_suggestion(suggestion, key)
     return _present(
         clientToken=request.client_token,
         detectedLanguages=[result.language],

@@ -48,7 +48,7 @@ async def suggest_score(request: Request) -> Response:
     """Store a moderator's judgement of a comment. It needs a key, on loopback too."""
     service = service_of(request)
     key = _admit(request, SUGGEST, offered_key(request))
-    return await _answer(service, key, await service.bodies.read(request))
+    return await service.bodies.answer(request, partial(_answer, service, key))
 
 
 @router.post("/batch", response_class=Response, dependencies=[BEARER])

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -42,9 +43,7 @@ def mount(app: FastAPI, service: Service) -> None:
 
     app.include_router(APIRouter(lifespan=lifespan))
     app.include_router(items.router)
-    service.on_suggestion = lambda suggestion, key: items.take_suggestion(
-        store, service.live.detector, suggestion, key
-    )
+    service.on_suggestion = partial(items.take_suggestion, service, store)
     for name in PAGES:
         module = import_module(f"{__name__}.pages.{name}")
         app.include_router(module.router)

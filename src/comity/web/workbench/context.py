@@ -28,6 +28,7 @@ from comity.review import accounts
 from comity.review.accounts import TooManyGuessesError, User
 from comity.review.store import Store
 from comity.web.http.errors import refuse
+from comity.web.http.prefix import public_address, with_public_addresses
 from comity.web.service import service_of
 from comity.wording import Wording, worded
 
@@ -86,12 +87,13 @@ class PageContext:
         if notice:
             accounts.set_notice(self.store, self.token, None)
         html = _TEMPLATES.get_template(template).render(values, ctx=self, notice=notice)
-        return HTMLResponse(html, status)
+        return HTMLResponse(with_public_addresses(self.service.settings, html), status)
 
     def redirect(self, path: str, notice: str | None = None) -> Response:
         """`notice` appears once, at the top of the next page."""
         if notice:
             accounts.set_notice(self.store, self.token, notice)
+        path = public_address(self.service.settings, path)
         return JSONResponse({"location": path}) if self.from_script else RedirectResponse(path, 303)
 
     @contextmanager
@@ -138,8 +140,8 @@ class _PageRoute(APIRoute):
                 response.headers.setdefault(name, value)
             if ctx.token != request.cookies.get(COOKIE):
                 secure = ctx.service.settings.url.startswith("https") or request.url.is_secure
-                age = accounts.LOGIN_SECONDS
-                response.set_cookie(COOKIE, ctx.token, age, secure=secure, httponly=True)
+                age, path = accounts.LOGIN_SECONDS, ctx.service.settings.prefix or "/"
+                response.set_cookie(COOKIE, ctx.token, age, path=path, secure=secure, httponly=True)
             return response
 
         return handle

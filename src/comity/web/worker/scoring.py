@@ -1,116 +1,92 @@
-"""Score texts off the event loop: small requests together, and large ones apart from them."""
+"""Score texts off the event loop, so that costly requests never hold up cheap ones."""
 
 import asyncio
-import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import NamedTuple, TypeVar
+import time
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
+from typing import TypeVar
 
+from comity.detect.cost import core_seconds, cost_of, steps
 from comity.detect.detector import Detector
 from comity.errors import TextTooLongError
-from comity.models.stopping import until
 from comity.types import MAX_TEXT_BYTES, Result
+from comity.web.worker.backlog import Backlog
+from comity.web.worker.lanes import Job, Lane
 
 T = TypeVar("T")
+Input = TypeVar("Input")
 
-# Work is counted in characters, and a text costs this many more than it has.
-_TEXT_COST = 40
-_SMALL, _SLICE, _HUGE = 3_000, 20_000, 50_000
-_LARGEST_GATHERING = 64
-_PATIENCE_SECONDS = 0.002
-_SMALL_THREADS = 3
-
-
-class _Job(NamedTuple):
-    texts: list[str]
-    answer: asyncio.Future[list[Result]]
+CLIENT = ContextVar("client", default="")  # The request's key, or else its address.
+# Classes go by size, since at any effort the encoder may have to read every character.
+_CLASS_LIMITS, _CHARACTERS_A_TEXT = (1000, 12_000, 100_000), 20
+_THREADS = 2
+_SLICE_SECONDS, _LARGEST_SLICE = 0.1, 8000
+_OVERTAKING = 50  # A request is overtaken by cheaper ones for this many times its cost.
+_IMAGE_SECONDS = 2
 
 
 class Scorer:
-    """Pools of threads, so that no request waits behind one that is many times its size.
+    """Each class of size has a lane and a backlog of its own, and so do images.
 
-    Small requests that arrive while others are being scored go in one batch. Larger ones take
-    turns a slice at a time. A text cannot be sliced, so huge ones have threads of their own, as
-    images do. Outside the first pool, work stops when its caller is cancelled.
+    A request of many texts is cut into slices. It counts in the backlog of its whole size, and each
+    slice runs in the lane of its own.
     """
 
     def __init__(self) -> None:
-        self._small, self._large = ThreadPoolExecutor(_SMALL_THREADS), ThreadPoolExecutor(4)
-        self._huge, self._images = ThreadPoolExecutor(2), ThreadPoolExecutor(2)
-        self._free_threads = asyncio.Semaphore(_SMALL_THREADS)
-        self._waiting: dict[Detector, list[_Job]] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
+        classes = range(len(_CLASS_LIMITS) + 1)
+        self._lanes, self._backlogs = (
+            [Lane(_THREADS) for _ in classes],
+            [Backlog() for _ in classes],
+        )
+        self._image_lane, self._image_backlog = Lane(_THREADS), Backlog()
 
     async def check(self, detector: Detector, texts: list[str]) -> list[Result]:
-        if sum(map(len, texts)) + _TEXT_COST * len(texts) > _SMALL:
-            return await self._check_large(detector, texts)
-        if detector not in self._waiting:
-            self._waiting[detector] = []
-            task = asyncio.create_task(self._gather(detector))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
-        job = _Job(texts, asyncio.get_running_loop().create_future())
-        self._waiting[detector].append(job)
-        return await job.answer
+        return await self.map(detector.check_many, texts, detector, texts)
 
-    async def read_image(self, work: Callable[[], T]) -> T:
-        return await _stoppably(self._images, work)
-
-    async def _gather(self, detector: Detector) -> None:
-        """One batch at a time is cheapest, but one that is with the encoder is overtaken."""
-        waiting, loop = self._waiting[detector], asyncio.get_running_loop()
-        while waiting:
-            await self._free_threads.acquire()
-            jobs = waiting[:_LARGEST_GATHERING]
-            del waiting[:_LARGEST_GATHERING]
-            texts = [text for job in jobs for text in job.texts]
-            batch = loop.run_in_executor(self._small, _check, detector, texts)
-            batch.add_done_callback(partial(self._deliver, jobs))
-            await asyncio.wait([batch], timeout=_PATIENCE_SECONDS)
-        del self._waiting[detector]
-
-    def _deliver(self, jobs: list[_Job], batch: asyncio.Future[list[Result]]) -> None:
-        self._free_threads.release()
-        start, error = 0, batch.exception()
-        for texts, answer in jobs:
-            if error and not answer.done():
-                answer.set_exception(error)
-            elif not answer.done():
-                answer.set_result(batch.result()[start : start + len(texts)])
-            start += len(texts)
-
-    async def _check_large(self, detector: Detector, texts: list[str]) -> list[Result]:
+    async def map(
+        self,
+        work: Callable[[Sequence[Input]], Iterable[T]],
+        inputs: Sequence[Input],
+        detector: Detector,
+        texts: Sequence[str],
+    ) -> list[T]:
+        """What `work` gives for `inputs`, when it scores their `texts` with `detector`."""
         for index, text in enumerate(texts):
             if len(text) > MAX_TEXT_BYTES // 4 and len(text.encode()) > MAX_TEXT_BYTES:
                 raise TextTooLongError(index)
-        results = []
-        for part in _slices(texts):
-            pool = self._huge if len(part[0]) > _HUGE else self._large
-            results += await _stoppably(pool, partial(_check, detector, part))
+        client, cost, results = CLIENT.get(), cost_of(detector, texts), list[T]()
+        rank, size_class = time.monotonic() + _OVERTAKING * cost, _class_of(_size(texts))
+
+        async def run(part: slice) -> list[T]:
+            size = _size(texts[part])
+            return await self._lanes[_class_of(size)].run(
+                Job(client, rank, size, work, inputs[part])
+            )
+
+        with self._backlogs[size_class].holding(client, cost):
+            if not size_class:
+                return await run(slice(None)) if texts else []
+            seconds = min(_SLICE_SECONDS, core_seconds(detector, _LARGEST_SLICE))
+            parts = steps(detector, map(len, texts), seconds)
+            for at in range(0, len(parts), _THREADS):
+                for found in await asyncio.gather(*map(run, parts[at : at + _THREADS])):
+                    results += found
         return results
 
-
-def _check(detector: Detector, texts: list[str]) -> list[Result]:
-    return list(detector.check_many(texts))
-
-
-async def _stoppably(pool: ThreadPoolExecutor, work: Callable[[], T]) -> T:
-    stop = threading.Event()
-    try:
-        return await asyncio.get_running_loop().run_in_executor(pool, until, stop, work)
-    finally:
-        stop.set()
+    async def read_image(self, work: Callable[[], T]) -> T:
+        job = Job(CLIENT.get(), time.monotonic(), 0, lambda _: [work()], [None])
+        with self._image_backlog.holding(job.client, _IMAGE_SECONDS):
+            found: list[T] = await self._image_lane.run(job)
+        return found[0]
 
 
-def _slices(texts: list[str]) -> Iterator[list[str]]:
-    start = work = 0
-    for index, text in enumerate(texts):
-        work += len(text) + _TEXT_COST
-        if work > _SLICE and index > start:
-            yield texts[start:index]
-            start, work = index, len(text) + _TEXT_COST
-    yield texts[start:]
+def _size(texts: Sequence[str]) -> int:
+    return sum(map(len, texts)) + _CHARACTERS_A_TEXT * len(texts)
+
+
+def _class_of(size: int) -> int:
+    return bisect_left(_CLASS_LIMITS, size)
 
 
 def warm(detector: Detector) -> Detector:

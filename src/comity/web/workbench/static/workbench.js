@@ -10,7 +10,8 @@ export async function send(url, body) {
     Object.assign(options, { method: "POST", body: JSON.stringify(body) });
     options.headers["Content-Type"] = "application/json";
   }
-  const response = await fetch(url, options).catch(() => {
+  const address = url.startsWith("/") ? new URL(`..${url}`, import.meta.url) : url; // Keeps a path prefix.
+  const response = await fetch(address, options).catch(() => {
     throw new Error("The server does not answer: check your connection");
   });
   const isJson = response.headers.get("content-type")?.includes("json");
