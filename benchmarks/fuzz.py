@@ -134,6 +134,7 @@ def normaliser(folder):
         guide([text[:60] for text in texts[:2]])
 
     seeds = "i d i o t\0f**k a$$ sh!t 1d10t", "@user www.a.com/b c@d.org http://e", "sooo it's #1"
+    seeds += '<p>a<b>b</b>&amp;<img alt="c"></p>', "[a](/b) **c** ||d|| [b]e[/b] <@123> :joy: §4f"
     seeds += "Ђубре іdіоt ǆ ß", "कमीना क़ 笨蛋 한국 ﷺ", "🤬👨‍👩‍👧 ｆｕ ⓐ ½ ﬃ a\u0301\u200b…"
     return check, [seed.encode() for seed in seeds]
 

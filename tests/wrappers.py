@@ -26,6 +26,7 @@ _SHAPES = {
     "mentions": "@maria_k @bob {} @user",
     "discord": "<@!912345678901234567> {} <:kekw:912345678901234567>",
     "slack": "<@U024BE7LH> <https://example.org|{}>",
+    "custom emoji": "{} :blobcat: :party_parrot:",
     "colour": "§c§l{}§r",
 }
 WRAPPERS = {name: shape.format for name, shape in _SHAPES.items()} | {

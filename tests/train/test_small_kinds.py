@@ -284,3 +284,10 @@ def test_unlabelled_texts_teach_new_words(data, tmp_path):
     assert "model-labelled" in card(trained)
     with pytest.raises(InputError, match="labelled already"):
         train(data, tmp_path / "model", kind="linear", unlabelled=data)
+
+
+def test_markup_in_the_rows_changes_nothing_that_is_learnt(parts):
+    shape = "<p>@bob <b>{}</b> https://example.org</p>"
+    wrapped = [replace(part, texts=[*map(shape.format, part.texts)]) for part in parts]
+    plain, marked = (fit_model(*own, "trees", FEW_TREES).model for own in (parts, wrapped))
+    assert Detector(marked).score(wrapped[1].texts).equals(Detector(plain).score(parts[1].texts))

@@ -107,7 +107,10 @@ def normalise(texts: Sequence[str], placeholders: bool = False) -> Words:
         for row, visible in visibles.items():
             shown[row] = visible.text
         packed = pack(shown)
-    words, kept = split_visible(packed, visibles, placeholders)
+    words, has_placeholders = split(packed)
+    if not visibles and (placeholders or not has_placeholders):
+        return words
+    kept = to_read(words, visibles, placeholders)
     for row, visible in visibles.items():
         own = slice(words.firsts[row], words.firsts[row + 1])
         words.starts[own] = [visible.starts[start] for start in words.starts[own].tolist()]
@@ -116,21 +119,20 @@ def normalise(texts: Sequence[str], placeholders: bool = False) -> Words:
     return words if count == len(kept) else _trimmed(words, count)
 
 
-def split_visible(
-    packed: Packed, visibles: Mapping[int, Visible], placeholders: bool = False
-) -> tuple[Words, Flags]:
-    """Every word of texts whose markup is resolved, and whether it is to be read."""
-    words = _all_words(*packed)
+def to_read(words: Words, visibles: Mapping[int, Visible], placeholders: bool = False) -> Flags:
+    """Which of the words that `split` found in the visible texts are kept."""
     added, kept = np.zeros((2, len(words.starts)), np.bool_)
     for row, visible in visibles.items():
         if visible.added:
             own = slice(words.firsts[row], words.firsts[row + 1])
             added[own] = [visible.starts[at] in visible.added for at in words.starts[own].tolist()]
     _choose(added, placeholders, kept, *words)
-    return words, kept
+    return kept
 
 
-def _all_words(codes: Codes, lengths: Ints) -> Words:
+def split(packed: Packed) -> tuple[Words, bool]:
+    """Every word, with no regard to markup, and whether any is a placeholder."""
+    codes, lengths = packed
     total, longest = _measure(codes, lengths, letters.PLACES)
     if total < 0:
         letters.learn(np.unique(codes[letters.PLACES[codes] == 0]).tolist())
@@ -144,8 +146,8 @@ def _all_words(codes: Codes, lengths: Ints) -> Words:
     )
     read = np.empty((longest + _PADDING, 5), np.int32)
     scratch = np.empty((2, longest + 2), np.int32)
-    count = _normalise(codes, lengths, letters.PLACES, letters.READINGS, read, scratch, *words)
-    return _trimmed(words, count)
+    count, hid = _normalise(codes, lengths, letters.PLACES, letters.READINGS, read, scratch, *words)
+    return _trimmed(words, count), hid
 
 
 def _trimmed(words: Words, count: int) -> Words:
@@ -179,8 +181,12 @@ def _choose(
                 kept[word] = placeholders or (sign == _AT and not opening)
             elif sign:
                 loose = word > first and not kept[word - 1] and ends[word - 1] == starts[word]
-                if word == first < last and sign == _DOT and not placeholders:  # `.@name`
-                    loose = _sign(codes, bounds, word + 1) == _AT and ends[word] == starts[word + 1]
+                if opening and word < last and sign == _DOT and not loose:  # `.@name`
+                    loose = (
+                        not placeholders
+                        and _sign(codes, bounds, word + 1) == _AT
+                        and ends[word] == starts[word + 1]
+                    )
                 kept[word] = in_sentence or not (loose or added[word])
             else:
                 kept[word] = True
@@ -253,9 +259,10 @@ def _normalise(
     starts: Ints,
     ends: Ints,
     firsts: Ints,
-) -> int:
+) -> tuple[int, bool]:
     picked, cuts = scratch[0], scratch[1]
     count = at = 0
+    hid = False
     bounds[0] = firsts[0] = 0
     for text in range(len(lengths)):
         size = _expand(source[at : at + lengths[text]], places, readings, read)
@@ -268,12 +275,13 @@ def _normalise(
         for word in range(found):
             first, last = cuts[word], cuts[word + 1]
             bounds[count + 1] = _spell(read, picked, first, last, lead > 0, codes, bounds[count])
+            hid |= _sign(codes, bounds, count) in (_AT, _SLASH)
             final = picked[last - 1]
             starts[count] = read[picked[first], _SOURCE]
             ends[count] = max(read[final + 1, _SOURCE], read[final, _SOURCE] + 1)
             count += 1
         firsts[text + 1] = count
-    return count
+    return count, hid
 
 
 @inline

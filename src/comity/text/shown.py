@@ -6,7 +6,7 @@ import numpy as np
 
 from comity.text.markup.resolve import pack, resolve
 from comity.text.markup.visible import Edit, Visible
-from comity.text.normalise import Words, split_visible
+from comity.text.normalise import Words, split, to_read
 
 _ADDRESS_SIGNS = ("@", "/", "www.", ".com", ".org", ".net")
 
@@ -23,8 +23,8 @@ def bare(texts: Sequence[str]) -> dict[int, Visible]:
         return found
     chosen = [found[row].text if row in found else texts[row] for row in rows]
     marked = {at: found[row] for at, row in enumerate(rows) if row in found}
-    words, kept = split_visible(pack(chosen), marked)
-    dropped = np.flatnonzero(~kept)
+    words, _ = split(pack(chosen))
+    dropped = np.flatnonzero(~to_read(words, marked))
     cuts: dict[int, list[Edit]] = {at: [] for at in marked}
     columns = words.texts_of(dropped), words.starts[dropped], words.ends[dropped]
     for at, start, end in zip(*(column.tolist() for column in columns), strict=True):

@@ -21,6 +21,10 @@ _COMMON_NAMES = {  # Those that Rich knows by another name.
     "slight_smile": "slightly_smiling_face",
     "facepalm": "person_facepalming",
 }
+_CUSTOM = re.compile(  # The families that many servers install.
+    r"skin-tone-[1-6]|(?:a?blob|neocat|neofox|meow|party|pepe|peepo|kek|pog|monka)[_-]?[a-z0-9]*"
+    r"|a?blob(?:cat|fox)_[a-z]+"
+)
 _LETTER = r"[^\W\d_]"
 _COLOUR = re.compile(
     r"§x(?:§[0-9a-fA-F]){6}|§[a-fk-orA-FK-OR]"
@@ -63,7 +67,7 @@ def _emoji(name: str) -> str | None:
     try:
         return str(Emoji(_COMMON_NAMES.get(name, name)))
     except NoEmoji:
-        return "" if re.fullmatch("skin-tone-[1-6]", name) else None
+        return "" if _CUSTOM.fullmatch(name) else None
 
 
 def colours(text: str) -> Iterator[Edit]:

@@ -11,9 +11,9 @@ _LINK = re.compile(
     rf"""(!?\[)[^\[\]]*+(\]\(\s*+<?{_ADDRESS}(?:[^\s()]|\([^\s()]*+\))*+)"""
     r"""(?:\s++"([^"]{1,1000}+)")?\s*+\)"""
 )
-_PAIR = re.compile(r"(__|~~|\|\||`)(?![\s_~|`])((?:(?!\1).)++)(?<!\s)\1")
+_PAIR = re.compile(r"(__|~~|\|\||`)(?![\s_~|`])((?:(?!\1).)++)(?<!\s)\1", re.DOTALL)
 _EMPHASIS = re.compile(r"([_~])(?<![\w~/@\\].)(?![\s_~])([^_~\n]++)(?<!\s)\1(?![\w~])")
-_SPOILER = re.compile(r"(>!)((?:(?!>!|!<).)++)!<")
+_SPOILER = re.compile(r"(>!)((?:(?!>!|!<).)++)!<", re.DOTALL)
 _LINE_MARK = re.compile(r"^(?:>++ |#{1,6} |```(?:[a-z]{1,2}$)?)|```$", re.MULTILINE)
 _STARS = re.compile(r"\*+")
 _OPENS = re.compile(r"[^\s-]")  # Not the face `*-*`.

@@ -36,8 +36,8 @@ _STEPS: tuple[tuple[Callable[[str], Iterable[Edit]], Sequence[str]], ...] = (
 )
 _OTHER = 255  # Stands for every later character.
 _ANY = "".join(map(chr, range(33, _OTHER + 1)))
-_NO, _YES, _AFTER_NO_WORD, _BY_HANDLE = range(4)
-_UNDERSCORE, _SPACE = map(ord, "_ ")
+_NO, _YES, _AFTER_NO_WORD, _AT_LINE_START, _BY_HANDLE = range(5)
+_UNDERSCORE, _SPACE, _NEW_LINE = map(ord, "_ \n")
 _JOINERS = tuple(map(ord, ".-@:"))
 
 
@@ -47,6 +47,7 @@ def _openings() -> NDArray[np.uint8]:
     for firsts, seconds, answer in (
         ("*_~", _ANY, _AFTER_NO_WORD),
         ("u", "/", _AFTER_NO_WORD),
+        (">#", "># ", _AT_LINE_START),
         ("@", _ANY, _BY_HANDLE),
         ("<", ascii_letters + "/!@#:", _YES),
         ("&", ascii_letters + digits + "#", _YES),
@@ -54,10 +55,7 @@ def _openings() -> NDArray[np.uint8]:
         ("§`\x1b\x03", _ANY, _YES),
         ("^{", digits + "ABCDEF", _YES),
         ("\\", "*_", _YES),
-        *(
-            (pair[0], pair[1], _YES)
-            for pair in ("[/", "](", ">!", "> ", "# ", "**", "__", "~~", "||")
-        ),
+        *((pair[0], pair[1], _YES) for pair in ("[/", "](", ">!", "**", "__", "~~", "||")),
     ):
         for first in firsts:
             table[ord(first), [*map(ord, seconds)]] = answer
@@ -117,6 +115,7 @@ def _mark(
             if answer != _NO and (
                 answer == _YES
                 or (answer == _AFTER_NO_WORD and (at == 0 or not _is_plain(text[at - 1])))
+                or (answer == _AT_LINE_START and (at == 0 or text[at - 1] == _NEW_LINE))
                 or (answer == _BY_HANDLE and _is_unusual(text, at, cues, sentence_words))
             ):
                 marked[row] = True
