@@ -4,6 +4,7 @@ import asyncio
 import json
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
@@ -113,5 +114,6 @@ def test_clients_take_turns_and_a_clients_cheap_job_goes_first():
         jobs = [Job(client, rank, 5000, work, [f"{client}{rank}"]) for client, rank in wanted]
         return await asyncio.gather(*map(lane.run, jobs))
 
-    assert asyncio.run(run()) == [["a3"], ["a4"], ["a2"], ["a1"], ["b9"]]
+    with ThreadPoolExecutor(1) as pool:  # Playwright may have an event loop on this thread.
+        assert pool.submit(asyncio.run, run()).result() == [["a3"], ["a4"], ["a2"], ["a1"], ["b9"]]
     assert order == ["a1", "b9", "a2", "a3", "a4"]
