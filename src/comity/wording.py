@@ -1,5 +1,6 @@
 """The words of messages. Library code names a setting, and the front door says how to spell it."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -19,6 +20,7 @@ class Wording:
     names: Mapping[str, str | None] = field(default_factory=dict)
 
 
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _WORDING = ContextVar("wording", default=Wording())  # noqa: B039 (it is frozen)
 
 
@@ -73,6 +75,11 @@ def setting(name: str, value: object = None) -> str:
     if value is None or value is True:
         return flag
     return f"--no-{flag[2:]}" if value is False else f"{flag} {_typed(value)}"
+
+
+def printable(text: str) -> str:
+    """With control characters spelt out, so that a terminal shows them and does not obey them."""
+    return _CONTROL.sub(lambda control: f"\\x{ord(control[0]):02x}", text)
 
 
 def counted(count: int, noun: str) -> str:

@@ -110,7 +110,7 @@ def test_awkward_texts(read, content, name, texts):
         ("comment,message\na,b\n", "a.csv", "cannot tell which"),
         ('{"text": "a"}\n{"text": \n', "a.jsonl", "line 2 is not a JSON object"),
         ('[{"text": "a"}]', "a.jsonl", "line 1 is not a JSON object"),
-        ('{"text": {"body": "a"}}', "a.jsonl", "'text' holds lists or objects"),
+        ('{"text": ["a", "b"]}', "a.jsonl", "'text' holds lists or objects"),
         ("", "a.csv", "empty"),
         ("\n", "a.jsonl", "empty"),
         (CLEAN, "a.parquet", "not a readable Parquet"),
@@ -140,7 +140,7 @@ def test_what_was_skipped_is_noted(read):
 
 
 def test_rows_joined_by_stray_quotes_are_noted(read):
-    (note,) = read('id,text\n1,a\n2,"open\n3,b\n4,shut"\n').notes
+    (note,) = read('id,text\n1,a\n2,"open\n3,b, c\n4,shut"\n').notes
     assert "check the quotes in 1 row, first in row 2" in note
 
 

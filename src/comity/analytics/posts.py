@@ -19,10 +19,10 @@ from comity.data.cells import booleans, trimmed
 from comity.data.ids import accounts, identifiers
 from comity.errors import InputError
 from comity.report.terms import terms_of
-from comity.tables import find_column
 from comity.tables.cells import text_of
+from comity.tables.columns import choose_text_column
 from comity.tables.times import parse_times
-from comity.wording import setting
+from comity.wording import renamed, setting
 
 _NO_ID = ["0", "-1", "NA", "N/A", "NaN", "nan", "null", "NULL", "None"]
 # Each column of the frame, with its role in a user's table and how its cells are read.
@@ -157,8 +157,9 @@ def _locate(table: pl.DataFrame, named: Mapping[str, str]) -> dict[str, str]:
     given = {COLUMNS[key][0]: name for key, name in named.items()}
     located = roles.locate(table.columns, list(keys), given, option)
     found = {keys[role]: name for role, name in located.items()}
-    if "text" not in found:
-        found["text"] = find_column(table.columns, None, roles.TEXT.usual, option(roles.TEXT))
+    if "text" not in named:
+        with renamed(text_column=option(roles.TEXT).strip("`")):
+            found["text"] = choose_text_column(table.to_dict(), None)
     for key, name in list(found.items()):
         if key != "text" and table.schema[name].is_nested():
             if key == "author" or key in named:

@@ -7,7 +7,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from comity import images
+from comity.batch.options import Options
 from comity.errors import InputError
+from comity.tables import TableReader
+from comity.tables.columns import NoColumnError
+from comity.tables.exports.archives import is_export_folder
 from comity.tables.formats import FORMATS, names_table
 from comity.tables.source import STANDARD_STREAM
 from comity.types import FilePath
@@ -20,7 +24,7 @@ def is_image(path: Path) -> bool:
     return path.suffix.lower() in images.SUFFIXES
 
 
-def find_files(names: Iterable[FilePath], notes: list[str]) -> list[Path]:
+def find_files(names: Iterable[FilePath], notes: list[str], options: Options) -> list[Path]:
     """A line is added to `notes` for each folder or pattern with files that are left out."""
     files = []
     for name in names:
@@ -28,9 +32,9 @@ def find_files(names: Iterable[FilePath], notes: list[str]) -> list[Path]:
             raise InputError("a file's name is empty; name a file, a folder or a pattern")
         path = Path(name)
         if path != STANDARD_STREAM and os.path.isdir(path):  # noqa: PTH112 (Path.is_dir can raise)
-            files += _readable(path, _walk(path), notes)
+            files += _readable(path, _walk(path), notes, options)
         elif re.search(r"[*?\[]", str(path)) and not os.path.lexists(path):
-            files += _readable(path, _matches(path), notes)
+            files += _readable(path, _matches(path), notes, options)
         else:
             files.append(path)
     if not files:
@@ -48,6 +52,9 @@ def _matches(pattern: Path) -> Iterator[Path]:
 def _walk(folder: Path) -> Iterator[Path]:
     """A link to a folder is given as it is, and not followed, for it may lead in a circle."""
     try:
+        if is_export_folder(folder):
+            yield folder
+            return
         entries = [entry for entry in folder.iterdir() if not entry.name.startswith(_NOT_DATA)]
         for entry in entries:
             yield from _walk(entry) if entry.is_dir() and not entry.is_symlink() else [entry]
@@ -57,17 +64,15 @@ def _walk(folder: Path) -> Iterator[Path]:
         ) from None
 
 
-def _readable(origin: Path, found: Iterable[Path], notes: list[str]) -> list[Path]:
+def _readable(
+    origin: Path, found: Iterable[Path], notes: list[str], options: Options
+) -> list[Path]:
     paths = set(found)
-    files = {
-        path
-        for path in paths
-        if (names_table(path) or is_image(path)) and path.is_file() and path.stat().st_size
-    }
+    files = {path for path in paths if _has_rows(path, options)}
     if not files:
         raise InputError(
             f"{origin} has no file to scan; check the path, and that the files are images "
-            f"or end in {', '.join(FORMATS)}"
+            f"or end in {', '.join([*FORMATS, '.json'])}"
         )
     if others := paths - files:
         notes.append(
@@ -75,6 +80,21 @@ def _readable(origin: Path, found: Iterable[Path], notes: list[str]) -> list[Pat
             f"such as {min(others).name}"
         )
     return sorted(files, key=_natural_order)
+
+
+def _has_rows(path: Path, options: Options) -> bool:
+    if path.is_dir():
+        return not path.is_symlink()
+    if not ((names_table(path) or is_image(path)) and path.is_file() and path.stat().st_size):
+        return False
+    if path.suffix.lower() == ".json":  # Settings and metadata lie beside many a table.
+        try:
+            next(
+                iter(TableReader(path, text_column=options.text_column, encoding=options.encoding))
+            )
+        except NoColumnError:
+            return False
+    return True
 
 
 def _natural_order(path: Path) -> tuple[list[str], Path]:

@@ -103,7 +103,8 @@ def scan(
     """
     started, choices, tally = time.perf_counter(), Options(**options), _Tally()
     summary = tally.summary
-    paths = find_files([files] if isinstance(files, str | os.PathLike) else files, summary.notes)
+    names = [files] if isinstance(files, str | os.PathLike) else files
+    paths = find_files(names, summary.notes, choices)
     target = Output(output, paths)
     ocr = ImageReader(choices.ocr_language) if any(map(is_image, paths)) else None
     sources: list[Source] = [
@@ -121,7 +122,7 @@ def scan(
     # A batch of texts uses every core by itself, and an image only one.
     here = min(os.cpu_count() or 1, _MOST_IMAGES_AT_ONCE) if ocr else 1
     offsets = [0, *accumulate(source.stat.st_size for source in sources)]
-    scored_bytes, prints_early = 0, len(sources) == 1 and sources[0].has_fixed_columns
+    scored_bytes = 0
     with (
         threads(here) if cluster is None else dask_cluster(cluster) as workers,
         TableWriter(target, escape_formulas=choices.escape_formulas, job=job_name) as writer,
@@ -142,12 +143,13 @@ def scan(
                 tally.add(_store(writer, index, source, job, scored, choices))
                 report(offsets[index] + job.fraction * source.stat.st_size, offsets[-1] or None)
                 scored_bytes += int(job.batch.frame.estimated_size())
-                if prints_early and scored_bytes > HELD_BYTES:
+                if len(sources) == 1 and source.has_fixed_columns and scored_bytes > HELD_BYTES:
                     writer.flush()
         added = writer.finish()
     for index, source in enumerate(sources):
         if notes := tally.notes(index):
             summary.notes.append(f"{source.path}: {'; '.join(notes)}")
+    summary.text_columns = [*dict.fromkeys(source.choice for source in sources if source.choice)]
     if added and all(name.startswith(PREFIX) for name in added):
         summary.notes.append(f"The added columns begin with {PREFIX}, as one's name was taken")
     summary.seconds = time.perf_counter() - started

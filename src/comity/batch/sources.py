@@ -60,11 +60,19 @@ class TableSource:
             as_text=as_text,
         )
         self.path, self.stat, self._skip_bad = path, self._reader.stat, options.skip_bad
-        self.has_fixed_columns = self._reader.format != "jsonl"
+
+    @property
+    def has_fixed_columns(self) -> bool:
+        """Known from the first job on."""
+        return self._reader.format in ("csv", "tsv", "lines", "parquet", "xlsx", "whatsapp")
+
+    @property
+    def choice(self) -> str:
+        return self._reader.choice
 
     @property
     def notes(self) -> list[str]:
-        return self._reader.notes
+        return self._reader.skipped
 
     def jobs(self, detector: Detector, done: int) -> Iterator[Task]:
         """The rows that follow the first `done`."""
@@ -124,7 +132,7 @@ class TableSource:
 class ImageSource:
     """One row: the file's name, and the text that was read."""
 
-    has_fixed_columns = True
+    has_fixed_columns, choice = True, ""
 
     def __init__(self, path: Path, options: Options, reader: ImageReader) -> None:
         self.path, self.stat, self._reader = path, file_status(path), reader

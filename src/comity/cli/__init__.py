@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from comity.errors import ComityError
-from comity.wording import Wording, worded
+from comity.wording import Wording, printable, worded
 
 COMMANDS = (
     *("check", "scan", "serve", "keys", "review"),
@@ -44,7 +44,7 @@ def main() -> None:
         sys.stdout.flush()
     except (ComityError, typer.TyperException) as error:
         message = str(error) if isinstance(error, ComityError) else error.format_message()
-        print("comity:", *message.splitlines(), file=sys.stderr)
+        print("comity:", *map(printable, message.splitlines()), file=sys.stderr)
         status = 2
     except (KeyboardInterrupt, typer.Abort):
         status = 130

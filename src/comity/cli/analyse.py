@@ -16,7 +16,7 @@ from comity.cli.options import (
     LanguageColumnOption,
     PolicyOption,
     PositiveOption,
-    TextColumnOption,
+    TextColumnsOption,
     TimeColumnOption,
 )
 from comity.cli.progress import progress_bar
@@ -27,6 +27,7 @@ from comity.wording import renamed
 if TYPE_CHECKING:
     import polars as pl
 
+    from comity.tables import Table
     from comity.text.personal import Pseudonyms
 
 UsersOption = Annotated[
@@ -60,7 +61,7 @@ def command(
     positive: PositiveOption = None,
     pseudonymise: PseudonymiseOption = False,
     key_file: KeyFileOption = None,
-    text_column: TextColumnOption = None,
+    text_column: TextColumnsOption = None,
     author_column: AuthorColumnOption = None,
     time_column: TimeColumnOption = None,
     language_column: LanguageColumnOption = None,
@@ -96,23 +97,24 @@ def command(
     named = dict(pair.partition("=")[::2] for pair in column or [])
     if "" in named.values():
         raise InputError("--column takes a role and a name, as in --column parent_id=answers")
-    own = {"text": text_column, "author": author_column, "time": time_column}
+    own = {"text": ",".join(text_column or ()), "author": author_column, "time": time_column}
     named |= {role: name for role, name in (own | {"language": language_column}).items() if name}
     folder = ResultFolder(output, "report", [posts, edges, users])
     key = key_of(pseudonymise, key_file)
     follows, accounts = read_graph(edges, users, encoding)
     prepared = None
     if posts:
+        table = _read(posts, named.get("text"), encoding, sheet)
+        named["text"] = table.text_column
         rescore = bool(model or policy)
         chosen = rescore or effort != DEFAULT_EFFORT
         detector = Detector(model or "general", policy, effort) if chosen else None
         labels = label_column or (), positive or ()
         options = PostOptions(named, *labels, day_first, detector, rescore=rescore)
-        table = _read(posts, named.get("text"), encoding, sheet)
         flags = {f"columns[{key!r}]": f"--column {key}=NAME" for key in COLUMNS}
         flags |= {f"columns[{key!r}]": f"--{key}-column" for key in (*own, "language")}
         with within(posts), renamed(**flags), progress_bar("Scoring") as progress:
-            prepared = prepare(table, options, progress)
+            prepared = prepare(table.frame, options, progress)
         del table
     analysis = analyse(
         prepared,
@@ -131,8 +133,8 @@ def read_graph(
 ) -> "tuple[pl.DataFrame | None, pl.DataFrame | None]":
     from comity.analytics.preparing.inputs import ACCOUNTS, SOURCES, TARGETS
 
-    follows = _read(edges, (*SOURCES, *TARGETS), encoding) if edges else None
-    return follows, _read(users, tuple(ACCOUNTS), encoding) if users else None
+    follows = _read(edges, (*SOURCES, *TARGETS), encoding).frame if edges else None
+    return follows, _read(users, tuple(ACCOUNTS), encoding).frame if users else None
 
 
 def key_of(pseudonymise: bool, key_file: Path | None) -> "Pseudonyms | None":
@@ -148,10 +150,10 @@ def title_of(path: Path | None, key: "Pseudonyms | None") -> str:
 
 def _read(
     path: Path, header: str | tuple[str, ...] | None, encoding: str | None, sheet: str | None = None
-) -> "pl.DataFrame":
+) -> "Table":
     from comity.tables import read_table
 
     table = read_table(path, text_column=header, encoding=encoding, sheet=sheet)
     for note in table.notes:
         print(f"{path}: {note}", file=sys.stderr)
-    return table.frame
+    return table

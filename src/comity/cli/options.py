@@ -18,6 +18,10 @@ PolicyOption = Annotated[
 TextColumnOption = Annotated[
     str | None, Option("--text-column", help="The column of texts, if its name is unusual.")
 ]
+TextColumnsOption = Annotated[
+    list[str] | None,
+    Option("--text-column", help="The column of texts, if its name is unusual. Repeatable."),
+]
 LabelColumnOption = Annotated[
     list[str] | None, Option("--label-column", help="The column of labels. Repeat it for several.")
 ]

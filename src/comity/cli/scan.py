@@ -12,7 +12,7 @@ from comity.cli.options import (
     EncodingOption,
     ModelOption,
     PolicyOption,
-    TextColumnOption,
+    TextColumnsOption,
 )
 from comity.cli.progress import notify, progress_bar
 from comity.errors import ComityError
@@ -26,8 +26,8 @@ def command(
         list[str],
         Argument(
             metavar="FILE...",
-            help="CSV, TSV, JSON Lines, Parquet, XLSX, plain lines or images; folders of them; "
-            "or patterns such as 'logs/**/*.csv'. - is standard input.",
+            help="CSV, TSV, JSON, Parquet, XLSX, plain lines, platforms' exports or images; "
+            "folders of them; or patterns such as 'logs/**/*.csv'. - is standard input.",
         ),
     ],
     output: Annotated[
@@ -39,7 +39,7 @@ def command(
             help="File to write, in the format of its suffix. Default: CSV on standard output.",
         ),
     ] = None,
-    text_column: TextColumnOption = None,
+    text_column: TextColumnsOption = None,
     encoding: EncodingOption = None,
     sheet: Annotated[str | None, Option(help="The sheet of a workbook to read.")] = None,
     ocr_language: OcrLanguageOption = None,
@@ -78,7 +78,7 @@ def command(
             cluster=cluster,
             progress=None if rows_on_screen else progress_bar("Scanning"),
             notify=notify,
-            text_column=text_column,
+            text_column=",".join(text_column) if text_column else None,
             encoding=encoding,
             sheet=sheet,
             ocr_language=ocr_language,

@@ -17,7 +17,7 @@ from comity.data.scheme import choose_scheme
 from comity.data.values import read_values
 from comity.errors import InputError, within
 from comity.tables import Output, read_table, write_table
-from comity.tables.formats import format_of
+from comity.tables.formats import input_format
 from comity.tables.times import parse_times
 from comity.wording import counted, setting
 
@@ -27,6 +27,7 @@ _LEFT_OUT = {
     "unbalanced": "to reach the ratio, or with no label",
     "author": "with a text that is in another part",
 }
+_SUFFIXES = {"lines": "csv", "json": "jsonl", "archive": "jsonl", "wordpress": "csv"}
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,12 @@ def split(data: Path, folder: Path, plan: Plan) -> tuple[dict[Path, int], list[s
                 f"add rows, split {setting('by')} another method, "
                 f"or give it none of the {setting('shares')}"
             )
-    suffix = "csv" if format_of(data) == "lines" else format_of(data)
+    suffix = _SUFFIXES.get(named := input_format(data), named)
+    rows = table.frame
+    if named in ("jsonl", "parquet"):  # Their objects stay whole.
+        rows = read_table(
+            data, text_column=plan.text_column, encoding=plan.encoding, verbatim=True
+        ).frame
     paths = {part: folder / f"{part}.{suffix}" for part in splits.PARTS}
     for part in paths.keys() - wanted:
         if paths[part].exists():
@@ -77,7 +83,7 @@ def split(data: Path, folder: Path, plan: Plan) -> tuple[dict[Path, int], list[s
     for part in wanted:
         Output(paths[part], [data])
     for part in wanted:
-        write_table(table.frame.filter(parts == part), paths[part])
+        write_table(rows.filter(parts == part), paths[part])
     notes = [f"{data}: {note}" for note in table.notes]
     for column, method in ((plan.author_column, "author"), (plan.time_column, "chronological")):
         if column and plan.by != method:

@@ -8,13 +8,16 @@ _NOBODY = (
     r"^(?:null|NULL|None|NaN|nan)$"
     r"|(?i)^(?:[\[(<](?:deleted|removed|unknown)[\])>]|deleted[ _](?:user|account))$"
 )
+_NAMING_FIELDS = ("id", "username", "screen_name", "acct", "handle", "login", "name")
 
 
 def identifiers(column: pl.Series) -> pl.Series:
     """Ids as text, with null for nobody. An object, such as Twitter's `user`, gives its id."""
     cells = trimmed(column)
     if cells.str.starts_with("{").any():
-        cells = cells.str.json_path_match("$.id").fill_null(cells)
+        as_python = cells.str.extract(r"^\{(?:[^{}]*?, )??'(?:id|username|name)': '?([^',}]+)")
+        fields = [cells.str.json_path_match(f"$.{key}") for key in _NAMING_FIELDS]
+        cells = pl.select(pl.coalesce(*fields, as_python, cells)).to_series().alias(cells.name)
     return _without_nobody(cells)
 
 

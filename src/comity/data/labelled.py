@@ -15,7 +15,7 @@ from comity.data.values import Values, key_of, read_values
 from comity.errors import InputError, within
 from comity.tables import Table, find_column, read_table
 from comity.tables.cells import check_lengths, text_of
-from comity.tables.columns import find_text_column
+from comity.tables.columns import choose_text_column
 from comity.types import UNKNOWN_LANGUAGE, FilePath
 from comity.wording import counted, listed
 
@@ -126,7 +126,7 @@ def read_labels(
     """
     if isinstance(data, pl.DataFrame):
         path: FilePath = "data"
-        table = Table(data, find_text_column(data.columns, text_column))
+        table = Table(data, choose_text_column(data.to_dict(), text_column))
     else:
         path, table = data, read_table(data, text_column=text_column, encoding=encoding)
     cells = table.frame.to_dict()

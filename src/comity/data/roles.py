@@ -45,11 +45,14 @@ TEXT = Role("text", TEXT_COLUMNS)
 AUTHOR = _role(
     "author",
     "author author_id user_id user username screen_name author_name sender sender_id handle "
-    "account account_id commenter from nickname player",
+    "account account_id commenter from nickname player "
+    "author_username author_handle author_login author_display_name user_screen_name "
+    "user_username user_login sender_name from_id from_username from_name commenter_name",
 )
 TIME = _role(
     "time",
-    "time created_at timestamp created_utc datetime date created posted_at published_at sent_at",
+    "time created_at timestamp created_utc datetime date created posted_at published_at sent_at "
+    "ts published create_time created_time",
 )
 LANGUAGE = _role("language", "language lang language_code lang_code locale")
 ID = _role("id", "comment_id post_id message_id tweet_id id item_id")
@@ -67,7 +70,7 @@ REPOST_OF = _role(
 IS_REPOST = Role(
     "repost",
     (
-        *"is_retweet is_repost is_reblog retweeted_status retweet_id reblog".split(),
+        *"is_retweet is_repost is_reblog retweeted_status retweet_id reblog reblog_id".split(),
         *REPOST_OF.usual,
     ),
 )
@@ -76,7 +79,9 @@ MATCH = _role("match", "match_id game_id session_id match stream_id")
 COMMUNITY = _role("community", "community subreddit forum channel board room group server")
 REGION = _role("region", "region country state location")
 ANONYMOUS = _role("anonymous", "anonymous is_anonymous anon")
-HANDLE = _role("handle", "username screen_name handle user_name author_name nickname")
+HANDLE = _role(
+    "handle", "handle username screen_name author_username author_name nickname user_screen_name"
+)
 DISPLAY_NAME = _role("display_name", "display_name full_name real_name")
 
 CLASS = _role("label", "label labels class category target gold annotation tags")

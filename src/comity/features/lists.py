@@ -37,6 +37,11 @@ class WordList:
         self.terms = terms
         entries = [Entry(term.lemma, term.language, forms=tuple(term.forms)) for term in terms]
         self._matcher = Matcher(entries, distance=distance)
+        skipped = set(self._matcher.skipped)
+        self._signs: dict[str, list[int]] = {}  # Such as `:)`, which the matcher has no word for.
+        for number, term in enumerate(terms):
+            for form in skipped.intersection([term.lemma, *term.forms]):
+                self._signs.setdefault(form.rstrip("*").lower() or form, []).append(number)
         self.categories = list(dict.fromkeys(name for term in terms for name in term.categories))
         self._members = np.array(
             [[True, *(name in term.categories for name in self.categories)] for term in terms]
@@ -49,10 +54,12 @@ class WordList:
 
         The first column is for the whole list, and the others are for its categories.
         """
-        found = self._matcher.find(texts)
-        places, hit = np.unique(found.texts * _ROW + found.starts, return_inverse=True)
+        found, signs = self._matcher.find(texts), self._find_signs(texts)
+        entries = np.concatenate([found.entries, signs[:, 1]])
+        places = np.concatenate([found.texts * _ROW + found.starts, signs[:, 0]])
+        places, hit = np.unique(places, return_inverse=True)
         shape = len(places), len(self.terms)
-        matched = coo_array((np.ones(len(hit), bool), (hit, found.entries)), shape=shape)
+        matched = coo_array((np.ones(len(hit), bool), (hit, entries)), shape=shape)
         members, rows = matched.tocsr() @ self._members, places // _ROW
 
         # With room between the rows, no word is near one of another row.
@@ -65,6 +72,19 @@ class WordList:
         np.add.at(counts[0], rows, members)
         np.add.at(counts[1], rows[near], members[near])
         return counts[0], counts[1]
+
+    def _find_signs(self, texts: Sequence[str]) -> NDArray[np.int64]:
+        """The place and the term of each hit. A sign that ends in a letter must end a word."""
+        longest_first = sorted(self._signs, key=len, reverse=True)
+        pattern = "|".join(map(re.escape, longest_first))
+        signs = re.compile(rf"(?!\B\w)(?!://)(?:{pattern})(?!(?<=\w)\w)", re.IGNORECASE)
+        hits = [
+            (row * _ROW + hit.start(), number)
+            for row, text in enumerate(texts if pattern else ())
+            for hit in signs.finditer(text)
+            for number in self._signs.get(hit[0].lower(), ())
+        ]
+        return np.array(hits, np.int64).reshape(-1, 2)
 
 
 def read_terms(path: FilePath, language: str | None) -> list[Term]:
@@ -113,9 +133,12 @@ def _liwc(lines: Sequence[str], language: str) -> list[Term]:
             names[int(category[1])] = category[2]
             continue
         # Conditions on the words around, as in `like (02 134)125/464`, are not read.
-        cells = [cell for cell in line.split() if not re.search(r"[(<>)/]", cell)]
+        first, *rest = line.split()
+        if first[0] in "(<" and re.search(r"\w", first) and re.search(r"[)>]", line):
+            continue
+        cells = [first, *(cell for cell in rest if not re.search(r"[(<>)]|\d/\d", cell))]
         size = next((at for at in range(1, len(cells)) if cells[at].isdecimal()), len(cells))
-        if len(cells) < len(line.split()) and (size == len(cells) or line[0] in "(<"):
+        if len(cells) <= len(rest) and size == len(cells):
             continue
         codes = [int(cell) if cell.isdecimal() and len(cell) < 10 else -1 for cell in cells[size:]]
         if not codes or not names.keys() >= set(codes):

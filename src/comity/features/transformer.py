@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from comity.data.numbers import read_numbers
+from comity.data.roles import DECISION, LABEL, among, is_id
 from comity.errors import InputError
 from comity.features.extract import Extractor, Options
 from comity.tables.cells import to_column
@@ -22,8 +23,8 @@ class NamedFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """A scikit-learn transformer from texts, or a Polars or pandas frame, to named features.
 
     A frame's numeric `columns` follow the features, with NaN for unknown. By default those are
-    all of its numeric columns, so leave out the labels. The other parameters are the options
-    of `comity features`.
+    its numeric columns, but for ids, labels and any that equals `y`. The other parameters are
+    the options of `comity features`.
     """
 
     def __init__(
@@ -48,10 +49,12 @@ class NamedFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         paths = tuple(map(str, [lists] if isinstance(lists, str | os.PathLike) else lists))
         options = Options(paths, self.language, self.distance, self.topics, self.spacy)
         self.extractor_ = Extractor.learn(texts, options, self.random_state)
+        labels = among(others, [*LABEL.usual, *DECISION.usual, "y"])
         numeric = [
             name
             for name, column in others.items()
             if column.dtype.is_numeric() or column.dtype == pl.Boolean
+            if name not in labels and not is_id(name) and not _repeats(column, y)
         ]
         self.columns_ = numeric if self.columns is None else list(self.columns)
         return self
@@ -84,6 +87,13 @@ class NamedFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if odd := [type(text).__name__ for text in texts if not isinstance(text, str)]:
             raise InputError(f"Expected texts, and got {odd[0]}: pass strings, or a frame")
         return texts, others
+
+
+def _repeats(column: pl.Series, y: object) -> bool:
+    targets = np.asarray([] if y is None else y)
+    if not targets.size or targets.shape[:1] != (len(column),):
+        return False
+    return any(column.to_list() == own for own in targets.reshape(len(column), -1).T.tolist())
 
 
 def _missing(cell: object) -> bool:

@@ -4,6 +4,7 @@ A column's name is its axis title. Columns `low` and `high`, if there are any, g
 """
 
 import json
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,6 +14,7 @@ from markupsafe import Markup
 
 Spec = dict[str, Any]
 COLOURS = ("#3b86b8", "#e0703a", "#3f9e78", "#a072c4", "#c9a227", "#d0608f", "#7d8a96", "#49b2c2")
+_RENDERER_ADDRESSES = 128 << 30  # V8 reserves 64 GB, and aborts the process if it cannot.
 _INK = "currentColor"
 _TEXT = {"labelColor": _INK, "titleColor": _INK, "labelFontSize": 12, "titleFontSize": 12}
 _CONFIG = {
@@ -39,6 +41,35 @@ def draw(spec: Spec, label: str) -> Markup:
     return figure.format(label, Markup(svg))
 
 
+def _can_draw() -> bool:
+    if sys.platform == "win32":
+        return True
+    import resource
+
+    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    return limit == resource.RLIM_INFINITY or limit >= _RENDERER_ADDRESSES
+
+
+def _shown(spec: Spec, label: str, frame: pl.DataFrame, *names: str | None) -> Markup:
+    """The chart, or its numbers where the renderer cannot run."""
+    if _can_draw():
+        return draw(spec, label)
+    columns = [name for name in dict.fromkeys([*names, "low", "high"]) if name in frame.columns]
+    rows = [
+        Markup("").join(Markup(f"<{tag}>{{}}</{tag}>").format(_cell(cell)) for cell in row)
+        for tag, own in (("th", [columns]), ("td", frame[columns].rows()))
+        for row in own
+    ]
+    return Markup(
+        '<figure class="chart"><details><summary>{}, as numbers: charts cannot be drawn under '
+        "this limit on virtual memory</summary><table><tr>{}</tr></table></details></figure>"
+    ).format(label, Markup("</tr><tr>").join(rows))
+
+
+def _cell(value: object) -> object:
+    return f"{value:.4g}" if isinstance(value, float) else "" if value is None else value
+
+
 def bars(
     frame: pl.DataFrame, name: str, value: str, series: str | None = None, *, form: str = ",~r"
 ) -> Markup:
@@ -54,7 +85,7 @@ def bars(
         layers.append({"mark": {"type": "rule", "color": _INK}, "encoding": ends})
     size = {"width": 460, "height": {"step": 14 if series else 24}}
     spec = {**_data(frame, name, value, series), **size, "encoding": place, "layer": layers}
-    return draw(spec, f"Bar chart of {value} by {name}")
+    return _shown(spec, f"Bar chart of {value} by {name}", frame, name, series, value)
 
 
 def lines(
@@ -83,7 +114,8 @@ def lines(
         band = {"y": _field("low", y, "quantitative", **axis), "y2": {"field": "high"}}
         layers.insert(0, {"mark": {"type": "area", "opacity": 0.18}, "encoding": band})
     spec = {**_data(frame, x, y, series), "width": 620, "height": 220}
-    return draw({**spec, "encoding": shared, "layer": layers}, f"Line chart of {y} by {x}")
+    spec |= {"encoding": shared, "layer": layers}
+    return _shown(spec, f"Line chart of {y} by {x}", frame, x, series, y)
 
 
 def heatmap(frame: pl.DataFrame, column: str, row: str, value: str, *, form: str = ",~r") -> Markup:
@@ -100,7 +132,7 @@ def heatmap(frame: pl.DataFrame, column: str, row: str, value: str, *, form: str
     ]
     size = {"width": {"step": 84}, "height": {"step": 32}}
     spec = {**_data(frame, column, value, row), **size, "encoding": place, "layer": layers}
-    return draw(spec, f"Table of {value} by {row} and {column}")
+    return _shown(spec, f"Table of {value} by {row} and {column}", frame, row, column, value)
 
 
 def _field(name: str, title: str | None, kind: str, **more: object) -> Spec:

@@ -27,6 +27,7 @@ class ResultFolder:
         if not parent.is_dir():
             raise InputError(f"{parent} is a file; give {setting('output')} a folder")
         Output(parent / self.page.name, table=False)
+        self._check_are_ours([self.page.name, self._summary.name])
 
     def write(
         self, html: str, tables: Mapping[str, pl.DataFrame], summary: Mapping[str, object]
@@ -38,6 +39,7 @@ class ResultFolder:
         files = {f"{name}.csv": table for name, table in tables.items()}
         listed = json.dumps({"format": FORMAT, **summary, "tables": list(files)}, indent=1)
         texts = {self.page.name: html, self._summary.name: listed}
+        self._check_are_ours([*files, *texts])
         self.path.mkdir(parents=True, exist_ok=True)
         outputs = [Output(self.path / name, self._inputs, table=False) for name in files | texts]
         with outputs[-1].reporting(), TemporaryDirectory(".part", ".comity-", self.path) as drafts:
@@ -45,7 +47,7 @@ class ResultFolder:
                 write_table(_plain(table), Path(drafts, name))
             for name, text in texts.items():
                 Path(drafts, name).write_bytes(text.encode())
-            for name in self._earlier() - files.keys():
+            for name in self._earlier() - files.keys() - texts.keys():
                 if not any(map(self.path.joinpath(name).samefile, self._inputs)):
                     (self.path / name).unlink()
             for output in outputs:
@@ -53,10 +55,22 @@ class ResultFolder:
                     shutil.copymode(output.path, Path(drafts, output.path.name))
                 Path(drafts, output.path.name).replace(output.path)
 
+    def _check_are_ours(self, names: Iterable[str]) -> None:
+        earlier = self._earlier()
+        for path in (self.path / name for name in names if name not in earlier):
+            if path.exists():
+                Output(path, self._inputs, table=False)
+                raise InputError(
+                    f"{path} would be replaced, and it is not from an earlier run; "
+                    f"move it, or give {setting('output')} another folder"
+                )
+
     def _earlier(self) -> set[str]:
+        """The files that the last run wrote."""
         with suppress(OSError, ValueError, LookupError, TypeError):
             listed = json.loads(self._summary.read_bytes())["tables"]
-            return {path.name for path in self.path.glob("*.csv")}.intersection(listed)
+            tables = {path.name for path in self.path.glob("*.csv")}.intersection(listed)
+            return {*tables, self.page.name, self._summary.name}
         return set()
 
 

@@ -10,6 +10,7 @@ import polars as pl
 from comity.errors import InputError
 from comity.types import MAX_TEXT_BYTES
 
+_DEEPEST_TYPE = 12  # A value that nests deeper is kept as JSON text.
 _SCALARS: dict[type, pl.DataType] = {
     str: pl.String(),
     bool: pl.Boolean(),
@@ -48,7 +49,7 @@ def to_column(values: Sequence[Any], as_text: bool) -> pl.Series:
     try:
         return pl.Series(texts, dtype=pl.String)
     except UnicodeError:  # Half an emoji, as JSON from a service that cuts texts short has.
-        return pl.Series([text and _well_formed(text) for text in texts], dtype=pl.String)
+        return pl.Series([text and well_formed(text) for text in texts], dtype=pl.String)
 
 
 def cell_text(value: object) -> str:
@@ -94,19 +95,23 @@ def conform(frame: pl.DataFrame, schema: Mapping[str, pl.DataType]) -> pl.DataFr
     )
 
 
-def _dtype(values: Sequence[Any]) -> pl.DataType | None:
+def _dtype(values: Sequence[Any], depth: int = 0) -> pl.DataType | None:
     present = [value for value in values if value is not None]
     kinds = set(map(type, present))
     if not kinds:
         return pl.Null()
+    if depth == _DEEPEST_TYPE:
+        return None
     if kinds == {list}:
-        inner = _dtype([item for value in present for item in value])
+        inner = _dtype([item for value in present for item in value], depth + 1)
         return None if inner is None else pl.List(inner)
     if kinds == {dict}:
         keys = present[0].keys()
         if not keys or any(value.keys() != keys for value in present):
             return None
-        fields: dict[str, Any] = {key: _dtype([value[key] for value in present]) for key in keys}
+        fields: dict[str, Any] = {
+            key: _dtype([value[key] for value in present], depth + 1) for key in keys
+        }
         return None if any(dtype is None for dtype in fields.values()) else pl.Struct(fields)
     if kinds == {int} and not -(2**63) <= min(present) <= max(present) < 2**63:
         return None
@@ -133,5 +138,5 @@ def _common_dtype(one: pl.DataType, other: pl.DataType) -> pl.DataType:
     return pl.String()
 
 
-def _well_formed(text: str) -> str:
+def well_formed(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
+
+import polars as pl
 
 from comity.errors import InputError
 from comity.wording import setting
@@ -13,10 +16,20 @@ TEXT_COLUMNS = (
     *("full_text", "post", "post_text", "message_text", "sentence", "review", "review_text"),
     *("comments", "messages", "texts", "tweets"),
 )
+# These count only where none of the above holds texts.
+_RARER_TEXT_COLUMNS = (
+    *("comment_content", "comment_body", "message_body", "message_content", "contents"),
+    *("caption", "body_html", "text_original", "msg", "utterance"),
+)
+_NUMBER = r"^[-+]?\d[\d.,\s]*[kKM%]?$"
 HEADER_SEARCH_ROWS = 50
 # The text column's name, or None for a usual one. A tuple is for a table that has no texts, and
 # holds names that its header may have.
 Wanted = str | tuple[str, ...] | None
+
+
+class NoColumnError(InputError):
+    """A table has no column with the name that was wanted, or with a usual one."""
 
 
 def find_column(
@@ -44,18 +57,49 @@ def find_text_column(columns: Iterable[str], wanted: Wanted) -> str:
     return find_column(columns, wanted, TEXT_COLUMNS, setting("text_column"))
 
 
+def choose_text_column(cells: Mapping[str, pl.Series], wanted: str | None) -> str:
+    """As `find_text_column`, but with the cells in view: a column of counts is passed over."""
+    if wanted is not None:
+        return find_text_column(cells, wanted)
+    usual = (*TEXT_COLUMNS, *_RARER_TEXT_COLUMNS)
+    nested = [name for name in cells if "." in name and _named([name.rpartition(".")[2]], usual)]
+    tiers = [_named(cells, TEXT_COLUMNS), _named(cells, _RARER_TEXT_COLUMNS)]
+    for dots in sorted({name.count(".") for name in nested}):
+        tiers.append([name for name in nested if name.count(".") == dots])
+    for names in tiers:
+        if worded := [name for name in names if not _holds_numbers(cells[name])]:
+            if len(found := _named(worded, TEXT_COLUMNS[:1]) or worded) > 1:
+                cause = f"cannot tell which of {_listed(found)} to use"
+                raise _ask(cause, list(cells), setting("text_column"))
+            return found[0]
+    if tiers[0] and len(cells) > 1 and not _named(cells, TEXT_COLUMNS[:1]):
+        cause = f"the column {tiers[0][0]!r} holds numbers, not texts"
+        raise _ask(cause, list(cells), setting("text_column"))
+    return find_text_column(cells, None)
+
+
+def parts_of(wanted: str, columns: Collection[str]) -> list[str]:
+    """`title,body` names two columns, unless one has that whole name."""
+    return [wanted] if _named(columns, [wanted]) else [part.strip() for part in wanted.split(",")]
+
+
 def names_text_column(cells: Sequence[str], wanted: Wanted) -> bool:
-    names = [wanted] if isinstance(wanted, str) else wanted or TEXT_COLUMNS
-    return bool(_named(unique_names(cells), names))
+    columns = unique_names(cells)
+    if isinstance(wanted, str):
+        return all(_named(columns, [part]) for part in parts_of(wanted, columns))
+    if wanted:
+        return bool(_named(columns, wanted))
+    fields = (name if " " in name else name.rpartition(".")[2] for name in columns)
+    return bool(_named(fields, (*TEXT_COLUMNS, *_RARER_TEXT_COLUMNS)))
 
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> int | None:
-    """The index of the first row that has the text column's name as a cell."""
+    """The index of the first row that has the text column's name as a cell, and is no data."""
     for index, row in enumerate(rows):
         if not names_text_column(row, wanted):
             continue
-        above, below = rows[:index], [cells for cells in rows[index + 1 :] if _filled(cells)]
-        if wanted is not None or not (_is_title(row, below) or _is_data(row, above, below)):
+        below = [cells for cells in rows[index + 1 :] if _filled(cells)]
+        if wanted is not None or not (_is_title(row, below) or _is_data(row, rows[:index])):
             return index
     return _below_titles(rows) if isinstance(wanted, tuple) else None
 
@@ -75,12 +119,13 @@ def unique_names(headings: Iterable[str]) -> dict[str, str]:
     headings = list(headings)
     taken = set(headings)
     names: dict[str, str] = {}
+    last: dict[str, int] = {}
     for heading in headings:
-        name, number = heading, 1
+        name, number = heading, last.get(heading, 1)
         while name in names or (number > 1 and name in taken):
             number += 1
             name = f"{heading}_{number}"
-        names[name] = heading
+        names[name], last[heading] = heading, number
     return names
 
 
@@ -99,34 +144,53 @@ def _is_title(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     )
 
 
-def _is_data(
-    row: Sequence[str], above: Sequence[Sequence[str]], below: Sequence[Sequence[str]]
-) -> bool:
-    """A row such as `17,comment,hello` under a header that has no usual name."""
-    if not above or not 1 < _filled(row) <= _filled(above[-1]):
-        return False
-    name = _named(row, TEXT_COLUMNS)[0]
-    return any(map(str.isdigit, row)) or any(name in cells for cells in (*above, *below))
+def _is_data(row: Sequence[str], above: Sequence[Sequence[str]]) -> bool:
+    """A row such as `ana,comment,hello`, under a header that has no usual name."""
+
+    def named(cells: Sequence[str]) -> int:  # The column of an index has no heading.
+        return (
+            len(cells)
+            if _filled(cells) == _filled(cells[1:]) == len(row) - 1 > 1
+            else _filled(cells)
+        )
+
+    return any(named(cells) >= max(_filled(row), 2) for cells in above)
+
+
+def _holds_numbers(column: pl.Series) -> bool:
+    if column.dtype != pl.String:
+        return column.dtype.is_numeric() or column.dtype == pl.Boolean
+    cells = column.alias("").str.strip_chars()
+    cells = cells.filter(~cells.str.to_lowercase().is_in(["", "-", "n/a", "na", "nan", "null"]))
+    return 10 * cells.str.contains(_NUMBER).sum() > 9 * len(cells)
 
 
 def _missing(
     columns: Sequence[str], wanted: str | None, usual: Sequence[str], option: str
 ) -> InputError:
     if wanted is None:
-        return _ask(f"no column has a usual name such as {_listed(usual[:3])}", columns, option)
-    return _ask(f"there is no column {wanted!r}", columns, option)
+        return _ask(
+            f"no column has a usual name such as {_listed(usual[:3])}",
+            columns,
+            option,
+            NoColumnError,
+        )
+    return _ask(f"there is no column {wanted!r}", columns, option, NoColumnError)
 
 
-def _ask(cause: str, columns: Sequence[str], option: str) -> InputError:
-    return InputError(f"{cause}; the columns are {_listed(columns)}: name one with {option}")
+def _ask(
+    cause: str, columns: Sequence[str], option: str, kind: type[InputError] = InputError
+) -> InputError:
+    return kind(f"{cause}; the columns are {_listed(columns)}: name one with {option}")
 
 
 def _named(columns: Iterable[str], names: Sequence[str]) -> list[str]:
-    keys = set(map(_key, names))
-    return [column for column in columns if _key(column) in keys]
+    keys = set(map(name_key, names))
+    return [column for column in columns if name_key(column) in keys]
 
 
-def _key(name: str) -> str:
+@lru_cache(4096)
+def name_key(name: str) -> str:
     return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name).casefold())
 
 

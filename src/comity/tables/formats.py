@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import IO, Any, Literal, TypeVar
 
 from comity.errors import InputError
 
@@ -19,6 +19,8 @@ else:
     from backports import zstd
 
 Format = Literal["csv", "tsv", "jsonl", "parquet", "xlsx", "lines"]
+InputFormat = Format | Literal["json", "whatsapp", "wordpress", "archive"]
+_Named = TypeVar("_Named")
 
 FORMATS: dict[str, Format] = {
     ".csv": "csv",
@@ -30,11 +32,25 @@ FORMATS: dict[str, Format] = {
     ".xlsx": "xlsx",
     ".txt": "lines",
 }
+INPUTS: dict[str, InputFormat] = {
+    **FORMATS,
+    ".json": "json",
+    ".js": "json",
+    ".xml": "wordpress",
+    ".zip": "archive",
+}
+_LONG_WINDOW = {zstd.DecompressionParameter.window_log_max: 31}  # As Reddit's dumps are packed.
+
+
+def _open_zstd(raw: IO[bytes], mode: Literal["rb", "wb"]) -> Any:
+    return zstd.open(raw, mode, options=_LONG_WINDOW if mode == "rb" else None)
+
+
 _COMPRESSORS: dict[str, Callable[..., Any]] = {
     ".gz": partial(gzip.open, compresslevel=6),
     ".bz2": bz2.open,
     ".xz": lzma.open,
-    ".zst": zstd.open,
+    ".zst": _open_zstd,
 }
 DAMAGED_STREAM = (OSError, EOFError, lzma.LZMAError, zstd.ZstdError, zlib.error)
 
@@ -44,18 +60,28 @@ def is_compressed(path: Path) -> bool:
 
 
 def names_table(path: Path) -> bool:
-    return _suffix(path) in FORMATS
+    """Whether a file in a folder is taken for a table. A Reddit dump has only `.zst`."""
+    return _suffix(path) in (*FORMATS, ".json") or (not _suffix(path) and path.suffix == ".zst")
+
+
+def input_format(path: Path) -> InputFormat:
+    """What the name says. The first bytes tell more of `json` and `lines`."""
+    inner = path.with_suffix("") if is_compressed(path) else path
+    return _look_up(path, inner.suffix.lower(), INPUTS, "lines")
 
 
 def format_of(path: Path, bare: Format = "lines") -> Format:
     """The format that the suffix names, or `bare` where there is no suffix."""
-    suffix = _suffix(path)
-    if suffix and suffix not in FORMATS:
+    return _look_up(path, _suffix(path), FORMATS, bare)
+
+
+def _look_up(path: Path, suffix: str, known: dict[str, _Named], bare: _Named) -> _Named:
+    if suffix and suffix not in known:
         raise InputError(
-            f"{path}: unknown file type '{suffix}'; use {', '.join(FORMATS)}, "
+            f"{path}: unknown file type '{suffix}'; use {', '.join(known)}, "
             f"alone or followed by {', '.join(_COMPRESSORS)}"
         )
-    return FORMATS.get(suffix, bare)
+    return known.get(suffix, bare)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from comity.tables.columns import Wanted
 from comity.wording import counted
 
 BATCH_ROWS = 50_000
+MAX_COLUMNS = 16_384
 STANDARD_STREAM = Path("-")
 
 
@@ -24,8 +25,11 @@ class OpenFile:
     encoding: str | None = None
     sheet: str | None = None
     as_text: bool = False
+    verbatim: bool = False
     path: Path | None = None  # If the stream is the file as it lies on disk.
+    is_export: bool = False  # The rows were found in the file, which is no table itself.
     blank_rows: int = 0
+    service_lines: int = 0
     notes: list[str] = field(default_factory=list)
     fraction_read: float | None = None
 
@@ -39,16 +43,22 @@ class Batch:
     """Consecutive rows of one file.
 
     `headings` has the header as typed, by column name. `records` has each row as a JSON object,
-    where the frame cannot hold it exactly.
+    where the frame cannot hold it exactly. `texts` are those of the text column or columns.
     """
 
     frame: pl.DataFrame
     headings: dict[str, str] = field(default_factory=dict)
     records: pl.Series | None = None
+    texts: pl.Series | None = None
 
     def filter(self, kept: pl.Series) -> "Batch":
-        records = None if self.records is None else self.records.filter(kept)
-        return Batch(self.frame.filter(kept), self.headings, records)
+        records, texts = (None if s is None else s.filter(kept) for s in (self.records, self.texts))
+        return Batch(self.frame.filter(kept), self.headings, records, texts)
+
+
+def is_too_sparse(cells: int, filled: int) -> bool:
+    """Whether a table would take memory out of all proportion to what it holds."""
+    return cells > 2_000_000 + 50 * filled
 
 
 def file_status(path: Path) -> os.stat_result:

@@ -86,7 +86,7 @@ def _from_numbers(numbers: pl.Series) -> pl.Series:
             dates = digits.str.to_datetime(layout, time_unit="us", strict=False)
             if dates.count() == numbers.count():
                 return dates.cast(_UTC)
-    if numbers.is_between(30_000, 60_000).all() and (numbers % 1 != 0).any():  # Spreadsheet days.
+    if numbers.is_between(30_000, 60_000).all():  # Spreadsheet days.
         return (((numbers - 25_569) * 86_400).round() * 1e6).cast(pl.Int64).cast(_UTC)
     if 2 * (numbers.abs() < _LARGEST_ELAPSED).sum() > numbers.count():
         numbers = numbers.set((numbers.abs() >= _LARGEST_ELAPSED).fill_null(False), None)
@@ -137,6 +137,7 @@ def _dates(days: pl.Series, day_first: bool | None) -> pl.Series:
     year_first = pl.col("a").str.contains(r"^\d{4}$")
     open_order = ~year_first & a.is_not_null() & b.is_not_null()
     if day_first is None:
+        _check_year_is_last(parts.filter(open_order))
         day_first = _day_comes_first(parts.filter(open_order).select("day", "mark", a, b))
     month_first = a.is_null() | (open_order & (not day_first))
     written = pl.when(month_first).then(pl.col("a")).otherwise(pl.col("b"))
@@ -148,6 +149,16 @@ def _dates(days: pl.Series, day_first: bool | None) -> pl.Series:
     full = year.otherwise(c)
     iso = pl.when(full.is_between(1900, 2200)).then(pl.format("{}-{}-{}", full, month, day))
     return parts.select(iso.str.to_date("%Y-%m-%d", strict=False)).to_series()
+
+
+def _check_year_is_last(dates: pl.DataFrame) -> None:
+    """With hyphens, and two digits in each place, the year is as often first as last."""
+    short = dates["day"].str.contains(r"^\W*\d\d-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])\b")
+    if dates.height and short.all():
+        raise InputError(
+            f"does the date {dates['day'][0].strip(' ,')!r} begin or end with its year? Write the "
+            f"year in full, or if it is last, say what is first with {setting('day_first')}"
+        )
 
 
 def _day_comes_first(dates: pl.DataFrame) -> bool:

@@ -19,8 +19,10 @@ MAX_ROW_LENGTH = 16 << 20
 LINE_END = re.compile(r"\r\n?|\n")
 
 
-def text_blocks(stream: IO[bytes], encoding: str | None, live: bool = False) -> Iterator[str]:
-    """Every block ends with a line end. A `live` stream's lines come without waiting for more."""
+def text_blocks(
+    stream: IO[bytes], encoding: str | None, live: bool = False, whole_lines: bool = True
+) -> Iterator[str]:
+    """Blocks of `whole_lines`, or of any text. A `live` stream's come without waiting for more."""
     read = cast(BufferedIOBase, stream).read1 if live else stream.read
     decoder = webencodings.IncrementalDecoder(_encoding(encoding or "utf-8"), "strict")
     line, rest, more = 1, "", True
@@ -39,13 +41,18 @@ def text_blocks(stream: IO[bytes], encoding: str | None, live: bool = False) -> 
             raise InputError(f"line 1 is not {decoder.encoding.name} text; {_cure()}")
         if text and not more and not text.endswith("\n"):
             text += "\n"
-        end = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
+        end = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1 if whole_lines else len(text)
         block, rest = text[:end], text[end:]
         if block:
             line += count_lines(block)
             yield block
         if len(rest) > MAX_ROW_LENGTH:
             raise InputError(f"line {line} is too long: a text may have 1 MB at most; split it")
+
+
+def glimpse(head: bytes, encoding: str | None) -> str:
+    """The start of a file, for telling its format. Faults are left for `text_blocks` to name."""
+    return str(webencodings.decode(head, _encoding(encoding or "utf-8"), "replace")[0])
 
 
 def read_toml(path: str | os.PathLike[str], what: str) -> dict[str, Any]:

@@ -32,6 +32,7 @@ class RawExport:
                 encoding=recipe.encoding,
                 as_text=True,
                 unguard=True,
+                verbatim=False,
             )
             for path in paths
         ]

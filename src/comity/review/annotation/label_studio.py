@@ -1,6 +1,7 @@
 """Items and their annotations as Label Studio's JSON, and a scheme as its labelling interface."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -75,6 +76,14 @@ def interface(scheme: Scheme) -> str:
             SubElement(choices, "Choice", value=option, hint=meaning)
     indent(view)
     return tostring(view, "unicode") + "\n"
+
+
+def has_tasks(path: Path) -> bool:
+    """Whether a JSON file is Label Studio's, and not a platform's export."""
+    with path.open("rb") as stream:
+        head = stream.read(1 << 20).removeprefix(b"\xef\xbb\xbf").lstrip()
+    has_fields = re.search(rb'"data"\s*:\s*\{|"annotation(s|_id)"', head)
+    return head.startswith(b"[") and bool(has_fields) and b'"Listing"' not in head[:100]
 
 
 def read_tasks(path: Path, scheme: Scheme, text_column: str | None = None) -> list[Item]:

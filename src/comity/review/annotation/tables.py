@@ -49,7 +49,7 @@ def _cells(
 ) -> tuple[dict[str, pl.Series], pl.Series]:
     """The other columns and the texts, as strings that every database can store."""
     reader = TableReader(
-        path, text_column=text_column, encoding=encoding, as_text=True, unguard=True
+        path, text_column=text_column, encoding=encoding, as_text=True, unguard=True, verbatim=False
     )
     parts, rows = [], 0
     for batch in reader:

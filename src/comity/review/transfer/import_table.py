@@ -30,6 +30,7 @@ _ROLES = (
 _LIMITS = {"text": MAX_TEXT_BYTES, "post_id": LONGEST_ID, "author": LONGEST_ID}
 _ABUSIVE = {YES, "abusive", "toxic", "offensive", "rejected", "removed"}
 _FINE = {NO, "approved", "kept"}
+_REDDIT_KIND = "^t[13]_"  # Its replies name the comment `abc` as `t1_abc`.
 _HAS_TEXT = (pl.col("text").str.strip_chars() != "").fill_null(False)
 
 
@@ -62,12 +63,13 @@ class ImportTable:
             sheet=layout.sheet,
             as_text=True,
             unguard=True,
+            verbatim=False,
         )
         columns: dict[str, object] = {}
         for batch in reader:
             spool.append({}, [pl.DataFrame([*map(text_of, batch.frame)])])
             columns |= batch.frame.schema
-        self.notes = [note[0].upper() + note[1:] for note in reader.notes]
+        self.notes = [note[0].upper() + note[1:] for note in reader.skipped]
         with within(path):
             given = {role: name for role in _ROLES if (name := layout.columns.get(role.name))}
             found = roles.locate(list(columns), _ROLES, given)
@@ -106,12 +108,16 @@ class ImportTable:
             return self._layout.id_prefix + identifiers(column(role))
 
         author = column("author")  # It is stored as the platform spells it.
+        profiles = author.str.starts_with("{").fill_null(False)
+        author, parent = accounts(author).zip_with(profiles, author), identifiers(column("parent"))
+        if not column("id").str.contains(_REDDIT_KIND).any():
+            parent = parent.str.replace(_REDDIT_KIND, "")
         return pl.select(
             post_id=ids("id"),
             text=cells.to_dict().get(self._names["text"] or ""),
             author=author.set(accounts(author).is_null(), None),
-            typed_author=author,
-            parent_id=ids("parent"),
+            typed_author=column("author"),
+            parent_id=self._layout.id_prefix + parent,
             thread_id=ids("thread"),
             context=column("parent_text").str.head(LONGEST_CONTEXT),
             who=_column(cells, "decided_by"),
@@ -127,18 +133,40 @@ class ImportTable:
                     row = start + over[0] + 1
                     raise InputError(f"the {name} in row {row:,} is over {limit:,} bytes: cut it")
             marks.append(
-                frame.select(has_text=_HAS_TEXT, same=pl.struct("text", "typed_author").hash())
+                frame.select(
+                    has_text=_HAS_TEXT,
+                    same=pl.struct("text", "typed_author").hash(),
+                    id=pl.when(pl.col("post_id").is_not_null()).then(pl.col("post_id").hash()),
+                )
             )
             # The sum makes a copy, where a view would keep the whole batch in memory.
             parts.append(pl.DataFrame({name: _column(cells, name) + "" for name in wanted}))
         whole = pl.concat(parts).to_dict()
-        frame = pl.concat(marks).with_columns(
-            time=self._seconds(whole[time]) if time else None,
-            decided_at=self._seconds(whole["decided_at"]),
-            abusive=_is_abusive(whole[label], self._layout.positive) if label else None,
-            **{name: _is_abusive(whole[name], ()) for name in flags},
+        self._check_ids(pl.concat(marks))
+        frame = (
+            pl.concat(marks)
+            .drop("id")
+            .with_columns(
+                time=self._seconds(whole[time]) if time else None,
+                decided_at=self._seconds(whole["decided_at"]),
+                abusive=_is_abusive(whole[label], self._layout.positive) if label else None,
+                **{name: _is_abusive(whole[name], ()) for name in flags},
+            )
         )
         return frame.with_columns(same=pl.int_range(pl.len()).over("same", "time"))
+
+    def _check_ids(self, marks: pl.DataFrame) -> None:
+        """A row may be repeated, but two comments with one id cannot both be stored."""
+        rows = marks.with_row_index("row", 1).filter("has_text", pl.col("id").is_not_null())
+        shared = rows.unique(["id", "same"], keep="first", maintain_order=True)
+        shared = shared.filter(pl.col("id").is_duplicated())
+        if shared.height:
+            first, second, *_ = shared.filter(pl.col("id") == pl.first("id"))["row"]
+            raise InputError(
+                f"rows {first:,} and {second:,} are different comments with the same "
+                f"{self._names['id']!r}; name a column that tells them apart with "
+                f"{roles.ID.option}, or rename this one to have ids made"
+            )
 
     def _seconds(self, cells: pl.Series) -> pl.Series | None:
         if not cells.count():

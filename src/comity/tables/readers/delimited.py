@@ -11,7 +11,8 @@ import polars as pl
 from comity.errors import InputError
 from comity.tables import columns
 from comity.tables.readers.dialect import Dialect, OpenQuoteError
-from comity.tables.source import Batch, OpenFile
+from comity.tables.readers.stray_quotes import joined_rows
+from comity.tables.source import MAX_COLUMNS, Batch, OpenFile
 from comity.text.decoding import LINE_END, MAX_ROW_LENGTH, count_lines, split_lines, text_blocks
 from comity.wording import counted
 
@@ -32,7 +33,7 @@ def read_delimited(source: OpenFile, separator: str) -> Iterator[Batch]:
     if not text.strip():
         return
     rows = _first_rows(text, separator, source.text_column)
-    index = columns.find_header([row.cells for row in rows], source.text_column)
+    index = _header(rows, source.text_column)
     if index is None:
         raise columns.no_header([row.cells for row in rows], source.text_column)
     yield from _read_table(source, rows[: index + 1], text, blocks)
@@ -43,7 +44,7 @@ def read_lines(source: OpenFile) -> Iterator[Batch]:
     blocks = text_blocks(source.stream, source.encoding)
     text = next(blocks, "")
     rows = _first_rows(text, "\t", source.text_column)
-    index = columns.find_header([row.cells for row in rows], source.text_column)
+    index = _header(rows, source.text_column)
     if index is not None:
         header = rows[index]
         tabbed = header.separator == "\t" and len(header.cells) > 1
@@ -53,6 +54,23 @@ def read_lines(source: OpenFile) -> Iterator[Batch]:
     for block in chain([text], blocks):
         lines = pl.DataFrame({"text": split_lines(block)}, schema={"text": pl.String})
         yield Batch(_without_blank_rows(source, lines))
+
+
+def _header(rows: list[_Row], wanted: columns.Wanted) -> int | None:
+    """A line that is split in another way than the table, as `Export, March` is, is one cell."""
+    named = (
+        row for row in rows if len(row.cells) > 1 and columns.names_text_column(row.cells, wanted)
+    )
+    header = next(named, None)
+    return columns.find_header(
+        [
+            row.cells
+            if header is None or row.start >= header.start or row.separator == header.separator
+            else [row.separator.join(row.cells)]
+            for row in rows
+        ],
+        wanted,
+    )
 
 
 def _first_rows(text: str, usual: str, wanted: columns.Wanted) -> list[_Row]:
@@ -94,6 +112,8 @@ def _read_table(
 ) -> Iterator[Batch]:
     *titles, header = top
     source.skip_titles(len(titles))
+    if len(header.cells) > MAX_COLUMNS:
+        raise InputError(f"the header has over {MAX_COLUMNS:,} columns; keep those that you need")
     headings = columns.unique_names(header.cells)
     dialect = Dialect(header.separator[0], len(headings), header.separator.endswith(" "))
     line = 1 + count_lines(text[: header.end])
@@ -107,8 +127,16 @@ def _read_table(
             regular.columns = frame.columns
             frame = regular.vstack(frame)
         frame = _without_blank_rows(source, frame)
+        if dialect.width != 1 and count_lines(text[:end]) > frame.height:
+            for row, likely in joined_rows(frame, dialect.separator):
+                if likely:
+                    raise InputError(
+                        f"row {rows_before + row + 1:,} has a quoted cell whose lines each look "
+                        'like a row; if they are rows, quote their texts and write " as "", and '
+                        "if they are one text, save the table as XLSX or JSON Lines"
+                    )
+                joined.append(rows_before + row + 1)
         yield Batch(frame, headings)
-        joined += (_joined_rows(frame, dialect) + rows_before + 1).to_list()
         rows_before += frame.height
         line += count_lines(text[:end])
         rest = text[end:]
@@ -117,14 +145,6 @@ def _read_table(
             f"check the quotes in {counted(len(joined), 'row')}, first in row {joined[0]:,}, "
             "where a quoted cell holds lines that look like rows"
         )
-
-
-def _joined_rows(frame: pl.DataFrame, dialect: Dialect) -> pl.Series:
-    """Two stray quotes can join rows into valid CSV. A number that starts a line hints at that."""
-    if dialect.width == 1:
-        return pl.Series(dtype=pl.UInt32)
-    hint = pl.all().str.contains(rf"\n[0-9]+[{dialect.separator}][^0-9]")
-    return frame.select(pl.any_horizontal(hint)).to_series().arg_true()
 
 
 def _other_rows(
@@ -164,6 +184,15 @@ def _other_rows(
 
 
 def _without_blank_rows(source: OpenFile, frame: pl.DataFrame) -> pl.DataFrame:
-    kept = frame.filter(pl.any_horizontal(pl.all().str.contains(r"\S").fill_null(True)))
+    blank = pl.int_range(frame.height, eager=True)
+    for column in frame:  # Seldom more than the first.
+        blank = blank.filter(~column.alias("").gather(blank).str.contains(r"\S").fill_null(True))
+        if blank.is_empty():
+            break
+    kept = (
+        frame.filter(~pl.int_range(frame.height, eager=True).is_in(blank.implode()))
+        if len(blank)
+        else frame
+    )
     source.blank_rows += frame.height - kept.height
-    return kept.fill_null("")
+    return kept.fill_null("") if frame.width == 1 else kept

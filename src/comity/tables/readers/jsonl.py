@@ -1,21 +1,41 @@
 """Reading JSON Lines."""
 
-import json
 from collections.abc import Iterator
-from itertools import chain
 
 import polars as pl
 
 from comity.errors import InputError
-from comity.tables.cells import SpelledFloat, to_column
+from comity.tables.exports.messages import Messages, Row
+from comity.tables.exports.platforms import recognise
+from comity.tables.readers.documents import json_decoder
+from comity.tables.readers.records import MAX_DEPTH, Columns, is_too_deep, too_deep
 from comity.tables.source import Batch, OpenFile
 from comity.text.decoding import split_lines, text_blocks
 
 
 def read_jsonl(source: OpenFile) -> Iterator[Batch]:
-    fraction = SpelledFloat if source.as_text else None
-    decode = json.JSONDecoder(parse_float=fraction, parse_constant=fraction).decode
-    number = 0
+    """A line is a row if the first have texts and are no platform's. If not, it may hold rows."""
+    messages, columns = Messages(source.text_column), None
+    for rows, records in _objects(source):
+        if columns is None:
+            has_texts = not isinstance(source.text_column, tuple)
+            source.is_export = has_texts and not _are_rows(rows, messages, source)
+            columns = Columns(source, flat=source.is_export or not source.verbatim)
+        found = list(messages.of_element(rows)) if source.is_export else rows
+        if found:
+            same = list(map(id, found)) == list(map(id, rows))
+            yield Batch(columns.frame(found), records=pl.Series(records) if same else None)
+
+
+def _are_rows(rows: list[Row], messages: Messages, source: OpenFile) -> bool:
+    texts = [row[key] for row in rows[:1_000] for key in messages.text_keys(row)]
+    if not texts or not all(isinstance(text, str) for text in texts):
+        return False
+    return not recognise(Columns(source).frame(rows[:100]).columns, "jsonl").name
+
+
+def _objects(source: OpenFile) -> Iterator[tuple[list[Row], list[str]]]:
+    decode, number = json_decoder(source.as_text).decode, 0
     for block in text_blocks(source.stream, source.encoding):
         rows, records = [], []
         for line in map(str.strip, split_lines(block)):
@@ -25,16 +45,18 @@ def read_jsonl(source: OpenFile) -> Iterator[Batch]:
                 continue
             try:
                 row = decode(line)
-            except (ValueError, RecursionError) as error:
+            except RecursionError:
+                raise too_deep(number) from None
+            except ValueError as error:
                 raise _not_an_object(number, f" ({getattr(error, 'msg', 'too big')})") from None
             if not isinstance(row, dict):
                 raise _not_an_object(number, "")
+            if line.count("[") + line.count("{") > MAX_DEPTH and is_too_deep(row):
+                raise too_deep(number)
             rows.append(row)
             records.append(line)
         if rows:
-            keys = dict.fromkeys(chain.from_iterable(rows))
-            cells = {key: to_column([row.get(key) for row in rows], source.as_text) for key in keys}
-            yield Batch(pl.DataFrame(cells, height=len(rows)), records=pl.Series(records))
+            yield rows, records
 
 
 def _not_an_object(line: int, detail: str) -> InputError:

@@ -11,6 +11,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Cell
 from comity.errors import InputError
 from comity.tables import columns
 from comity.tables.cells import cell_text, to_column, to_json
+from comity.tables.readers.workbook_size import check_workbook
 from comity.tables.source import BATCH_ROWS, Batch, OpenFile
 from comity.wording import setting
 
@@ -33,13 +34,26 @@ class _Sheet:
     def header(self) -> list[str] | None:
         return None if self.titles is None else self.trimmed(self.top[self.titles])
 
-    def body(self) -> Iterator[list[Any]]:
+    @property
+    def keys(self) -> list[str]:
+        """The same for headers that differ only in order, letter case or spaces."""
+        return sorted(map(columns.name_key, self.header or []))
+
+    def body(self, header: list[str]) -> Iterator[list[Any]]:
+        """With the cells in the order of `header`."""
+        own, wanted = (
+            columns.unique_names(map(columns.name_key, names))
+            for names in (self.header or [], header)
+        )
+        first = min(self.used)
+        places = {name: first + place for place, name in enumerate(own)}
+        order = [places[name] for name in wanted]
         for row in islice(_rows(self.cells), (self.titles or 0) + 1, None):
-            yield list(map(_value, self.trimmed(row)))
+            yield [_value(row[place]) for place in order]
 
 
 def read_workbook(source: OpenFile) -> Iterator[Batch]:
-    """The longest sheet that has a text column, and every sheet with the same header."""
+    """The longest sheet that has a text column, and every sheet with the same columns."""
     sheets = _load(source)
     if not sheets:
         return
@@ -48,16 +62,16 @@ def read_workbook(source: OpenFile) -> Iterator[Batch]:
     )
     if not (header := longest.header):
         raise columns.no_header(longest.top, source.text_column)
-    read = [sheet for sheet in sheets if sheet.header == header]
+    read = [sheet for sheet in sheets if sheet.keys == longest.keys]
     if len(sheets) > 1:
         source.notes.append(f"read the sheet {' and '.join(repr(s.cells.name) for s in read)}")
     for sheet in sheets:
-        if sheet.header != header:
+        if sheet.keys != longest.keys:
             source.notes.append(f"skipped the sheet {sheet.cells.name!r}, which has other columns")
     titles = sum(sheet.titles or 0 for sheet in read)
     source.skip_titles(titles)
     total = sum(sheet.length - 1 for sheet in read) - titles
-    rows, headings = chain.from_iterable(s.body() for s in read), columns.unique_names(header)
+    rows, headings = chain.from_iterable(s.body(header) for s in read), columns.unique_names(header)
     for start in range(0, total or 1, BATCH_ROWS):
         part = list(islice(rows, BATCH_ROWS))
         source.fraction_read = (start + len(part)) / (total or 1)
@@ -66,6 +80,7 @@ def read_workbook(source: OpenFile) -> Iterator[Batch]:
 
 def _load(source: OpenFile) -> list[_Sheet]:
     """Each sheet that has any rows."""
+    check_workbook(source.stream)
     try:
         book = CalamineWorkbook.from_filelike(source.stream)
         if source.sheet is not None and source.sheet not in book.sheet_names:

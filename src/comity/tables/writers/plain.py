@@ -13,6 +13,7 @@ from polars.io.plugins import register_io_source
 from comity.tables.cells import conform, text_of
 from comity.tables.formulas import guarded
 from comity.tables.source import BATCH_ROWS, Batch
+from comity.wording import printable
 
 _ROW_GROUP_BYTES = 16 << 20
 
@@ -37,17 +38,21 @@ class Export:
 
 
 def write_delimited(stream: IO[bytes], export: Export, separator: str) -> None:
-    def write(columns: Iterable[pl.Series]) -> None:
-        cells = [_csv_cells(column, export.escape_formulas) for column in columns]
+    def write(columns: list[pl.Series]) -> None:
         buffer = io.BytesIO()
-        _numbered(cells).write_csv(buffer, separator=separator, include_header=False)
-        stream.write(buffer.getbuffer())
+        _numbered(columns).write_csv(buffer, separator=separator, include_header=False)
+        if stream.isatty():
+            stream.write(printable(buffer.getvalue().decode()).encode())
+        else:
+            stream.write(buffer.getbuffer())
 
     if export.headings:
-        write(pl.Series([heading]) for heading in export.headings)
+        headings = _csv_cells(pl.Series(export.headings), export.escape_formulas)
+        write([headings.slice(at, 1) for at in range(len(headings))])
     for batch, added in export.parts:
         frame = _beside(batch.frame, added)
-        write(conform(frame, dict.fromkeys(export.schema, pl.Null()) | frame.schema))
+        frame = conform(frame, dict.fromkeys(export.schema, pl.Null()) | frame.schema)
+        write([_csv_cells(column, export.escape_formulas) for column in frame])
 
 
 def write_jsonl(stream: IO[bytes], export: Export) -> None:

@@ -15,9 +15,10 @@ import xlsxwriter  # type: ignore[import-untyped]
 
 from comity.errors import InputError
 from comity.tables.cells import cell_text
+from comity.tables.source import MAX_COLUMNS
 from comity.tables.writers.plain import Export
 
-MAX_ROWS, MAX_COLUMNS, MAX_CELL_LENGTH = 1_048_575, 16_384, 32_767
+MAX_ROWS, MAX_CELL_LENGTH = 1_048_575, 32_767
 _EXACT_DIGITS = 15
 _TIME_FORMATS = {
     date: "yyyy-mm-dd",
@@ -68,7 +69,7 @@ def _rows(export: Export) -> Iterator[Sequence[Any]]:
         values = {name: _values(column) for name, column in columns.items()}
         for row, record in enumerate(() if batch.records is None else batch.records):
             for name, value in json.loads(record).items():
-                if isinstance(value, int | float):  # A number in a column that has texts too.
+                if isinstance(value, int | float) and name in values:  # A number among texts.
                     values[name][row] = value
         absent = [None] * batch.frame.height
         yield from zip(*(values.get(name, absent) for name in export.schema), strict=True)

@@ -232,7 +232,7 @@ def _uploaded(ctx: PageContext, form: Upload, scheme: Scheme) -> list[Item]:
 
     column, encoding = form.text_column.strip() or None, form.encoding.strip() or None
     with ctx.upload(form.file) as path:
-        if path.suffix.lower() == ".json":
+        if path.suffix.lower() == ".json" and label_studio.has_tasks(path):
             items = label_studio.read_tasks(path, scheme, column)
         else:
             items = tables.read_items(path, scheme, column, encoding)

@@ -1,0 +1,1 @@
+"""Platforms' exports: finding the messages in them, and saying what their fields mean."""
