@@ -54,6 +54,7 @@ nav:
       - reference/commands.md
       - reference/python.md
       - reference/files.md
+      - reference/exports.md
       - reference/columns.md
       - reference/store.md
       - reference/models.md

@@ -242,6 +242,12 @@ def test_dotted_and_several_columns(save):
     assert "from 'title', 'body'" in said
 
 
+def test_replies_that_are_not_read_are_noted(save):
+    rows = [{"text": "a", "replies": [{"text": "b"}]}]
+    assert "did not read the replies" in read_table(save("a.jsonl", lines(rows))).notes[0]
+    assert read_table(save("a.json", rows)).frame["text"].to_list() == ["a", "b"]
+
+
 def test_a_profile_in_a_cell_is_not_the_author():
     cells = ['{"screen_name": "ana", "bio": "x"}', "{'id': 7, 'name': 'Bo'}", "{cy}"]
     assert accounts(pl.Series(cells)).to_list() == ["ana", "7", "{cy}"]

@@ -102,6 +102,14 @@ def test_a_report_replaces_only_its_own_files(save, tmp_path):
     assert (tmp_path / "report.html").read_text() == "second"
 
 
+def test_a_split_replaces_only_its_own_files(save, tmp_path):
+    data = save("text\n" + "".join(f"{a} {b}\n" for a in "abcdefg" for b in ("up", "down", "out")))
+    command, mine = ("corpus", "split", data, "-o", tmp_path), save("mine", "train.csv")
+    assert "train.csv would be replaced" in comity(*command)[2] and mine.read_text() == "mine"
+    mine.unlink()
+    assert comity(*command)[0] == comity(*command)[0] == 0
+
+
 def test_a_file_that_is_cut_while_it_is_read(save):
     batches = iter(TableReader(path := save("text\n" + "some words here\n" * 200_000)))
     next(batches)

@@ -16,6 +16,7 @@ from comity.data.roles import AUTHOR, LABEL, TIME
 from comity.data.scheme import choose_scheme
 from comity.data.values import read_values
 from comity.errors import InputError, within
+from comity.report.folder import claim
 from comity.tables import Output, read_table, write_table
 from comity.tables.formats import input_format
 from comity.tables.times import parse_times
@@ -82,6 +83,7 @@ def split(data: Path, folder: Path, plan: Plan) -> tuple[dict[Path, int], list[s
         ) from None
     for part in wanted:
         Output(paths[part], [data])
+    claim(folder, [paths[part].name for part in wanted])
     for part in wanted:
         write_table(rows.filter(parts == part), paths[part])
     notes = [f"{data}: {note}" for note in table.notes]

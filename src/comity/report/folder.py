@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,6 +15,7 @@ from comity.tables import Output, write_table
 from comity.wording import setting
 
 FORMAT = 1
+_RECORD = ".comity-files"
 
 
 class ResultFolder:
@@ -60,10 +61,7 @@ class ResultFolder:
         for path in (self.path / name for name in names if name not in earlier):
             if path.exists():
                 Output(path, self._inputs, table=False)
-                raise InputError(
-                    f"{path} would be replaced, and it is not from an earlier run; "
-                    f"move it, or give {setting('output')} another folder"
-                )
+                raise _not_ours(path)
 
     def _earlier(self) -> set[str]:
         """The files that the last run wrote."""
@@ -72,6 +70,29 @@ class ResultFolder:
             tables = {path.name for path in self.path.glob("*.csv")}.intersection(listed)
             return {*tables, self.page.name, self._summary.name}
         return set()
+
+
+def claim(folder: Path, names: Sequence[str]) -> None:
+    """Before writing these files: refuse any that Comity did not write, and record them."""
+    record = folder / _RECORD
+    try:
+        ours = record.read_text("utf-8", "replace").splitlines() if record.exists() else []
+        for name in names:
+            if name not in ours and (folder / name).exists():
+                raise _not_ours(folder / name)
+        folder.mkdir(parents=True, exist_ok=True)
+        record.write_text("\n".join(dict.fromkeys([*ours, *names])) + "\n", "utf-8")
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {folder} ({error.strerror}): choose another folder"
+        ) from None
+
+
+def _not_ours(path: Path) -> InputError:
+    return InputError(
+        f"{path} would be replaced, and Comity has no record of writing it; "
+        f"move it, or give {setting('output')} another folder"
+    )
 
 
 def _plain(table: pl.DataFrame) -> pl.DataFrame:

@@ -39,11 +39,12 @@ INPUTS: dict[str, InputFormat] = {
     ".xml": "wordpress",
     ".zip": "archive",
 }
-_LONG_WINDOW = {zstd.DecompressionParameter.window_log_max: 31}  # As Reddit's dumps are packed.
+# As Reddit's dumps are packed.
+_LONG_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}
 
 
 def _open_zstd(raw: IO[bytes], mode: Literal["rb", "wb"]) -> Any:
-    return zstd.open(raw, mode, options=_LONG_WINDOW if mode == "rb" else None)
+    return zstd.open(raw, "rb", options=_LONG_WINDOW) if mode == "rb" else zstd.open(raw, "wb")
 
 
 _COMPRESSORS: dict[str, Callable[..., Any]] = {

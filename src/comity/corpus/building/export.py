@@ -103,6 +103,9 @@ class RawExport:
             frame = frame.with_columns(_renamed(ids, pseudonyms, "u" if of_person else "p"))
         frame = frame.rename({TEXT: self.text})
         kept = frame[[name for name in self._seen if name in frame.columns]]
+        holder = (self.author or "").partition(".")[0]  # The pseudonym stands for the whole object.
+        if self.author in kept.columns and AUTHOR.among([holder]) and holder not in kept.columns:
+            kept = kept.rename({self.author: holder})
         own = [kept.get_column(name) for name in ITEM.among(kept.columns)]
         if own and own[0].drop_nulls().n_unique() == kept.height:
             return kept

@@ -7,6 +7,7 @@ from comity.errors import InputError
 from comity.evaluate.audit import Audit
 from comity.evaluate.audit.checks import CHECKS, CUT
 from comity.evaluate.audit.result import PROVENANCE
+from comity.report.folder import claim
 from comity.report.page import render
 
 
@@ -23,8 +24,8 @@ def write_audit(audit: Audit, folder: Path, terms: str = "") -> tuple[Path, Path
         terms=terms,
     )
     document = json.dumps(audit.to_dict(), ensure_ascii=False, indent=1)
+    claim(folder, [page.name, figures.name])
     try:
-        folder.mkdir(parents=True, exist_ok=True)
         page.write_text(html, encoding="utf-8")
         figures.write_text(document + "\n", encoding="utf-8")
     except OSError as error:

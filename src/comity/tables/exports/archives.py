@@ -52,6 +52,10 @@ def read_archive(source: OpenFile, read_member: ReadMember) -> Iterator[Batch]:
                 yield from read_member(source, Path(name.name))
 
 
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")
+
+
 @contextmanager
 def _members(source: OpenFile) -> Iterator[Members]:
     def shown(name: PurePosixPath) -> bool:
@@ -60,7 +64,7 @@ def _members(source: OpenFile) -> Iterator[Members]:
     if source.path and source.path.is_dir():
         paths = (path for glob in ("*.js*", "*/*.js*") for path in source.path.glob(glob))
         found = {PurePosixPath(path.relative_to(source.path).as_posix()): path for path in paths}
-        yield {name: partial(path.open, "rb") for name, path in found.items() if shown(name)}
+        yield {name: partial(_open, path) for name, path in found.items() if shown(name)}
         return
     try:
         with zipfile.ZipFile(source.stream) as archive:

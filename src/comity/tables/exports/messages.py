@@ -38,6 +38,9 @@ class Messages:
         keys = _text_keys(tuple(value), self._wanted)
         return [key for key in keys if isinstance(value[key], str) or _is_rich(value, key)]
 
+    def has_replies(self, message: Row) -> bool:
+        return any(self._holds_texts(_at(message, path.split("."))) for path in _REPLIES)
+
     def of_element(self, value: object) -> Iterator[Row]:
         """The messages in an element of an array of them, or in a whole document."""
         if isinstance(value, str):

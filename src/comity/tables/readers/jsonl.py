@@ -12,6 +12,9 @@ from comity.tables.readers.records import MAX_DEPTH, Columns, is_too_deep, too_d
 from comity.tables.source import Batch, OpenFile
 from comity.text.decoding import split_lines, text_blocks
 
+_SAMPLE = 1_000
+_UNREAD = "did not read the replies inside its lines; save it as a JSON array to have them read"
+
 
 def read_jsonl(source: OpenFile) -> Iterator[Batch]:
     """A line is a row if the first have texts and are no platform's. If not, it may hold rows."""
@@ -22,13 +25,19 @@ def read_jsonl(source: OpenFile) -> Iterator[Batch]:
             source.is_export = has_texts and not _are_rows(rows, messages, source)
             columns = Columns(source, flat=source.is_export or not source.verbatim)
         found = list(messages.of_element(rows)) if source.is_export else rows
+        if (
+            not source.is_export
+            and _UNREAD not in source.notes
+            and any(map(messages.has_replies, rows[:_SAMPLE]))
+        ):
+            source.notes.append(_UNREAD)
         if found:
             same = list(map(id, found)) == list(map(id, rows))
             yield Batch(columns.frame(found), records=pl.Series(records) if same else None)
 
 
 def _are_rows(rows: list[Row], messages: Messages, source: OpenFile) -> bool:
-    texts = [row[key] for row in rows[:1_000] for key in messages.text_keys(row)]
+    texts = [row[key] for row in rows[:_SAMPLE] for key in messages.text_keys(row)]
     if not texts or not all(isinstance(text, str) for text in texts):
         return False
     return not recognise(Columns(source).frame(rows[:100]).columns, "jsonl").name

@@ -22,7 +22,8 @@ def joined_rows(frame: pl.DataFrame, separator: str) -> Iterator[Joined]:
         for at, column in enumerate(columns)
         if len(rows := column.str.contains("\n", literal=True).arg_true())
     }
-    fitting, hinted = set(), set()
+    fitting: set[int] = set()
+    hinted: set[int] = set()
     for at, rows in broken.items():
         cells = columns[at].gather(rows)
         hinted.update(rows.filter(cells.str.contains(rf"\n[0-9]+[{separator}][^0-9]")))

@@ -5,6 +5,7 @@ Calamine holds the rectangle around a sheet's cells, and a copy of a shared stri
 
 import zipfile
 from array import array
+from collections.abc import Callable
 from contextlib import suppress
 from string import digits
 from typing import IO
@@ -60,7 +61,8 @@ class _Survey:
             )
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        name, handler = tag.rpartition(":")[2], None
+        name = tag.rpartition(":")[2]
+        handler: Callable[[str], None] | None = None
         if name == "c":
             self._is_shared, self._column = attributes.get("t") == "s", self._column + 1
             if letters := (place := attributes.get("r", "")).rstrip(digits):

@@ -6,6 +6,7 @@ import polars as pl
 from markupsafe import Markup
 
 from comity.report import charts
+from comity.report.folder import claim
 from comity.report.page import render
 from comity.tables import Output, write_table
 from comity.train.experiment.results import MEAN, Line, Results
@@ -16,6 +17,7 @@ _SHOWN |= {"trained_on": "Trained on", "tested_on": "Tested on", "shots": "Train
 
 def write_results(results: Results, folder: Path) -> Path:
     """Write `results.csv`, `confusions.csv` and `report.html`, and return the last one's path."""
+    claim(folder, ["results.csv", "confusions.csv", "report.html"])
     write_table(results.table, folder / "results.csv")
     write_table(results.confusions, folder / "confusions.csv")
     confusions = results.confusions.partition_by(Line._fields, as_dict=True)
