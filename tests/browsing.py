@@ -123,6 +123,12 @@ def browse(chromium, site):
     assert not faults
 
 
+def seen_in(client, path, action=None):
+    """The version that the page's form, or its first, would send."""
+    form = re.escape(f'action="{action}"') if action else ""
+    return re.search(form + r'.*?name="seen" value="(\w+)"', client.get(path).text, re.S)[1]
+
+
 def assert_accessible(page):
     from axe_playwright_python.sync_playwright import Axe
 

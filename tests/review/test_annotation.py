@@ -8,17 +8,18 @@ from xml.etree import ElementTree
 import polars as pl
 import pytest
 import sqlalchemy as sa
-from browsing import HOSTILE, assert_accessible
+from browsing import HOSTILE, assert_accessible, seen_in
 
 from comity import Detector
 from comity.errors import InputError
 from comity.review import accounts
 from comity.review.annotation import figures, label_studio, projects, tables, work
-from comity.review.annotation.items import Item, Rating
+from comity.review.annotation.items import Item, Rating, merged_spans
 from comity.review.annotation.schema import annotations
 from comity.review.annotation.scheme import SHIPPED, Answer, Span, read_scheme
 from comity.review.moderation.erasing import erase
 from comity.review.moderation.intake import NewItem, add_items
+from comity.review.stale import ConflictError
 from comity.tables import write_table
 
 SCHEME = read_scheme(SHIPPED["abcoser"])
@@ -36,9 +37,19 @@ def start(store, count=3):
     return projects.create(store, "Thieves", SCHEME, 2, items)
 
 
+def version_for(store, project, number, name, senior=False):
+    with store.read() as db:
+        return work.version_of(projects.load(db, project)[number], name, senior)
+
+
+def give(store, project, number, rating):
+    seen = version_for(store, project, number, rating.annotator, rating.senior)
+    work.answer(store, project, number, rating, seen)
+
+
 def label(store, project, name, answer, senior=False):
     number = work.next_item(store, project, name, senior)
-    work.answer(store, project, number, Rating(name, answer, senior))
+    give(store, project, number, Rating(name, answer, senior))
     return number
 
 
@@ -52,18 +63,18 @@ def test_each_item_goes_to_two_annotators_and_disputes_to_a_senior(store):
     first, again, second, third = (work.next_item(store, project, who, False) for who in "aabc")
     assert first == again == second != third
     with pytest.raises(InputError, match="not yours"):
-        work.answer(store, project, first, Rating("c", FINE))
+        give(store, project, first, Rating("c", FINE))
     label(store, project, "a", abusive("hate", spans=[THIEF]))
     assert work.next_item(store, project, "s", True) is None
     label(store, project, "b", abusive("hate", "other"))
     assert label(store, project, "c", FINE) == label(store, project, "a", FINE) == third
     assert [item.state(2) for item in loaded(store, project)] == ["disputed", "agreed", "open"]
     assert label(store, project, "s", abusive("other"), senior=True) == first
-    work.answer(store, project, first, Rating("t", abusive("hate"), senior=True))
+    give(store, project, first, Rating("t", abusive("hate"), senior=True))
     final = tables.labels(project, loaded(store, project))
     assert final["item", "abusive", "categories"].rows() == [("p0", 1, '["hate"]'), ("p1", 0, "[]")]
 
-    projects.change(store, project, 3, False, {})
+    projects.change(store, project, 3, False, {}, project.version)
     with store.read() as db:
         assert projects.progress(db, project) == {
             "open": 2,
@@ -107,7 +118,7 @@ def test_agreement_is_kept_until_a_rating_changes(store):
     assert [each.items_compared for each in measured.values()] == [3, 2]
     assert measured["categories"].overall["cohen_kappa"].value == 1
     assert figures.by_question(store, project) is measured
-    work.answer(store, project, first, Rating("b", FINE))
+    give(store, project, first, Rating("b", FINE))
     assert figures.by_question(store, project)["label"].pairs[0].raw_agreement == 2 / 3
 
 
@@ -206,8 +217,10 @@ def new_project(site, name, texts, scheme="abcoser"):
     for who, part in (("ana", "annotator"), ("bo", "annotator"), ("sam", "senior")):
         user, _ = accounts.logged_in(site.store, site.token("annotator", who))
         settings[f"person-{user.id}"] = part
-    assert admin.post(f"{made.json()['location']}/settings", data=settings).is_success
-    return made.json()["location"], settings
+    home = made.json()["location"]
+    saving = settings | {"seen": seen_in(admin, home)}
+    assert [admin.post(f"{home}/settings", data=saving).status_code for _ in "12"] == [200, 409]
+    return home, settings | {"seen": seen_in(admin, home)}
 
 
 def test_annotators_see_neither_each_other_nor_the_model(site):
@@ -216,7 +229,7 @@ def test_annotators_see_neither_each_other_nor_the_model(site):
     item = int(ana.get(f"{home}/work").text.split('name="item" value="')[1].split('"')[0])
     spans = json.dumps([{"start": 4, "end": 9, "lemma": "telltale"}])
     answer = {"item": item, "label": "overt", "choice-gendered": "not gendered", "spans": spans}
-    assert ana.post(f"{home}/work", data=answer).is_success
+    assert ana.post(f"{home}/work", data=answer | {"seen": seen_in(ana, f"{home}/work")}).is_success
     assert "telltale" in ana.get(f"{home}/work?item={item}").text
     page = bo.get(f"{home}/work").text
     assert "you idiot" in page and not any(s in page for s in ("telltale", "checked", "scores"))
@@ -293,3 +306,90 @@ def test_the_manuals_scheme_loads(tmp_path):
     scheme, span = read_scheme(tmp_path / "own.toml"), Span(start=0, end=5)
     moot = Answer(label="None", choices={"target": ["group"]}, spans=[span])
     assert scheme.checked(moot, TEXT) == Answer(label="none")
+
+
+def test_settling_overwrites_nothing_unseen_and_fixes_the_ratings(store):
+    project = start(store)
+    number = label(store, project, "a", abusive("hate"))
+    label(store, project, "b", FINE)
+    seen = version_for(store, project, number, "s", True)
+    work.answer(store, project, number, Rating("s", FINE, True), seen)
+    with pytest.raises(ConflictError, match="Someone has changed"):
+        work.answer(store, project, number, Rating("t", FOREIGN, True), seen)
+    with pytest.raises(ConflictError, match="has settled"):
+        give(store, project, number, Rating("a", FINE))
+    assert [each.answer.label for each in loaded(store, project)[0].ratings] == [
+        "abusive",
+        "not abusive",
+        "not abusive",
+    ]
+    projects.delete(store, project)
+    assert start(store).id != project.id
+
+
+def test_a_correction_keeps_every_answer_within_reach(store):
+    project = start(store)
+    first, second, third = (label(store, project, "a", FINE) for _ in range(3))
+    give(store, project, first, Rating("a", FOREIGN))
+    with store.read() as db:
+        around = [work.neighbours(db, project, each, "a") for each in (None, third, first)]
+    assert around == [(third, None), (second, None), (None, second)]
+
+
+def test_a_senior_starts_from_every_detail_of_a_span():
+    given = [THIEF | {"severity": None}, {"start": 15, "end": 20, "form": "lopov", "severity": 4}]
+    for spans in (given, given[::-1]):
+        ratings = [Rating("a", abusive("hate", spans=[each])) for each in spans]
+        assert merged_spans(ratings) == [Span(**THIEF)]
+
+
+def test_equal_texts_stay_apart_and_a_name_has_one_spelling(store):
+    accounts.accept(store, accounts.invite(store, "annotator"), "ana", "correct horse battery")
+    rows = [Item("", "gg"), Item("", "gg"), Item("", "noob")]
+    project = projects.create(store, "Chat", SCHEME, 2, rows)
+    rated = [Item("", "gg", {}, [Rating(name, FINE)]) for name in ("Ana", "Bo", "ANA")]
+    assert projects.add(store, project, rows) == projects.add(store, project, rated) == 0
+    names = [[each.annotator for each in item.ratings] for item in loaded(store, project)]
+    assert [sorted(own) for own in names] == [["Bo", "ana"], ["ana"], []]
+
+
+@pytest.mark.parametrize(("start", "end"), [(2, 18), (3, 19)], ids=["code points", "UTF-16"])
+def test_label_studios_offsets_are_trusted_over_its_text(tmp_path, start, end):
+    text = "😀 you   are\nstupid, ok"
+    region = {"start": start, "end": end, "text": "you are\\nstupid", "labels": ["hate"]}
+    result = [
+        {"from_name": "label", "type": "choices", "value": {"choices": ["abusive"]}},
+        {"from_name": "class", "type": "labels", "value": region},
+    ]
+    path = tmp_path / "tasks.json"
+    path.write_text(json.dumps([{"data": {"text": text}, "annotations": [{"result": result}]}]))
+    (item,) = label_studio.read_tasks(path, SCHEME)
+    assert [span.form for span in item.ratings[0].answer.spans] == ["you   are\nstupid"]
+
+
+def test_label_studio_gets_a_source_column_called_text():
+    (task,) = json.loads(label_studio.write_tasks([Item("1", "clean", {"text": "RAW"})]))
+    assert task["data"] == {"item": "1", "text": "clean", "source_text": "RAW"}
+
+
+def test_typing_and_keys_lose_no_detail_of_a_span(site, browse):
+    from playwright.sync_api import expect
+
+    home, _ = new_project(site, "Keys", ["The class assistant is an ass"])
+    page = browse("annotator", f"{home}/work", name="ana", viewport={"width": 360, "height": 400})
+    page.keyboard.press("2")
+    page.keyboard.press("n")
+    expect(page.get_by_role("alert")).to_be_in_viewport()
+    page.keyboard.press("5")
+    page.get_by_label("Or type those words").fill("ass")
+    page.keyboard.press("Enter")
+    page.get_by_label("Lemma").fill("arse")
+    page.keyboard.press("Enter")
+    page.get_by_label("Severity").select_option("3")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.get_by_label("Severity").press("n")
+    expect(page.get_by_text("Nothing is left")).to_be_visible()
+    (task,) = site.client("admin").get(f"{home}/export?what=tasks").json()
+    values = [each["value"] for each in task["annotations"][0]["result"] if "id" in each]
+    assert [(each["start"], each.get("rating")) for each in values][-1] == (26, 3)
+    assert values[1]["text"] == ["arse"]

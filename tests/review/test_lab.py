@@ -9,9 +9,11 @@ from contextlib import closing
 import pytest
 from browsing import HOSTILE, assert_accessible
 from playwright.sync_api import expect
+from servers import wait_for
 
 from comity import Detector
-from comity.review.jobs import job_folder, list_jobs
+from comity.review.jobs import get_job, job_folder, list_jobs, start_job
+from comity.review.lab import datasets
 from comity.review.lab.comparing import _split
 from comity.tables import read_table
 
@@ -116,3 +118,21 @@ def test_only_admins_may_enter(site):
     with closing(site.client("moderator")) as client:
         assert client.get("/lab").status_code == 403
         assert "admin" in upload(client, table())["error"]
+
+
+def test_numbers_and_a_column_such_as_is_clean_are_not_guessed_at(site, admin):
+    rows = [f"post {'abcdef'[n % 6]} {'uvwxy'[n % 5]},{n % 3},{n % 2},{n % 2}" for n in range(30)]
+    address = upload(admin, "\n".join(["text,label,is_clean,toxic", *rows]).encode())["location"]
+    labels = datasets.get_data(site.store, address.rpartition("/")[2])["labels"]
+    ticked = {each["column"]: each["abusive"] for each in labels}
+    assert ticked == {"label": [], "is_clean": [], "toxic": ["1"]}
+    assert "mean abusive" in admin.post(f"{address}/train", data={"kinds": "linear"}).text
+
+
+def test_a_failed_run_stays_listed_and_is_the_admins_alone(site, admin):
+    work = "comity.review.jobs:no_such_work"
+    number = start_job(site.store, "lab", "Doomed", "admin", work)
+    wait_for(lambda: get_job(site.store, number).state == "failed")
+    assert f'/lab/runs/{number}">' in admin.get("/lab").text
+    assert admin.get(f"/jobs/{number}").is_success
+    assert site.client("moderator").get(f"/jobs/{number}").status_code == 404

@@ -9,6 +9,7 @@ from comity.errors import InputError
 from comity.lexicon.entries import Entry, Example, Sense
 from comity.lexicon.files import read_lexicon
 from comity.review import lexicons
+from comity.review.stale import ConflictError
 
 ODD = Entry("a\0b", "en", forms=("x|y",), senses=(Sense("two\nlines "),), status="proposed")
 
@@ -17,13 +18,20 @@ def test_the_store_keeps_entries_and_decisions(store):
     made = lexicons.create(store, "Ours", [THIEF, ODD])
     assert [row.entry for row in lexicons.find(store, made)] == [THIEF, ODD]
     assert [row.number for row in lexicons.find(store, made, search="ЛОПОВУ")] == [1]
-    lexicons.decide(store, made, [2], "rejected", "ana")
+    seen = {row.number: row.version for row in lexicons.find(store, made)}
+    lexicons.decide(store, made, {2: seen[2]}, "rejected", "ana")
+    with pytest.raises(ConflictError):
+        lexicons.decide(store, made, seen, "accepted", "bo")
     assert lexicons.summaries(store)[0].counts == {"proposed": 1, "accepted": 0, "rejected": 1}
     with pytest.raises(InputError, match="Someone has changed"):
-        lexicons.edit(store, made, 2, 0, THIEF, "bo")
+        lexicons.edit(store, made, 2, seen[2], THIEF, "bo")
     assert lexicons.add(store, made, Entry("new"), "bo") == 3
+    with pytest.raises(InputError, match="an entry already"):
+        lexicons.add(store, made, Entry("New", "en"), "bo")
+    assert lexicons.only_language(store, made) == ""
     lexicons.delete(store, made)
     assert not lexicons.summaries(store) and not lexicons.find(store, made)
+    assert lexicons.create(store, "Next", [THIEF]) != made
 
 
 def test_only_an_admin_adds_and_deletes(site, tmp_path):
@@ -92,3 +100,30 @@ def test_accepted_entries_go_into_service(site):
     assert "stop that first" in admin.post(f"/lexicons/{made}/delete").json()["error"]
     admin.post(f"/lexicons/{made}/block", data={"on": False}).raise_for_status()
     assert flagged() == [False, False]
+
+
+def test_blocking_names_what_it_cannot_match_and_stops_for_a_rejected_entry(site, browse):
+    words = [Entry(lemma, "en") for lemma in ("parsnip", "swede", "@handle", "((()))")]
+    made, live = lexicons.create(site.store, "Signs", words), site.server.service.live
+    page = browse("admin", f"/lexicons/{made}")
+    page.get_by_role("button", name="Block the accepted").click()
+    expect(page.locator(".notice")).to_contain_text("flag a text: 2.")
+    expect(page.locator(".notice")).to_contain_text("'@handle', '((()))'")
+    page.on("dialog", lambda dialog: dialog.accept())
+    for lemma, button, told, flags in (
+        ("parsnip", "Reject the ticked", "rejected: 1", [False, True]),
+        ("swede", "Delete the ticked", "deleted: 1", [False, False]),
+    ):
+        page.get_by_label(f"Tick {lemma}").check()
+        page.get_by_role("button", name=button).click()
+        expect(page.locator(".notice")).to_contain_text(told)
+        assert live.detector.grounds(["a parsnip", "a swede"]).blocked.tolist() == flags
+
+
+def test_next_keeps_the_edits_of_an_entry(site, browse):
+    made = lexicons.create(site.store, "Two", [Entry(each, status="proposed") for each in "ab"])
+    page = browse("annotator", f"/lexicons/{made}/entries/1")
+    page.get_by_label("Part of speech").fill("noun")
+    page.get_by_role("button", name="Next").click()
+    page.wait_for_url("**/entries/2")
+    assert lexicons.find(site.store, made)[0].entry == Entry("a", pos="noun", status="proposed")

@@ -17,14 +17,15 @@ from comity.errors import InputError
 from comity.review import accounts, jobs, schema
 from comity.review.lab import datasets
 from comity.review.moderation import decisions, queue, search
-from comity.review.moderation.decisions import ConflictError, Decision
+from comity.review.moderation.decisions import Decision
 from comity.review.moderation.erasing import erase
 from comity.review.moderation.intake import NewItem, add_items
 from comity.review.moderation.queue import Filters
+from comity.review.stale import ConflictError, version
 from comity.review.store import Store
 from comity.review.transfer import exporting
 from comity.review.transfer.frames import items_frame
-from comity.review.tuning import rescoring
+from comity.review.tuning import learning, rescoring, scored_with
 from comity.review.tuning.tradeoffs import CUTS, sample_outcome, tradeoff
 
 PASSWORD = "correct horse battery"
@@ -62,6 +63,11 @@ def item(store, key):
         return db.execute(sa.select(schema.items).where(column == key)).one()
 
 
+def decide(store, post_id, verdict, user, labels=None, seen=None):
+    seen = seen or decisions.version_of(item(store, post_id))
+    return decisions.decide(store, Decision(post_id, verdict, f"m{user}", labels or {}), user, seen)
+
+
 def found(store, **filters):
     with store.read() as db:
         return [row.post_id for row in queue.find(db, Filters(**filters), 0, 1000)]
@@ -93,14 +99,19 @@ def test_an_id_is_stored_once(filled, detector):
 
 
 def test_undo_adds_entries_and_none_can_be_changed(filled):
-    decisions.decide(filled, Decision("mild", "abusive", "m1", {"insult": True}), 1, None)
+    unseen = decisions.version_of(item(filled, "mild"))
+    decide(filled, "grave", "abusive", 3)
+    first = decide(filled, "mild", "abusive", 1, {"insult": True})
     with pytest.raises(ConflictError):
-        decisions.decide(filled, Decision("mild", "fine", "m2"), 2, None)
-    decisions.decide(filled, Decision("mild", "fine", "m2"), 2, item(filled, "mild").decision_id)
-    assert decisions.undo(filled, "m1") is None  # It no longer stands.
-    assert item(filled, decisions.undo(filled, "m2")).state == "abusive"
-    assert item(filled, decisions.undo(filled, "m1")).state == "flagged"
-    assert [(e.verdict, e.labels, e.who, e.undo) for e in decisions.feed(filled, 0, 9)] == [
+        decide(filled, "mild", "fine", 2, seen=unseen)
+    second = decide(filled, "mild", "fine", 2)
+    for entry in (first, second):  # One no longer stands, and the other is not theirs.
+        with pytest.raises(ConflictError):
+            decisions.undo(filled, "m1", entry)
+    for who, entry, state in (("m2", second, "abusive"), ("m1", first, "flagged")):
+        decisions.undo(filled, who, entry)
+        assert item(filled, "mild").state == state
+    assert [(e.verdict, e.labels, e.who, e.undo) for e in decisions.feed(filled, 1, 9)] == [
         ("abusive", {"insult": True}, "m1", False),
         ("fine", {}, "m2", False),
         ("abusive", {"insult": True}, "m2", True),
@@ -134,7 +145,7 @@ def test_no_item_goes_to_two_moderators(filled, detector):
         own = []
         while handed := queue.hand_out(filled, user, Filters(state="flagged")):
             own.append(item(filled, handed).post_id)
-            decisions.decide(filled, Decision(own[-1], "fine", f"m{user}"), user, None)
+            decide(filled, own[-1], "fine", user)
         return own
 
     with ThreadPoolExecutor(6) as pool:
@@ -146,7 +157,7 @@ def test_a_claim_lapses_and_a_skip_is_one_persons(filled, monkeypatch):
     first = queue.hand_out(filled, 1, Filters())
     assert queue.hand_out(filled, 1, Filters()) == first != queue.hand_out(filled, 2, Filters())
     with pytest.raises(ConflictError, match="Another moderator"):
-        decisions.decide(filled, Decision(item(filled, first).post_id, "fine", "m2"), 2, None)
+        decide(filled, item(filled, first).post_id, "fine", 2)
     queue.skip(filled, 1, first)
     assert queue.hand_out(filled, 1, Filters()) != first
     monkeypatch.setattr(queue, "CLAIM_SECONDS", -1)
@@ -161,7 +172,7 @@ def test_a_long_queue_still_reaches_the_random_sample(filled, detector):
     for _ in range(20):
         handed = item(filled, queue.hand_out(filled, 1, Filters()))
         states.append(handed.state)
-        decisions.decide(filled, Decision(handed.post_id, "abusive", "m1"), 1, None)
+        decide(filled, handed.post_id, "abusive", 1)
     assert states == (["flagged"] * 9 + ["sampled"]) * 2
     assert sample_outcome(filled).count == sample_outcome(filled).total == 2
     assert item(filled, queue.hand_out(filled, 1, Filters("teach"))).state == "passed"
@@ -206,8 +217,12 @@ def test_the_slider_foretells_the_saved_policy(filled, detector):
         filled, [Decision(i.post_id, v, "a") for i, v in zip(ITEMS, verdicts, strict=True)]
     )
     rules = {"block": ["recipe"], "languages": {"hi": {"abusive": False}}}
-    curve = tradeoff(filled, Detector(detector.model, Policy(**rules), "fast"), "abusive")
-    for at in (0, 49, 89, 98):
+    rules["allow"] = ["idiot", "fuck", "stupid"]
+    serving = Detector(detector.model, Policy(**rules), "fast")
+    curve = tradeoff(filled, serving, "abusive")
+    rescoring.keep_current(filled, serving, "general", None)
+    assert tradeoff(filled, serving, "abusive") == curve  # Now from the stored scores.
+    for at in (0, *range(9, 98, 10), 98):
         saved = Detector(detector.model, Policy({"abusive": CUTS[at]}, **rules), "fast")
         flags = saved.score([each.text for each in ITEMS])["flagged"]
         assert curve.caught[at] == flags[1:4].sum()
@@ -233,7 +248,7 @@ def test_links_work_once_and_guessing_is_slowed(store, monkeypatch):
         accounts.accept(store, link, "eve", PASSWORD)
     assert accounts.invite_first_admin(store) is None
     with pytest.raises(InputError, match="no admin"):
-        accounts.change_user(store, 1, "moderator", True)
+        accounts.change_user(store, 1, "moderator", True, version("admin", True))
     with store.read() as db:
         kept = str([db.execute(sa.select(t)).all() for t in (schema.users, schema.logins)])
     assert "$argon2id$" in kept and PASSWORD not in kept and login not in kept
@@ -348,3 +363,67 @@ def test_an_old_sqlite_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 34, 1))
     with pytest.raises(InputError, match=r"needs SQLite 3\.35"):
         Store(tmp_path)
+
+
+def test_a_moderator_holds_an_item_in_each_tab(filled):
+    first = queue.hand_out(filled, 1, Filters())
+    assert queue.claim(filled, 1, item(filled, "kind").id)
+    assert queue.hand_out(filled, 2, Filters()) != first
+    decide(filled, item(filled, first).post_id, "fine", 1)
+    assert not queue.claim(filled, 1, first)  # Looking at it keeps nobody from overruling.
+    decide(filled, item(filled, first).post_id, "abusive", 3)
+
+
+@pytest.mark.parametrize("most_listed", [0, 100])
+def test_a_search_sees_through_what_blocking_does(store, detector, monkeypatch, most_listed):
+    monkeypatch.setitem(search.MOST_LISTED, store.engine.name, most_listed)
+    texts = [
+        "you IDIOOOOT",
+        "stupid idiot",
+        "f*ck this",
+        "f*** off",
+        "f***** no",
+        "hi @Name",
+        "folk",
+    ]
+    add_items(store, detector, [NewItem(str(n), text) for n, text in enumerate(texts)])
+    for query, wanted in {
+        "idiot": "01",
+        "idiot!": "01",
+        "idio*": "01",
+        '"stupid idiot"': "1",
+        "fuck": "23",
+        "f*ck": "23",
+        "fuck this": "2",
+        "@name": "5",
+        "@other": "",
+        "!": "",
+    }.items():
+        assert "".join(sorted(found(store, q=query))) == wanted, query
+
+
+def test_rows_stored_with_the_old_policy_during_rescoring_are_caught_up(filled, detector):
+    def upload(fraction, message):
+        add_items(filled, detector, [NewItem("late", "a fine recipe")])
+
+    blocking = Detector(detector.model, Policy(block=["recipe"]))
+    rescoring._bring_up_to_date(filled, blocking, upload)
+    rescoring.keep_current(filled, blocking, "general", None)
+    assert item(filled, "late").flagged and item(filled, "kind").flagged
+    with filled.read() as db:
+        assert scored_with.is_current(db, blocking)
+
+
+def test_figures_leave_out_what_the_model_was_taught_and_its_copies(filled, detector):
+    texts = {"taught": "nice day", "copy": "NICE day!", "held": "good game", "later": "hello"}
+    add_items(filled, detector, [NewItem(*each) for each in texts.items()])
+    with filled.write() as db:
+        for name in texts:
+            own = schema.items.update().where(schema.items.c.post_id == name)
+            db.execute(own.values(drawn=True, lot=int(name not in ("copy", "held"))))
+    until = max(decide(filled, name, "fine", 1) for name in ("taught", "copy", "held"))
+    for name in ("later", "taught"):
+        decide(filled, name, "abusive", 1)
+    sample, curve = sample_outcome(filled, until), tradeoff(filled, detector, "abusive", until)
+    assert (sample.count, sample.total, curve.abusive, curve.fine) == (1, 2, 1, 1)
+    assert not learning.is_telling(learning.compare([], detector, detector))

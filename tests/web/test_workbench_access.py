@@ -1,19 +1,22 @@
 """Who may do what, for every route of every page."""
 
 import re
+from dataclasses import replace
 from importlib import import_module
 
 import pytest
 from browsing import PASSWORD
 
 from comity.review import accounts
+from comity.review.stale import version
 from comity.web.workbench import PAGES
 
 PUBLIC = {"GET /login", "POST /login", "POST /logout", "GET /join", "POST /join"}
 OWN = {
     "annotator": "GET /, GET /account, POST /account, GET /try, POST /try",
     "moderator": "GET /queue, POST /queue, POST /queue/0/hold, GET /items, GET /thresholds, "
-    "GET /terms, POST /terms, GET /learning, POST /learning, GET /jobs/0, POST /jobs/0/cancel",
+    "GET /terms, POST /terms, GET /learning, POST /learning, POST /learning/0/compare, "
+    "GET /jobs/0, POST /jobs/0/cancel",
 }
 ADDED_PAGES = {"lab", "annotation", "lexicons", "community"}  # Their own tests cover their roles.
 
@@ -73,7 +76,10 @@ def test_a_disabled_or_demoted_person_loses_access_at_once(site):
     client, admin = site.client("moderator", "leaver"), site.client("admin")
     user, _ = accounts.logged_in(site.store, site.token("moderator", "leaver"))
     for role, active, code in (("annotator", True, 403), ("moderator", False, 401)):
-        assert admin.post(f"/people/{user.id}", data={"role": role, "active": active}).is_success
+        form = {"role": role, "active": active, "seen": version(user.role, True)}
+        assert admin.post(f"/people/{user.id}", data=form).is_success
+        assert admin.post(f"/people/{user.id}", data=form).status_code == 409
+        user = replace(user, role=role)
         assert client.get("/queue").status_code == code
 
 

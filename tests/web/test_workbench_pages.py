@@ -10,7 +10,12 @@ from browsing import HOSTILE, PASSWORD, assert_accessible, open_site
 from playwright.sync_api import expect
 
 from comity import Policy
-from comity.review import accounts
+from comity.lexicon.entries import Entry
+from comity.review import accounts, lexicons
+from comity.review.annotation import projects
+from comity.review.annotation.items import Item
+from comity.review.annotation.scheme import SHIPPED, read_scheme
+from comity.review.jobs import amend_result, list_jobs
 from comity.review.moderation import decisions
 from comity.review.transfer.frames import items_frame
 
@@ -87,7 +92,8 @@ def test_the_queue_by_keyboard_alone(site, browse):
     assert_accessible(page)
     other = site.client("moderator", "other")
     assert "idi0t" in other.get("/queue?author=kim").text
-    other.get("/queue?author=nobody")
+    held = re.search(r'data-item="(\d+)"', other.get("/queue?author=kim").text)[1]
+    other.post("/queue?author=nobody", data={"action": "skip", "item": held})
 
     page.keyboard.press("r")
     expect(comment.locator("mark").first).not_to_have_css("color", clear)
@@ -172,8 +178,17 @@ def test_learning_promoting_and_rolling_back(site, browse):
     page.get_by_role("button", name="Promote").click()
     expect(page.get_by_text("Model 1 is now in service")).to_be_visible()
     assert is_flagged(site, "such a gleep") and is_flagged(site, "you moron")
+    stale = browse("admin", "/learning")
     page.get_by_role("button", name="Roll back").click()
     expect(page.get_by_text("The starting model is back")).to_be_visible()
+    stale.get_by_role("button", name="Roll back").click()
+    expect(stale.get_by_role("alert")).to_contain_text("Someone has changed the model")
+    trained = list_jobs(site.store, "learn")[0].id
+    amend_result(site.store, trained, {"against": "open"})
+    page.reload()
+    expect(page.get_by_role("button", name="Promote")).to_have_count(0)
+    page.get_by_role("button", name="Compare with the model in service").click()
+    expect(page.get_by_role("button", name="Promote")).to_be_visible()
     assert not is_flagged(site, "such a gleep")
 
 
@@ -205,6 +220,11 @@ def test_every_page_fits_a_phone_in_the_dark(site, browse):
     page.get_by_role("button", name="Menu").click()
     expect(page.get_by_role("link", name="All items")).to_be_visible()
     links = page.locator("#pages a").evaluate_all("links => links.map(link => link.href)")
+    long = "Donaudampfschiff" * 6
+    lexicon = lexicons.create(site.store, long, [Entry(long)])
+    project = projects.create(site.store, long, read_scheme(SHIPPED["macd"]), 2, [Item("1", long)])
+    site.token("moderator", long[:60])
+    links += [f"/lexicons/{lexicon}", f"/lexicons/{lexicon}/entries/1", f"/annotation/{project.id}"]
     for address in (page.url, *links):
         assert page.goto(address).ok
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, address

@@ -30,7 +30,9 @@ def links(posts: pl.DataFrame) -> pl.DataFrame:
     to_them = pl.col("direct") & ~pl.col("index").is_in(turned_away)
     if has(posts, "original"):
         parts.append(_named(posts, "repost", _author_of("original"), pl.lit(False)))
-    if has(posts, "parent"):
+    if has(posts, "parent_author"):  # Given where parents lie before the period that is analysed.
+        parts.append(_named(posts, "reply", pl.col("parent_author"), to_them))
+    elif has(posts, "parent"):
         parts.append(_named(posts, "reply", _author_of("parent"), to_them & pl.col("parent_known")))
     elif has(posts, "thread_id") and not has(posts, "recipient"):
         spoken = posts.with_columns(previous=previous_turns(posts))

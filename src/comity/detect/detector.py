@@ -14,6 +14,7 @@ import numba
 import numpy as np
 
 from comity.arrays import Flags, Floats, Ints
+from comity.detect.grounds import Grounds
 from comity.detect.policy import Policy
 from comity.detect.spans import Places, censored, join_spans, without
 from comity.errors import InputError, ModelError, TextTooLongError
@@ -40,6 +41,7 @@ class _Verdicts(NamedTuple):
     languages: Ints
     scores: Floats
     spans: list[list[Span]]
+    grounds: Grounds
 
 
 class Detector:
@@ -93,6 +95,10 @@ class Detector:
             ]
         )
 
+    def grounds(self, texts: list[str]) -> Grounds:
+        """From these follow the verdicts under any thresholds, with the policy's terms."""
+        return self._judge_all(texts, explain=False).grounds
+
     def censor(self, text: str | None, mask: str = "*") -> str:
         """The text with `mask` for each visible character of its spans, if it is flagged."""
         return censored(self.check(text), mask)
@@ -115,7 +121,7 @@ class Detector:
         return self.model.folder
 
     def _results(self, texts: list[str], done: int = 0) -> Iterator[Result]:
-        flagged, languages, scores, spans = self._judge_all(texts, explain=True, done=done)
+        flagged, languages, scores, spans, _ = self._judge_all(texts, explain=True, done=done)
         rows = zip(texts, flagged.tolist(), languages.tolist(), scores.tolist(), spans, strict=True)
         for text, verdict, language, row, own in rows:
             named = zip(self.labels, row, strict=True)
@@ -145,6 +151,7 @@ class Detector:
             np.concatenate([part.languages for part in parts]),
             np.concatenate([part.scores for part in parts]),
             [own for part in parts for own in part.spans],
+            Grounds(*map(np.concatenate, zip(*(part.grounds for part in parts), strict=True))),
         )
 
     def _judge(self, texts: list[str], explain: bool) -> _Verdicts:
@@ -152,24 +159,25 @@ class Detector:
         prediction = model.predict(texts, words, explain)
         languages = prediction.languages
         scores = model.scores(prediction.logits, languages)
-        flagged = np.asarray((scores >= self._cuts[languages]).any(axis=1))
+        grounds = Grounds(scores.copy(), languages, np.zeros(len(texts), bool))
         # No guesses, or to allow "duck" would be to allow "d*ck".
         allowed = _covered(self._allowed, texts, words, guesses=False)
         blocked = _covered(self._blocked, texts, words, guesses=True)
         rest = without(texts, words, allowed) if len(allowed) else None
         weights = np.zeros(len(words.ends), np.float32)
         if explain and (rest is None or len(rest.rows) < len(texts)):
-            weights = model.weigh_words(prediction, flagged)
+            weights = model.weigh_words(prediction, grounds.flagged(self._cuts))
         if rest:
             prediction, own = model.predict(rest.texts, rest.words, explain), languages[rest.rows]
-            flagged[rest.rows] = (model.scores(prediction.logits, own) >= self._cuts[own]).any(1)
+            grounds.scores[rest.rows] = model.scores(prediction.logits, own)
             blocked, weights[allowed] = np.setdiff1d(blocked, allowed, assume_unique=True), 0
             if explain:
-                weights[rest.kept] = model.weigh_words(prediction, flagged[rest.rows])
+                flagged = grounds.flagged(self._cuts)[rest.rows]
+                weights[rest.kept] = model.weigh_words(prediction, flagged)
         if len(blocked):
-            flagged[words.texts_of(blocked)], weights[blocked] = True, 1
+            grounds.blocked[words.texts_of(blocked)], weights[blocked] = True, 1
         spans = join_spans(texts, words, weights) if explain else []
-        return _Verdicts(flagged, languages, scores, spans)
+        return _Verdicts(grounds.flagged(self._cuts), languages, scores, spans, grounds)
 
 
 def _covered(matcher: "Matcher | None", texts: list[str], words: Words, guesses: bool) -> Places:

@@ -6,6 +6,7 @@ import secrets
 import threading
 import time
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -15,7 +16,8 @@ from argon2.exceptions import VerificationError
 
 from comity.errors import ComityError, InputError
 from comity.review.schema import guesses, invitations, logins, users
-from comity.review.store import Store
+from comity.review.stale import check_unchanged, version
+from comity.review.store import Row, Store
 
 ROLES = ("annotator", "moderator", "admin")  # Each may do all that the one before may.
 LOGIN_SECONDS, LINK_SECONDS = 14 * 86400, 7 * 86400
@@ -51,7 +53,7 @@ def invite(store: Store, role: str, user_id: int | None = None) -> str:
 
 def invite_back(store: Store, name: str) -> str:
     with store.read() as db:
-        user = db.execute(sa.select(users).where(users.c.name == _name(name))).first()
+        user = db.execute(sa.select(users).where(users.c.name == account_name(name))).first()
     if user is None:
         raise InputError(f"No account has the name {name!r}: check its spelling")
     return invite(store, user.role, user.id)
@@ -74,11 +76,23 @@ def invitation(db: sa.Connection, token: str) -> sa.RowMapping:
     raise InputError("This link has been used or has expired: ask an admin for a new one")
 
 
+def open_invitations(db: sa.Connection) -> Sequence[Row]:
+    """`token` is a link's hash, which names it and cannot be used as one."""
+    query = sa.select(invitations, users.c.name).outerjoin(users).order_by(invitations.c.expires)
+    return db.execute(query.where(invitations.c.expires > time.time())).all()
+
+
+def withdraw(store: Store, hashed: str) -> None:
+    with store.write() as db:
+        if not db.execute(invitations.delete().where(invitations.c.token == hashed)).rowcount:
+            raise InputError("That link has been used or withdrawn already: reload the page")
+
+
 def accept(store: Store, token: str, name: str, password: str) -> str:
     """Use up a link, and give the token of a login."""
     with store.read() as db:
         invitation(db, token)
-    name, hashed = _name(name), _hash(password)
+    name, hashed = account_name(name), _hash(password)
     with store.write() as db:
         link = invitation(db, token)
         db.execute(invitations.delete().where(invitations.c.token == link["token"]))
@@ -94,7 +108,7 @@ def accept(store: Store, token: str, name: str, password: str) -> str:
 
 
 def log_in(store: Store, name: str, password: str) -> str:
-    user_id = _verify(store, _name(name), password)
+    user_id = _verify(store, account_name(name), password)
     with store.write() as db:
         return _new_login(db, user_id)
 
@@ -126,9 +140,11 @@ def set_notice(store: Store, token: str, notice: str | None) -> None:
         db.execute(logins.update().where(logins.c.token == _digest(token)).values(notice=notice))
 
 
-def change_user(store: Store, user_id: int, role: str, active: bool) -> None:
+def change_user(store: Store, user_id: int, role: str, active: bool, seen: str) -> None:
     _check_role(role)
     with store.write() as db:
+        now = db.execute(sa.select(*users.c["role", "active"]).where(users.c.id == user_id)).first()
+        check_unchanged(seen, version(*now or ()), "this account")
         db.execute(users.update().where(users.c.id == user_id).values(role=role, active=active))
         if not db.scalar(sa.select(users.c.id).where(users.c.role == "admin", users.c.active)):
             raise InputError("That would leave no admin: make someone else an admin first")
@@ -199,7 +215,7 @@ def _check_role(role: str) -> None:
         raise InputError(f"{role!r} is not a role: choose from {', '.join(ROLES)}")
 
 
-def _name(name: str) -> str:
+def account_name(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).lower().split())
 
 

@@ -2,13 +2,14 @@
 
 import shutil
 import time
+from dataclasses import replace
 
 import sqlalchemy as sa
 
 from comity.errors import InputError
 from comity.review.jobs import Job, JobRecord, job_folder, list_jobs
 from comity.review.schema import items
-from comity.review.store import Store
+from comity.review.store import Store, one_of
 from comity.types import DEFAULT_EFFORT, Effort
 
 KIND, MOST_ITEMS = "community", 1_000_000
@@ -29,6 +30,7 @@ def build(
     from comity.analytics.posts import PostOptions, prepare
     from comity.analytics.report.pages import write_analysis
     from comity.analytics.run import analyse
+    from comity.data.ids import accounts
     from comity.report.folder import ResultFolder
     from comity.review.transfer.frames import items_frame
     from comity.text.personal import Pseudonyms
@@ -45,6 +47,12 @@ def build(
     job.progress(None, f"Analysing {table.height:,} items")
     detector = Detector(model, policy, effort)
     posts = prepare(table, PostOptions(detector=detector, decisions="decision"))
+    if days:  # A reply's target is known, though the post that it answers is older.
+        authors = _authors(job.store, table["parent_id"].drop_nulls().unique().to_list())
+        named = table["parent_id"].replace_strict(authors, default=None, return_dtype=pl.String)
+        stored = accounts(named).gather(posts.frame["row"] - 1)
+        answered = pl.coalesce(stored, pl.col("author").gather(pl.col("parent")))
+        posts = replace(posts, frame=posts.frame.with_columns(parent_author=answered))
     analysis = analyse(posts, pseudonyms=Pseudonyms() if pseudonymise else None)
     title = f"the last {days} days" if days else "all items"
     write_analysis(analysis, ResultFolder(job.folder, "report"), title)
@@ -61,6 +69,12 @@ def latest(store: Store) -> JobRecord | None:
             else:
                 shutil.rmtree(folder, ignore_errors=True)
     return kept
+
+
+def _authors(store: Store, post_ids: list[str]) -> dict[str, str | None]:
+    with store.read() as db:
+        named = one_of(db, items.c.post_id, post_ids)
+        return dict(db.execute(sa.select(items.c.post_id, items.c.author).where(named)).all())
 
 
 def _erased(store: Store) -> int:

@@ -74,12 +74,14 @@ def start_job(
     /,
     *,
     upload: Path | None = None,
+    then: Callable[[], object] = lambda: None,
     **arguments: object,
 ) -> int:
     """Run `function(job, **arguments)`, or "module:function". Arguments and result are JSON.
 
     One job of a kind runs at a time. `upload` is moved to the job, which gets its new path under
     that name, and is deleted when the job ends. Its messages are worded as the caller's are.
+    `then` is called in this process, however the job ends.
     """
     if any(job.state == "running" for job in list_jobs(store, kind)):
         raise InputError("Such a task is already running: wait for it, or cancel it")
@@ -105,7 +107,7 @@ def start_job(
         asdict(current_wording()),
     ]
     threading.Thread(
-        target=_supervise, args=(store, job_id, json.dumps(order)), daemon=True
+        target=_supervise, args=(store, job_id, json.dumps(order), then), daemon=True
     ).start()
     return job_id
 
@@ -121,6 +123,19 @@ def get_job(store: Store, job_id: int) -> JobRecord | None:
 
 def cancel_job(store: Store, job_id: int, reason: str = "") -> None:
     _update(store, job_id, state="cancelled", message=reason)
+
+
+def amend_result(store: Store, job_id: int, changes: dict[str, Any]) -> None:
+    with store.write() as db:
+        result = db.scalar(sa.select(jobs.c.result).where(jobs.c.id == job_id))
+        db.execute(jobs.update().where(jobs.c.id == job_id).values(result=(result or {}) | changes))
+
+
+def forget_failures(store: Store) -> None:
+    """Their messages may quote a file's rows."""
+    quoting = jobs.update().where(jobs.c.state == "failed", jobs.c.message != _STOPPED)
+    with store.write() as db:
+        db.execute(quoting.values(message="Its message was removed by an erasure"))
 
 
 def clear_leftovers(store: Store) -> None:
@@ -166,7 +181,7 @@ def _finish(store: Store, job_id: int, state: str, message: str, **values: objec
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _supervise(store: Store, job_id: int, order: str) -> None:
+def _supervise(store: Store, job_id: int, order: str, then: Callable[[], object]) -> None:
     # The order goes by pipe, because a command line would show the database's password.
     # In a session of its own the job outlives Ctrl-C long enough to record that it stopped.
     command = [sys.executable, "-P", "-m", __name__]
@@ -174,6 +189,7 @@ def _supervise(store: Store, job_id: int, order: str) -> None:
         command, input=order.encode(), stdout=subprocess.PIPE, check=False, start_new_session=True
     )
     _finish(store, job_id, "failed", _STOPPED)
+    then()
 
 
 def _work() -> None:

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
@@ -11,9 +11,10 @@ from sqlalchemy import Column, Double, ForeignKey, Index, Integer, Table, Text
 
 from comity.errors import InputError
 from comity.lexicon.entries import STATUSES, Entry, Example, Frequency, Sense, check_choice
-from comity.lexicon.spelling import keys_of
+from comity.lexicon.spelling import keys_of, lower
 from comity.review.schema import metadata
-from comity.review.store import Store
+from comity.review.stale import check_unchanged, version
+from comity.review.store import Store, retire_ids
 
 lexicons = Table(
     "lexicons",
@@ -55,6 +56,10 @@ class Stored(NamedTuple):
     who: str | None
     time: float | None
 
+    @property
+    def version(self) -> str:
+        return version(self.revision, self.time)
+
 
 def create(store: Store, name: str, new: Sequence[Entry]) -> int:
     name = " ".join(name.split())
@@ -62,8 +67,8 @@ def create(store: Store, name: str, new: Sequence[Entry]) -> int:
         raise InputError("Give the lexicon a name of up to 100 characters")
     rows = _rows(new)
     with store.write() as db:
-        insert = lexicons.insert().values(name=name, created=time.time())
-        lexicon: int = db.execute(insert.returning(lexicons.c.id)).scalar_one()
+        lexicon = retire_ids(db, lexicons) + 1
+        db.execute(lexicons.insert().values(id=lexicon, name=name, created=time.time()))
         if rows:
             numbered = [row | {"number": number} for number, row in enumerate(rows, 1)]
             db.execute(entries.insert().values(lexicon_id=lexicon, revision=0), numbered)
@@ -72,6 +77,7 @@ def create(store: Store, name: str, new: Sequence[Entry]) -> int:
 
 def delete(store: Store, lexicon: int) -> None:
     with store.write() as db:
+        retire_ids(db, lexicons)
         db.execute(entries.delete().where(entries.c.lexicon_id == lexicon))
         db.execute(lexicons.delete().where(lexicons.c.id == lexicon))
 
@@ -112,7 +118,7 @@ def find(
         query = query.where(entries.c.words.contains(keys_of([search])[0], autoescape=True))
     with store.read() as db:
         rows = db.execute(query.order_by(entries.c.number).limit(limit)).all()
-    return [Stored(row.number, _entry(row), row.revision, row.who, row.time) for row in rows]
+    return list(map(_stored, rows))
 
 
 def add(store: Store, lexicon: int, entry: Entry, who: str) -> int:
@@ -120,6 +126,7 @@ def add(store: Store, lexicon: int, entry: Entry, who: str) -> int:
     with store.write() as db:
         if db.scalar(sa.select(lexicons.c.id).where(lexicons.c.id == lexicon)) is None:
             raise InputError("This lexicon has been deleted")
+        _refuse_twin(db, lexicon, entry)
         last = sa.select(sa.func.max(entries.c.number)).where(entries.c.lexicon_id == lexicon)
         number = (db.scalar(last) or 0) + 1
         place = {"lexicon_id": lexicon, "number": number, "revision": 0}
@@ -127,23 +134,67 @@ def add(store: Store, lexicon: int, entry: Entry, who: str) -> int:
     return number
 
 
-def edit(store: Store, lexicon: int, number: int, revision: int, entry: Entry, who: str) -> None:
-    """Refused if the entry has changed since `revision`, so that nobody's work is overwritten."""
-    unchanged = _change(lexicon, [number], who).where(entries.c.revision == revision)
+def edit(store: Store, lexicon: int, number: int, seen: str, entry: Entry, who: str) -> None:
     (row,) = _rows([entry])
     with store.write() as db:
-        if not db.execute(unchanged.values(**row)).rowcount:
-            raise InputError("Someone has changed this entry meanwhile: reload it to see how")
+        _check_unchanged(db, lexicon, {number: seen})
+        db.execute(_change(lexicon, [number], who).values(**row))
 
 
-def decide(store: Store, lexicon: int, numbers: Sequence[int], status: str, who: str) -> int:
+def decide(store: Store, lexicon: int, seen: Mapping[int, str], status: str, who: str) -> int:
+    """`seen` has the version of each entry, by number. All of them change, or none."""
     check_choice("status", status, STATUSES)
     with store.write() as db:
-        return db.execute(_change(lexicon, numbers, who).values(status=status)).rowcount
+        _check_unchanged(db, lexicon, seen)
+        return db.execute(_change(lexicon, list(seen), who).values(status=status)).rowcount
+
+
+def remove(store: Store, lexicon: int, seen: Mapping[int, str]) -> int:
+    with store.write() as db:
+        _check_unchanged(db, lexicon, seen)
+        return db.execute(entries.delete().where(_among(lexicon, list(seen)))).rowcount
+
+
+def only_language(store: Store, lexicon: int) -> str:
+    """The language of every entry, or "" if they differ."""
+    with store.read() as db:
+        bodies = db.scalars(sa.select(entries.c.body).where(entries.c.lexicon_id == lexicon))
+        languages: set[str] = {json.loads(body)["language"] for body in bodies}
+    return languages.pop() if len(languages) == 1 else ""
+
+
+def _check_unchanged(db: sa.Connection, lexicon: int, seen: Mapping[int, str]) -> None:
+    rows = db.execute(sa.select(entries).where(_among(lexicon, list(seen))))
+    now = {row.number: _stored(row) for row in rows}
+    for number, own in seen.items():
+        found = now.get(number)
+        what = f"the entry {found.entry.lemma[:60]!r}" if found else "the entries"
+        check_unchanged(own, found.version if found else "deleted", what)
+
+
+def _refuse_twin(db: sa.Connection, lexicon: int, new: Entry) -> None:
+    """The same lemma in another language or as another part of speech is no twin."""
+    alike = entries.c.words.startswith(keys_of([new.lemma])[0], autoescape=True)
+    for row in db.execute(sa.select(entries).where(entries.c.lexicon_id == lexicon, alike)).all():
+        old = _entry(row)
+        pairs = (old.language, new.language), (old.pos, new.pos)
+        differs = any(one and other and one != other for one, other in pairs)
+        if lower(old.lemma) == lower(new.lemma) and not differs:
+            raise InputError(
+                f"{old.lemma!r} is an entry already, and is {old.status}: search for it to edit it"
+            )
+
+
+def _among(lexicon: int, numbers: Sequence[int]) -> sa.ColumnElement[bool]:
+    return (entries.c.lexicon_id == lexicon) & entries.c.number.in_(numbers)
+
+
+def _stored(row: sa.Row[Any]) -> Stored:
+    return Stored(row.number, _entry(row), row.revision, row.who, row.time)
 
 
 def _change(lexicon: int, numbers: Sequence[int], who: str) -> sa.Update:
-    chosen = entries.update().where(entries.c.lexicon_id == lexicon, entries.c.number.in_(numbers))
+    chosen = entries.update().where(_among(lexicon, numbers))
     return chosen.values(revision=entries.c.revision + 1, who=who, time=time.time())
 
 

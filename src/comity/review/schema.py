@@ -19,6 +19,7 @@ UNDECIDED = ("flagged", "sampled", "passed")
 VERDICTS = ("abusive", "fine")
 STATES = (*UNDECIDED, *VERDICTS, "erased")
 _QUOTING = text("context IS NOT NULL")
+MASKED = text("replace(words, '*', '') <> words")
 
 metadata = MetaData()
 
@@ -83,6 +84,7 @@ items = Table(
     Index("items_by_author", "author", "state", "score", "id", "language", "labels"),
     Index("items_by_language", "language", "state", "id", "score", "doubt", "labels"),
     Index("items_quoting", "parent_id", sqlite_where=_QUOTING, postgresql_where=_QUOTING),
+    Index("items_masked", "id", sqlite_where=MASKED, postgresql_where=MASKED),
 )
 decisions = Table(
     "decisions",
@@ -102,7 +104,7 @@ claims = Table(
     "claims",
     metadata,
     Column("item_id", ForeignKey("items.id"), primary_key=True),
-    Column("user_id", ForeignKey("users.id"), nullable=False, unique=True),
+    Column("user_id", ForeignKey("users.id"), nullable=False),
     Column("expires", Double, nullable=False),
 )
 skips = Table(

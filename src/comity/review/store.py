@@ -104,6 +104,17 @@ def last_id(db: sa.Connection, table: sa.Table) -> int:
     return db.scalar(sa.select(sa.func.max(table.c.id))) or 0
 
 
+def retire_ids(db: sa.Connection, table: sa.Table) -> int:
+    """Record the highest id that the table has ever had, and give it.
+
+    SQLite would give a deleted row's id to the next, which a page left open would then change.
+    """
+    name = f"last_id_of_{table.name}"
+    last: int = max(get_setting(db, name, 0), last_id(db, table))
+    set_setting(db, name, last)
+    return last
+
+
 def one_of(db: sa.Connection, column: sa.Column[Any], values: list[Any]) -> sa.ColumnElement[bool]:
     """IN, with any number of values as one parameter."""
     if db.dialect.name == "sqlite":

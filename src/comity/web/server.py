@@ -19,6 +19,7 @@ from uvicorn.supervisors import Multiprocess
 from comity.detect.policy import Policy
 from comity.errors import ComityError, InputError
 from comity.models.folder import Folder
+from comity.review.tuning.policies import mend_paths
 from comity.web import workbench
 from comity.web.app import create_app
 from comity.web.auth.keys import Keys
@@ -66,6 +67,7 @@ def prepare(settings: Settings) -> tuple[Settings, socket.socket]:
         raise InputError(
             f"{why}, and it has no API key: run comity keys create --data {settings.data}"
         )
+    mend_paths(settings.data)
     _check_choice(settings)
     listener = _bind(settings.host, settings.port)
     settings = replace(settings, port=listener.getsockname()[1])

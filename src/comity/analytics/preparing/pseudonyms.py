@@ -10,7 +10,7 @@ from comity.analytics.links import names_of
 from comity.text.masking import EMAIL, mask
 from comity.text.personal import Pseudonyms
 
-_PEOPLE = ("author", "recipient", "source", "target")
+_PEOPLE = ("author", "recipient", "parent_author", "source", "target")
 _IDS = ("post_id", "thread_id", "match_id")
 _FREE_TEXT = ("text", "community", "region")
 _EVERYDAY_WORDS = sorted(set(STOP_WORDS) - {"bill", "may", "will"})

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from comity.review.annotation.scheme import Answer
+from comity.review.annotation.scheme import Answer, Span
 
 MOST_ITEMS = 200_000
 
@@ -47,3 +47,12 @@ class Item:
         if self.state(per_item) == "agreed":
             return self.ratings
         return [rating for rating in self.ratings if rating.senior]
+
+
+def merged_spans(ratings: Sequence[Rating]) -> list[Span]:
+    """Each place that anyone marked, with every detail from the first who gave it."""
+    spans: dict[tuple[int, int], Span] = {}
+    for span in (span for each in ratings for span in each.answer.spans):
+        given = {name: value for name, value in spans.get((span.start, span.end), ()) if value}
+        spans[span.start, span.end] = span.model_copy(update=given)
+    return list(spans.values())

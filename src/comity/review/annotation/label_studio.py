@@ -12,6 +12,7 @@ from comity.data.roles import ITEM
 from comity.errors import InputError, within
 from comity.review.annotation.items import Item, Rating
 from comity.review.annotation.scheme import UNUSABLE, Answer, Scheme, parsed, same_name
+from comity.review.annotation.tables import with_extra
 from comity.tables.cells import to_column
 from comity.tables.columns import find_text_column
 
@@ -22,7 +23,7 @@ def write_tasks(items: Sequence[Item]) -> str:
     """Label Studio refuses annotators who have no account there, so names go in `meta`."""
     tasks = [
         {
-            "data": {**item.extra, "item": item.name, "text": item.text},
+            "data": with_extra({"item": item.name, "text": item.text}, item, ()),
             "annotations": [
                 {
                     "ground_truth": rating.senior,
@@ -114,7 +115,7 @@ def _item(task: Json, scheme: Scheme, text_column: str | None) -> Item:
     item = Item(name or "", text, cells)
     for annotation in task.get("annotations") or []:
         if annotation["result"] and not annotation.get("was_cancelled"):
-            answer = scheme.checked(_answer(annotation["result"], scheme), text, whole=False)
+            answer = scheme.checked(_answer(annotation["result"], scheme, text), text, whole=False)
             item.add(Rating(_annotator(annotation), answer, bool(annotation.get("ground_truth"))))
     return item
 
@@ -132,7 +133,7 @@ def _annotator(annotation: Json) -> str:
     return str(name)[:100]
 
 
-def _answer(results: list[Json], scheme: Scheme) -> Answer:
+def _answer(results: list[Json], scheme: Scheme, text: str) -> Answer:
     """A choice under a name that the scheme lacks goes to the question that offers it."""
     offers = {"label": scheme.labels | UNUSABLE} | {
         n: q.options for n, q in scheme.questions.items()
@@ -145,7 +146,7 @@ def _answer(results: list[Json], scheme: Scheme) -> Answer:
             place = value["start"], value["end"]
             span = spans.setdefault(place, {"start": place[0], "end": place[1]})
             if kind == "labels":
-                span |= {"form": value.get("text") or "", "class": next(iter(value["labels"]), "")}
+                span |= _region(value, text) | {"class": next(iter(value["labels"]), "")}
             elif kind == "textarea":
                 span["lemma"] = value["text"][0]
             elif kind == "rating":
@@ -159,3 +160,22 @@ def _answer(results: list[Json], scheme: Scheme) -> Answer:
         raise InputError(f"an annotation needs one of the labels {', '.join(offers['label'])}")
     fields = {"label": labels[0], "choices": choices, "spans": list(spans.values())}
     return parsed(Answer, fields, "the annotation")
+
+
+def _region(value: Json, text: str) -> Json:
+    """The offsets are trusted, as Label Studio rewrites the spaces and line breaks of `text`.
+
+    The quoted text only tells whether they count UTF-16 units, or belong to a copy elsewhere.
+    """
+
+    def bare(words: str) -> str:
+        return "".join(words.replace("\\n", "").split())
+
+    def code_points(units: int) -> int:
+        return len(text.encode("utf-16-le")[: 2 * units].decode("utf-16-le", "ignore"))
+
+    given, quoted = (value["start"], value["end"]), value.get("text") or ""
+    for start, end in (given, map(code_points, given)):
+        if quoted and bare(text[start:end]) == bare(quoted):
+            return {"start": start, "end": end}
+    return {"form": quoted} if quoted in text else {}

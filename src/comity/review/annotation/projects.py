@@ -1,6 +1,7 @@
 """Projects, their people and their items."""
 
 import time
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
@@ -9,10 +10,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from comity.errors import InputError
+from comity.review.accounts import account_name
 from comity.review.annotation.items import MOST_ITEMS, Item, Rating
 from comity.review.annotation.schema import STATES, annotations, members, posts, projects
 from comity.review.annotation.scheme import Answer, Scheme
-from comity.review.store import Store
+from comity.review.schema import users
+from comity.review.stale import check_unchanged, version
+from comity.review.store import Store, retire_ids
 
 MOST_PER_ITEM = 20
 
@@ -28,6 +32,10 @@ class Project:
     show_scores: bool
     people: dict[int, bool] = field(hash=False)
 
+    @property
+    def version(self) -> str:
+        return version(self.per_item, self.show_scores, sorted(self.people.items()))
+
 
 def create(store: Store, name: str, scheme: Scheme, per_item: int, new: Sequence[Item]) -> Project:
     name = " ".join(name.replace("\0", " ").split())
@@ -37,9 +45,8 @@ def create(store: Store, name: str, scheme: Scheme, per_item: int, new: Sequence
     with store.write() as db:
         if db.scalar(sa.select(projects.c.id).where(projects.c.name == name)):
             raise InputError(f"There is a project called {name!r} already: choose another name")
-        number = db.scalar(
-            projects.insert().values(show_scores=False, **row).returning(projects.c.id)
-        )
+        number = retire_ids(db, projects) + 1
+        db.execute(projects.insert().values(id=number, show_scores=False, **row))
         (project,) = find(db, number)
         _add(db, project, new)
     return project
@@ -63,9 +70,16 @@ def find(db: sa.Connection, number: int | None = None) -> list[Project]:
 
 
 def change(
-    store: Store, project: Project, per_item: int, show_scores: bool, people: Mapping[int, bool]
+    store: Store,
+    project: Project,
+    per_item: int,
+    show_scores: bool,
+    people: Mapping[int, bool],
+    seen: str,
 ) -> None:
     with store.write() as db:
+        now = "".join(each.version for each in find(db, project.id))
+        check_unchanged(seen, now, "this project's settings")
         settings = {"per_item": _checked(per_item), "show_scores": show_scores}
         db.execute(projects.update().where(projects.c.id == project.id).values(settings))
         db.execute(members.delete().where(members.c.project_id == project.id))
@@ -77,6 +91,7 @@ def change(
 
 def delete(store: Store, project: Project) -> None:
     with store.write() as db:
+        retire_ids(db, projects)
         db.execute(projects.delete().where(projects.c.id == project.id))
 
 
@@ -131,24 +146,40 @@ def restate(db: sa.Connection, changed: Mapping[int, Item], per_item: int) -> No
 
 
 def _add(db: sa.Connection, project: Project, new: Sequence[Item]) -> int:
-    """An item is known by its name, or by its text where it has none."""
+    """An item is known by its name, or else by its text.
+
+    A text that comes again, with no rating or with the same person's, is the next item that has it.
+    """
     known = load(db, project)
     by_name = {item.name: number for number, item in known.items()}
-    by_text = {item.text: number for number, item in known.items()}
+    by_text: dict[str, list[int]] = defaultdict(list)
+    for at, item in known.items():
+        by_text[item.text].append(at)
+    met: Counter[object] = Counter()
+    spelt = _spellings(db, known)
     numbers = count((db.scalar(sa.select(sa.func.max(posts.c.id))) or 0) + 1)
     taken = by_name.keys() | {item.name for item in new}
     names = (str(at) for at in count(len(known) + 1) if str(at) not in taken)
     added: list[dict[str, Any]] = []
     given: dict[tuple[int, str, bool], tuple[int, Rating]] = {}
     for item in new:
-        number = by_name.get(item.name) if item.name else by_text.get(item.text)
+        ratings = [
+            each._replace(annotator=spelt.setdefault(account_name(each.annotator), each.annotator))
+            for each in item.ratings
+        ]
+        number = by_name.get(item.name)
+        if not item.name:
+            key = item.text, *((each.annotator, each.senior) for each in ratings)
+            number = next(iter(by_text[item.text][met[key] : met[key] + 1]), None)
+            met[key] += 1
         if number is None:
             number, name = next(numbers), item.name or next(names)
-            known[number], by_name[name], by_text[item.text] = Item(name, item.text), number, number
+            known[number], by_name[name] = Item(name, item.text), number
+            by_text[item.text].append(number)
             added.append({"id": number, "name": name, "text": item.text, "extra": item.extra})
         elif known[number].text != item.text:
             raise InputError(f"The item {item.name[:60]!r} has two texts: give each its own id")
-        for rating in item.ratings:
+        for rating in ratings:
             known[number].add(rating)
             given[number, "" if rating.senior else rating.annotator, rating.senior] = number, rating
     if len(known) > MOST_ITEMS:
@@ -158,6 +189,13 @@ def _add(db: sa.Connection, project: Project, new: Sequence[Item]) -> int:
     save(db, list(given.values()))
     restate(db, {number: known[number] for number, _ in given.values()}, project.per_item)
     return len(added)
+
+
+def _spellings(db: sa.Connection, known: Mapping[int, Item]) -> dict[str, str]:
+    """The one spelling of each person's name: their account's, or else that of their ratings."""
+    rated = {each.annotator for item in known.values() for each in item.ratings}
+    names = [*sorted(rated), *db.scalars(sa.select(users.c.name))]
+    return {account_name(name): name for name in names}
 
 
 def _checked(per_item: int) -> int:

@@ -102,7 +102,7 @@ def _listed(cell: str | None) -> Any:
 def labels(project: Project, items: Sequence[Item]) -> pl.DataFrame:
     """The corpus: each item that has a final label, unless that is foreign or meaningless."""
     rows = [
-        _with_extra(_row(project.scheme, item, deciding), item)
+        with_extra(_row(project.scheme, item, deciding), item)
         for item in items
         if (deciding := _usable(project, item))
     ]
@@ -118,9 +118,7 @@ def ratings(project: Project, items: Sequence[Item]) -> pl.DataFrame:
             | _row(project.scheme, item, [each])
             for each in item.ratings
         ]
-        rows += [
-            _with_extra(row, item) for row in given or [{"item": item.name, "text": item.text}]
-        ]
+        rows += [with_extra(row, item) for row in given or [{"item": item.name, "text": item.text}]]
     return _frame(rows, [*COLUMNS[:-1], *project.scheme.questions, "spans"])
 
 
@@ -170,9 +168,9 @@ def _row(scheme: Scheme, item: Item, alike: Sequence[Rating]) -> Row:
     }
 
 
-def _with_extra(row: Row, item: Item) -> Row:
+def with_extra(row: Row, item: Item, reserved: Sequence[str] = COLUMNS) -> Row:
     """A column of the source that has one of the export's names gets `source_` before it."""
-    clashing = among(item.extra, [*COLUMNS, *row])
+    clashing = among(item.extra, [*reserved, *row])
     return row | {"source_" * (name in clashing) + name: cell for name, cell in item.extra.items()}
 
 

@@ -8,6 +8,7 @@ from comity.errors import InputError
 from comity.review.annotation.items import Item, Rating
 from comity.review.annotation.projects import Project, load, restate, save
 from comity.review.annotation.schema import annotations, posts
+from comity.review.stale import ConflictError, check_unchanged, version
 from comity.review.store import Store
 
 HOLD_SECONDS = 30 * 60
@@ -50,25 +51,36 @@ def offered(
     return item if db.scalar(sa.select(sa.exists().where(*given))) else None
 
 
-def answer(store: Store, project: Project, number: int, rating: Rating) -> None:
+def version_of(item: Item, name: str, senior: bool) -> str:
+    """Of what they are shown, which for an annotator is nobody else's rating."""
+    return version(item.text, [each for each in item.ratings if senior or each.annotator == name])
+
+
+def answer(store: Store, project: Project, number: int, rating: Rating, seen: str) -> None:
     with store.write() as db:
         item = offered(db, project, number, rating.annotator, rating.senior)
         if item is None:
             raise InputError("This item is not yours to label: go on to the next")
+        if not rating.senior and item.state(project.per_item) == "settled":
+            raise ConflictError("A senior has settled this item, so its ratings stay as they are")
+        check_unchanged(seen, version_of(item, rating.annotator, rating.senior), "this item")
         rating = rating._replace(answer=project.scheme.checked(rating.answer, item.text))
         item.add(rating)
         save(db, [(number, rating)])
         restate(db, {number: item}, project.per_item)
 
 
-def previous_item(db: sa.Connection, project: Project, number: int | None, name: str) -> int | None:
-    """The last that they answered, or if they have answered `number`, the last before it."""
+def neighbours(
+    db: sa.Connection, project: Project, number: int | None, name: str
+) -> tuple[int | None, int | None]:
+    """Of the items that they have answered, those before and after. A new one comes after all."""
     done = sa.select(posts.c.id).join(annotations).where(posts.c.project_id == project.id)
-    done = done.where(annotations.c.annotator == name, _ANSWERED)
-    order = annotations.c.time.desc()
-    if number is not None and db.scalar(done.where(posts.c.id == number)):
-        done, order = done.where(posts.c.id < number), posts.c.id.desc()
-    return db.scalars(done.order_by(order).limit(1)).first()
+    done = done.where(annotations.c.annotator == name, _ANSWERED).limit(1)
+    earlier = done.order_by(posts.c.id.desc())
+    if number is None or not db.scalar(done.where(posts.c.id == number)):
+        return db.scalar(earlier), None
+    later = done.where(posts.c.id > number).order_by(posts.c.id)
+    return db.scalar(earlier.where(posts.c.id < number)), db.scalar(later)
 
 
 def answered(db: sa.Connection, project: Project, name: str | None = None) -> dict[str, int]:

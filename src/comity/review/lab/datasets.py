@@ -24,6 +24,10 @@ if TYPE_CHECKING:
 ROWS, _ABOUT, _FORMAT = "rows.parquet", "about.json", 1
 _FEWEST_TEXTS, _MOST_CLASSES = 20, 20
 _SAMPLE, _EXAMPLES, _SHOWN_CHARACTERS, _SHOWN_TOKENS = 20_000, 6, 280, 60
+_NAMES_ABUSE = re.compile(  # In a column of another name, such as `is_clean`, 1 may mean harmless.
+    r"(is[ _]?)?(labels?|class|target|abus(e|ive)|toxic(ity)?|offensive|hate(ful|[ _]?speech)?)",
+    re.IGNORECASE,
+)
 About = dict[str, Any]
 
 
@@ -54,6 +58,14 @@ def add_data(store: Store, path: Path, text_column: str | None, encoding: str | 
     about |= {"format": _FORMAT, "id": secrets.token_hex(6), "text_column": table.text_column}
     _save(store, about, table.frame)
     return str(about["id"])
+
+
+def may_be_classes(label: About) -> bool:
+    """Whether a model of its classes could flag anything: just one must plainly mean harmless."""
+    from comity.data.values import key_of, plainly_clean
+
+    keys = list(map(key_of, label["classes"]))
+    return len(keys) > 2 and len(plainly_clean(keys)) == 1
 
 
 def delete_data(store: Store, about: About) -> None:
@@ -116,7 +128,7 @@ def _label_columns(columns: "list[pl.Series]") -> list[About]:
     """Those with a usual name come first. A value is marked `abusive` only if that is plain."""
     from comity.data.roles import LABEL
     from comity.data.scheme import choose_scheme
-    from comity.data.values import read_values
+    from comity.data.values import NO, YES, read_values
     from comity.tables.cells import text_of
 
     found: list[About] = []
@@ -131,7 +143,8 @@ def _label_columns(columns: "list[pl.Series]") -> list[About]:
             classes = {name: counts[key] for key, name in values.names.items()}
             blank = values.rows.count(None)
             found.append({"column": column.name, "classes": classes, "blank": blank, "abusive": []})
-            found[-1]["abusive"] = choose_scheme([values], [], None, binary=True).positive
+            if not values.names.keys() <= {YES, NO} or _NAMES_ABUSE.fullmatch(column.name):
+                found[-1]["abusive"] = choose_scheme([values], [], None, binary=True).positive
     usual = LABEL.among(column.name for column in columns)
     return sorted(found, key=lambda each: [*usual, each["column"]].index(each["column"]))
 

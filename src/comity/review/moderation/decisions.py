@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from comity.errors import InputError
 from comity.review.moderation.intake import state_of
+from comity.review.moderation.queue import held_by_another
 from comity.review.schema import claims, decisions, items
-from comity.review.store import Row, Store, one_of
+from comity.review.stale import ConflictError, check_unchanged, version
+from comity.review.store import Row, Store, last_id, one_of
 
 REOPENED = "undecided"
 STANDING = items.join(
@@ -27,22 +28,22 @@ class Decision(NamedTuple):
     time: float | None = None
 
 
-class ConflictError(InputError):
-    pass
+def version_of(item: Row) -> str:
+    return version(item.post_id, item.decision_id)
 
 
-def decide(store: Store, decision: Decision, user_id: int, seen: int | None) -> None:
-    """A moderator's decision. `seen` is the one that stood when they were shown the item."""
+def decide(store: Store, decision: Decision, user_id: int, seen: str) -> int:
+    """A moderator's decision on the version of the item that they saw. Gives its entry."""
     with store.write() as db:
         item = db.execute(_state.where(items.c.post_id == decision.post_id)).first()
         if item is None or item.state == "erased":
             raise ConflictError("That item has been erased")
-        if item.decision_id != seen:
-            raise ConflictError("Someone decided that item meanwhile, so it was left as it is")
-        others = (claims.c.user_id != user_id, claims.c.expires > time.time())
-        if db.scalar(sa.select(claims.c.user_id).where(claims.c.item_id == item.id, *others)):
-            raise ConflictError("Another moderator is on that item, so it was left as it is")
+        check_unchanged(seen, version_of(item), "this item", "decide again, or skip it")
+        if held_by_another(db, user_id, item.id):
+            raise ConflictError("Another moderator is on this item, so nothing was saved")
         _append(db, [(item, decision)])
+        db.execute(claims.delete().where(claims.c.item_id == item.id))
+        return last_id(db, decisions)
 
 
 def record(store: Store, made: Sequence[Decision], *, only_new: bool = False) -> int:
@@ -74,13 +75,21 @@ def record(store: Store, made: Sequence[Decision], *, only_new: bool = False) ->
     return len(changes)
 
 
-def undo(store: Store, who: str) -> int | None:
-    """Take back the latest decision of `who` that still stands, and give its item's id."""
-    query = sa.select(decisions, items.c.flagged, items.c.drawn).select_from(STANDING)
-    query = query.where(decisions.c.who == who, items.c.text.is_not(None))
+def undo(store: Store, who: str, entry: int) -> None:
+    """Take back that decision of `who`, if it still stands."""
+    own = (decisions.c.id == entry, decisions.c.who == who, items.c.text.is_not(None))
     with store.write() as db:
-        if (last := db.execute(query.order_by(decisions.c.id.desc()).limit(1)).first()) is None:
-            return None
+        if not take_back(db, who, *own):
+            raise ConflictError(
+                "Your decision on this item no longer stands, so nothing was undone"
+            )
+
+
+def take_back(db: sa.Connection, who: str, *which: sa.ColumnElement[bool]) -> int:
+    """Undo the standing decisions that meet the conditions, and count them."""
+    query = sa.select(decisions, items.c.flagged, items.c.drawn).select_from(STANDING)
+    standing = db.execute(query.where(*which).order_by(decisions.c.id)).all()
+    for last in standing:
         before = db.execute(sa.select(decisions).where(decisions.c.id == last.replaces)).first()
         verdict, labels = (before.verdict, before.labels) if before else (REOPENED, {})
         entry = {"verdict": verdict, "labels": labels, "replaces": last.id, "undo": True}
@@ -90,7 +99,7 @@ def undo(store: Store, who: str) -> int | None:
         state = verdict if before else state_of(last.flagged, last.drawn)
         item = items.update().where(items.c.id == last.item_id)
         db.execute(item.values(state=state, decision_id=last.replaces))
-    return int(last.item_id)
+    return len(standing)
 
 
 def feed(store: Store, after: int, limit: int) -> Sequence[Row]:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from comity.errors import InputError
 from comity.review import community
 from comity.review.annotation.copies import erase_copies
-from comity.review.jobs import cancel_job, clear_leftovers, list_jobs
+from comity.review.jobs import cancel_job, clear_leftovers, forget_failures, list_jobs
 from comity.review.lab import datasets
 from comity.review.moderation import search
 from comity.review.moderation.intake import BATCH
@@ -26,20 +26,12 @@ def erase(
 ) -> int:
     """Erase the items that meet every condition given, and count them. `days` is an age."""
     with store.read() as db:
-        conditions = [one_of(db, items.c.post_id, list(ids))] if ids else []
-        if author:
-            name = author.removeprefix("@")
-            conditions.append(items.c.author.in_([name, f"@{name}"]))
-        if days is not None:
-            born = sa.func.coalesce(items.c.time, items.c.received)
-            conditions.append(born < time.time() - days * 86400)
-        if not conditions:
-            raise InputError("Say what to erase: an item's id, an author or an age")
-        query = sa.select(*items.c["id", "post_id", "text", "decision_id"]).where(*conditions)
-        found = sorted(db.execute(query.where(items.c.text.is_not(None))))
+        query = sa.select(*items.c["id", "post_id", "text", "decision_id"])
+        found = sorted(db.execute(query.where(_chosen(db, ids, author, days))))
         gone = {row.post_id for row in found}.union(() if author or days is not None else ids)
         quoting = _quoting(db, gone, {row.text for row in found})
     clear_leftovers(store)
+    forget_failures(store)
     if found or quoting:
         # The items go last, so that the same call finishes an erasure that was interrupted.
         erase_copies(store, [row.id for row in found], gone)
@@ -50,6 +42,31 @@ def erase(
         _end_work_on(store, found)
     store.checkpoint(wipe=True)
     return len(found)
+
+
+def count_by_author(
+    store: Store, ids: Sequence[str] = (), author: str | None = None, days: float | None = None
+) -> dict[str | None, int]:
+    """What `erase` would erase, with the author of the most first."""
+    query = sa.select(items.c.author, sa.func.count()).group_by(items.c.author)
+    with store.read() as db:
+        query = query.where(_chosen(db, ids, author, days))
+        return dict(db.execute(query.order_by(sa.func.count().desc(), items.c.author)).all())
+
+
+def _chosen(
+    db: sa.Connection, ids: Sequence[str], author: str | None, days: float | None
+) -> sa.ColumnElement[bool]:
+    conditions = [one_of(db, items.c.post_id, list(ids))] if ids else []
+    if author:
+        name = author.removeprefix("@")
+        conditions.append(items.c.author.in_([name, f"@{name}"]))
+    if days is not None:
+        born = sa.func.coalesce(items.c.time, items.c.received)
+        conditions.append(born < time.time() - days * 86400)
+    if not conditions:
+        raise InputError("Say what to erase: an item's id, an author or an age")
+    return sa.and_(*conditions, items.c.text.is_not(None))
 
 
 def _quoting(db: sa.Connection, post_ids: set[str], texts: set[str]) -> list[int]:

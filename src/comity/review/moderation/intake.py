@@ -21,6 +21,7 @@ from comity.wording import setting
 SAMPLED_ONE_IN = 50
 LONGEST_ID, LONGEST_CONTEXT = 500, 50_000
 BATCH = 1000
+DECIMALS = 4  # Of a stored score.
 Outcome = Literal["created", "exists", "conflict"]
 
 
@@ -91,7 +92,9 @@ def score(detector: Detector, new: Sequence[Any]) -> list[Scored]:
 
     main, frame = main_label(detector), detector.score([item.text for item in new])
     lots = [int(text_id(item.post_id)[:13], 16) for item in new]
-    rounded = frame.select(pl.col(label).cast(pl.Float64).round(4) for label in detector.labels)
+    rounded = frame.select(
+        pl.col(label).cast(pl.Float64).round(DECIMALS) for label in detector.labels
+    )
     found = [
         pl.when(pl.col(label) >= min(threshold(detector, label) or 0.5, 0.5)).then(pl.lit(label))
         for label in detector.labels

@@ -34,36 +34,41 @@ def hand_out(store: Store, user_id: int, filters: Filters) -> int | None:
     while True:
         with store.read() as db:
             best = _next(db, user_id, filters)
-        if best is None:
-            with store.write() as db:
-                db.execute(claims.delete().where(claims.c.user_id == user_id))
-            return None
-        if claim(store, user_id, best, UNDECIDED):
+        if best is None or claim(store, user_id, best):
             return best
 
 
-def claim(store: Store, user_id: int, item_id: int, states: Sequence[str] = STATES) -> bool:
-    """A user holds one item at a time, until they move on or fall silent."""
-    now = time.time()
+def claim(store: Store, user_id: int, item_id: int) -> bool:
+    """Hold an undecided item until the user decides it, skips it or falls silent."""
+    now, here = time.time(), claims.c.item_id == item_id
     with store.write() as db:
-        db.execute(claims.delete().where((claims.c.user_id == user_id) | (claims.c.expires < now)))
-        held = db.scalar(sa.select(claims.c.user_id).where(claims.c.item_id == item_id))
-        if held or db.scalar(sa.select(items.c.state).where(items.c.id == item_id)) not in states:
+        own = here & (claims.c.user_id == user_id)
+        db.execute(claims.delete().where(own | (claims.c.expires < now)))
+        state = db.scalar(sa.select(items.c.state).where(items.c.id == item_id))
+        if state not in UNDECIDED or db.scalar(sa.select(claims.c.user_id).where(here)):
             return False
         db.execute(claims.insert().values((item_id, user_id, now + CLAIM_SECONDS)))
     return True
 
 
+def held_by_another(db: sa.Connection, user_id: int, item_id: int) -> bool:
+    holder = sa.select(claims.c.user_id).where(claims.c.item_id == item_id, _others(user_id))
+    return db.scalar(holder.join(items).where(items.c.decision_id.is_(None))) is not None
+
+
 def skip(store: Store, user_id: int, item_id: int) -> None:
     with store.write() as db:
-        db.execute(skips.delete().where(skips.c.user_id == user_id, skips.c.item_id == item_id))
+        for table in (skips, claims):
+            db.execute(table.delete().where(table.c.user_id == user_id, table.c.item_id == item_id))
         item = sa.select(sa.literal(user_id), items.c.id).where(items.c.id == item_id)
         db.execute(skips.insert().from_select(["user_id", "item_id"], item))
 
 
-def unskip(store: Store, user_id: int) -> None:
+def unskip(store: Store, user_id: int, item_id: int | None = None) -> None:
+    """One item, or else all."""
+    which = sa.true() if item_id is None else skips.c.item_id == item_id
     with store.write() as db:
-        db.execute(skips.delete().where(skips.c.user_id == user_id))
+        db.execute(skips.delete().where(skips.c.user_id == user_id, which))
 
 
 def count_skipped(db: sa.Connection, user_id: int) -> int:
@@ -89,12 +94,15 @@ def author_record(db: sa.Connection, author: str) -> dict[str, int]:
     return dict.fromkeys(STATES, 0) | dict(db.execute(query.group_by(items.c.state)).all())
 
 
+def _others(user_id: int) -> Condition:
+    return (claims.c.user_id != user_id) & (claims.c.expires > time.time())
+
+
 def _next(db: sa.Connection, user_id: int, filters: Filters) -> int | None:
-    others = (claims.c.user_id != user_id, claims.c.expires > time.time())
     finder = _Finder(
         db,
         filters,
-        items.c.id.not_in(sa.select(claims.c.item_id).where(*others)),
+        items.c.id.not_in(sa.select(claims.c.item_id).where(_others(user_id))),
         items.c.id.not_in(sa.select(skips.c.item_id).where(skips.c.user_id == user_id)),
     )
     turns = [["flagged", "passed"] if filters.order == "teach" else ["flagged"], ["sampled"]]

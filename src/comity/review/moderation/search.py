@@ -4,21 +4,27 @@ PostgreSQL keeps its own index. SQLite's forgets a word only when it is written 
 in parts, each for a run of ids.
 """
 
+import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby, islice, pairwise, product
 
 import numpy as np
 import orjson
 import sqlalchemy as sa
 
-from comity.review.schema import items
-from comity.review.store import last_id
-from comity.text.normalise import normalise
+from comity.review.schema import MASKED, items
+from comity.review.store import last_id, one_of
+from comity.text.normalise import LINK, MENTION, normalise
 
 PART = 50_000
 MOST_LISTED = {"sqlite": 50_000, "postgresql": 20_000}
 _SHORT = 3  # Such a word begins too many others to be worth looking up beside a longer one.
 _LONGEST = 50_000  # Characters indexed of one text. PostgreSQL has a limit.
+
+
+_SIGNS, _MOST_SPELLINGS = '.,?!"', 32
+
+Condition = sa.ColumnElement[bool]
 
 
 def words_of(texts: Sequence[str]) -> list[str]:
@@ -30,20 +36,68 @@ def words_of(texts: Sequence[str]) -> list[str]:
     return [run[start:end][:_LONGEST].rstrip() for start, end in pairwise(starts)]
 
 
-def narrow(db: sa.Connection, query: str) -> tuple[list[int] | None, sa.ColumnElement[bool]]:
+def narrow(db: sa.Connection, query: str) -> tuple[list[int] | None, Condition]:
     """For the items that have a word beginning with each word of `query`: ids, and a condition.
 
     The ids are None if they are so many that the condition alone soon finds a page of them.
+    Handles and links are not among an item's words, and are looked for as they are written.
     """
-    if not (words := words_of([query[:200]])[0].split()):
-        return [], sa.true()
+    typed = [
+        part.removesuffix("*") if part.count("*") == 1 else part for part in query[:200].split()
+    ]
+    words, written = [], []
+    for part, read in zip(typed, words_of(typed), strict=True):
+        if {LINK, MENTION}.intersection(own := read.split()):
+            written.append(_as_written(part.strip(_SIGNS + ":()")))
+        else:
+            words += [word for word in own if word not in _SIGNS]
+    if not words:
+        return None if written else [], sa.and_(True, *written)
+    spellings = {word: _spellings(word) for word in words}
     telling = [word for word in words if len(word) > _SHORT] or words
     find = _in_sqlite if db.dialect.name == "sqlite" else _in_postgresql
-    ids = find(db, telling, MOST_LISTED[db.dialect.name])
-    left = [word for word in words if ids is None or word not in telling]
+    ids = find(db, [spellings[word] for word in telling], MOST_LISTED[db.dialect.name])
+    left = [word for word in words if ids is None or word not in telling or not word.isalnum()]
     # Not LIKE, which PostgreSQL takes to be so seldom true that it sorts the whole queue.
     place = sa.func.instr if db.dialect.name == "sqlite" else sa.func.strpos
-    return ids, sa.and_(True, *(place(" " + items.c.words, f" {word}") > 0 for word in left))
+    begun = (
+        sa.or_(*(place(" " + items.c.words, f" {each}") > 0 for each in spellings[word]))
+        for word in left
+    )
+    fits = sa.and_(True, *begun)
+    if masked := _with_masks(db, list(spellings.values())):
+        ids, fits = None if ids is None else [*ids, *masked], fits | one_of(db, items.c.id, masked)
+    return ids, sa.and_(fits, *written)
+
+
+def _as_written(part: str) -> Condition:
+    authors = items.c.author.in_([part, part.removeprefix("@")])
+    return items.c.text.icontains(part, autoescape=True) | authors
+
+
+def _spellings(word: str) -> list[str]:
+    """The word, and what stretching leaves of it: the normaliser keeps two of some letters."""
+    if len(word) <= _SHORT or not word.isalpha():
+        return [word]
+    runs = ["".join(run) for _, run in groupby(word)]
+    stretched = words_of([f"x{run[0] * 4}x" for run in runs])
+    choices = (
+        (run, run * 2) if read[1:-1] == run * 2 else (run,)
+        for run, read in zip(runs, stretched, strict=True)
+    )
+    return list(map("".join, islice(product(*choices), _MOST_SPELLINGS)))
+
+
+def _with_masks(db: sa.Connection, wanted: list[list[str]]) -> list[int]:
+    """The items with stars in their words that fit, if a star may be any letter but the first."""
+
+    def masked(word: str) -> str:
+        letters = "".join(f"[{re.escape(letter)}*]" for letter in word[1:])
+        return re.escape(word[0]) + letters + r"(?:(?<!\*)|(?!\S))"
+
+    patterns = [re.compile(f"(?<!\\S)(?:{'|'.join(map(masked, own))})") for own in wanted]
+    rows = db.execute(sa.select(items.c.id, items.c.words).where(MASKED))
+    return [number for number, words in rows if all(each.search(words) for each in patterns)]
 
 
 def index(db: sa.Connection, first: int) -> None:
@@ -74,10 +128,13 @@ def _table(part: int) -> sa.TableClause:
     return sa.table(name, sa.column(name), sa.column("rowid"), sa.column("words"))
 
 
-def _in_sqlite(db: sa.Connection, words: list[str], most: int) -> list[int] | None:
-    # Its index cuts words at an apostrophe or a star as well.
-    pieces = "".join(c if c.isalnum() or not c.isascii() else " " for c in " ".join(words))
-    wanted = " ".join(f'"{piece}"*' for piece in pieces.split()) or '""'
+def _in_sqlite(db: sa.Connection, words: list[list[str]], most: int) -> list[int] | None:
+    def begins(word: str) -> str:
+        # Its index cuts words at an apostrophe or a star as well.
+        pieces = "".join(c if c.isalnum() or not c.isascii() else " " for c in word)
+        return " ".join(f'"{piece}"*' for piece in pieces.split()) or '""'
+
+    wanted = " AND ".join(f"({' OR '.join(map(begins, own))})" for own in words)
     found: list[int] = []
     last = last_id(db, items)
     for part in range(last // PART + 1 if last else 0):
@@ -88,13 +145,16 @@ def _in_sqlite(db: sa.Connection, words: list[str], most: int) -> list[int] | No
     return found
 
 
-def _in_postgresql(db: sa.Connection, words: list[str], most: int) -> list[int] | None:
-    quoted = ["'" + word.replace("'", "''") + "'" for word in words]
+def _in_postgresql(db: sa.Connection, words: list[list[str]], most: int) -> list[int] | None:
+    def either(spellings: list[str], ending: str) -> str:
+        return " | ".join("'" + word.replace("'", "''") + "'" + ending for word in spellings)
+
     match = sa.text("array_to_tsvector(string_to_array(words, ' ')) @@ CAST(:wanted AS tsquery)")
     query = sa.select(items.c.id).where(match).limit(most + 1)
     db.exec_driver_sql("SET LOCAL enable_seqscan = off")  # A limit tempts it to read every row.
     for ending in ("", ":*"):  # Whole words are far quicker to count than beginnings.
-        found = list(db.scalars(query, {"wanted": " & ".join(word + ending for word in quoted)}))
+        wanted = " & ".join(f"({either(own, ending)})" for own in words)
+        found = list(db.scalars(query, {"wanted": wanted}))
         if len(found) > most:
             break
     db.exec_driver_sql("SET LOCAL enable_seqscan = DEFAULT")

@@ -11,18 +11,19 @@ import sqlalchemy as sa
 
 from comity.detect.detector import Detector
 from comity.errors import InputError
-from comity.review.jobs import Job, job_folder
+from comity.review.jobs import Job, amend_result, job_folder
 from comity.review.moderation.decisions import STANDING
 from comity.review.moderation.intake import main_label
 from comity.review.schema import VERDICTS, decisions, items, jobs
-from comity.review.store import Row, Store, last_id
+from comity.review.store import Query, Row, Store, last_id
 from comity.types import DEFAULT_EFFORT, Effort
 
 if TYPE_CHECKING:
     import polars as pl
 
-KIND = "learn"
+KIND, COMPARING = "learn", "compare"
 FEWEST_OF_EACH = 10
+FEWEST_FOR_A_RATE = 20
 _MOST_CHANGES = 200
 _TRAINED = (jobs.c.kind == KIND) & (jobs.c.state == "done")
 HELD_OUT = items.c.lot % 5 == 0
@@ -51,24 +52,37 @@ def check_enough(store: Store) -> None:
         )
 
 
+def untaught(db: sa.Connection, query: Query, until: int) -> list[Row]:
+    """The rows that a model which learnt up to the entry `until` has not seen, even as copies."""
+    from comity.data.copies import have_copies
+
+    if not until:
+        return list(db.execute(query))
+    early = decisions.alias()
+    taught = ~HELD_OUT & items.c.id.in_(sa.select(early.c.item_id).where(early.c.id <= until))
+    rows = db.execute(query.where(~taught)).all()
+    texts = db.scalars(sa.select(items.c.text).where(taught, items.c.text.is_not(None))).all()
+    return list(compress(rows, ~have_copies([row.text for row in rows], texts)))
+
+
+def is_telling(comparison: dict[str, Any]) -> bool:
+    """Whether it rests on enough texts, and of both verdicts."""
+    return comparison["held"] >= FEWEST_FOR_A_RATE and comparison["new"]["auc"] is not None
+
+
 def learn(
     job: Job, base: str, model: str, policy: str | None, effort: Effort = DEFAULT_EFFORT
 ) -> dict[str, Any]:
     """Always from `base` and on all decisions, so that an undone decision is unlearnt."""
     job.progress(None, "Getting ready")
-    from comity.data.copies import have_copies
     from comity.train import train
 
     with job.store.read() as db:
         last = last_id(db, decisions)
         earlier = db.scalar(sa.select(sa.func.count()).where(_TRAINED)) or 0
-        query = DECIDED.add_columns(HELD_OUT.label("held")).order_by(decisions.c.id)
-        rows = db.execute(query).all()
-    taught = [row for row in rows if not row.held]
-    held = [row for row in rows if row.held]
-    # A copy of a taught text would flatter the new model.
-    seen = have_copies([row.text for row in held], [row.text for row in taught])
-    held, old = list(compress(held, ~seen)), Detector(model, policy, effort)
+        known = DECIDED.where(decisions.c.id <= last).order_by(decisions.c.id)
+        taught, held = db.execute(known.where(~HELD_OUT)).all(), untaught(db, known, last)
+    old = Detector(model, policy, effort)
     data = _examples(taught, old)
 
     def report(done: float, total: float | None) -> None:
@@ -89,6 +103,18 @@ def learn(
     comparison = compare(held, old, Detector(folder, policy, effort))
     about = {"number": earlier + 1, "taught": len(taught), "last_decision": last, "against": model}
     return about | comparison
+
+
+def compare_again(
+    job: Job, trained: int, until: int, model: str, policy: str | None, effort: Effort
+) -> None:
+    """With the model now in service. Neither has learnt from an entry after `until`."""
+    with job.store.read() as db:
+        held = untaught(db, DECIDED.order_by(decisions.c.id), until)
+    old, new = (
+        Detector(each, policy, effort) for each in (model, model_folder(job.store, trained))
+    )
+    amend_result(job.store, trained, compare(held, old, new) | {"against": model})
 
 
 def compare(held: Sequence[Row], old: Detector, new: Detector) -> dict[str, Any]:

@@ -61,7 +61,7 @@ def _bring_up_to_date(
     """The newest first, since those are what moderators wait for."""
     with store.write() as db:
         last = last_id(db, items)
-        scored_with.note(db, detector)
+        scored_with.begin_pass(db, detector)
         terms = scored_with.changed_terms(db, detector)
     step = BATCH if terms is None else 5 * BATCH
     for end in range(last, 0, -step):
@@ -75,7 +75,7 @@ def _bring_up_to_date(
         _rescore(store, detector, which)
     with store.write() as db:
         if get_setting(db, _AIM, detector.fingerprint) == detector.fingerprint:
-            scored_with.note(db, detector, every_item=True)
+            scored_with.end_pass(db)
 
 
 def _rescore(store: Store, detector: Detector, which: sa.ColumnElement[bool]) -> None:
@@ -98,4 +98,5 @@ def _rescore(store: Store, detector: Detector, which: sa.ColumnElement[bool]) ->
         with store.write() as db:
             update = items.update().where(items.c.id == sa.bindparam("item"), _HAS_TEXT)
             db.execute(update.values(values), changes)
+            scored_with.note(db, detector)
         store.checkpoint()

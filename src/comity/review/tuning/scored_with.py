@@ -18,20 +18,32 @@ from comity.types import DEFAULT_EFFORT
 if TYPE_CHECKING:
     from comity.lexicon.matcher import Matcher
 
-_NAME = "scored_by"
+_NAME, _SINCE = "scored_by", "scored_since"
 
 
 def note(db: sa.Connection, detector: Detector, every_item: bool = False) -> None:
     """Record that some of the items, or all, are scored with `detector`."""
-    new = _note_of(detector)
-    if (old := get_setting(db, _NAME, None)) and not every_item:
-        new = {
-            "rest": new["rest"] if new["rest"] == old["rest"] else "several",
-            "every": sorted({*old["every"]} & {*new["every"]}),
-            "some": sorted({*old["some"], *new["some"]}),
-        }
-    if new != old:
-        set_setting(db, _NAME, new)
+    own = _note_of(detector)
+    for name in (_NAME, _SINCE):
+        new = own
+        if (old := get_setting(db, name, None)) and not every_item:
+            new = {
+                "rest": own["rest"] if own["rest"] == old["rest"] else "several",
+                "every": sorted({*old["every"]} & {*own["every"]}),
+                "some": sorted({*old["some"], *own["some"]}),
+            }
+        if new != old:
+            set_setting(db, name, new)
+
+
+def begin_pass(db: sa.Connection, detector: Detector) -> None:
+    note(db, detector)
+    set_setting(db, _SINCE, _note_of(detector))
+
+
+def end_pass(db: sa.Connection) -> None:
+    """What was written meanwhile with another detector, as by an upload, is still out of date."""
+    set_setting(db, _NAME, get_setting(db, _SINCE, None))
 
 
 def is_current(db: sa.Connection, detector: Detector) -> bool:

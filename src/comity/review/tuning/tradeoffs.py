@@ -1,25 +1,26 @@
 """What each threshold would have done on the community's own comments."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import sqlalchemy as sa
 
 from comity.detect.detector import Detector
-from comity.detect.policy import Policy
-from comity.review.moderation.intake import SAMPLED_ONE_IN, threshold
-from comity.review.schema import VERDICTS, decisions, items
+from comity.review.moderation.intake import SAMPLED_ONE_IN
+from comity.review.schema import decisions, items
 from comity.review.store import Store, last_id
-from comity.review.tuning.learning import DECIDED, HELD_OUT
+from comity.review.tuning import scored_with
+from comity.review.tuning.learning import DECIDED, untaught
+from comity.review.tuning.verdicts import flags_at
 
 if TYPE_CHECKING:
     from comity.evaluate.audit.rates import Rate
 
 CUTS = np.arange(1, 100) / 100
 _MOST_DECISIONS, _MOST_TRAFFIC, _RECENT = 5000, 3000, 100_000
-_LONGEST_TEXT = 5000
+_SCORED = items.c["scores", "language"]
 
 
 @dataclass(frozen=True)
@@ -36,16 +37,17 @@ class Tradeoff:
 
 def tradeoff(store: Store, detector: Detector, label: str, taught_until: int = 0) -> Tradeoff:
     """The rest of the policy stays as it is. Decisions that the model learnt from are left out."""
-    unseen = DECIDED.where(HELD_OUT | (decisions.c.id > taught_until))
+    newest = DECIDED.add_columns(*_SCORED).order_by(decisions.c.id.desc()).limit(_MOST_DECISIONS)
     with store.read() as db:
-        decided = db.execute(unseen.order_by(decisions.c.id.desc()).limit(_MOST_DECISIONS)).all()
+        current = scored_with.is_current(db, detector)
+        decided = untaught(db, newest, taught_until)
         last = last_id(db, items)
         recent = range(max(last - _RECENT, 0) + 1, last + 1)
         spread = recent[:: len(recent) // _MOST_TRAFFIC + 1]
-        query = sa.select(items.c.text, items.c.time).where(items.c.text.is_not(None))
+        query = sa.select(items.c.text, items.c.time, *_SCORED).where(items.c.text.is_not(None))
         traffic = db.execute(query.where(items.c.id.in_(spread))).all()
     truth = np.array([row.verdict == "abusive" for row in decided], bool)
-    flags = _flags(detector, label, [row.text[:_LONGEST_TEXT] for row in (*decided, *traffic)])
+    flags = flags_at(detector, label, CUTS.tolist(), [*decided, *traffic], current)
     judged, share = flags[: len(decided)], flags[len(decided) :].sum(0) / max(len(traffic), 1)
     return Tradeoff(
         abusive=int(truth.sum()),
@@ -57,30 +59,17 @@ def tradeoff(store: Store, detector: Detector, label: str, taught_until: int = 0
     )
 
 
-def sample_outcome(store: Store) -> "Rate":
-    """The share found abusive, of the randomly drawn items that are not flagged."""
+def sample_outcome(store: Store, taught_until: int = 0) -> "Rate":
+    """The share found abusive, of the random items that the model neither flags nor was taught."""
     import polars as pl
 
     from comity.evaluate.audit.rates import rate
 
-    drawn = (items.c.state.in_(VERDICTS), items.c.drawn, ~items.c.flagged)
     with store.read() as db:
-        states = db.scalars(sa.select(items.c.state).where(*drawn)).all()
-    return rate(pl.Series(states, dtype=pl.String) == "abusive", "none is decided")
-
-
-def _flags(detector: Detector, label: str, texts: list[str]) -> np.ndarray[Any, Any]:
-    """A row for each text, and a column for each cut."""
-    policy = detector.policy or Policy()
-    without = replace(policy, thresholds={**policy.thresholds, label: False})
-    frame = Detector(detector.model, without, detector.effort).score(texts)
-    anyway, scores = frame["flagged"].to_numpy(), frame[label].fill_null(0).to_numpy().copy()
-    own = {tag for tag, table in policy.languages.items() if label in table}
-    scores[[bool(own & {tag, tag.split("-")[0]}) for tag in frame["language"]]] = 0
-    if policy.matchers()[0] and (cut := threshold(detector, label)):  # Allowed terms excuse some.
-        high = np.flatnonzero(scores >= cut)
-        scores[high] *= detector.score([texts[at] for at in high])["flagged"].to_numpy()
-    return np.asarray(anyway[:, None] | (scores[:, None] >= CUTS.astype(np.float32)))
+        rows = untaught(db, DECIDED.where(items.c.drawn, ~items.c.flagged), taught_until)
+    return rate(
+        pl.Series([row.verdict == "abusive" for row in rows], dtype=pl.Boolean), "none is decided"
+    )
 
 
 def _per_day(times: Sequence[float], step: int) -> float | None:

@@ -16,6 +16,7 @@ from comity.review.store import Store
 from comity.web.api import items
 from comity.web.service import Service
 from comity.web.settings import Settings
+from comity.web.workbench import own_policy
 from comity.web.workbench.context import no_such_page
 
 PAGES = (
@@ -38,7 +39,7 @@ def mount(app: FastAPI, service: Service) -> None:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with closing(store):
+        with closing(store), own_policy.following(service, store):
             yield
 
     app.include_router(APIRouter(lifespan=lifespan))

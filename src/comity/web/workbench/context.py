@@ -14,7 +14,7 @@ from typing import Annotated, Any
 from urllib.parse import urlencode
 
 import sqlalchemy as sa
-from fastapi import APIRouter, Depends, Request, Response, UploadFile
+from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
@@ -26,6 +26,7 @@ from starlette.exceptions import HTTPException
 from comity.errors import ComityError, InputError
 from comity.review import accounts
 from comity.review.accounts import TooManyGuessesError, User
+from comity.review.stale import ConflictError, version
 from comity.review.store import Store
 from comity.web.http.errors import refuse
 from comity.web.http.prefix import public_address, with_public_addresses
@@ -95,6 +96,10 @@ class PageContext:
             accounts.set_notice(self.store, self.token, notice)
         path = public_address(self.service.settings, path)
         return JSONResponse({"location": path}) if self.from_script else RedirectResponse(path, 303)
+
+    def confirm(self, question: str, seen: str) -> Response:
+        """The page asks, and on a yes sends its form again with `seen`."""
+        return JSONResponse({"confirm": question, "seen": seen})
 
     @contextmanager
     def upload(self, file: UploadFile) -> Iterator[Path]:
@@ -168,6 +173,7 @@ async def _check_sender(ctx: PageContext) -> None:
         raise HTTPException(403, "This form is out of date: reload the page and try again")
 
 
+_STATUSES: dict[type, int] = {ConflictError: 409, TooManyGuessesError: 429}
 _MISTAKES = (ComityError, HTTPException, RequestValidationError, sa.exc.DataError, OverflowError)
 
 
@@ -178,7 +184,7 @@ def _explain(error: Exception) -> tuple[int, str]:
         first = error.errors()[0]
         return 400, f"Check the field '{first['loc'][-1]}': {first['msg']}"
     if isinstance(error, ComityError):
-        return 429 if isinstance(error, TooManyGuessesError) else 400, str(error)
+        return _STATUSES.get(type(error), 400), str(error)
     return 400, "A value is too large, or holds a character that cannot be stored"
 
 
@@ -208,6 +214,7 @@ Anyone = Annotated[PageContext, _needs(None)]
 Annotator = Annotated[PageContext, _needs("annotator")]
 Moderator = Annotated[PageContext, _needs("moderator")]
 Admin = Annotated[PageContext, _needs("admin")]
+Seen = Annotated[str, Form()]  # The version of what the form's page showed.
 
 
 def visible(text: object) -> Markup:
@@ -230,6 +237,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_TEMPLATES.globals["version"] = version
 _TEMPLATES.filters |= {
     "visible": visible,
     "when": _when,

@@ -5,11 +5,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from comity.review.jobs import JobRecord, get_job
 from comity.review.tuning import learning, rescoring
-from comity.review.tuning.policies import Rules, read_rules, save_rules
+from comity.review.tuning.policies import Rules
+from comity.web.workbench import own_policy
 from comity.web.workbench.context import PageContext
 
 
@@ -35,11 +34,6 @@ def learnt_by(ctx: PageContext, model: str) -> JobRecord | None:
 
 @contextmanager
 def changing_policy(ctx: PageContext) -> Iterator[Rules]:
-    """The server's own policy file is never written: the changed rules go in the data folder."""
-    path = ctx.store.folder / "workbench-policy.toml"
-    with FileLock(path.with_suffix(".lock")):
-        ctx.live.refresh()
-        yield (rules := read_rules(ctx.live.policy))
-        save_rules(rules, path, ctx.live.detector)
-        ctx.live.use_policy(path)
+    with own_policy.changing(ctx.service, ctx.store) as rules:
+        yield rules
     keep_current(ctx)

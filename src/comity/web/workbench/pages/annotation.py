@@ -14,7 +14,7 @@ from starlette.background import BackgroundTask
 
 from comity.errors import InputError, MissingExtraError, needs_extra
 from comity.review.annotation import projects, work
-from comity.review.annotation.items import Item, Rating
+from comity.review.annotation.items import Item, Rating, merged_spans
 from comity.review.annotation.projects import Project
 from comity.review.annotation.scheme import SHIPPED, UNUSABLE, Answer, Scheme, parsed, read_scheme
 from comity.review.schema import users
@@ -25,6 +25,7 @@ from comity.web.workbench.context import (
     Annotator,
     Link,
     PageContext,
+    Seen,
     page_router,
 )
 
@@ -114,11 +115,12 @@ def change(
     fields: Fields,
     per_item: Annotated[int, Form()],
     show_scores: Annotated[bool, Form()] = False,
+    seen: Seen = "",
 ) -> Response:
     with ctx.store.read() as db:
         roles = {user: fields.get(f"person-{user}") for user in db.scalars(sa.select(users.c.id))}
     people = {user: role == "senior" for user, role in roles.items() if role}
-    projects.change(ctx.store, _project(ctx, number), per_item, show_scores, people)
+    projects.change(ctx.store, _project(ctx, number), per_item, show_scores, people, seen)
     return ctx.redirect(f"/annotation/{number}", "Saved.")
 
 
@@ -169,25 +171,26 @@ def show_item(ctx: Annotator, number: int, item: int | None = None) -> Response:
     item = work.next_item(ctx.store, project, name, senior) if item is None else item
     with ctx.store.read() as db:
         found = None if item is None else work.offered(db, project, item, name, senior)
-        previous = work.previous_item(db, project, item, name)
+        previous, later = work.neighbours(db, project, item, name)
         done = work.answered(db, project, name).get(name, 0)
     if item is not None and found is None:
         raise HTTPException(404, "This item is not yours to label")
     ratings = found.ratings if found else []
     own = [each for each in ratings if each.senior == senior and (senior or each.annotator == name)]
     others = [each for each in ratings if senior and not each.senior]
-    spans = {(s.start, s.end): s.model_dump() for each in own or others for s in each.answer.spans}
     return ctx.page(
         "annotation_item.html",
         project=project,
         senior=senior,
         number=item,
         previous=previous,
+        later=later,
         done=done,
         text=found and found.text,
         answer=own[0].answer if own else None,
         others=others,
-        spans=list(spans.values()),
+        spans=[span.model_dump() for span in merged_spans(own or others)],
+        seen=found and work.version_of(found, name, senior),
         unusable=UNUSABLE,
         result=found and project.show_scores and ctx.live.detector.check(found.text),
     )
@@ -201,6 +204,7 @@ def take_answer(
     item: Annotated[int, Form()],
     label: Annotated[str, Form()],
     spans: Annotated[str, Form()] = "[]",
+    seen: Seen = "",
 ) -> Response:
     project = _project(ctx, number)
     choices = {name: fields.getlist(f"choice-{name}") for name in project.scheme.questions}
@@ -209,7 +213,7 @@ def take_answer(
     except (ValueError, RecursionError):
         raise InputError("The spans cannot be read: reload the page") from None
     rating = Rating(ctx.user.name, parsed(Answer, given, "the answer"), _is_senior(ctx, project))
-    work.answer(ctx.store, project, item, rating)
+    work.answer(ctx.store, project, item, rating, seen)
     return ctx.redirect(f"/annotation/{number}/work")
 
 

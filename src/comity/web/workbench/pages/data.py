@@ -1,5 +1,6 @@
 """Uploading, downloading and erasing items."""
 
+from functools import partial
 from typing import Annotated, Literal
 from urllib.parse import urlencode
 
@@ -11,9 +12,18 @@ from pydantic import BaseModel
 from comity.review.jobs import JobRecord, job_folder, list_jobs, start_job
 from comity.review.moderation import erasing
 from comity.review.schema import STATES, items
+from comity.review.stale import version
 from comity.review.transfer import exporting
-from comity.web.workbench.context import MAX_UPLOAD_BYTES, Admin, Link, PageContext, page_router
-from comity.web.workbench.serving import in_service
+from comity.web.workbench.context import (
+    MAX_UPLOAD_BYTES,
+    Admin,
+    Link,
+    PageContext,
+    Seen,
+    page_router,
+)
+from comity.web.workbench.serving import in_service, keep_current
+from comity.wording import counted, listed
 
 router = page_router(
     text_column="Column of texts",
@@ -53,9 +63,12 @@ class Upload(BaseModel):
 def page(ctx: Admin) -> Response:
     with ctx.store.read() as db:
         found = db.execute(sa.select(items.c.state, sa.func.count()).group_by(items.c.state)).all()
+        erased = (items.c.state == "erased", items.c.decision_id.is_not(None))
+        decided_and_erased = db.scalar(sa.select(sa.func.count()).where(*erased))
     return ctx.page(
         "data.html",
         counts=dict.fromkeys(STATES, 0) | dict(found),
+        decided_and_erased=decided_and_erased,
         jobs=list_jobs(ctx.store, _KIND, 1),
         download=_latest_export(ctx),
         limit=MAX_UPLOAD_BYTES >> 20,
@@ -76,7 +89,10 @@ def upload(ctx: Admin, form: Annotated[Upload, Form()]) -> Response:
     with ctx.upload(form.file) as path:
         order = (_KIND, f"Importing {path.name}", ctx.user.name)
         work = "comity.review.transfer.importing:import_upload"
-        start_job(ctx.store, *order, work, upload=path, layout=layout, **in_service(ctx))
+        catch_up = partial(keep_current, ctx)  # The policy may change while it runs.
+        start_job(
+            ctx.store, *order, work, upload=path, then=catch_up, layout=layout, **in_service(ctx)
+        )
     typed = {name: value for name, value in given.items() if value}  # To show again if it fails.
     return ctx.redirect(f"/data?{urlencode(typed)}".rstrip("?"))
 
@@ -108,10 +124,18 @@ def erase(
     post_id: Annotated[str, Form()] = "",
     author: Annotated[str, Form()] = "",
     days: Annotated[int | None, Form(ge=0)] = None,
+    seen: Seen = "",
 ) -> Response:
     ids = [post_id.strip()] if post_id.strip() else []
+    found = erasing.count_by_author(ctx.store, ids, author.strip(), days)
+    if found and seen != version(found):
+        names = listed(name for name in found if name)
+        question = (
+            f"Erase {counted(sum(found.values()), 'item')}{names and f' by {names}'} for good?"
+        )
+        return ctx.confirm(f"{question} This cannot be undone.", version(found))
     count = erasing.erase(ctx.store, ids, author.strip(), days)
-    return ctx.redirect("/data", f"Erased {count:,} item{'s' * (count != 1)}.")
+    return ctx.redirect("/data", f"Erased {counted(count, 'item')}.")
 
 
 def _latest_export(ctx: PageContext) -> JobRecord | None:

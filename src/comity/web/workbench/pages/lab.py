@@ -50,7 +50,7 @@ _LONGEST_TRY = 2000
 def lab(ctx: Admin) -> Response:
     _check_extra()
     runs = list_jobs(ctx.store, "lab", limit=200)
-    kept = [run for run in runs if job_folder(ctx.store, run.id).exists()]
+    kept = [run for run in runs if run.state != "done" or job_folder(ctx.store, run.id).exists()]
     return ctx.page("lab.html", sets=datasets.list_data(ctx.store), runs=kept)
 
 
@@ -66,7 +66,13 @@ def upload(ctx: Admin, file: UploadFile, text_column: Field = "", encoding: Fiel
 def data_page(
     ctx: Admin, data_id: str, reading: Literal["cleaned", "typed"] = "cleaned"
 ) -> Response:
-    return ctx.page("lab_data.html", data=_data(ctx, data_id), kinds=KINDS, reading=reading)
+    return ctx.page(
+        "lab_data.html",
+        data=_data(ctx, data_id),
+        kinds=KINDS,
+        reading=reading,
+        may_be_classes=datasets.may_be_classes,
+    )
 
 
 @router.post("/lab/data/{data_id}/delete")
@@ -92,7 +98,7 @@ def train(
     label = data["labels"][column]
     names = list(label["classes"])
     positive = [name for at, name in enumerate(names) if f"{column}.{at}" in (abusive or ())]
-    if len(positive) == len(names) or (not positive and len(names) == 2):
+    if len(positive) == len(names) or not (positive or datasets.may_be_classes(label)):
         raise InputError("Tick the labels that mean abusive, and leave one at least unticked")
     if not (chosen := {kind: KINDS[kind][0] for kind in KINDS if kind in (kinds or ())}):
         raise InputError("Tick one kind of model at least")

@@ -9,14 +9,16 @@ from typing import Annotated, Literal
 from fastapi import Depends, Form, HTTPException, Request, Response, UploadFile
 from starlette.datastructures import FormData
 
+from comity.detect.policy import Policy
 from comity.errors import InputError
 from comity.lexicon.entries import CATEGORIES, Entry, Sense
 from comity.lexicon.files import read_lexicon, write_lexicon
 from comity.lexicon.formats.table import entry_cells, read_entry, read_sense, sense_cells
 from comity.review import lexicons
-from comity.review.tuning.policies import read_rules
-from comity.web.workbench.context import Admin, Annotator, Link, PageContext, page_router
+from comity.review.tuning.policies import Rules, read_rules, why_unblocked
+from comity.web.workbench.context import Admin, Annotator, Link, PageContext, Seen, page_router
 from comity.web.workbench.serving import changing_policy
+from comity.wording import listed
 
 router = page_router(encoding="Encoding, if not UTF-8")
 LINKS = (Link("Research", "Lexicons", "/lexicons", "annotator"),)
@@ -71,16 +73,21 @@ def delete(ctx: Admin, lexicon: int) -> Response:
 @router.post("/lexicons/{lexicon}/block")
 def block(ctx: Admin, lexicon: int, on: Annotated[bool, Form()]) -> Response:
     """The policy gets a copy of the accepted entries, so that only an admin changes verdicts."""
-    path = _served_copy(ctx, lexicon)
-    accepted = [row.entry for row in lexicons.find(ctx.store, lexicon, "accepted")]
+    _summary(ctx, lexicon)
+    accepted = [row.entry for row in lexicons.find(ctx.store, lexicon, "accepted")] if on else []
     if on and not accepted:
         raise InputError("Accept some entries first")
+    idle = why_unblocked(ctx.live.detector.policy or Policy(), [each.lemma for each in accepted])
+    working = sum(each.lemma not in idle for each in accepted)
+    causes = "".join(
+        f" Not blocked, as {cause}: {listed(term for term in idle if idle[term] == cause)}."
+        for cause in sorted(set(idle.values()))
+    )
+    if on and not working and not any(each.forms or each.irregular for each in accepted):
+        raise InputError(f"No entry would flag a text.{causes}")
     with changing_policy(ctx) as rules:
-        others = [each for each in rules.get("lexicons", ()) if each["path"] != str(path)]
-        rules["lexicons"] = others + [{"path": str(path)}] * on
-        if on:
-            write_lexicon([replace(entry, senses=()) for entry in accepted], path)
-    told = f"Entries that now flag a text: {len(accepted):,}" if on else "It flags nothing now."
+        _serve(ctx, lexicon, rules, accepted)
+    told = f"Entries that now flag a text: {working:,}.{causes}" if on else "It flags nothing now."
     return ctx.redirect(f"/lexicons/{lexicon}", told)
 
 
@@ -101,19 +108,27 @@ def decide(
     ctx: Annotator,
     lexicon: int,
     status: Field,
+    form: Annotated[FormData, Depends(_form)],
     number: Annotated[list[int] | None, Form()] = None,
     back: Field = "",
 ) -> Response:
     if not number:
         raise InputError("Tick some entries first")
-    changed = lexicons.decide(ctx.store, lexicon, number, status, ctx.user.name)
+    seen = {each: str(form.get(f"seen-{each}")) for each in number}
+    if status != "deleted":
+        changed = lexicons.decide(ctx.store, lexicon, seen, status, ctx.user.name)
+    elif ctx.user.may("admin"):
+        changed = lexicons.remove(ctx.store, lexicon, seen)
+    else:
+        raise HTTPException(403, "Only an admin can delete an entry: reject it instead")
+    _stop_blocking_the_unaccepted(ctx, lexicon)
     query = back if re.fullmatch(r"[\w%&=+.~/-]*", back, re.ASCII) else ""
     return ctx.redirect(f"/lexicons/{lexicon}?{query}", f"Entries {status}: {changed:,}")
 
 
 @router.post("/lexicons/{lexicon}/entries")
-def add(ctx: Annotator, lexicon: int, lemma: Field) -> Response:
-    language = "".join(row.entry.language for row in lexicons.find(ctx.store, lexicon, limit=1))
+def add(ctx: Annotator, lexicon: int, lemma: Field, language: Field = "") -> Response:
+    language = language.strip() or lexicons.only_language(ctx.store, lexicon)
     entry = Entry(lemma.strip(), language, status="proposed")
     number = lexicons.add(ctx.store, lexicon, entry, ctx.user.name)
     return ctx.redirect(f"/lexicons/{lexicon}/entries/{number}")
@@ -142,15 +157,19 @@ def save(
     ctx: Annotator,
     lexicon: int,
     number: int,
-    revision: Annotated[int, Form()],
     form: Annotated[FormData, Depends(_form)],
+    seen: Seen = "",
     decision: Field = "",
+    go_on: Annotated[bool, Form()] = False,
 ) -> Response:
     old = _stored(ctx, lexicon, number).entry
     entry = replace(_edited(old, form), status=decision or old.status)
-    lexicons.edit(ctx.store, lexicon, number, revision, entry, ctx.user.name)
-    if decision:
-        return _go_on(ctx, lexicon, number, f"{decision.capitalize()}: {entry.lemma!r}")
+    if go_on and entry == old:
+        return _go_on(ctx, lexicon, number)
+    lexicons.edit(ctx.store, lexicon, number, seen, entry, ctx.user.name)
+    _stop_blocking_the_unaccepted(ctx, lexicon)
+    if decision or go_on:
+        return _go_on(ctx, lexicon, number, f"{decision.capitalize() or 'Saved'}: {entry.lemma!r}")
     return ctx.redirect(f"/lexicons/{lexicon}/entries/{number}", "Saved.")
 
 
@@ -182,6 +201,28 @@ def _go_on(ctx: PageContext, lexicon: int, after: int, notice: str | None = None
         for row in lexicons.find(ctx.store, lexicon, "proposed", after=start, limit=1):
             return ctx.redirect(f"/lexicons/{lexicon}/entries/{row.number}", notice)
     return ctx.redirect(f"/lexicons/{lexicon}", "Every entry is decided.")
+
+
+def _serve(ctx: PageContext, lexicon: int, rules: Rules, blocked: list[Entry]) -> None:
+    path = _served_copy(ctx, lexicon)
+    others = [each for each in rules.get("lexicons", ()) if each["path"] != str(path)]
+    rules["lexicons"] = others + [{"path": str(path)}] * bool(blocked)
+    if blocked:
+        write_lexicon([replace(entry, senses=()) for entry in blocked], path)
+
+
+def _stop_blocking_the_unaccepted(ctx: PageContext, lexicon: int) -> None:
+    """An entry leaves service as soon as it is no longer accepted. Only an admin puts one in."""
+    ctx.live.refresh()
+    if not _is_blocking(ctx, lexicon):
+        return
+    with changing_policy(ctx) as rules:
+        rows = lexicons.find(ctx.store, lexicon, "accepted")
+        accepted = {(row.entry.lemma.strip(), row.entry.language) for row in rows}
+        served = read_lexicon(_served_copy(ctx, lexicon))
+        kept = [each for each in served if (each.lemma, each.language) in accepted]
+        if len(kept) < len(served):
+            _serve(ctx, lexicon, rules, kept)
 
 
 def _served_copy(ctx: PageContext, lexicon: int) -> Path:

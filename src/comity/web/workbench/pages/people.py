@@ -8,7 +8,15 @@ from fastapi import Form, Response
 
 from comity.review import accounts
 from comity.review.schema import users
-from comity.web.workbench.context import Admin, Annotator, Anyone, Link, PageContext, page_router
+from comity.web.workbench.context import (
+    Admin,
+    Annotator,
+    Anyone,
+    Link,
+    PageContext,
+    Seen,
+    page_router,
+)
 
 router = page_router()
 LINKS = (Link("Manage", "People", "/people", "admin"),)
@@ -79,15 +87,31 @@ def reset(ctx: Admin, name: Field) -> Response:
     return _people(ctx, accounts.invite_back(ctx.store, name), f"resets {name}'s password")
 
 
+@router.post("/people/withdraw")
+def withdraw(ctx: Admin, link: Field) -> Response:
+    accounts.withdraw(ctx.store, link)
+    return ctx.redirect("/people", "The link is withdrawn.")
+
+
 @router.post("/people/{user_id}")
-def change(ctx: Admin, user_id: int, role: Field, active: Annotated[bool, Form()]) -> Response:
-    accounts.change_user(ctx.store, user_id, role, active)
+def change(
+    ctx: Admin, user_id: int, role: Field, active: Annotated[bool, Form()], seen: Seen = ""
+) -> Response:
+    accounts.change_user(ctx.store, user_id, role, active, seen)
     return ctx.redirect("/" if user_id == ctx.user.id else "/people", "Saved.")
 
 
 def _people(ctx: PageContext, token: str | None, purpose: str = "") -> Response:
     with ctx.store.read() as db:
         found = db.execute(sa.select(users).order_by(users.c.name)).all()
+        invited = accounts.open_invitations(db)
     address = ctx.service.settings.public_url or str(ctx.request.base_url)
     link = token and f"{address.rstrip('/')}/join?token={token}"
-    return ctx.page("people.html", people=found, roles=accounts.ROLES, link=link, purpose=purpose)
+    return ctx.page(
+        "people.html",
+        people=found,
+        invited=invited,
+        roles=accounts.ROLES,
+        link=link,
+        purpose=purpose,
+    )

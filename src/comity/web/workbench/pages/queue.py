@@ -12,9 +12,10 @@ from comity.review.moderation import decisions, erasing, queue
 from comity.review.moderation.queue import Filters
 from comity.review.schema import decisions as entries
 from comity.review.schema import items
+from comity.review.stale import ConflictError
 from comity.review.store import Row
 from comity.review.tuning.policies import set_term
-from comity.web.workbench.context import Admin, Link, Moderator, PageContext, page_router
+from comity.web.workbench.context import Admin, Link, Moderator, PageContext, Seen, page_router
 from comity.web.workbench.serving import changing_policy, keep_current
 
 router = page_router()
@@ -26,7 +27,7 @@ Action = Literal["abusive", "fine", "skip", "undo", "unskip", "allow", "block"]
 @router.get("/queue")
 def page(ctx: Moderator, filters: Chosen, item: int | None = None) -> Response:
     job = keep_current(ctx)
-    return ctx.page("queue.html", job=job, **_card(ctx, filters, item))
+    return ctx.page("queue.html", job=job, news={}, **_card(ctx, filters, item))
 
 
 @router.post("/queue")
@@ -35,42 +36,50 @@ def act(
     filters: Chosen,
     action: Annotated[Action, Form()],
     item: Annotated[int | None, Form()] = None,
-    seen: Annotated[int | None, Form()] = None,
+    seen: Seen = "",
+    entry: Annotated[int | None, Form()] = None,
     labels: Annotated[list[str] | None, Form()] = None,
     relabelled: Annotated[bool, Form()] = False,
     term: Annotated[str, Form()] = "",
 ) -> Response:
-    """Answers with the next item. A decision is on disk by then."""
-    store, user, shown, message = ctx.store, ctx.user, None, ""
-    if action == "undo":
-        undone = decisions.undo(store, user.name)
-        shown, message = undone or item, "Undone" if undone else "There is nothing to undo"
-    elif action == "unskip":
-        queue.unskip(store, user.id)
-    elif action in ("allow", "block"):
-        with changing_policy(ctx) as rules:
-            set_term(rules, term, action)
-        shown, message = item, f"The term is now {action}ed"
-    elif item is None:
-        raise InputError("There is no item to decide")
-    elif action == "skip":
-        queue.skip(store, user.id, item)
-        message = "Skipped"
-    else:
-        kinds = _kinds(ctx) if relabelled and action == "abusive" else []
-        given = {kind: kind in (labels or ()) for kind in kinds}
-        decision = decisions.Decision(_item(ctx, item).post_id, action, user.name, given)
-        try:
-            decisions.decide(store, decision, user.id, seen)
-            message = f"Marked {action}"
-        except decisions.ConflictError as error:
-            message = str(error)
-    return ctx.page("queue_card.html", **_card(ctx, filters, shown, message))
+    """Answers with the next item. A decision is on disk by then.
+
+    The page keeps its steps. To undo one it names the `item`, and the `entry` unless it skipped.
+    """
+    store, user, shown, error = ctx.store, ctx.user, item, ""
+    message, step = "", None
+    try:
+        if action == "unskip":
+            queue.unskip(store, user.id)
+        elif action in ("allow", "block"):
+            with changing_policy(ctx) as rules:
+                set_term(rules, term, action)
+            message = f"The term is now {action}ed"
+        elif item is None:
+            raise InputError(f"There is nothing to {'undo' if action == 'undo' else 'decide'}")
+        elif action == "undo":
+            if entry is not None:
+                decisions.undo(store, user.name, entry)
+            queue.unskip(store, user.id, item)
+            message = "Undone"
+        elif action == "skip":
+            queue.skip(store, user.id, item)
+            shown, message, step = None, "Skipped", {"item": item}
+        else:
+            kinds = _kinds(ctx) if relabelled and action == "abusive" else []
+            given = {kind: kind in (labels or ()) for kind in kinds}
+            decision = decisions.Decision(_item(ctx, item).post_id, action, user.name, given)
+            step = {"item": item, "entry": decisions.decide(store, decision, user.id, seen)}
+            shown, message = None, f"Marked {action}"
+    except ConflictError as conflict:
+        error = str(conflict)
+    news = {"message": message, "error": error, "step": step}
+    return ctx.page("queue_card.html", news=news, **_card(ctx, filters, shown))
 
 
 @router.post("/queue/{item}/hold")
 def hold(ctx: Moderator, item: int) -> dict[str, bool]:
-    return {"held": queue.claim(ctx.store, ctx.user.id, item)}
+    return {"held": _hold(ctx, item)}
 
 
 @router.post("/queue/{item}/erase")
@@ -84,16 +93,21 @@ def query_of(filters: Filters) -> str:
     return urlencode(sorted(chosen))
 
 
-def _card(
-    ctx: PageContext, filters: Filters, item_id: int | None, message: str = ""
-) -> dict[str, Any]:
+def _hold(ctx: PageContext, item_id: int) -> bool:
+    """Whether the item is theirs to decide, as a decided one is anyone's."""
+    queue.claim(ctx.store, ctx.user.id, item_id)
+    with ctx.store.read() as db:
+        return not queue.held_by_another(db, ctx.user.id, item_id)
+
+
+def _card(ctx: PageContext, filters: Filters, item_id: int | None) -> dict[str, Any]:
     store, user = ctx.store, ctx.user
     if item_id is None:
         item_id, held = queue.hand_out(store, user.id, filters), True
     else:
-        held = queue.claim(store, user.id, item_id)
+        held = _hold(ctx, item_id)
     item = None if item_id is None else _item(ctx, item_id)
-    card = {"filters": filters, "query": query_of(filters), "message": message, "item": item}
+    card = {"filters": filters, "query": query_of(filters), "item": item}
     with store.read() as db:
         card |= {"waiting": queue.count_waiting(db), "most": queue.MOST_COUNTED}
         if item is None:
@@ -108,13 +122,13 @@ def _card(
     result, above = ctx.live.detector.check_many(
         [item.text, parent.text if parent else item.context]
     )
-    given: dict[str, bool] = next(
-        (entry.labels for entry in history if entry.id == item.decision_id), {}
-    )
+    shown = item.decision_id or (history[-1].replaces if history else None)  # Or else the undone.
+    given: dict[str, bool] = next((entry.labels for entry in history if entry.id == shown), {})
     found = {kind: f",{kind}," in item.labels for kind in _kinds(ctx)}
     return card | {
         **{"held": held, "result": result, "history": history, "record": record},
         **{"parent": parent, "above": above, "kinds": found | given, "relabelled": bool(given)},
+        "seen": decisions.version_of(item),
     }
 
 

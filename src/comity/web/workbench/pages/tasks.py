@@ -2,17 +2,20 @@
 
 from fastapi import HTTPException, Response
 
+from comity.review import community
 from comity.review.jobs import JobRecord, cancel_job, get_job
+from comity.review.tuning import learning, rescoring
 from comity.web.workbench.context import Moderator, PageContext, page_router
 
 router = page_router()
 LINKS = ()
+_FOR_MODERATORS = (community.KIND, learning.KIND, learning.COMPARING, rescoring.KIND)
 
 
 @router.get("/jobs/{job_id}")
 def progress(ctx: Moderator, job_id: int) -> dict[str, object]:
     job = _job(ctx, job_id)
-    return {name: getattr(job, name) for name in ("state", "fraction", "message", "result")}
+    return {name: getattr(job, name) for name in ("state", "fraction", "message")}
 
 
 @router.post("/jobs/{job_id}/cancel")
@@ -24,6 +27,7 @@ def cancel(ctx: Moderator, job_id: int) -> Response:
 
 
 def _job(ctx: PageContext, job_id: int) -> JobRecord:
-    if job := get_job(ctx.store, job_id):
+    job = get_job(ctx.store, job_id)
+    if job and (job.kind in _FOR_MODERATORS or ctx.user.may("admin")):
         return job
     raise HTTPException(404, "There is no such task")

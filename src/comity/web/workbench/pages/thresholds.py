@@ -9,9 +9,11 @@ from fastapi import Form, HTTPException, Response
 
 from comity.detect.policy import Policy
 from comity.review.moderation.intake import main_label, threshold
+from comity.review.stale import check_unchanged, version
+from comity.review.tuning.learning import FEWEST_FOR_A_RATE
 from comity.review.tuning.policies import read_rules, set_term
 from comity.review.tuning.tradeoffs import sample_outcome, tradeoff
-from comity.web.workbench.context import Admin, Link, Moderator, page_router
+from comity.web.workbench.context import Admin, Link, Moderator, Seen, page_router
 from comity.web.workbench.serving import changing_policy, keep_current, learnt_by
 
 router = page_router()
@@ -27,7 +29,8 @@ def page(ctx: Moderator, label: str = "") -> Response:
     if (label := label or main_label(detector)) not in detector.labels:
         raise HTTPException(404, "The model has no such label")
     learnt = learnt_by(ctx, ctx.live.model)
-    curve = tradeoff(ctx.store, detector, label, learnt.result["last_decision"] if learnt else 0)
+    taught_until = learnt.result["last_decision"] if learnt else 0
+    curve = tradeoff(ctx.store, detector, label, taught_until)
     languages = (detector.policy or Policy()).languages
     return ctx.page(
         "thresholds.html",
@@ -37,7 +40,8 @@ def page(ctx: Moderator, label: str = "") -> Response:
         overrides={tag: table[label] for tag, table in languages.items() if label in table},
         curve=asdict(curve),
         learnt=learnt,
-        sample=sample_outcome(ctx.store),
+        sample=sample_outcome(ctx.store, taught_until),
+        fewest=FEWEST_FOR_A_RATE,
     )
 
 
@@ -47,8 +51,11 @@ def save(
     label: Annotated[str, Form()],
     cut: Annotated[int, Form(ge=1, le=99)],
     off: Annotated[bool, Form()] = False,
+    seen: Seen = "",
 ) -> Response:
     with changing_policy(ctx) as rules:
+        if label in ctx.live.detector.labels:
+            check_unchanged(seen, version(threshold(ctx.live.detector, label)), "this threshold")
         rules.setdefault("thresholds", {})[label] = False if off else cut / 100
     effect = "no longer flags a comment by itself" if off else f"now flags a comment from {cut}%"
     path = "/thresholds?" + urlencode({"label": label})

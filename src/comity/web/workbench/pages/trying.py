@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Form, Response
 
+from comity.review.tuning.verdicts import reason
 from comity.web.workbench.context import Annotator, Link, page_router
 
 router = page_router()
@@ -18,5 +19,6 @@ def page(ctx: Annotator) -> Response:
 
 @router.post("/try")
 def check(ctx: Annotator, text: Annotated[str, Form(max_length=2 * _LONGEST)] = "") -> Response:
-    result = ctx.live.detector.check(text) if text.strip() else None
-    return ctx.page("try_result.html", result=result)
+    detector = ctx.live.detector
+    result = detector.check(text) if text.strip() else None
+    return ctx.page("try_result.html", result=result, reason=result and reason(detector, result))

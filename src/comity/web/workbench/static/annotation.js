@@ -1,6 +1,6 @@
 // Marking spans. Offsets count code points, as Python does, and not JavaScript's UTF-16 units.
 
-import { toast } from "./workbench.js";
+import { showError } from "./workbench.js";
 
 const form = document.querySelector("form.answer");
 const [post, list, find] = ["post", "spans", "find"].map((id) => document.getElementById(id));
@@ -11,11 +11,18 @@ let spans = JSON.parse(form.elements.spans.value);
 const length = (string) => [...string].length;
 const store = () => (form.elements.spans.value = JSON.stringify(spans));
 
+const segments = [...new Intl.Segmenter([], { granularity: "word" }).segment(text)];
+
+function edit(changed) {
+  show(changed);
+  form.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
 function drawPost() {
   const edges = new Set(spans.flatMap((span) => [span.start, span.end]));
   const pieces = document.createDocumentFragment();
   let start = 0;
-  for (const { segment, isWordLike } of new Intl.Segmenter([], { granularity: "word" }).segment(text)) {
+  for (const { segment, isWordLike } of segments) {
     const word = { start, end: start + length(segment) };
     for (let end = start + 1; end <= word.end; end++) {
       const around = letters.slice(end - 1, end + 1).join("");
@@ -48,7 +55,7 @@ function rowOf(span) {
     };
   }
   row.querySelector("[data-field=lemma]").placeholder = span.form.toLowerCase();
-  row.querySelector("button").onclick = () => show(spans.filter((each) => each !== span));
+  row.querySelector("button").onclick = () => edit(spans.filter((each) => each !== span));
   return row;
 }
 
@@ -66,7 +73,7 @@ function mark(start, end) {
   while (start < end && !letters[end - 1].trim()) end--;
   if (start === end || spans.some((span) => span.start === start && span.end === end)) return;
   const apart = spans.filter((span) => span.end <= start || end <= span.start);
-  show([...apart, { start, end, form: letters.slice(start, end).join("") }]);
+  edit([...apart, { start, end, form: letters.slice(start, end).join("") }]);
 }
 
 function offsetOf(node, offset) {
@@ -92,14 +99,25 @@ find.addEventListener("keydown", (event) => {
   if (event.key !== "Enter") return;
   event.preventDefault();
   const wanted = find.value.trim().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  const places = [...(wanted ? text.matchAll(new RegExp(wanted, "giu")) : [])].map((found) => {
-    const start = length(text.slice(0, found.index));
-    return [start, start + length(found[0])];
+  const found = [...(wanted ? text.matchAll(new RegExp(wanted, "giu")) : [])];
+  const edges = new Set([...segments.map(({ index }) => index), text.length]);
+  const whole = found.filter((each) => edges.has(each.index) && edges.has(each.index + each[0].length));
+  const places = (whole.length ? whole : found).map((each) => {
+    const start = length(text.slice(0, each.index));
+    return [start, start + length(each[0])];
   });
   const free = places.find(([start]) => !spans.some((span) => span.start === start));
-  if (!free) return toast("Those words are not in the post, or are marked already", true);
+  showError(post.parentNode, free ? "" : "Those words are not in the post, or are marked already");
+  if (!free) return;
   mark(...free);
   find.value = "";
+});
+
+// Enter ends the typing of a lemma, and does not send the answer.
+list.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.isComposing || !event.target.matches("input")) return;
+  event.preventDefault();
+  post.focus();
 });
 
 function showQuestions() {

@@ -1,8 +1,8 @@
 const plot = document.getElementById("plot");
 const slider = document.getElementById("cut");
 const curve = JSON.parse(plot.dataset.curve);
-const share = (part, whole) => (whole ? part / whole : null);
-const percent = (value) => (value === null ? "–" : `${Math.round(100 * value)}%`);
+const share = (part, whole) => (whole >= plot.dataset.fewest ? part / whole : null);
+const percent = (value) => (value === null ? "Too few to say" : `${Math.round(100 * value)}%`);
 const number = (value) => Math.round(value).toLocaleString("en");
 const show = (id, text) => (document.getElementById(id).textContent = text);
 

@@ -1,4 +1,4 @@
-import { localise, send, toast } from "./workbench.js";
+import { localise, send, showError } from "./workbench.js";
 
 const text = document.getElementById("text");
 const result = document.getElementById("result");
@@ -16,13 +16,18 @@ async function check() {
     result.innerHTML = await send("/try", body);
     localise(result);
   } catch (error) {
-    toast(error.message, true);
+    result.replaceChildren();
+    showError(result, error.message);
   }
   busy = false;
   check();
 }
 
 text.addEventListener("input", check);
+addEventListener("online", () => {
+  shown = null;
+  check();
+});
 result.addEventListener("click", ({ target }) => {
   if (!target.matches("[data-example]")) return;
   text.value = target.textContent;

@@ -1,0 +1,81 @@
+"""The policy that the pages save. It starts as a copy of the server's, and follows its edits."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from filelock import FileLock
+
+from comity.detect.policy import Policy
+from comity.errors import ComityError
+from comity.review.store import Store, get_setting, set_setting
+from comity.review.tuning.policies import SAVED, Rules, merged, read_rules, save_rules
+from comity.web.service import Service
+from comity.web.worker.state import stamp
+
+_BASE = "policy_base"  # The server's rules, as they were when the saved policy last took them in.
+_POLL_SECONDS = 0.5
+_log = logging.getLogger("comity")
+
+
+@contextmanager
+def changing(service: Service, store: Store) -> Iterator[Rules]:
+    """The server's own file is never written."""
+    live, path = service.live, store.folder / SAVED
+    with FileLock(path.with_suffix(".lock")):
+        live.refresh()
+        rules, is_copy = read_rules(live.policy), _is_saved(service, store)
+        base = None if is_copy else read_rules(live.policy)
+        yield rules
+        save_rules(rules, path, live.detector)
+        if base is not None:
+            _set_base(store, base)
+        live.use_policy(path)
+
+
+@contextmanager
+def following(service: Service, store: Store) -> Iterator[None]:
+    def follow() -> None:
+        seen = None
+        while not stopped.wait(_POLL_SECONDS if seen else 0):
+            if (now := [stamp(service.settings.policy)]) != seen:
+                seen = now
+                try:
+                    _take_in_edits(service, store)
+                except ComityError as error:
+                    _log.error("Keeping the policy in service. %s", error)
+
+    stopped = threading.Event()
+    if service.settings.policy:
+        threading.Thread(target=follow, daemon=True).start()
+    try:
+        yield
+    finally:
+        stopped.set()
+
+
+def _take_in_edits(service: Service, store: Store) -> None:
+    live, path = service.live, store.folder / SAVED
+    with FileLock(path.with_suffix(".lock")):
+        live.refresh()
+        if not _is_saved(service, store) or not (given := service.settings.policy):
+            return
+        Policy.load(given)
+        new = read_rules(given)
+        with store.read() as db:
+            old = get_setting(db, _BASE, new)
+        if old != new:
+            save_rules(merged(read_rules(path), old, new), path, live.detector)
+            live.refresh()
+        _set_base(store, new)
+
+
+def _is_saved(service: Service, store: Store) -> bool:
+    policy = service.live.policy
+    return policy is not None and policy.resolve() == (store.folder / SAVED).resolve()
+
+
+def _set_base(store: Store, rules: Rules) -> None:
+    with store.write() as db:
+        set_setting(db, _BASE, rules)
