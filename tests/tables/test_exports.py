@@ -229,6 +229,9 @@ def test_a_corpus_of_an_export_names_nobody(save, tmp_path):
     assert comity("corpus", "build", save("discord.json"), "-o", output)[0] == 0
     assert RUDE in (written := output.read_text())
     assert "rudy" not in written and "412" not in written
+    status = {"content": '<a href="https://example.org/@ines">@<span>ines</span></a> ' + RUDE}
+    assert comity("corpus", "build", save("a.json", [status]), "-o", output)[0] == 0
+    assert RUDE in (written := output.read_text()) and "ines" not in written
 
 
 def test_dotted_and_several_columns(save):
@@ -240,6 +243,20 @@ def test_dotted_and_several_columns(save):
     _, rows, said = comity("scan", path, "--text-column", "title", "--text-column", "body")
     assert rows.startswith("title,body,flagged,") and f"{CALM},true" in rows
     assert "from 'title', 'body'" in said
+
+
+def test_a_chat_loses_nobodys_words(save):
+    said = ['Bo "the map": a', "Bo:\xa0b", "Bo: \u200eyou idiot left", "Bo: c\n\nd: e"]
+    chat = "".join(f"14.03.24, 13:01 - {line}\n" for line in ["Bo left", *said])
+    frame = read_table(save("chat.txt", chat)).frame
+    assert frame["text"].to_list() == ["a", "b", "\u200eyou idiot left", "c\n\nd: e"]
+    assert frame["author"].to_list() == ['Bo "the map"', "Bo", "Bo", "Bo"]
+
+
+def test_a_platform_is_known_under_other_spellings_of_its_header(save):
+    header, _, rows = EXPORTS["wordpress.csv"].partition("\n")
+    path = save("a.csv", f"{header.replace('_', ' ').title()}\n{rows}")
+    check(read_table(path), "wordpress.csv")
 
 
 def test_replies_that_are_not_read_are_noted(save):

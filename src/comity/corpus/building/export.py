@@ -18,6 +18,7 @@ from comity.wording import listed, setting
 
 BATCH = 20_000
 TEXT, REPOST = "comity: text", "comity: repost"
+_SPLIT_HANDLE = r"@<span>([\w.@-]+)</span>"  # Mastodon's, which masking would not see as one.
 _REDDIT_KIND = "^t[13]_"  # Its replies name the comment `abc` as `t1_abc`.
 
 
@@ -57,7 +58,10 @@ class RawExport:
                 reposts = [is_true(cells[name]) for name in IS_REPOST.among(cells)]
                 frame = pl.DataFrame(
                     [
-                        reader.texts(batch).fill_null("").alias(TEXT),
+                        reader.texts(batch)
+                        .fill_null("")
+                        .alias(TEXT)
+                        .str.replace_all(_SPLIT_HANDLE, "@$1"),
                         *(self._ids_in(cells[name]) for name in self.ids if name in cells),
                         *(text_of(cells[name]) for name in self.plain if name in cells),
                     ]

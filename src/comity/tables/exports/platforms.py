@@ -9,10 +9,10 @@ from importlib.resources import files
 import polars as pl
 
 from comity.tables.cells import text_of
-from comity.tables.columns import names_text_column
+from comity.tables.columns import name_key, names_text_column
 
 Cells = dict[str, pl.Series]
-_NO_PARENT = ["0", "root"]
+_NO_PARENT = ["0", "0.0", "root"]
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,10 @@ class Platform:
     service: dict[str, list[str]] = field(default_factory=dict)
 
     def fits(self, columns: Collection[str], form: str) -> bool:
+        keys = set(map(name_key, columns))
         return (
-            all(mark in columns for mark in self.marks)
-            and (not self.any_of or any(mark in columns for mark in self.any_of))
+            all(name_key(mark) in keys for mark in self.marks)
+            and (not self.any_of or any(name_key(mark) in keys for mark in self.any_of))
             and (not self.formats or form in self.formats)
             and not (self.only_without_text and names_text_column(list(columns), None))
         )
@@ -50,10 +51,10 @@ class Platform:
         renamed = {old: new for old, new in self.rename.items() if new not in cells}
         cells = {renamed.get(name, name): column for name, column in cells.items()}
         for name, fields in self.columns.items():
-            if (values := first_filled(cells, fields)) is not None:
+            if (values := first_filled(cells, fields.split("|"))) is not None:
                 if pattern := self.extract.get(name):
                     values = values.str.extract(pattern)
-                own = first_filled(cells, name)
+                own = first_filled(cells, [name])
                 cells[name] = values if own is None else own.fill_null(values)
         if "parent_id" in self.columns and "parent_id" in cells:
             parent = cells["parent_id"]
@@ -75,9 +76,11 @@ def recognise(columns: Collection[str], form: str) -> Platform:
     return next((each for each in platforms() if each.fits(columns, form)), Platform())
 
 
-def first_filled(cells: Cells, fields: str) -> pl.Series | None:
-    """For each row, the first of the fields `a|b` that is not empty. None if there is neither."""
-    found = [text_of(cells[name]).alias("") for name in fields.split("|") if name in cells]
+def first_filled(cells: Cells, fields: Sequence[str]) -> pl.Series | None:
+    """For each row, the first of the fields that is not empty. None if the table has none."""
+    spelt = {name_key(name): name for name in cells}
+    names = (name if name in cells else spelt.get(name_key(name)) for name in fields)
+    found = [text_of(cells[name]).alias("") for name in names if name is not None]
     if not found:
         return None
     return pl.select(pl.coalesce(column.replace("", None) for column in found)).to_series()

@@ -64,8 +64,7 @@ class Shape:
             return text_of(cells.get(self.text_column, absent))
         parts = [absent]
         for names in self._parts:
-            own = {str(at): cells[name] for at, name in enumerate(names) if name in cells}
-            if (part := first_filled(own, "|".join(own))) is not None:
+            if (part := first_filled(cells, names)) is not None:
                 parts.append(part)
         texts = pl.select(pl.concat_str(parts, separator="\n\n", ignore_nulls=True)).to_series()
         return texts.str.replace_all(r"\\n", "\n") if self.platform.escaped_lines else texts

@@ -16,12 +16,13 @@ _PREFIX = re.compile(
     rf"[\u200e\u200f]?(?P<iphone>\[)?(?P<date>{_DATE}),?\s(?P<clock>{_CLOCK}){_HALF}"
     r"(?(iphone)\]\s|\s[-–]\s)"
 )
-_AUTHOR = re.compile(r'([^:"“]{1,100}?)\s?:(?: |$)')
+# A colon inside quotes, as in `Ana changed the subject to "Re: maps"`, ends no name.
+_AUTHOR = re.compile(r'((?:[^:"“]|["“][^:"”]{0,50}["”]){1,100}?)\s?:(?:\s|$)')
 _MARKS = "\u200e\u200f\u202a\u202c~ \u202f\xa0"
 _NO_WORDS = re.compile(
-    r"<Media omitted>|This message was deleted\.?|You deleted this message\.?"
-    r"|\u200e(?:<attached: [^>]*>|\w+ omitted|This message was deleted\.|You deleted this message\."
-    r"|Messages and calls are end-to-end encrypted\..*|.{1,100} (?:added .*|left|created group .*))"
+    r"<Media omitted>|\u200e?(?:This message was deleted|You deleted this message)\.?"
+    r"|\u200e(?:image|video|audio|sticker|GIF) omitted|\u200e<attached: \d+-[A-Z]+-[\d-]+\.\w+>"
+    r"|\u200eMessages and calls are end-to-end encrypted\. (?:No one outside|Only people) .{1,80}"
 )
 
 
@@ -41,8 +42,8 @@ def read_chat(source: OpenFile) -> Iterator[Batch]:
 def _messages(source: OpenFile) -> Iterator[Row]:
     for start, lines in _entries(source):
         author = _AUTHOR.match(lines[0])
-        text = "\n".join(lines)[author.end() if author else 0 :].rstrip("\n")
-        # A line with no author that has more lines under it is kept, since those are someone's.
+        text = "\n".join(lines)[author.end() if author else 0 :].rstrip()
+        # A line with no author is kept if more lines follow it, since someone wrote those.
         if _NO_WORDS.fullmatch(text) or not (author or "\n" in text):
             source.service_lines += 1
             continue
