@@ -22,6 +22,7 @@ from comity.cli import application
 from comity.lexicon.files import read_lexicon
 from comity.review import accounts, lexicons
 from comity.review.annotation import projects
+from comity.review.moderation import queue
 from comity.review.store import Store
 
 COMMIT, BUNDLED = "9b60856", "src/comity/models/bundled"
@@ -115,6 +116,14 @@ def test_a_store_keeps_its_accounts_projects_and_lexicons(stored, tmp_path):
     assert [item.state(project.per_item) for item in items] == ["agreed", "disputed", "open"]
     (span,) = items[0].ratings[0].answer.spans
     assert (items[0].text[span.start : span.end], span.severity) == ("lopov", 4)
+
+
+def test_a_store_is_migrated_so_that_a_moderator_holds_two_items(stored, tmp_path):
+    with closing(Store(shutil.copytree(stored / "data", tmp_path / "data"))) as store:
+        with store.read() as db:
+            waiting = queue.find(db, queue.Filters(state="passed"), 0, 2)
+            assert queue.find(db, queue.Filters(q=waiting[0].text), 0, 99)
+        assert [queue.claim(store, 1, item.id) for item in waiting] == [True, True]
 
 
 def test_a_server_opens_the_data_folder_and_has_each_route(stored, tmp_path):

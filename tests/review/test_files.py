@@ -7,10 +7,18 @@ from contextlib import closing
 import polars as pl
 import pytest
 
+from comity import Detector
 from comity.cli import main
 from comity.review import accounts
-from comity.review.moderation import decisions
+from comity.review.jobs import Job
+from comity.review.moderation import decisions, queue
 from comity.review.store import Store
+from comity.review.transfer.frames import items_frame
+from comity.review.transfer.import_table import Layout
+from comity.review.transfer.importing import import_file
+from comity.review.transfer.withdrawing import withdraw
+from comity.web import workbench
+from comity.web.settings import Settings
 
 TABLE = """Comment ID;User;Created at;Reply to;Comment;Decision
 007;ana;31.01.2024 10:00;;what an idi0t;Abusive
@@ -133,3 +141,52 @@ def test_a_file_in_many_batches_gives_the_same_as_in_one(review, tmp_path, monke
     assert "Stored 7 items and 1 decision" in review("import", "in.jsonl", "--data", "other")
     assert table(review("export", "--data", "other")).drop("decided_at").equals(whole)
     assert whole["time"][0].startswith("2024-02-01") and whole["author"][5] == "bo"
+
+
+@pytest.mark.parametrize("first", ["id", "number"])
+def test_a_second_import_fills_in_what_the_first_lacked(review, store, tmp_path, first):
+    rows = "1,ana,gg,,2024-01-31\n2,bo,gg,1,2024-01-31\n3,ana,you idiot,2,2024-02-01\n"
+    (tmp_path / "a.csv").write_text(f"{first},Typed by,Comment,Replying to,Sent on day\n{rows}")
+    place = ["--database", store.url] if store.url else []
+    review("import", "a.csv", *place)
+    named = ["--author-column", "Typed by", "--parent-column", "Replying to", *place]
+    for more in ([], ["--time-column", "Sent on day"]):
+        told = review("import", "a.csv", *named, *more)
+        assert "details of 3 items" in told and "Stored 0 items" in told
+    stored = table(review("export", *place))["author", "parent_id"].rows()
+    assert stored == [("ana", None), ("bo", "1"), ("ana", "2")]
+    assert "Erased 2 items" in review("erase", "--author", "ana", *place)
+    assert "details" not in review("import", "a.csv", *named)
+    assert table(review("export", *place))["author"].to_list() == ["bo"]
+
+
+def test_maybe_is_no_decision_and_an_erased_items_decision_is_exported(review, tmp_path):
+    (tmp_path / "a.csv").write_text("id,text,decision\n1,a,bad\n2,b,Maybe\n3,c,pending\n4,d,ok\n")
+    review("import", "a.csv", "--positive", "bad")
+    review("erase", "--id", "1")
+    decided = table(review("export", "--what", "decided"))["post_id", "text", "decision"]
+    assert decided.rows() == [("1", None, "abusive"), ("4", "d", "fine")]
+
+
+def test_an_import_scores_as_the_server_does(review, tmp_path):
+    (tmp_path / "own.toml").write_text('block = ["tekst"]')
+    (tmp_path / "none.toml").write_text("")
+    workbench.prepare(Settings(policy=tmp_path / "own.toml", effort="fast"))
+    review("import", "in.csv")
+    review("import", "in.csv", "--id-prefix", "b", "--policy", "none.toml")
+    flagged = dict(table(review("export"))["post_id", "flagged"].rows())
+    assert (flagged["9"], flagged["b9"]) == ("true", "false")
+
+
+def test_an_upload_is_taken_back_and_can_be_made_again(store, tmp_path):
+    detector, path = Detector(effort="fast"), tmp_path / "a.csv"
+    path.write_text("id,text,decision\n1,one,fine\n2,two,\n3,three,\n4,zebrafish,\n")
+    import_file(store, detector, path, Layout(), upload=7)
+    decisions.record(store, [decisions.Decision("2", "abusive", "ana")])
+    told = withdraw(Job(store, 8), 7, "ana")
+    assert told[0] == "Deleted 2 items, and undid 1 decision"
+    assert items_frame(store)["post_id", "decision"].rows() == [("1", None), ("2", "abusive")]
+    assert not any(b"zebrafish" in each.read_bytes() for each in store.folder.glob("*.sqlite*"))
+    assert "2 items and 1 decision" in import_file(store, detector, path, Layout(), upload=9)[-1]
+    with store.read() as db:
+        assert [row.post_id for row in queue.find(db, queue.Filters(q="zebra"), 0, 9)] == ["4"]

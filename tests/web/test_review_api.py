@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
-from browsing import PASSWORD, Site
+from browsing import PASSWORD, Site, seen_in
 from servers import serving
 
 from comity.review.moderation import decisions
@@ -114,7 +114,8 @@ def test_an_acknowledged_decision_survives_kill_9(store, tmp_path):
             r'csrf" content="(\w+)', client.get("/try").text
         )[1]
         client.post(f"/v1/items?key={server.key()}", json={"id": "a", "text": "you idiot"})
-        assert "Marked fine" in client.post("/queue", data={"item": 1, "action": "fine"}).text
+        form = {"item": 1, "action": "fine", "seen": seen_in(client, "/queue?item=1")}
+        assert "Marked fine" in client.post("/queue", data=form).text
         server.kill()
     with closing(Store(server.data, store.url)) as reopened:
         assert [(e.post_id, e.verdict, e.who) for e in decisions.feed(reopened, 0, 9)] == [

@@ -127,6 +127,7 @@ def test_uploading_searching_downloading_and_erasing(site, browse, tmp_path):
     rows = {"id": [HOSTILE, "u2"], "author": [HOSTILE, "di"], "said": [f"=idiot {HOSTILE}", "நன்றி"]}
     pl.DataFrame(rows).write_csv(tmp_path / "up.csv")
     page = browse("admin", "/data")
+    page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_label("File").set_input_files(tmp_path / "up.csv")
     page.get_by_text("If the columns have other names").click()
     page.get_by_label("Column of texts").fill("said")
@@ -142,7 +143,7 @@ def test_uploading_searching_downloading_and_erasing(site, browse, tmp_path):
 
     page.goto("/items")
     page.keyboard.press("/")
-    page.keyboard.type("onerror\n")
+    page.keyboard.type("gnp\n")
     expect(page.locator("tbody tr")).to_have_count(1)
     for next_link in ("Open", None):
         shown = page.locator("main").inner_text()
@@ -152,7 +153,6 @@ def test_uploading_searching_downloading_and_erasing(site, browse, tmp_path):
             assert_accessible(page)
             page.get_by_role("link", name=next_link).click()
             page.wait_for_url("**/queue*")
-    page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Erase").click()
     expect(page.get_by_text("The text is erased.")).to_be_visible()
     assert HOSTILE not in items_frame(site.store)["author"]
@@ -184,9 +184,10 @@ def test_learning_promoting_and_rolling_back(site, browse):
     stale.get_by_role("button", name="Roll back").click()
     expect(stale.get_by_role("alert")).to_contain_text("Someone has changed the model")
     trained = list_jobs(site.store, "learn")[0].id
-    amend_result(site.store, trained, {"against": "open"})
-    page.reload()
-    expect(page.get_by_role("button", name="Promote")).to_have_count(0)
+    for faulty in ({"held": 0}, {"held": 99, "against": "open"}):
+        amend_result(site.store, trained, faulty)
+        page.reload()
+        expect(page.get_by_role("button", name="Promote")).to_have_count(0)
     page.get_by_role("button", name="Compare with the model in service").click()
     expect(page.get_by_role("button", name="Promote")).to_be_visible()
     assert not is_flagged(site, "such a gleep")

@@ -3,19 +3,24 @@
 import re
 import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
-from browsing import open_site, seen_in
+from browsing import Site, open_site, seen_in
 from playwright.sync_api import expect
-from servers import wait_for
+from servers import serving, wait_for
 
+from comity import Detector
 from comity.lexicon.entries import Entry
 from comity.review import accounts, community, jobs, lexicons
 from comity.review.moderation import decisions
 from comity.review.moderation.decisions import Decision
+from comity.review.moderation.intake import NewItem, add_items
 from comity.review.schema import items
+from comity.review.stale import version
+from comity.review.store import Store
 
 
 def states(site, author):
@@ -116,7 +121,8 @@ def test_erasing_says_whom_and_how_many_first(site, browse):
     add_insults(site, "leaver")
     decisions.record(site.store, [Decision("leaver1", "abusive", "key:a")])
     admin = site.client("admin")
-    admin.post("/data/upload", files={"file": ("a.csv", "text,decision\nhi,leaver said so\nho,x")})
+    files = {"file": ("a.csv", "text,decision\nhi,leaver said so\nho,x")}
+    admin.post("/data/upload", files=files, data=admin.post("/data/upload", files=files).json())
     (job,) = wait_for(
         lambda: [j for j in jobs.list_jobs(site.store, "import") if j.state == "failed"]
     )
@@ -141,9 +147,6 @@ def test_an_invitation_is_listed_and_can_be_withdrawn(site):
 
 @pytest.mark.parametrize("pseudonymise", [False, True])
 def test_a_period_knows_whom_its_replies_answer(store, pseudonymise):
-    from comity import Detector
-    from comity.review.moderation.intake import NewItem, add_items
-
     now = time.time()
     posts = [NewItem(f"p{n}", "my new drawing", "vera", now - 30 * 86400) for n in range(8)]
     posts += [
@@ -178,3 +181,51 @@ def test_the_saved_policy_follows_its_source_and_survives_a_move(tmp_path):
     own.write_text("")
     with open_site(tmp_path / "there", policy=own) as site:
         wait_for(lambda: blocked(site) == [False, True, True, False])
+
+
+def test_an_upload_is_shown_first_and_can_be_taken_back(site, browse):
+    page, asked = browse("admin", "/data"), []
+    page.on("dialog", lambda dialog: asked.append(dialog.message) or dialog.accept())
+    rows = b"id,Writer name,Comment\nw1,wanda,a zebrafish"
+    page.get_by_label("File").set_input_files({"name": "w.csv", "mimeType": "", "buffer": rows})
+    page.get_by_role("button", name="Upload").click()
+    expect(page.get_by_text("Stored 1 item")).to_be_visible()
+    assert "Authors: none" in asked[0] and "no part: 'Writer name'" in asked[0]
+    page.get_by_text("Take an upload back").click()
+    page.get_by_role("button", name="Take it back").first.click()
+    expect(page.get_by_text("Deleted 1 item")).to_be_visible()
+    assert "Nothing matches" in site.client("admin").get("/items?q=zebrafish").text
+
+
+def test_a_term_blocked_during_an_upload_flags_all_of_it(site):
+    admin, files = site.client("admin"), {"file": ("q.csv", "text,author\na quokka,q\nquokka,q")}
+    admin.post("/data/upload", files=files, data=admin.post("/data/upload", files=files).json())
+    admin.post("/terms", data={"term": "quokka", "action": "block"})
+    wait_for(lambda: list(states(site, "q").values()) == ["flagged"] * 2)
+
+
+def test_two_workers_refuse_all_but_one_of_the_same_write(postgresql, tmp_path):
+    url = postgresql()
+    with (
+        serving(tmp_path, "--workers", "2", "--database", url) as server,
+        closing(Store(server.data, url)) as store,
+        ThreadPoolExecutor(6) as pool,
+    ):
+        site, made = Site(server, store), lexicons.create(store, "Ours", [Entry("one")])
+        add_items(store, Detector(effort="fast"), [NewItem("a", "you idiot")])
+        clients, (entry,) = [site.client("admin") for _ in range(6)], lexicons.find(store, made)
+
+        def everyone(path, form):
+            return list(pool.map(lambda client: client.post(path, data=form), clients))
+
+        for path, form in {
+            f"/lexicons/{made}/decide": {
+                "status": "rejected",
+                "number": 1,
+                "seen-1": entry.version,
+            },
+            "/thresholds": {"label": "threat", "cut": 9, "seen": version(None)},
+        }.items():
+            assert sorted(each.status_code for each in everyone(path, form)) == [200] + [409] * 5
+        everyone("/queue", {"action": "fine", "item": 1, "seen": seen_in(clients[0], "/queue")})
+        assert len(decisions.feed(store, 0, 9)) == 1

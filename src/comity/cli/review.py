@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -39,6 +40,7 @@ def _column(what: str) -> typer.models.OptionInfo:
 
 @command.command("import")
 def import_(
+    context: typer.Context,
     file: Annotated[Path, Argument(readable=False, help="A table with a column of texts.")],
     data: DataOption = DATA,
     database: DatabaseOption = None,
@@ -65,9 +67,14 @@ def import_(
         from comity import Detector
         from comity.review.transfer.import_table import Layout
         from comity.review.transfer.importing import import_file
+        from comity.review.tuning import served
         from comity.web.worker.live import chosen
 
-        detector = Detector(*chosen(Settings(data=data, model=model, policy=policy)), effort)
+        settings = Settings(data=data, model=model, policy=policy, effort=effort)
+        for name, value in served.options(store).items():
+            if (source := context.get_parameter_source(name)) and source.name == "DEFAULT":
+                settings = replace(settings, **{name: value})
+        detector = Detector(*chosen(settings), settings.effort)
         layout = Layout(text_column, columns, positive or (), id_prefix, encoding, sheet, day_first)
         notes = import_file(store, detector, file, layout, report)
     print(*notes, sep="\n", file=sys.stderr)

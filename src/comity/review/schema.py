@@ -78,6 +78,7 @@ items = Table(
     Column("words", Text),  # The normalised text, for searching.
     Column("text", Text),
     Column("context", Text),  # The parent comment, where it is not an item itself.
+    Column("upload", Integer),  # The job that stored it, if it was uploaded on a page.
     # The queue's filters are in its indexes, so that a rare match is found without reading rows.
     Index("items_by_score", "state", "score", "id", "language", "labels"),
     Index("items_by_doubt", "state", "doubt", "id", "language", "labels"),
@@ -97,6 +98,7 @@ decisions = Table(
     Column("time", Double, nullable=False),
     Column("replaces", Integer),
     Column("undo", Boolean, nullable=False),
+    Column("upload", Integer),  # The upload that it came with, or that it takes back.
     Index("decisions_by_item", "item_id"),
     Index("decisions_by_who", "who", "id"),
 )

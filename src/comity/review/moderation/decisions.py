@@ -26,6 +26,7 @@ class Decision(NamedTuple):
     who: str
     labels: Mapping[str, bool] = {}
     time: float | None = None
+    upload: int | None = None
 
 
 def version_of(item: Row) -> str:
@@ -58,9 +59,11 @@ def record(store: Store, made: Sequence[Decision], *, only_new: bool = False) ->
         past = sa.select(decisions, items.c.post_id, items.c.decision_id).join_from(
             items, decisions
         )
-        heard = set()
+        heard, taken_back = set(), set()
         for old in db.execute(past.where(named).order_by(decisions.c.id.desc())).all():
-            if (new := latest.get(old.post_id)) is None:
+            if old.undo and old.upload:
+                taken_back.add(old.upload)
+            if (new := latest.get(old.post_id)) is None or old.upload in taken_back:
                 continue
             own_last = old.who == new.who and old.post_id not in heard
             if own_last:
@@ -93,6 +96,7 @@ def take_back(db: sa.Connection, who: str, *which: sa.ColumnElement[bool]) -> in
         before = db.execute(sa.select(decisions).where(decisions.c.id == last.replaces)).first()
         verdict, labels = (before.verdict, before.labels) if before else (REOPENED, {})
         entry = {"verdict": verdict, "labels": labels, "replaces": last.id, "undo": True}
+        entry["upload"] = last.upload
         db.execute(
             decisions.insert().values(item_id=last.item_id, who=who, time=time.time(), **entry)
         )
@@ -117,6 +121,7 @@ def _append(db: sa.Connection, changes: Sequence[tuple[Row, Decision]]) -> None:
     entries = [
         {"item_id": item.id, "replaces": item.decision_id, "undo": False, "time": new.time or now}
         | {"verdict": new.verdict, "labels": dict(new.labels), "who": new.who.replace("\0", "")}
+        | {"upload": new.upload}
         for item, new in changes
     ]
     added = decisions.insert().returning(decisions.c.id, decisions.c.item_id, decisions.c.verdict)

@@ -47,11 +47,16 @@ class Scored(NamedTuple):
     lot: int
 
 
-_COLUMNS = (*NewItem._fields, *Scored._fields, "state", "drawn", "words", "received")
+_COLUMNS = (*NewItem._fields, *Scored._fields, "state", "drawn", "words", "received", "upload")
+_DETAILS = ("author", "time", "parent_id", "thread_id", "context")
 
 
 def add_items(
-    store: Store, detector: Detector, new: Sequence[NewItem], scored: Sequence[Scored] | None = None
+    store: Store,
+    detector: Detector,
+    new: Sequence[NewItem],
+    scored: Sequence[Scored] | None = None,
+    upload: int | None = None,
 ) -> list[Outcome]:
     """All of them or none. An id that is already stored keeps its item.
 
@@ -75,7 +80,7 @@ def add_items(
             if item.context and known.get(item.parent_id, "") is None:  # It quotes an erased text.
                 item = item._replace(context=None)
             drawn = own.lot // 1000 % SAMPLED_ONE_IN == 0  # The last digits hold items out.
-            rows.append((*item, *own, state_of(own.flagged, drawn), drawn, spelt, now))
+            rows.append((*item, *own, state_of(own.flagged, drawn), drawn, spelt, now, upload))
             known[item.post_id] = item.text
             outcomes.append("created")
         if rows:
@@ -84,6 +89,27 @@ def add_items(
             search.index(db, last + 1)
             scored_with.note(db, detector, every_item=not last)
     return outcomes
+
+
+def fill_in(store: Store, known: Sequence[NewItem]) -> int:
+    """Give stored items the details that they lack, and count those that gained any."""
+    given = {item.post_id: _without_nul(item) for item in known}
+    with store.write() as db:
+        parents = one_of(db, items.c.post_id, [item.parent_id for item in known if item.context])
+        erased = set(db.scalars(sa.select(items.c.post_id).where(parents, items.c.text.is_(None))))
+        query = sa.select(*items.c["id", "post_id", *_DETAILS]).where(items.c.text.is_not(None))
+        changes = []
+        for row in db.execute(query.where(one_of(db, items.c.post_id, list(given)))):
+            item, old = given[row.post_id], row._asdict()
+            new = item._replace(context=None) if item.parent_id in erased else item
+            full = {
+                name: getattr(new, name) if old[name] is None else old[name] for name in _DETAILS
+            }
+            if not full.items() <= old.items():
+                changes.append(full | {"item": row.id})
+        if changes:
+            db.execute(items.update().where(items.c.id == sa.bindparam("item")), changes)
+    return len(changes)
 
 
 def score(detector: Detector, new: Sequence[Any]) -> list[Scored]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from comity.review.jobs import Job, cancel_job, job_folder, list_jobs
-from comity.review.schema import VERDICTS, decisions, items
+from comity.review.schema import decisions, items
 from comity.review.store import Store
 
 KIND = "export"
@@ -27,9 +27,10 @@ def export(
         entry = (decisions.c.id.label("entry"), items.c.post_id, *DECISION, decisions.c.undo)
         query, table = sa.select(*entry).join_from(decisions, items), decisions
     else:
-        query, table = select_items(items.c.context.label("parent_text"), *DECISION), items
+        context = items.c.context.label("parent_text")
+        query, table = select_items(context, *DECISION, erased=what == "decided"), items
     if what == "decided":  # The sum keeps the planner on the ids, by which the parts are cut.
-        query = query.where((items.c.state + "").in_(VERDICTS))
+        query = query.where((items.c.decision_id + 0).is_not(None))
     rows = 0
     with TableWriter(path) as writer:
         for part in read_parts(store, query, table, report=report):

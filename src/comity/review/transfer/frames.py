@@ -38,10 +38,11 @@ def items_frame(store: Store, since: float | None = None, limit: int | None = No
     return pl.concat(read_parts(store, query, items, after or 0), how="diagonal")
 
 
-def select_items(*more: sa.ColumnElement[Any]) -> Query:
+def select_items(*more: sa.ColumnElement[Any], erased: bool = False) -> Query:
     columns = items.c["post_id", "text", "author", "time", "parent_id", "thread_id"]
     query = sa.select(*columns, *items.c["language", "flagged", "scores"], *more)
-    return query.select_from(_WITH_DECISION).where(items.c.text.is_not(None))
+    query = query.select_from(_WITH_DECISION)
+    return query if erased else query.where(items.c.text.is_not(None))
 
 
 def read_parts(

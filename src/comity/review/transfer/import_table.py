@@ -1,6 +1,6 @@
 """Reading a table of items, and any decisions on them, in little memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -27,9 +27,19 @@ _ROLES = (
     roles.DECISION,
     roles.PARENT_TEXT,
 )
+_TITLES = {
+    **{"text": "Texts", "id": "Ids", "author": "Authors", "time": "Times"},
+    **{"parent": "Ids replied to", "thread": "Threads", "label": "Decisions"},
+}
 _LIMITS = {"text": MAX_TEXT_BYTES, "post_id": LONGEST_ID, "author": LONGEST_ID}
 _ABUSIVE = {YES, "abusive", "toxic", "offensive", "rejected", "removed"}
 _FINE = {NO, "approved", "kept"}
+_UNDECIDED = {
+    *("maybe", "pending", "unsure", "not sure", "unclear", "uncertain", "undecided", "unknown"),
+    *("skip", "skipped", "review", "in review", "needs review", "unreviewed", "not reviewed"),
+    *("open", "waiting", "on hold", "escalated", "tbd", "todo", "?", "-"),
+}
+_BASES = (("typed_author", "time"), ("time",), ("typed_author",), ())  # What ids are made from.
 _REDDIT_KIND = "^t[13]_"  # Its replies name the comment `abc` as `t1_abc`.
 _HAS_TEXT = (pl.col("text").str.strip_chars() != "").fill_null(False)
 
@@ -56,25 +66,15 @@ class ImportTable:
 
     def __init__(self, path: Path, layout: Layout, labels: Sequence[str], spool: Spool) -> None:
         self._layout, self._spool = layout, spool
-        reader = TableReader(
-            path,
-            text_column=layout.text_column,
-            encoding=layout.encoding,
-            sheet=layout.sheet,
-            as_text=True,
-            unguard=True,
-            verbatim=False,
-        )
+        self._basis: Sequence[str] = _BASES[0]
+        reader = _reader(path, layout)
         columns: dict[str, object] = {}
         for batch in reader:
             spool.append({}, [pl.DataFrame([*map(text_of, batch.frame)])])
             columns |= batch.frame.schema
         self.notes = [note[0].upper() + note[1:] for note in reader.skipped]
         with within(path):
-            given = {role: name for role in _ROLES if (name := layout.columns.get(role.name))}
-            found = roles.locate(list(columns), _ROLES, given)
-            named = {role.name: found.get(role) for role in _ROLES}
-            self._names = {"text": reader.text_column, **named}
+            self._names = _locate(list(columns), reader.text_column, layout)
             used = (f"{role} from {name!r}" for role, name in self._names.items() if name)
             self.notes.append(f"Read {', '.join(used)}")
             flags = [name for label in labels if (name := f"decided_{label}") in columns]
@@ -84,15 +84,26 @@ class ImportTable:
             raise InputError(f"{path}: no row has a text; check the export that made it")
         if blank := self._whole.height - self.rows:
             self.notes.append(f"Left out {counted(blank, 'row')} with no text")
-        if not named["label"] and "label" in map(str.lower, columns):
+        if not self._names["label"] and "label" in map(str.lower, columns):
             self.notes.append(
                 f"If the column 'label' holds decisions, name it with {setting('label_column')}"
             )
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
+        return self._frames(self._basis)
+
+    def keep_earlier_ids(self, are_stored: Callable[[pl.DataFrame], bool]) -> None:
+        """If all rows were stored before their authors or times were named, they keep those ids."""
+        if not self._names["id"] and (self._names["author"] or self._names["time"]):
+            fitting = (basis for basis in _BASES if all(map(are_stored, self._frames(basis))))
+            self._basis = next(fitting, self._basis)
+
+    def _frames(self, basis: Sequence[str]) -> Iterator[pl.DataFrame]:
+        content = ["same" if "typed_author" in basis else "same_text", *{"time"} & {*basis}]
+        whole = self._whole.with_columns(same=pl.int_range(pl.len()).over(content))
         for start, cells in self._batches():
-            frame = self._items(cells).hstack(self._whole.slice(start, cells.height))
-            yield _with_ids(frame.filter("has_text"))
+            frame = self._items(cells).hstack(whole.slice(start, cells.height))
+            yield _with_ids(frame.filter("has_text"), basis)
 
     def _batches(self) -> Iterator[tuple[int, pl.DataFrame]]:
         start = 0
@@ -136,6 +147,7 @@ class ImportTable:
                 frame.select(
                     has_text=_HAS_TEXT,
                     same=pl.struct("text", "typed_author").hash(),
+                    same_text=pl.col("text").hash(),
                     id=pl.when(pl.col("post_id").is_not_null()).then(pl.col("post_id").hash()),
                 )
             )
@@ -143,7 +155,7 @@ class ImportTable:
             parts.append(pl.DataFrame({name: _column(cells, name) + "" for name in wanted}))
         whole = pl.concat(parts).to_dict()
         self._check_ids(pl.concat(marks))
-        frame = (
+        return (
             pl.concat(marks)
             .drop("id")
             .with_columns(
@@ -153,7 +165,6 @@ class ImportTable:
                 **{name: _is_abusive(whole[name], ()) for name in flags},
             )
         )
-        return frame.with_columns(same=pl.int_range(pl.len()).over("same", "time"))
 
     def _check_ids(self, marks: pl.DataFrame) -> None:
         """A row may be repeated, but two comments with one id cannot both be stored."""
@@ -181,6 +192,44 @@ class ImportTable:
         return times.values.dt.epoch("us") / 1e6
 
 
+def preview(path: Path, layout: Layout) -> list[str]:
+    """How the file would be read, in sentences, going by its first rows."""
+    reader = _reader(path, layout)
+    cells = next((batch.frame for batch in reader), pl.DataFrame())
+    with within(path):
+        names = _locate(cells.columns, reader.text_column, layout)
+    told = [
+        f"{_TITLES[role]}: {repr(name) if name else 'none'}"
+        for role, name in names.items()
+        if role in _TITLES
+    ]
+    if unused := [name for name in cells.columns if name not in names.values()]:
+        told.append(f"Columns that have no part: {listed(unused)}")
+    if names["label"] and layout.positive:
+        values = read_values(text_of(cells.to_dict()[names["label"]])).names
+        fine = values.keys() - map(key_of, layout.positive) - _UNDECIDED
+        told.append(f"Counted as fine: {listed(values[key] for key in sorted(fine)) or 'nothing'}")
+    return told
+
+
+def _reader(path: Path, layout: Layout) -> TableReader:
+    return TableReader(
+        path,
+        text_column=layout.text_column,
+        encoding=layout.encoding,
+        sheet=layout.sheet,
+        as_text=True,
+        unguard=True,
+        verbatim=False,
+    )
+
+
+def _locate(columns: list[str], text_column: str, layout: Layout) -> dict[str, str | None]:
+    given = {role: name for role in _ROLES if (name := layout.columns.get(role.name))}
+    found = roles.locate(columns, _ROLES, given)
+    return {"text": text_column} | {role.name: found.get(role) for role in _ROLES}
+
+
 def _column(cells: pl.DataFrame, name: str | None) -> pl.Series:
     if name is None or name not in cells.columns:
         return pl.repeat(None, cells.height, dtype=pl.String, eager=True)
@@ -194,16 +243,21 @@ def _is_abusive(column: pl.Series, positive: Sequence[str]) -> pl.Series:
         raise InputError(f"{values}, and not {listed(positive)}: check {setting('positive')}")
     if not positive and values.names.keys() - abusive - _FINE - set(plainly_clean(values.names)):
         raise InputError(f"{values}: say which of them mean abusive with {setting('positive')}")
-    rows = [None if keys is None else bool(keys & abusive) for keys in values.rows]
+    undecided = _UNDECIDED - abusive
+    rows = [
+        None if keys is None or (keys and keys <= undecided) else bool(keys & abusive)
+        for keys in values.rows
+    ]
     return pl.Series(rows, dtype=pl.Boolean)
 
 
-def _with_ids(frame: pl.DataFrame) -> pl.DataFrame:
+def _with_ids(frame: pl.DataFrame, basis: Sequence[str]) -> pl.DataFrame:
     """A row without an id gets one from its content, so that reading it twice stores it once.
 
     `same` counts the earlier rows with that content.
     """
     if not frame["post_id"].has_nulls():
         return frame
-    rows = frame.select("post_id", "text", "typed_author", "time", "same").iter_rows()
+    details = (pl.col(name) if name in basis else pl.lit(None).alias(name) for name in _BASES[0])
+    rows = frame.select("post_id", "text", *details, "same").iter_rows()
     return frame.with_columns(post_id=pl.Series(given or text_id(*rest) for given, *rest in rows))

@@ -5,18 +5,21 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+import sqlalchemy as sa
 
 from comity.detect.cost import is_slow
 from comity.detect.detector import Detector
 from comity.errors import InputError
 from comity.review.jobs import Job
 from comity.review.moderation.decisions import Decision, record
-from comity.review.moderation.intake import BATCH, NewItem, Scored, add_items, score
-from comity.review.store import Store
+from comity.review.moderation.intake import BATCH, NewItem, Scored, add_items, fill_in, score
+from comity.review.schema import items
+from comity.review.store import Store, one_of
 from comity.review.transfer.import_table import ImportTable, Layout
 from comity.tables.spool import Spool
 from comity.types import DEFAULT_EFFORT, Effort
@@ -31,22 +34,30 @@ def import_file(
     path: Path,
     layout: Layout,
     report: Callable[[float, float | None], None] = lambda done, total: None,
+    upload: int | None = None,
 ) -> list[str]:
     """Gives what happened, in sentences. The whole file is checked before anything is stored."""
     started = time.perf_counter()
     outcomes: Counter[str] = Counter()
-    decided = 0
+    decided = filled = 0
     with ExitStack() as stack:
         spool = Spool.temporary(store.folder)
         stack.callback(spool.close, keep=False)
         table = ImportTable(path, layout, detector.labels, spool)
+        table.keep_earlier_ids(partial(_are_stored, store))
         # A large batch is faster, but others would have to wait, and so would the progress.
         size = BATCH if store.is_shared or is_slow(detector) else _LARGE_BATCH
         for part, new, scored in _scored_ahead(detector, _batches(table, size)):
-            own = add_items(store, detector, new, scored)
+            own = add_items(store, detector, new, scored, upload)
             outcomes.update(own)
+            if known := [
+                item for item, outcome in zip(new, own, strict=True) if outcome == "exists"
+            ]:
+                filled += fill_in(store, known)
             kept = part.filter(pl.Series(own) != "conflict", pl.col("abusive").is_not_null())
-            if made := [_decision(row, detector.labels) for row in kept.iter_rows(named=True)]:
+            if made := [
+                _decision(row, detector.labels, upload) for row in kept.iter_rows(named=True)
+            ]:
                 decided += record(store, made, only_new=True)
             if store.is_shared:
                 store.checkpoint()
@@ -59,6 +70,8 @@ def import_file(
     notes = table.notes
     if outcomes["exists"]:
         notes.append(f"Already stored: {counted(outcomes['exists'], 'row')}")
+    if filled:
+        notes.append(f"Filled in missing details of {counted(filled, 'item')}")
     if outcomes["conflict"]:
         notes.append(
             f"Left out {counted(outcomes['conflict'], 'row')} whose id belongs to another text: "
@@ -83,10 +96,25 @@ def import_upload(
     job.progress(None, "Reading the file")
     detector = Detector(model, policy, effort)
     try:
-        return import_file(job.store, detector, Path(upload), Layout(**layout), report)
+        return import_file(job.store, detector, Path(upload), Layout(**layout), report, job.id)
     except InputError as error:  # The job's title names the file.
         cause = str(error).removeprefix(f"{upload}: ")
         raise InputError(cause[0].upper() + cause[1:]) from error
+
+
+def _are_stored(store: Store, rows: pl.DataFrame) -> bool:
+    """Whether each row's id is that of an item with no other author or time."""
+    with store.read() as db:
+        named = one_of(db, items.c.post_id, rows["post_id"].to_list())
+        found = db.execute(sa.select(*items.c["post_id", "author", "time"]).where(named))
+        stored = {post_id: own for post_id, *own in found}
+    return all(
+        post_id in stored
+        and all(
+            None in pair or pair[0] == pair[1] for pair in zip(own, stored[post_id], strict=True)
+        )
+        for post_id, *own in rows["post_id", "author", "time"].iter_rows()
+    )
 
 
 def _batches(table: ImportTable, size: int) -> Iterator[pl.DataFrame]:
@@ -116,9 +144,9 @@ def _scored_ahead(
             yield ready
 
 
-def _decision(row: dict[str, Any], labels: Sequence[str]) -> Decision:
+def _decision(row: dict[str, Any], labels: Sequence[str], upload: int | None) -> Decision:
     flags = {label: row.get(f"decided_{label}") for label in labels}
     given = {label: flag for label, flag in flags.items() if flag is not None}
     who = "file:" + (row["who"] or "import").removeprefix("file:")
     verdict = "abusive" if row["abusive"] else "fine"
-    return Decision(row["post_id"], verdict, who, given, row["decided_at"])
+    return Decision(row["post_id"], verdict, who, given, row["decided_at"], upload)

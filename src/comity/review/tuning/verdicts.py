@@ -39,7 +39,7 @@ def flags_at(
         )
         grounds.languages[:] = [manifest.languages.index(row.language) for row in rows]
         rounded_onto = np.unique(tables).astype(float).round(DECIMALS).astype(np.float32)
-        unsettled = np.isin(grounds.scores, rounded_onto).any(axis=1)
+        unsettled[:] = np.isin(grounds.scores, rounded_onto).any(axis=1)
         for matcher in filter(None, policy.matchers()):
             unsettled |= matcher.count(texts) > 0
     if len(places := np.flatnonzero(unsettled)):

@@ -13,6 +13,7 @@ from fastapi.staticfiles import StaticFiles
 from comity.review.accounts import invite_first_admin
 from comity.review.jobs import clear_leftovers
 from comity.review.store import Store
+from comity.review.tuning import served
 from comity.web.api import items
 from comity.web.service import Service
 from comity.web.settings import Settings
@@ -28,6 +29,7 @@ PAGES = (
 def prepare(settings: Settings) -> None:
     with closing(Store(settings.data, settings.database)) as store:
         clear_leftovers(store)
+        served.note(store, settings.model, settings.policy, settings.effort)
         if token := invite_first_admin(store):
             link = f"{settings.url}/join?token={token}"
             print(f"To create the admin, open this link, which works once: {link}", file=sys.stderr)

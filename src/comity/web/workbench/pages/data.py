@@ -1,7 +1,7 @@
 """Uploading, downloading and erasing items."""
 
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from urllib.parse import urlencode
 
 import sqlalchemy as sa
@@ -9,7 +9,7 @@ from fastapi import Form, HTTPException, Response, UploadFile
 from fastapi.responses import FileResponse
 from pydantic import BaseModel
 
-from comity.review.jobs import JobRecord, job_folder, list_jobs, start_job
+from comity.review.jobs import JobRecord, get_job, job_folder, list_jobs, start_job
 from comity.review.moderation import erasing
 from comity.review.schema import STATES, items
 from comity.review.stale import version
@@ -40,7 +40,7 @@ router = page_router(
     day_first="Order of dates",
 )
 LINKS = (Link("Manage", "Data", "/data", "admin"),)
-_KIND = "import"
+_KIND, _IMPORTING = "import", "Importing "
 
 
 class Upload(BaseModel):
@@ -57,6 +57,7 @@ class Upload(BaseModel):
     encoding: str = ""
     sheet: str = ""
     dates: Literal["", "day", "month"] = ""
+    seen: str = ""
 
 
 @router.get("/data")
@@ -65,11 +66,15 @@ def page(ctx: Admin) -> Response:
         found = db.execute(sa.select(items.c.state, sa.func.count()).group_by(items.c.state)).all()
         erased = (items.c.state == "erased", items.c.decision_id.is_not(None))
         decided_and_erased = db.scalar(sa.select(sa.func.count()).where(*erased))
+    jobs = list_jobs(ctx.store, _KIND)
     return ctx.page(
         "data.html",
         counts=dict.fromkeys(STATES, 0) | dict(found),
         decided_and_erased=decided_and_erased,
-        jobs=list_jobs(ctx.store, _KIND, 1),
+        jobs=jobs[:1],
+        uploads=[
+            job for job in jobs if job.title.startswith(_IMPORTING) and job.state != "running"
+        ],
         download=_latest_export(ctx),
         limit=MAX_UPLOAD_BYTES >> 20,
     )
@@ -77,9 +82,13 @@ def page(ctx: Admin) -> Response:
 
 @router.post("/data/upload", max_body_size=MAX_UPLOAD_BYTES)
 def upload(ctx: Admin, form: Annotated[Upload, Form()]) -> Response:
+    """First answers with what it recognises. The page then sends the file again."""
+    from comity.review.transfer.import_table import Layout, preview
+
     given = {name: value.strip() or None for name, value in form if isinstance(value, str)}
+    seen = given.pop("seen")
     roles = ("id", "author", "time", "parent", "thread", "label")
-    layout = {
+    layout: dict[str, Any] = {
         **{name: given[name] for name in ("text_column", "encoding", "sheet")},
         "columns": {role: given[f"{role}_column"] for role in roles},
         "positive": [value for value in form.positive.split(",") if value.strip()],
@@ -87,7 +96,11 @@ def upload(ctx: Admin, form: Annotated[Upload, Form()]) -> Response:
         "day_first": {"day": True, "month": False}.get(form.dates),
     }
     with ctx.upload(form.file) as path:
-        order = (_KIND, f"Importing {path.name}", ctx.user.name)
+        if seen != version(layout):
+            question = "Store the comments like this? If not, name the columns under the file."
+            told = "\n".join(preview(path, Layout(**layout)))
+            return ctx.confirm(f"{told}\n\n{question}", version(layout))
+        order = (_KIND, _IMPORTING + path.name, ctx.user.name)
         work = "comity.review.transfer.importing:import_upload"
         catch_up = partial(keep_current, ctx)  # The policy may change while it runs.
         start_job(
@@ -95,6 +108,16 @@ def upload(ctx: Admin, form: Annotated[Upload, Form()]) -> Response:
         )
     typed = {name: value for name, value in given.items() if value}  # To show again if it fails.
     return ctx.redirect(f"/data?{urlencode(typed)}".rstrip("?"))
+
+
+@router.post("/data/uploads/{number}/withdraw")
+def withdraw(ctx: Admin, number: int) -> Response:
+    if (job := get_job(ctx.store, number)) is None or job.kind != _KIND:
+        raise HTTPException(404, "There is no such upload")
+    order = (_KIND, f"Taking back {job.title.removeprefix(_IMPORTING)}", ctx.user.name)
+    work = "comity.review.transfer.withdrawing:withdraw"
+    start_job(ctx.store, *order, work, number=number, who=ctx.user.name)
+    return ctx.redirect("/data")
 
 
 @router.post("/data/export")

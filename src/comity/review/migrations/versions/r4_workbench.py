@@ -1,4 +1,4 @@
-"""A moderator may hold an item in each of several tabs, and masked words can be found."""
+"""A moderator holds several items, masked words are indexed, and rows name their upload."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -19,3 +19,5 @@ def upgrade() -> None:
     op.bulk_insert(claims, list(map(dict, held)))
     masked = sa.text("replace(words, '*', '') <> words")
     op.create_index("items_masked", "items", ["id"], sqlite_where=masked, postgresql_where=masked)
+    for table in ("items", "decisions"):
+        op.add_column(table, Column("upload", Integer))
