@@ -94,9 +94,10 @@ def time_queue(client: httpx.Client) -> None:
 
 
 def decide(client: httpx.Client, shown: httpx.Response, query: str = "") -> list[httpx.Response]:
-    if not (item := re.search(r'data-item="(\d+)', shown.text)):
+    if not (item := re.search(r'data-item="(\d+)" data-seen="(\w+)', shown.text)):
         return []
-    answer = client.post(f"/queue?{query}", data={"item": item[1], "action": "abusive"})
+    form = {"item": item[1], "seen": item[2], "action": "abusive"}
+    answer = client.post(f"/queue?{query}", data=form)
     assert "Marked abusive" in answer.text
     return [answer]
 
