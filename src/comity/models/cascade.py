@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from comity.arrays import Flags, Floats, sigmoid, spread
+from comity.arrays import Flags, Floats, Ints, sigmoid, spread
 from comity.models.features import LONG_TEXT
 from comity.models.folder import Files
 from comity.models.kinds.compact import CLOSE_UP_MARGIN, Compact
@@ -98,10 +98,14 @@ class Cascade(WindowModel):
         self.encoder()
 
     def predict(
-        self, texts: Sequence[str], words: Words, explain: bool = False
+        self,
+        texts: Sequence[str],
+        words: Words,
+        explain: bool = False,
+        languages: Ints | None = None,
     ) -> WindowPrediction:
         routing = self.router.routing
-        found = self.fast.predict(texts, words, explain, routing.long_text)
+        found = self.fast.predict(texts, words, explain, languages, routing.long_text)
         logits, wanted, sentences = found.window_logits, self.router.choose(found), None
         if wanted.any():
             encoded = self.encoder().read(texts, found, wanted)

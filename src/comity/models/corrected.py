@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import safetensors.numpy
 
-from comity.arrays import Floats, spread
+from comity.arrays import Floats, Ints, spread
 from comity.models.correction import Correction
 from comity.models.features import Windows
 from comity.models.folder import CORRECTION, Files
@@ -44,9 +44,13 @@ class Corrected(WindowModel):
         self.model.prepare()
 
     def predict(
-        self, texts: Sequence[str], words: Words, explain: bool = False
+        self,
+        texts: Sequence[str],
+        words: Words,
+        explain: bool = False,
+        languages: Ints | None = None,
     ) -> WindowPrediction:
-        found = self.model.predict(texts, words, explain)
+        found = self.model.predict(texts, words, explain, languages)
         gains, by_word = self.correction.apply(found.features, found.windows)
         if explain:
             own = by_word[found.features.ids, int(self.clean == 0)]

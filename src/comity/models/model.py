@@ -51,8 +51,17 @@ class Model(ABC):
         """Load now whatever would otherwise be loaded for the first text that needs it."""
 
     @abstractmethod
-    def predict(self, texts: Sequence[str], words: Words, explain: bool = False) -> Prediction:
-        """`words` are the normalised `texts`. `weigh_words` needs `explain`."""
+    def predict(
+        self,
+        texts: Sequence[str],
+        words: Words,
+        explain: bool = False,
+        languages: Ints | None = None,
+    ) -> Prediction:
+        """`words` are the normalised `texts`. `weigh_words` needs `explain`.
+
+        `languages` has one for each text, which replaces the one that the model would identify.
+        """
 
     @abstractmethod
     def weigh_words(self, prediction: Prediction, flagged: Flags) -> Floats:

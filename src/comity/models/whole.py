@@ -6,7 +6,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from comity.arrays import Flags, Floats
+from comity.arrays import Flags, Floats, Ints
 from comity.models.features import cut_windows
 from comity.models.manifest import Manifest
 from comity.models.model import LIKELY, NO_EVIDENCE, PLAINLY_CLEAN, Model, Prediction
@@ -40,7 +40,13 @@ class WholeTexts(Model):
     def with_manifest(self, manifest: Manifest) -> "WholeTexts":
         return WholeTexts(manifest, self.scorer)
 
-    def predict(self, texts: Sequence[str], words: Words, explain: bool = False) -> Reading:
+    def predict(
+        self,
+        texts: Sequence[str],
+        words: Words,
+        explain: bool = False,
+        languages: Ints | None = None,
+    ) -> Reading:
         visibles = shown.bare(texts)
         texts, words = shown.strings(texts, visibles), shown.moved(words, visibles)
         logits = np.full((len(texts), len(self.manifest.outputs)), EMPTY_LOGIT, np.float32)

@@ -40,7 +40,11 @@ class WindowModel(Model):
 
     @abstractmethod
     def predict(
-        self, texts: Sequence[str], words: Words, explain: bool = False
+        self,
+        texts: Sequence[str],
+        words: Words,
+        explain: bool = False,
+        languages: Ints | None = None,
     ) -> WindowPrediction: ...
 
     def weigh_words(self, prediction: Prediction, flagged: Flags) -> Floats:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import safetensors.numpy
 
+from comity.arrays import Ints
 from comity.models.features import LONG_TEXT, cut_windows, featurise
 from comity.models.folder import WEIGHTS, Files
 from comity.models.manifest import Manifest
@@ -40,11 +41,17 @@ class Compact(WindowModel):
         return Compact(manifest, self.weights)
 
     def predict(
-        self, texts: Sequence[str], words: Words, explain: bool = False, long_text: int = LONG_TEXT
+        self,
+        texts: Sequence[str],
+        words: Words,
+        explain: bool = False,
+        languages: Ints | None = None,
+        long_text: int = LONG_TEXT,
     ) -> WindowPrediction:
         """A text of over `long_text` words is also read sentence by sentence."""
         features, windows = featurise(words), cut_windows(words, long_text)
-        raw, languages, evidence = forward(self.weights, features, windows, explain)
+        raw, identified, evidence = forward(self.weights, features, windows, explain)
+        languages = identified if languages is None else languages
         several = len(raw) > len(languages)
         spoken = np.repeat(languages, np.diff(windows.firsts)) if several else languages
         logits = self.calibrate(raw[:, : len(self.manifest.outputs)], spoken)
