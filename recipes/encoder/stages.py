@@ -14,8 +14,9 @@ from recipes.transliteration import word_tables
 # What the first stage has seen most of, and later ones draw less often.
 LEARNT = {"patterns": 0.2, "dynahate": 0.6, "dravidiancodemix": 0.5, "jigsaw-toxic": 0.7}
 STAGES = {
-    "shared": Stage("open", None, 230_000, (1, 0.7), written_repeats=1),
-    "wide": Stage("general", "shared", 165_000, (0.85, 0.6), 1.2, lessened=LEARNT),
+    "first": Stage("open", None, 130_000, (1, 0.75), written_repeats=1),
+    "open": Stage("open", "first", 55_000, (0.75, 0.03), 1, lessened=LEARNT),
+    "general": Stage("general", "open", 200_000, (0.85, 0), 1, lessened=LEARNT),
 }
 
 
