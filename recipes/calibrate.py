@@ -10,7 +10,7 @@ from comity.models.features import cut_windows, featurise
 from comity.models.kinds.compact import Compact
 from comity.models.manifest import Calibration, Manifest
 from comity.models.model import Model
-from comity.models.network import LONGEST_GLANCE, NO_EARLY_EXIT, Weights, forward
+from comity.models.network import LONGEST_EXIT, NO_EARLY_EXIT, Weights, forward
 from comity.text.normalise import normalise
 from comity.types import LABELS
 from recipes.corpora import LANGUAGES
@@ -115,7 +115,7 @@ def known_rows(mix: pl.DataFrame, label: str) -> pl.DataFrame:
     )
 
 
-def always_glancing(weights: Weights) -> Weights:
+def always_exiting(weights: Weights) -> Weights:
     return weights._replace(plain=-NO_EARLY_EXIT)
 
 
@@ -124,10 +124,10 @@ def early_exit(rows: pl.DataFrame, manifest: Manifest, weights: Weights) -> Floa
     rows = rows.filter(pl.col("abusive") >= 0.5)
     words = normalise(rows["text"].to_list())
     features, windows = featurise(words), cut_windows(words)
-    glance = forward(always_glancing(weights), features, windows, explain=False).logits
+    glance = forward(always_exiting(weights), features, windows, explain=False).logits
     routed = forward(weights, features, windows, explain=False).logits[:, -1] > 0
     flagged = Compact(manifest, weights).predict(rows["text"], words).logits.max(axis=1) > 0
-    short, own = np.diff(words.firsts) <= LONGEST_GLANCE, windows.firsts[:-1]
+    short, own = np.diff(words.firsts) <= LONGEST_EXIT, windows.firsts[:-1]
     glance, routed = glance[own], routed[own]
     abusive_cut = np.quantile(glance[short & flagged, 0], FLAGGED_LOST)
     router_cut = np.quantile(

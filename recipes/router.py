@@ -9,7 +9,7 @@ from comity.models.kinds.compact import Compact
 from comity.models.manifest import Manifest
 from comity.models.network import Weights, forward
 from comity.text.normalise import normalise
-from recipes.calibrate import OUR_OWN, always_glancing, with_logits
+from recipes.calibrate import OUR_OWN, always_exiting, with_logits
 
 OPEN_SHARE = (
     0.008  # Of GoEmotions' Reddit comments, which then reach the encoder at a floor of 0.5.
@@ -36,7 +36,7 @@ def refit_router(rows: pl.DataFrame, manifest: Manifest, weights: Weights) -> We
     features, windows = featurise(words), cut_windows(words)
     full, glance = (
         forward(each, features, windows, explain=False).logits[windows.firsts[:-1]]
-        for each in (weights, always_glancing(weights))
+        for each in (weights, always_exiting(weights))
     )
     logits = np.c_[full, glance, np.ones(len(rows))]
     shares = fit_logistic(logits, rows["hard"], rows["weight"], ridge=10)
@@ -44,6 +44,6 @@ def refit_router(rows: pl.DataFrame, manifest: Manifest, weights: Weights) -> We
 
     outputs, head = len(weights.head), weights.head.copy()
     head[-1] = shares[:outputs] @ weights.head
-    head[-1, -weights.glance_head.shape[1] :] += shares[outputs:-1] @ weights.glance_head
+    head[-1, -weights.exit_head.shape[1] :] += shares[outputs:-1] @ weights.exit_head
     head[-1, -1] += shares[-1] - np.quantile(reference, 1 - OPEN_SHARE)
     return weights._replace(head=head)

@@ -13,7 +13,7 @@ from comity import Detector, Policy
 from comity.data.numbers import attach, numbers_of
 from comity.errors import InputError
 from comity.models.passages import spell
-from comity.models.whole import WholeTexts
+from comity.models.occlusion import Occlusion
 from comity.text.normalise import normalise
 
 CASES = (Path(__file__).parent.parent / "cases.jsonl").read_text("utf-8").splitlines()
@@ -82,7 +82,7 @@ def test_a_scorer_of_strings_gets_what_is_seen_with_its_numbers(detector):
 
     text = "<p>@bob You <b>Tur</b>nip! https://example.org</p>"
     texts = attach([text], pl.DataFrame({"likes": [3.0]}))
-    (result,) = Detector(WholeTexts(detector.model.manifest, scorer)).check_many(texts)
+    (result,) = Detector(Occlusion(detector.model.manifest, scorer)).check_many(texts)
     assert seen[0] == ("You Turnip!", 3)
     assert [span.text for span in result.spans] == ["Tur</b>nip"]
 

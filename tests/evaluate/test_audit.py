@@ -49,7 +49,7 @@ def constant_model(scores: dict[str, float], main: str | None = "abusive") -> Co
         "inputs": (2, WIDTH + 2, GATES),
         "recurrent": (2, HIDDEN + 1, GATES),
         "head": (count, POOLED + 1),
-        "glance_head": (count, WIDTH + 2),
+        "exit_head": (count, WIDTH + 2),
         "language_head": (1, WIDTH + 2),
         "span_head": (1, 2 * HIDDEN + WIDTH + 2),
     }

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from comity.models.features import LONG_TEXT, STRIDE, WINDOW, cut_windows, featurise
-from comity.models.network import LONGEST_GLANCE, NO_EARLY_EXIT, WIDTH, forward
+from comity.models.network import LONGEST_EXIT, NO_EARLY_EXIT, WIDTH, forward
 from comity.text.normalise import normalise
 from comity.train.compact.grams import DROPOUT, Table
 from comity.train.compact.network import Network
@@ -33,7 +33,7 @@ def test_the_kernels_compute_what_torch_does(glance):
         full, quick, languages, evidence = network(vectors, torch.from_numpy(windows.sizes).long())
 
     reading = forward(weights, features, windows, explain=True)
-    glanced = glance & (windows.sizes <= LONGEST_GLANCE)[:, None]
+    glanced = glance & (windows.sizes <= LONGEST_EXIT)[:, None]
     assert reading.logits == pytest.approx(np.where(glanced, quick, full), abs=2e-3)
     votes = np.add.reduceat(languages.numpy(), windows.firsts[:-1])
     assert reading.languages.tolist() == votes.argmax(axis=1).tolist()

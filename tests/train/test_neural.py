@@ -16,7 +16,7 @@ from comity.data.labelled import Labelled
 from comity.data.scheme import Scheme
 from comity.errors import InputError
 from comity.models.folder import Files, write_folder
-from comity.models.kinds.neural import NETWORK, UNKNOWN, Cutter
+from comity.models.kinds.neural import NETWORK, UNKNOWN, WindowTokenizer
 from comity.models.onnx import Session
 from comity.train.fitting import fit_model
 from comity.train.neural.classify import Rows
@@ -71,7 +71,7 @@ def test_a_padded_batch_in_torch_equals_each_text_in_onnx(body):
 @given(st.integers(0, 200), st.integers(16, 40))
 def test_windows_overlap_and_leave_out_nothing(length, size):
     words = [f"w{at}" for at in range(length)]
-    (windows,) = Cutter(tokenizer_of(words, "word", False), size, False, [0], [0])(
+    (windows,) = WindowTokenizer(tokenizer_of(words, "word", False), size, False, [0], [0])(
         [" ".join(words)]
     )
     assert all(len(ids) <= size and ids[0] == ids[-1] == 0 for ids in windows)
@@ -124,7 +124,7 @@ def test_unknown_labels_teach_nothing():
 
 
 def test_focal_loss_discounts_easy_rows():
-    data = Rows(rows(2), Cutter(tokenizer_of(CALM, "word", True), 16, True))
+    data = Rows(rows(2), WindowTokenizer(tokenizer_of(CALM, "word", True), 16, True))
     logits = torch.tensor([[0.0], [np.log(9)]], dtype=torch.float32)
     wanted = (0.5**2 * -np.log(0.5) + 0.1**2 * -np.log(0.9)) / 2
     assert float(data.loss(logits, [0, 1], focal=2)) == pytest.approx(wanted, rel=1e-4)

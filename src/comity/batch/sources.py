@@ -14,7 +14,7 @@ from comity.detect.cost import is_slow, steps
 from comity.errors import InputError
 from comity.features.numbers import with_numbers
 from comity.images import Box, ImageReader, load_image
-from comity.models.whole import columns_of
+from comity.models.occlusion import columns_of
 from comity.tables import Batch, TableReader
 from comity.tables.source import file_status
 from comity.types import MAX_TEXT_BYTES

@@ -6,7 +6,7 @@ from comity.detect.policy import Policy
 from comity.errors import within
 from comity.evaluate.matching import LabelMatcher
 from comity.evaluate.measure import Evaluation, measure
-from comity.models.whole import columns_of
+from comity.models.occlusion import columns_of
 from comity.types import DEFAULT_EFFORT, Effort, FilePath, Report
 from comity.wording import listed, setting
 

@@ -7,7 +7,7 @@ from comity.models.corrected import Corrected
 from comity.models.folder import CORRECTION, MANIFEST, Files, Folder
 from comity.models.kinds.compact import Compact
 from comity.models.model import Model
-from comity.models.whole import WholeTexts
+from comity.models.occlusion import Occlusion
 from comity.models.windowed import WindowModel
 from comity.types import FilePath
 
@@ -29,7 +29,7 @@ def open_model(files: Files) -> Model:
     runtime = import_module(f"comity.models.kinds.{_RUNTIMES.get(kind, kind)}")
     try:
         if kind != "compact":
-            return WholeTexts(files.manifest, runtime.load(files))
+            return Occlusion(files.manifest, runtime.load(files))
         network = Compact.open(files)
         model: WindowModel = Cascade.open(network, files) if files.manifest.routings else network
         return Corrected.open(model, files) if CORRECTION in files.names else model

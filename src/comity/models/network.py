@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from comity.arrays import Codes, Floats, Ints
 from comity.kernels import inline, kernel
 from comity.models.features import WINDOW, Features, Windows
-from comity.models.lanes import LANES, load, spread, store, total
+from comity.models.simd import LANES, load, spread, store, total
 
 WIDTH = LANES  # Of an n-gram's vector. A word has one more value, from the linear path.
 HIDDEN = LANES  # Of the GRU, in each direction.
 GATES = 3 * HIDDEN
 POOLED = 4 * HIDDEN + WIDTH + 1
 EMPTY_LOGIT = -20.0
-LONGEST_GLANCE = 24  # In a longer window, calm words could hide an insult from the glance.
+LONGEST_EXIT = 24  # In a longer window, calm words could hide an insult from the glance.
 NO_EARLY_EXIT = np.full(2, -1e30, np.float32)
 
 
@@ -28,13 +28,13 @@ class Weights(NamedTuple):
     inputs: Floats  # (2, WIDTH + 2, GATES), forward and backward
     recurrent: Floats  # (2, HIDDEN + 1, GATES)
     head: Floats  # (outputs, POOLED + 1)
-    glance_head: Floats  # (outputs, WIDTH + 2): the same outputs, from the sum of the words alone
+    exit_head: Floats  # (outputs, WIDTH + 2): the same outputs, from the sum of the words alone
     plain: Floats  # (2,): a short window whose first and last glance are under these skips the GRU
     language_head: Floats  # (languages, WIDTH + 2)
     span_head: Floats  # (1, 2 * HIDDEN + WIDTH + 2)
 
 
-class Reading(NamedTuple):
+class Outputs(NamedTuple):
     logits: Floats  # (windows, outputs)
     languages: Ints  # (texts,)
     evidence: Floats  # (windows, WINDOW), a logit for each word; no rows unless asked for
@@ -61,9 +61,9 @@ def check_shapes(weights: Weights) -> None:
             raise ValueError(f"{name} is {array.dtype}{array.shape}")
 
 
-def forward(weights: Weights, features: Features, windows: Windows, explain: bool) -> Reading:
+def forward(weights: Weights, features: Features, windows: Windows, explain: bool) -> Outputs:
     vectors = _read_words(features.hashes, features.bounds, *weights[:3])
-    return Reading(*_read_windows(vectors, features.ids, *windows[:3], explain, *weights[3:]))
+    return Outputs(*_read_windows(vectors, features.ids, *windows[:3], explain, *weights[3:]))
 
 
 @inline
@@ -195,7 +195,7 @@ def _read_windows(
     inputs: Floats,
     recurrent: Floats,
     head: Floats,
-    glance_head: Floats,
+    exit_head: Floats,
     plain: Floats,
     language_head: Floats,
     span_head: Floats,
@@ -219,12 +219,12 @@ def _read_windows(
             for language in range(len(language_head)):
                 votes[language] += _head(language_head, language, whole, 1)
             if (
-                size <= LONGEST_GLANCE
-                and _head(glance_head, 0, whole, 1) < plain[0]
-                and _head(glance_head, len(head) - 1, whole, 1) < plain[1]
+                size <= LONGEST_EXIT
+                and _head(exit_head, 0, whole, 1) < plain[0]
+                and _head(exit_head, len(head) - 1, whole, 1) < plain[1]
             ):
                 for output in range(len(head)):
-                    logits[window, output] = _head(glance_head, output, whole, 1)
+                    logits[window, output] = _head(exit_head, output, whole, 1)
                 continue
             for step in range(size):
                 word = ids[start + step]

@@ -10,7 +10,7 @@ from comity.models.folder import Files
 from comity.models.loading import open_model
 from comity.models.manifest import Manifest
 from comity.models.model import Model
-from comity.models.whole import columns_of
+from comity.models.occlusion import columns_of
 from comity.text.normalise import normalise
 
 MEMBERS, MEMBER_FILE = "members.json", "member-{}.{}"

@@ -11,7 +11,7 @@ from comity.arrays import Floats
 from comity.models.folder import TOKENIZER, Files
 from comity.models.onnx import Session
 from comity.models.passages import sentence
-from comity.models.whole import Scorer
+from comity.models.occlusion import Scorer
 from comity.text.normalise import normalise
 
 NETWORK, WINDOWS = "network.onnx", "windows.json"
@@ -26,7 +26,7 @@ def as_read(texts: Sequence[str], normalised: bool) -> Iterator[str]:
 
 
 @dataclass(frozen=True)
-class Cutter:
+class WindowTokenizer:
     """Cuts texts into overlapping windows of `size` token ids or fewer, in training too.
 
     `opening` and `closing` are the ids that an encoder expects around each window.
@@ -59,7 +59,7 @@ class Cutter:
 
 
 def load(files: Files) -> Scorer:
-    cutter = Cutter(Tokenizer.from_buffer(files.read(TOKENIZER)), **json.loads(files.read(WINDOWS)))
+    cutter = WindowTokenizer(Tokenizer.from_buffer(files.read(TOKENIZER)), **json.loads(files.read(WINDOWS)))
     network, manifest = Session(files.read(NETWORK)), files.manifest
     clean = manifest.outputs.index(manifest.clean_class) if manifest.clean_class else None
 

@@ -16,7 +16,7 @@ class Network(nn.Module):
         self.back = nn.GRU(WIDTH + 1, HIDDEN)
         self.dropout = nn.Dropout(dropout)
         self.head = nn.Linear(POOLED, outputs)
-        self.glance_head = nn.Linear(WIDTH + 1, outputs)
+        self.exit_head = nn.Linear(WIDTH + 1, outputs)
         self.language_head = nn.Linear(WIDTH + 1, languages)
         self.span_head = nn.Linear(2 * HIDDEN + WIDTH + 1, 1)
         with torch.no_grad():
@@ -36,7 +36,7 @@ class Network(nn.Module):
         context = self.dropout(torch.cat([peak, (states * real).sum(0) / sizes[:, None]], 1))
         return (
             self.head(torch.cat([context, whole], 1)),
-            self.glance_head(whole),
+            self.exit_head(whole),
             self.language_head(whole),
             self.span_head(torch.cat([states, vectors], 2))[..., 0],
         )
@@ -51,7 +51,7 @@ class Network(nn.Module):
         for way, inputs, recurrent in zip((self.onward, self.back), *weights[3:5], strict=True):
             _part(inputs.T, *way.all_weights[0][::2])
             _part(recurrent.T, *way.all_weights[0][1::2])
-        for layer, rows in ((self.head, weights.head), (self.glance_head, weights.glance_head)):
+        for layer, rows in ((self.head, weights.head), (self.exit_head, weights.exit_head)):
             chosen = [0 * rows[0] if row is None else rows[row] for row in heads]
             _part(np.stack(chosen), *layer.parameters())
         _part(weights.span_head, *self.span_head.parameters())
@@ -66,7 +66,7 @@ class Network(nn.Module):
             inputs=np.stack([_joined(*way.all_weights[0][::2]).T for way in ways]).copy("C"),
             recurrent=np.stack([_joined(*way.all_weights[0][1::2]).T for way in ways]).copy("C"),
             head=_joined(*self.head.parameters()),
-            glance_head=_joined(*self.glance_head.parameters()),
+            exit_head=_joined(*self.exit_head.parameters()),
             plain=NO_EARLY_EXIT,
             language_head=_joined(*self.language_head.parameters()),
             span_head=_joined(*self.span_head.parameters()),

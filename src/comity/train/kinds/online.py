@@ -10,7 +10,7 @@ from comity.arrays import Floats
 from comity.data.labelled import Labelled
 from comity.errors import InputError, needs_extra
 from comity.models.kinds.linear import Linear
-from comity.models.whole import WholeTexts
+from comity.models.occlusion import Occlusion
 from comity.train.fitting import Fitted, TrainingRun, finished, manifest_of
 from comity.train.kinds import stream
 from comity.train.settings import filled
@@ -56,7 +56,7 @@ def fit_online(
     scorer = _Scorer(job, chosen)
     texts, targets = stream.in_order(job, chosen.order)
     section = stream.prequential_section(scorer.learn(texts, targets), targets, job.manifest.target)
-    model = finished(WholeTexts(job.manifest, scorer), job)
+    model = finished(Occlusion(job.manifest, scorer), job)
     return Fitted(model, {}, asdict(chosen), {stream.TITLE: section})
 
 

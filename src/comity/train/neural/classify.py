@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from comity.data.labelled import Labelled
-from comity.models.kinds.neural import Cutter
+from comity.models.kinds.neural import WindowTokenizer
 from comity.train.fitting import TrainingRun
 from comity.train.neural.loop import Learning, batches, device, optimise, padded
 
@@ -26,7 +26,7 @@ class Classifying(Learning):
 class Rows:
     """Labelled texts as windows of token ids."""
 
-    def __init__(self, data: Labelled, cutter: Cutter, padding: int = 0) -> None:
+    def __init__(self, data: Labelled, cutter: WindowTokenizer, padding: int = 0) -> None:
         self.windows, self.padding = list(cutter(data.texts)), padding
         self.lengths = [sum(map(len, own[:_MOST_WINDOWS])) for own in self.windows]
         self.targets = torch.tensor(data.targets, dtype=torch.float32, device=device())
@@ -66,7 +66,7 @@ class Rows:
         return windows[first : first + _MOST_WINDOWS]
 
 
-def rows_of(job: TrainingRun, cutter: Cutter, padding: int = 0) -> tuple[Rows, Rows]:
+def rows_of(job: TrainingRun, cutter: WindowTokenizer, padding: int = 0) -> tuple[Rows, Rows]:
     """The training rows, and enough of the held-out ones to tell when to stop."""
     some = np.random.default_rng(job.seed).permutation(len(job.held.texts)) < _MOST_HELD
     return Rows(job.training, cutter, padding), Rows(job.held.only(some), cutter, padding)

@@ -19,7 +19,7 @@ from torch import Tensor, nn
 from comity.arrays import sigmoid
 from comity.errors import InputError
 from comity.models.folder import BUNDLED, BUNDLED_NAMES, MANIFEST
-from comity.models.kinds.neural import NETWORK, Cutter
+from comity.models.kinds.neural import NETWORK, WindowTokenizer
 from comity.models.onnx import Session
 from comity.train.neural.export import exported
 from comity.train.neural.loop import Learning
@@ -88,7 +88,7 @@ class Pretrained:
         self.rate = settings.rate or _RATE_BY_WIDTH / self.width
         self._freeze(settings.frozen)
 
-    def _cutter(self, settings: FineTuning) -> Cutter:
+    def _cutter(self, settings: FineTuning) -> WindowTokenizer:
         tokenizer = Tokenizer.from_str(self.tokenizer.backend_tokenizer.to_str())
         if tokenizer.get_vocab_size() <= len(self.tokenizer.all_special_ids):
             raise ValueError("it has no tokenizer")
@@ -101,7 +101,7 @@ class Pretrained:
         size = min(settings.window, self.tokenizer.model_max_length)
         size = min(size, places - 2) if places > 0 else size  # RoBERTa keeps two places.
         opening, closing = sample.ids[:first], sample.ids[len(sample.ids) - last :]
-        return Cutter(tokenizer, size, settings.normalise, opening, closing)
+        return WindowTokenizer(tokenizer, size, settings.normalise, opening, closing)
 
     def _freeze(self, layers: int) -> None:
         """The lowest layers, and all that comes before them."""

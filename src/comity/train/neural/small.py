@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from comity.errors import InputError
-from comity.models.kinds.neural import NETWORK, Cutter
+from comity.models.kinds.neural import NETWORK, WindowTokenizer
 from comity.train.fitting import TrainingRun
 from comity.train.neural.classify import Classifying, Rows, rows_of, teach
 from comity.train.neural.export import exported
@@ -82,7 +82,7 @@ def fit_small(
     with repeatable(job.seed, threads=1):  # The products are too small to share.
         tokens, vectors = _vocabulary(job, settings, unit)
         tokenizer = tokenizer_of(tokens, unit, settings.normalise)
-        cutter = Cutter(tokenizer, settings.window, settings.normalise)
+        cutter = WindowTokenizer(tokenizer, settings.window, settings.normalise)
         outputs = len(job.manifest.outputs)
         network = Classifier(vectors, body(vectors.shape[1]), outputs, settings.dropout)
         network.to(device())

@@ -22,23 +22,23 @@ _STRETCH, _STRIDE = 24, 12  # In words, for scoring a long text.
 
 
 @dataclass(frozen=True)
-class Reading(Prediction):
+class TextPrediction(Prediction):
     texts: Sequence[str]
     words: Words
 
 
 def columns_of(model: Model) -> tuple[str, ...]:
     """The numeric columns that a model reads, where a table has them beside its texts."""
-    return getattr(model.scorer, "columns", ()) if isinstance(model, WholeTexts) else ()
+    return getattr(model.scorer, "columns", ()) if isinstance(model, Occlusion) else ()
 
 
-class WholeTexts(Model):
+class Occlusion(Model):
     def __init__(self, manifest: Manifest, scorer: Scorer) -> None:
         super().__init__(manifest)
         self.scorer = scorer
 
-    def with_manifest(self, manifest: Manifest) -> "WholeTexts":
-        return WholeTexts(manifest, self.scorer)
+    def with_manifest(self, manifest: Manifest) -> "Occlusion":
+        return Occlusion(manifest, self.scorer)
 
     def predict(
         self,
@@ -46,7 +46,7 @@ class WholeTexts(Model):
         words: Words,
         explain: bool = False,
         languages: Ints | None = None,
-    ) -> Reading:
+    ) -> TextPrediction:
         visibles = shown.bare(texts)
         texts, words = shown.strings(texts, visibles), shown.moved(words, visibles)
         logits = np.full((len(texts), len(self.manifest.outputs)), EMPTY_LOGIT, np.float32)
@@ -56,10 +56,10 @@ class WholeTexts(Model):
         if self.manifest.long_text and self.main is not None:
             for row in np.flatnonzero(lengths > self.manifest.long_text).tolist():
                 logits[row] = np.maximum(logits[row], self._worst_stretch(texts[row], words, row))
-        return Reading(logits, np.zeros(len(texts), np.int32), texts, words)
+        return TextPrediction(logits, np.zeros(len(texts), np.int32), texts, words)
 
     def weigh_words(self, prediction: Prediction, flagged: Flags) -> Floats:
-        assert isinstance(prediction, Reading)
+        assert isinstance(prediction, TextPrediction)
         words, strengths = prediction.words, self.strengths(prediction.logits, prediction.languages)
         weights = np.zeros(len(words.starts), np.float32)
         telling = (flagged | (strengths >= PLAINLY_CLEAN)) & (np.diff(words.firsts) > 0)
@@ -89,11 +89,11 @@ class WholeTexts(Model):
         chances = max(len(stretches) * _STRIDE / _STRETCH, 1)
         return np.asarray(self._logits(stretches).max(axis=0) - np.log(chances), np.float32)
 
-    def _stretches(self, reading: Reading, rows: Flags) -> Iterator[tuple[int, range]]:
+    def _stretches(self, prediction: TextPrediction, rows: Flags) -> Iterator[tuple[int, range]]:
         """Runs of words, each with its row. Of a long text, only the worst are worth the work."""
-        words, windows = reading.words, cut_windows(reading.words)
+        words, windows = prediction.words, cut_windows(prediction.words)
         for row in np.flatnonzero(rows).tolist():
-            text, own = reading.texts[row], slice(*windows.firsts[row : row + 2])
+            text, own = prediction.texts[row], slice(*windows.firsts[row : row + 2])
             places = [*map(range, windows.starts[own], windows.starts[own] + windows.sizes[own])]
             if len(places) > 1:
                 odds = self._odds([text[words.starts[at[0]] : words.ends[at[-1]]] for at in places])

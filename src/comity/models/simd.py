@@ -1,4 +1,4 @@
-"""32 floats as one value inside a kernel, with the arithmetic operators and `max` and `min`.
+"""SIMD: 32 floats as one value inside a kernel, with the arithmetic operators and `max` and `min`.
 
 LLVM keeps such a value in vector registers on any processor. Numba's own loops over so few
 floats are unrolled into scalar code, which runs the network eight times more slowly.
@@ -18,12 +18,12 @@ _FUSED = ["contract"]
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 
-class _Lanes(types.Type):
+class _Simd(types.Type):
     pass
 
 
-_lanes = _Lanes("lanes")
-extending.register_model(_Lanes)(
+_simd = _Simd("simd")
+extending.register_model(_Simd)(
     lambda manager, kind: extending.models.PrimitiveModel(manager, kind, _VECTOR)
 )
 
@@ -43,7 +43,7 @@ def load(typing: Any, array: Any, at: Any) -> Any:
         value = builder.load(_address(context, builder, signature, arguments), align=1)
         return builder.sitofp(value, _VECTOR) if array.dtype == types.int8 else value
 
-    return _lanes(array, types.intp), generate
+    return _simd(array, types.intp), generate
 
 
 @_intrinsic
@@ -51,7 +51,7 @@ def store(typing: Any, array: Any, at: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=1)
 
-    return types.void(array, types.intp, _lanes), generate
+    return types.void(array, types.intp, _simd), generate
 
 
 @_intrinsic
@@ -62,7 +62,7 @@ def spread(typing: Any, number: Any) -> Any:
         first = builder.insert_element(_VECTOR(None), arguments[0], cgutils.int32_t(0))
         return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, LANES)(None))
 
-    return _lanes(types.float32), generate
+    return _simd(types.float32), generate
 
 
 @_intrinsic
@@ -76,13 +76,13 @@ def total(typing: Any, value: Any) -> Any:
         )
         return builder.call(reduce, [single(0), arguments[0]], fastmath=["reassoc"])
 
-    return types.float32(_lanes), generate
+    return types.float32(_simd), generate
 
 
 def _define(function: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) -> None:
     declare: Callable[..., Any] = extending.type_callable(function)
-    declare(lambda typing: lambda left, right: _lanes if left == right == _lanes else None)
-    extending.lower_builtin(function, _lanes, _lanes)(
+    declare(lambda typing: lambda left, right: _simd if left == right == _simd else None)
+    extending.lower_builtin(function, _simd, _simd)(
         lambda context, builder, signature, arguments: emit(builder, *arguments)
     )
 
