@@ -10,10 +10,11 @@ from comity.evaluate.metrics import span_f1
 from comity.models.cascade import Router
 from comity.models.encoders import PassageEncoder
 from comity.models.folder import Files
-from comity.models.kinds.compact import Compact, saved
+from comity.models.kinds.compact import Compact
 from comity.models.loading import open_model
 from comity.models.manifest import Calibration, Manifest
 from comity.models.network import Weights
+from comity.models.weights import saved
 from comity.models.windowed import worst_windows
 from comity.types import LABELS
 from recipes.blending import THOROUGH, Readings, fast_routing, read_all, thorough_routing
@@ -62,7 +63,7 @@ def calibrated(name: str, weights: Weights, languages: list[str], rows: pl.DataF
 def tuned_network(name: str, weights: Weights, languages: list[str], rows: pl.DataFrame) -> Compact:
     manifest = calibrated(name, weights, languages, rows)
     weights = refit_router(rows, manifest, weights)
-    return Compact(manifest, weights._replace(plain=early_exit(rows, manifest, weights)))
+    return Compact(manifest, weights._replace(exit_cuts=early_exit(rows, manifest, weights)))
 
 
 def read_validation(network: Compact, encoder: Files, rows: pl.DataFrame) -> Readings:

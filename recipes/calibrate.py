@@ -5,6 +5,7 @@ import polars as pl
 
 from comity.arrays import Floats
 from comity.evaluate.calibration import fit_logistic
+from comity.evaluate.measure import LEAST_AUC
 from comity.evaluate.metrics import auc
 from comity.models.features import cut_windows, featurise
 from comity.models.kinds.compact import Compact
@@ -20,7 +21,6 @@ ABUSIVE_SHARE = 0.3
 MIX = {"real abuse": 3, "written abuse": 2, "real clean": 3, "written harmless": 3, "everyday": 4}
 _LANGUAGE_ROWS = 2500
 FEWEST_ROWS = 15  # Of each class, for a label to count as measured in a language.
-LEAST_AUC = 0.72
 FLAGGED_LOST, ROUTED_LOST = 0.0005, 0.002  # The shares of abusive rows that may exit early.
 
 
@@ -116,21 +116,21 @@ def known_rows(mix: pl.DataFrame, label: str) -> pl.DataFrame:
 
 
 def always_exiting(weights: Weights) -> Weights:
-    return weights._replace(plain=-NO_EARLY_EXIT)
+    return weights._replace(exit_cuts=-NO_EARLY_EXIT)
 
 
 def early_exit(rows: pl.DataFrame, manifest: Manifest, weights: Weights) -> Floats:
-    """The glances at `abusive` and at the router under which next to nothing abusive is lost."""
+    """The early logits of `abusive` and the router under which next to no abuse is lost."""
     rows = rows.filter(pl.col("abusive") >= 0.5)
     words = normalise(rows["text"].to_list())
     features, windows = featurise(words), cut_windows(words)
-    glance = forward(always_exiting(weights), features, windows, explain=False).logits
+    early = forward(always_exiting(weights), features, windows, explain=False).logits
     routed = forward(weights, features, windows, explain=False).logits[:, -1] > 0
     flagged = Compact(manifest, weights).predict(rows["text"], words).logits.max(axis=1) > 0
     short, own = np.diff(words.firsts) <= LONGEST_EXIT, windows.firsts[:-1]
-    glance, routed = glance[own], routed[own]
-    abusive_cut = np.quantile(glance[short & flagged, 0], FLAGGED_LOST)
+    early, routed = early[own], routed[own]
+    abusive_cut = np.quantile(early[short & flagged, 0], FLAGGED_LOST)
     router_cut = np.quantile(
-        np.where(glance[:, 0] < abusive_cut, glance[:, -1], 99)[short & routed], ROUTED_LOST
+        np.where(early[:, 0] < abusive_cut, early[:, -1], 99)[short & routed], ROUTED_LOST
     )
     return np.array([abusive_cut, router_cut], np.float32)

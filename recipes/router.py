@@ -34,11 +34,11 @@ def refit_router(rows: pl.DataFrame, manifest: Manifest, weights: Weights) -> We
 
     words = normalise(rows["text"].to_list())
     features, windows = featurise(words), cut_windows(words)
-    full, glance = (
+    full, early = (
         forward(each, features, windows, explain=False).logits[windows.firsts[:-1]]
         for each in (weights, always_exiting(weights))
     )
-    logits = np.c_[full, glance, np.ones(len(rows))]
+    logits = np.c_[full, early, np.ones(len(rows))]
     shares = fit_logistic(logits, rows["hard"], rows["weight"], ridge=10)
     reference = (logits @ shares)[rows["corpus"].to_numpy() == "goemotions"]
 

@@ -10,7 +10,7 @@ import typer
 
 from comity.cli.progress import progress_bar
 from comity.models.folder import Files, write_folder
-from comity.models.kinds.compact import saved
+from comity.models.weights import saved
 from recipes.assemble import calibrated, validation_rows
 from recipes.network import train_network
 from recipes.rows import model_rows

@@ -12,8 +12,8 @@ from wrappers import WRAPPERS
 from comity import Detector, Policy
 from comity.data.numbers import attach, numbers_of
 from comity.errors import InputError
-from comity.models.passages import spell
 from comity.models.occlusion import Occlusion
+from comity.models.passages import spell
 from comity.text.normalise import normalise
 
 CASES = (Path(__file__).parent.parent / "cases.jsonl").read_text("utf-8").splitlines()

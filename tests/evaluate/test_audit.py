@@ -23,9 +23,10 @@ from comity.evaluate.audit.result import Failure
 from comity.evaluate.audit.sentences import DISGUISED, load_sentences
 from comity.evaluate.labelled import read_labelled
 from comity.models.folder import Files, write_folder
-from comity.models.kinds.compact import Compact, saved
+from comity.models.kinds.compact import Compact
 from comity.models.manifest import Calibration, Manifest
 from comity.models.network import GATES, HIDDEN, NO_EARLY_EXIT, POOLED, WIDTH, Weights
+from comity.models.weights import saved
 from comity.text.disguise import KINDS
 
 SENTENCES = load_sentences()
@@ -56,7 +57,7 @@ def constant_model(scores: dict[str, float], main: str | None = "abusive") -> Co
     weights = Weights(
         vectors=np.zeros((1, WIDTH), np.int8),
         linear=np.zeros(1, np.int8),
-        plain=NO_EARLY_EXIT,
+        exit_cuts=NO_EARLY_EXIT,
         **{name: np.zeros(shape, np.float32) for name, shape in shapes.items()},
     )
     return Compact(manifest, weights)

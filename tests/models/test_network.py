@@ -11,8 +11,8 @@ from comity.train.compact.network import Network
 TEXTS = ["you idiot", "one", "यह फ़िल्म अच्छी है!", "Добар дан свима", "a longer one, " * 30]
 
 
-@pytest.mark.parametrize("glance", [False, True])
-def test_the_kernels_compute_what_torch_does(glance):
+@pytest.mark.parametrize("early", [False, True])
+def test_the_kernels_compute_what_torch_does(early):
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
     network = Network(outputs=3, languages=4, dropout=0).eval()
@@ -21,8 +21,8 @@ def test_the_kernels_compute_what_torch_does(glance):
         table.values[:] = rng.integers(-127, 128, table.values.shape) / 100
         table.values[0] = 1.27  # So that int8 holds every value exactly.
     weights = network.export(*tables)
-    if glance:
-        weights = weights._replace(plain=-NO_EARLY_EXIT)
+    if early:
+        weights = weights._replace(exit_cuts=-NO_EARLY_EXIT)
 
     words = normalise(TEXTS)
     features, windows = featurise(words), cut_windows(words)
@@ -33,11 +33,11 @@ def test_the_kernels_compute_what_torch_does(glance):
         full, quick, languages, evidence = network(vectors, torch.from_numpy(windows.sizes).long())
 
     reading = forward(weights, features, windows, explain=True)
-    glanced = glance & (windows.sizes <= LONGEST_EXIT)[:, None]
-    assert reading.logits == pytest.approx(np.where(glanced, quick, full), abs=2e-3)
+    exited = early & (windows.sizes <= LONGEST_EXIT)[:, None]
+    assert reading.logits == pytest.approx(np.where(exited, quick, full), abs=2e-3)
     votes = np.add.reduceat(languages.numpy(), windows.firsts[:-1])
     assert reading.languages.tolist() == votes.argmax(axis=1).tolist()
-    for window, size in enumerate([] if glance else windows.sizes):
+    for window, size in enumerate([] if early else windows.sizes):
         expected = evidence[:size, window].numpy()
         assert reading.evidence[window, :size] == pytest.approx(expected, abs=2e-3)
 

@@ -15,7 +15,7 @@ from comity.errors import ModelError
 from comity.evaluate import evaluate
 from comity.evaluate.labelled import read_labelled
 from comity.models.folder import Files, write_folder
-from comity.models.manifest import KINDS
+from comity.models.kinds import KINDS
 from comity.train import train
 from comity.train.fitting import fit_model
 
@@ -123,6 +123,38 @@ def test_abuse_is_found_anywhere_in_a_long_text(kind, home):
     for result in others:
         assert result.flagged
         assert result.scores["abusive"] > plain.scores["abusive"]
+
+
+@pytest.mark.parametrize("kind", ["compact", "linear"])
+def test_it_names_the_language_and_supports_only_its_own(kind, home):
+    english = pl.read_csv(home / "data.csv").filter(lang="en").drop("lang")
+    start = start_of(kind, home)
+    model = train(
+        english,
+        home / "english",
+        kind=kind,
+        label_column="label",
+        start=start,
+        settings=QUICK[kind],
+    )
+    texts = ["we all went home today", "Nous sommes tous rentrés à la maison hier soir"]
+    found = [(each.language, each.supported) for each in Detector(model.path).check_many(texts)]
+    assert found == [("en", True), ("fr", False)]
+
+
+def test_it_learns_from_decisions(kind, home, tmp_path):
+    calm = rows(450, seed=3).filter(lang="en", kind="none")
+    decisions = calm.select("text", abusive=pl.col("text").str.contains("match"))
+    base = trained(kind, home, "label")
+    before, after = (
+        Detector(base),
+        Detector(train(decisions, tmp_path, kind="correction", start=base).path),
+    )
+    result = after.check("we all went home match")
+    assert result.flagged and not before.check(result.text).flagged
+    assert "match" in [span.text for span in result.spans]
+    assert "moron" in after.check("we all went home moron").spans[0].text
+    np.testing.assert_allclose(scores(after, ["xyq vvk"]), scores(before, ["xyq vvk"]), atol=1e-5)
 
 
 def test_a_policy_allows_and_blocks(kind, home):

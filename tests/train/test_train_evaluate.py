@@ -88,7 +88,7 @@ def test_forty_rows_with_a_reversed_label(tmp_path):
     frame = pl.concat([frame, pl.DataFrame({"text": ["who knows", ""], "label": [None, 1]})])
     path = save(frame, tmp_path / "small.csv")
     trained = train(path, tmp_path / "model", positive="0", label="rude")
-    assert (trained.manifest.labels, trained.manifest.languages) == (("rude",), ["und"])
+    assert (trained.manifest.labels, trained.manifest.borrows_languages) == (("rude",), True)
     card = (trained.path / "README.md").read_text()
     for part in ("1 row with a blank label", "1 row with an empty text", "Macro-F1", "## Limits"):
         assert part in card

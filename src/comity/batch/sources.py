@@ -14,7 +14,6 @@ from comity.detect.cost import is_slow, steps
 from comity.errors import InputError
 from comity.features.numbers import with_numbers
 from comity.images import Box, ImageReader, load_image
-from comity.models.occlusion import columns_of
 from comity.tables import Batch, TableReader
 from comity.tables.source import file_status
 from comity.types import MAX_TEXT_BYTES
@@ -122,7 +121,7 @@ class TableSource:
             before = after
 
     def _with_numbers(self, texts: pl.Series, batch: Batch, detector: Detector) -> Iterable[str]:
-        names = columns_of(detector.model)
+        names = detector.model.columns
         try:
             return with_numbers(texts.to_list(), batch.frame, names) if names else texts
         except InputError as error:

@@ -17,7 +17,7 @@ from comity.cli.options import (
 )
 from comity.cli.progress import notify, progress_bar
 from comity.errors import InputError, needs_extra
-from comity.models.manifest import KINDS
+from comity.models.kinds import KINDS
 
 
 def command(

@@ -18,6 +18,8 @@ from comity.evaluate.metrics import Figures
 from comity.types import Report, Target
 from comity.wording import counted
 
+LEAST_AUC = 0.72  # For a model to count as supporting a language.
+
 
 @dataclass(frozen=True)
 class Metrics:

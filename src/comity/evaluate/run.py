@@ -6,7 +6,6 @@ from comity.detect.policy import Policy
 from comity.errors import within
 from comity.evaluate.matching import LabelMatcher
 from comity.evaluate.measure import Evaluation, measure
-from comity.models.occlusion import columns_of
 from comity.types import DEFAULT_EFFORT, Effort, FilePath, Report
 from comity.wording import listed, setting
 
@@ -49,7 +48,7 @@ def evaluate(
     matcher = LabelMatcher(manifest, as_list(positive), clean)
     own_columns = manifest.labels if manifest.target == "multi-label" else manifest.labels[:1]
     usual = own_columns if label is None else [label]
-    numeric = columns_of(detector.model)
+    numeric = detector.model.columns
     sheet = read_labels(data, text_column, label_column, language_column, encoding, usual, numeric)
     with within(sheet.path):
         scheme = matcher.scheme(sheet.columns, label)

@@ -12,8 +12,9 @@ from comity.models.correction import Correction
 from comity.models.features import Windows
 from comity.models.folder import CORRECTION, Files
 from comity.models.manifest import Manifest
+from comity.models.model import Model
 from comity.models.network import EMPTY_LOGIT
-from comity.models.windowed import WindowModel, WindowPrediction, worst_windows
+from comity.models.windowed import WindowModel, WindowPrediction, by_windows, worst_windows
 from comity.text.normalise import Words
 from comity.types import Effort
 
@@ -21,12 +22,12 @@ _TELLING_GAIN = 2.0
 
 
 class Corrected(WindowModel):
-    def __init__(self, model: WindowModel, correction: Correction) -> None:
+    def __init__(self, model: Model, correction: Correction) -> None:
         super().__init__(model.manifest)
-        self.model, self.correction = model, correction
+        self.model, self.correction, self.columns = by_windows(model), correction, model.columns
 
     @classmethod
-    def open(cls, model: WindowModel, files: Files) -> "Corrected":
+    def open(cls, model: Model, files: Files) -> "Corrected":
         arrays = safetensors.numpy.load(files.read(CORRECTION))
         return cls(model, Correction.of(arrays, len(files.manifest.outputs)))
 

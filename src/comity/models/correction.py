@@ -1,4 +1,4 @@
-"""What a community's decisions add to a compact model's logits, after both of its readers.
+"""What a community's decisions add to a model's logits.
 
 A few n-grams carry a weight each, and so does any window that those leave on the wrong side. The
 model beneath stays as it was, so a text that shares none of them keeps its score.

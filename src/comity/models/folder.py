@@ -11,7 +11,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from comity.errors import InputError, ModelError
-from comity.models.manifest import FORMAT, KINDS, Manifest
+from comity.models.kinds import KINDS
+from comity.models.manifest import FORMAT, Manifest
 
 MANIFEST, CARD, WEIGHTS = "manifest.json", "README.md", "weights.safetensors"
 ENCODER, WINDOW_ENCODER, TOKENIZER = "encoder.onnx", "reader.onnx", "tokenizer.json"

@@ -5,15 +5,11 @@ from importlib import import_module
 from comity.models.cascade import Cascade
 from comity.models.corrected import Corrected
 from comity.models.folder import CORRECTION, MANIFEST, Files, Folder
+from comity.models.kinds import KINDS
 from comity.models.kinds.compact import Compact
 from comity.models.model import Model
 from comity.models.occlusion import Occlusion
-from comity.models.windowed import WindowModel
 from comity.types import FilePath
-
-_RUNTIMES = {"stream": "linear"} | dict.fromkeys(
-    ("char-cnn", "word-cnn", "bilstm", "transformer"), "neural"
-)
 
 
 def load_model(model: FilePath) -> Model:
@@ -25,13 +21,15 @@ def load_model(model: FilePath) -> Model:
 
 
 def open_model(files: Files) -> Model:
-    kind = files.manifest.kind
-    runtime = import_module(f"comity.models.kinds.{_RUNTIMES.get(kind, kind)}")
+    manifest = files.manifest
+    model: Model
     try:
-        if kind != "compact":
-            return Occlusion(files.manifest, runtime.load(files))
-        network = Compact.open(files)
-        model: WindowModel = Cascade.open(network, files) if files.manifest.routings else network
+        if manifest.kind == "compact":
+            network = Compact.open(files)
+            model = Cascade.open(network, files) if manifest.routings else network
+        else:
+            runtime = import_module(f"comity.models.kinds.{KINDS[manifest.kind].runtime}")
+            model = Occlusion(manifest, runtime.load(files))
         return Corrected.open(model, files) if CORRECTION in files.names else model
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise files.damaged(MANIFEST) from error

@@ -8,10 +8,6 @@ from comity.types import UNKNOWN_LANGUAGE, Effort, Target
 
 FORMAT = 2
 NEVER = 1e9  # A floor that no logit reaches.
-KINDS = (
-    *("compact", "linear", "trees", "stream"),
-    *("char-cnn", "word-cnn", "bilstm", "transformer", "ensemble"),
-)
 
 
 @dataclass(frozen=True)
@@ -52,7 +48,8 @@ class Manifest:
     `positive` and `negative` are the values that a binary target had in the training file.
     `perspective_scale` holds the knots, ours and theirs, of a map onto Perspective's scores. It
     serves every label that has none of its own in `perspective_label_scales`.
-    A text of over `long_text` words is also scored in stretches.
+    A text of over `long_text` words is also scored in stretches. A model that `borrows_languages`
+    has them identified by a bundled network.
 
     A model with `routings` is a cascade. Its encoder reads a romanised language in that language's
     own script too, by the file in `word_tables`. The evidence for one of `sentence_labels` is a
@@ -79,6 +76,7 @@ class Manifest:
     perspective_scale: list[list[float]] = field(default_factory=list)
     perspective_label_scales: dict[str, list[list[float]]] = field(default_factory=dict)
     long_text: int | None = None
+    borrows_languages: bool = False
 
     def __post_init__(self) -> None:
         if not all(0 < cut < 1 for cut in (self.threshold, self.span_threshold)):

@@ -26,6 +26,7 @@ class Prediction:
 
 class Model(ABC):
     folder: Folder | None = None  # Where it was loaded from.
+    columns: tuple[str, ...] = ()  # The numeric ones that it reads, where a table has them.
 
     def __init__(self, manifest: Manifest) -> None:
         self.manifest, self.labels = manifest, manifest.labels

@@ -15,7 +15,7 @@ HIDDEN = LANES  # Of the GRU, in each direction.
 GATES = 3 * HIDDEN
 POOLED = 4 * HIDDEN + WIDTH + 1
 EMPTY_LOGIT = -20.0
-LONGEST_EXIT = 24  # In a longer window, calm words could hide an insult from the glance.
+LONGEST_EXIT = 24  # In a longer window, calm words could hide an insult from the early exit.
 NO_EARLY_EXIT = np.full(2, -1e30, np.float32)
 
 
@@ -29,7 +29,7 @@ class Weights(NamedTuple):
     recurrent: Floats  # (2, HIDDEN + 1, GATES)
     head: Floats  # (outputs, POOLED + 1)
     exit_head: Floats  # (outputs, WIDTH + 2): the same outputs, from the sum of the words alone
-    plain: Floats  # (2,): a short window whose first and last glance are under these skips the GRU
+    exit_cuts: Floats  # (2,): a short window with the first and last of those under these exits
     language_head: Floats  # (languages, WIDTH + 2)
     span_head: Floats  # (1, 2 * HIDDEN + WIDTH + 2)
 
@@ -38,27 +38,6 @@ class Outputs(NamedTuple):
     logits: Floats  # (windows, outputs)
     languages: Ints  # (texts,)
     evidence: Floats  # (windows, WINDOW), a logit for each word; no rows unless asked for
-
-
-def check_shapes(weights: Weights) -> None:
-    """The kernels check no bounds, so weights from a file are checked here."""
-    outputs = max(len(weights.head), 1)
-    shapes = [
-        (max(len(weights.vectors), 1), WIDTH),
-        (max(len(weights.linear), 1),),
-        (WIDTH + 1,),
-        (2, WIDTH + 2, GATES),
-        (2, HIDDEN + 1, GATES),
-        (outputs, POOLED + 1),
-        (outputs, WIDTH + 2),
-        (2,),
-        (max(len(weights.language_head), 1), WIDTH + 2),
-        (1, 2 * HIDDEN + WIDTH + 2),
-    ]
-    for (name, array), shape in zip(weights._asdict().items(), shapes, strict=True):
-        kind = np.int8 if name in ("vectors", "linear") else np.float32
-        if array.shape != shape or array.dtype != kind:
-            raise ValueError(f"{name} is {array.dtype}{array.shape}")
 
 
 def forward(weights: Weights, features: Features, windows: Windows, explain: bool) -> Outputs:
@@ -196,7 +175,7 @@ def _read_windows(
     recurrent: Floats,
     head: Floats,
     exit_head: Floats,
-    plain: Floats,
+    exit_cuts: Floats,
     language_head: Floats,
     span_head: Floats,
 ) -> tuple[Floats, Ints, Floats]:
@@ -220,8 +199,8 @@ def _read_windows(
                 votes[language] += _head(language_head, language, whole, 1)
             if (
                 size <= LONGEST_EXIT
-                and _head(exit_head, 0, whole, 1) < plain[0]
-                and _head(exit_head, len(head) - 1, whole, 1) < plain[1]
+                and _head(exit_head, 0, whole, 1) < exit_cuts[0]
+                and _head(exit_head, len(head) - 1, whole, 1) < exit_cuts[1]
             ):
                 for output in range(len(head)):
                     logits[window, output] = _head(exit_head, output, whole, 1)

@@ -8,6 +8,7 @@ import numpy as np
 
 from comity.arrays import Flags, Floats, Ints
 from comity.models.features import cut_windows
+from comity.models.languages import identify
 from comity.models.manifest import Manifest
 from comity.models.model import LIKELY, NO_EVIDENCE, PLAINLY_CLEAN, Model, Prediction
 from comity.models.network import EMPTY_LOGIT
@@ -27,15 +28,10 @@ class TextPrediction(Prediction):
     words: Words
 
 
-def columns_of(model: Model) -> tuple[str, ...]:
-    """The numeric columns that a model reads, where a table has them beside its texts."""
-    return getattr(model.scorer, "columns", ()) if isinstance(model, Occlusion) else ()
-
-
 class Occlusion(Model):
     def __init__(self, manifest: Manifest, scorer: Scorer) -> None:
         super().__init__(manifest)
-        self.scorer = scorer
+        self.scorer, self.columns = scorer, getattr(scorer, "columns", ())
 
     def with_manifest(self, manifest: Manifest) -> "Occlusion":
         return Occlusion(manifest, self.scorer)
@@ -56,7 +52,10 @@ class Occlusion(Model):
         if self.manifest.long_text and self.main is not None:
             for row in np.flatnonzero(lengths > self.manifest.long_text).tolist():
                 logits[row] = np.maximum(logits[row], self._worst_stretch(texts[row], words, row))
-        return TextPrediction(logits, np.zeros(len(texts), np.int32), texts, words)
+        if languages is None and self.manifest.borrows_languages:
+            languages = identify(words, self.manifest.languages)
+        spoken = np.zeros(len(texts), np.int32) if languages is None else languages
+        return TextPrediction(logits, spoken, texts, words)
 
     def weigh_words(self, prediction: Prediction, flagged: Flags) -> Floats:
         assert isinstance(prediction, TextPrediction)

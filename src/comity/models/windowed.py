@@ -6,13 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from comity.arrays import Flags, Floats, Ints, sigmoid
-from comity.models.features import SENTENCE_ENDS, Features, Windows
+from comity.arrays import Flags, Floats, Ints, sigmoid, spread
+from comity.models.features import SENTENCE_ENDS, WINDOW, Features, Windows, cut_windows, featurise
 from comity.models.manifest import Manifest
 from comity.models.model import LIKELY, NO_EVIDENCE, PLAINLY_CLEAN, Model, Prediction
+from comity.models.network import EMPTY_LOGIT
 from comity.text.normalise import Words
 
 _TELLING = 0.1  # The least that the best word of a window that is not decisive must score.
+_SURE = 3.0  # The logit of a word that is certainly evidence.
 _SENTENCE_ENDS = set(SENTENCE_ENDS)
 
 
@@ -83,6 +85,50 @@ class WindowModel(Model):
         for label, unless in self.manifest.sentence_labels.items():
             found |= likely[label] & ~likely[unless] if unless else likely[label]
         return found
+
+
+def by_windows(model: Model) -> WindowModel:
+    return model if isinstance(model, WindowModel) else _EvenWindows(model)
+
+
+class _EvenWindows(WindowModel):
+    """A model of whole texts, as one that gives each window the score of its text."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model.manifest)
+        self.model, self.columns = model, model.columns
+
+    def with_manifest(self, manifest: Manifest) -> WindowModel:
+        return _EvenWindows(self.model.with_manifest(manifest))
+
+    def predict(
+        self,
+        texts: Sequence[str],
+        words: Words,
+        explain: bool = False,
+        languages: Ints | None = None,
+    ) -> WindowPrediction:
+        found, windows = self.model.predict(texts, words, explain, languages), cut_windows(words)
+        counts, total = np.diff(windows.firsts), len(windows.sizes)
+        evidence = np.full((total * explain, WINDOW), EMPTY_LOGIT, np.float32)
+        if explain:
+            marked = self.model.weigh_words(found, np.zeros(len(texts), bool))
+            owners, places = spread(windows.starts, windows.sizes)
+            evidence[owners, places - windows.starts[owners]] = np.where(
+                marked[places] > 0, _SURE * marked[places], -_SURE
+            )
+        return WindowPrediction(
+            found.logits,
+            found.languages,
+            words,
+            featurise(words),
+            windows,
+            np.repeat(found.languages, counts),
+            np.repeat(found.logits, counts, axis=0),
+            evidence,
+            router=np.zeros(total, np.float32),
+            encoded=np.zeros(total, bool),
+        )
 
 
 def _sentence_around(word: int, strings: list[str]) -> slice:

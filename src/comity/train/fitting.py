@@ -7,6 +7,7 @@ import numpy as np
 
 from comity.data.labelled import Labelled
 from comity.models.folder import Files
+from comity.models.kinds import KINDS
 from comity.models.loading import open_model
 from comity.models.manifest import Calibration, Manifest
 from comity.models.model import Model
@@ -18,7 +19,6 @@ from comity.train.settings import check_start, settings_of, trainer_of
 from comity.types import UNKNOWN_LANGUAGE, Report
 
 _LONG_TEXT, _SAMPLE = 200, 2000  # In words, and in texts.
-_WINDOWED = ("compact", "char-cnn", "word-cnn", "bilstm", "transformer")
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def fit_model(
 def finished(model: Model, job: TrainingRun) -> Model:
     """Calibrated, and told which texts are far longer than those that it learnt from."""
     model = tune(model, job.held) if job.held.texts else model
-    if model.manifest.kind in _WINDOWED:
+    if (kind := KINDS.get(model.manifest.kind)) and kind.windowed:
         return model
     sample = job.training.texts[:: len(job.training.texts) // _SAMPLE + 1]
     usual = int(np.quantile(np.diff(normalise(sample).firsts), 0.95))

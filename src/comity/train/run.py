@@ -8,8 +8,10 @@ from comity.data.labelled import Data, Labelled, LabelTable, Names, as_list, rea
 from comity.data.scheme import choose_scheme
 from comity.detect.detector import Detector
 from comity.errors import InputError, within
-from comity.evaluate.measure import Evaluation, measure
+from comity.evaluate.measure import LEAST_AUC, Evaluation, Metrics, measure
 from comity.models.folder import Files, check_target, write_folder
+from comity.models.kinds import CORRECTION_KIND
+from comity.models.languages import known_languages
 from comity.models.manifest import Manifest
 from comity.models.model import Model
 from comity.report.terms import terms_of
@@ -18,9 +20,11 @@ from comity.train.card import NOT_MEASURED, no_verdict, write_card
 from comity.train.dataset import Dataset, main_label, named, prepare, read_texts
 from comity.train.fitting import Fitted, fit_model
 from comity.train.settings import check_seed, check_start, settings_of
-from comity.train.start import corrects, kind_of, load_compact, own_scheme, write_corrected
-from comity.types import UNKNOWN_LANGUAGE, FilePath, Report
+from comity.train.start import corrects, kind_of, load_base, own_scheme, write_corrected
+from comity.types import FilePath, Report
 from comity.wording import counted, setting
+
+_ROWS_OF_A_LANGUAGE = 30
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,8 @@ def train(
     Args:
         data: A table's path, or a Polars frame.
         output: A new or empty folder, or an earlier model, which is replaced.
-        kind: The kind of model. The default is `compact`, or the kind of `start`.
+        kind: The kind of model. The default is `compact`, or the kind of `start` if that can go
+            on training. `correction` adapts a `start` of any kind.
         name: The model's name. The default is that of the file.
         text_column: The column of texts, if its name is unusual.
         label_column: The column of labels, or several for a multi-label target.
@@ -96,8 +101,8 @@ def train(
     check_seed(seed)
     check_target(Path(output))
     kind = kind or kind_of(start)
-    base = load_compact(start) if start is not None and kind == "compact" else None
-    numeric: tuple[str, ...] = ()
+    base = load_base(kind, start)
+    numeric = base.columns if base else ()
     if base is None:  # A correction needs no trainer, and so no Torch.
         numeric = getattr(settings_of(kind, settings), "columns", ())
         check_start(kind, start)
@@ -122,6 +127,11 @@ def train(
             report=report,
         )
         return Trained(path, *outcome)
+    if kind == CORRECTION_KIND:
+        raise InputError(
+            "A correction takes no settings, and only the labels that its model has: "
+            f"to train a new model, drop {setting('start')}"
+        )
     settings_of(kind, settings)
     with within(sheet.path):
         if len({row for column in sheet.columns for row in column.rows} - {None}) < 2:
@@ -176,15 +186,26 @@ def _write(
     output: Path, fitted: Fitted, dataset: Dataset, sources: Mapping[str, object]
 ) -> tuple[Manifest, Evaluation | None]:
     manifest, result = fitted.model.manifest, None
+    if not manifest.languages[1:]:
+        manifest = replace(manifest, languages=known_languages(), borrows_languages=True)
     if dataset.held.texts:
-        result = measure(Detector(fitted.model), dataset.held)
-        tags = [tag for tag in manifest.languages[1:] if tag in result.languages]
-        tags = tags if manifest.languages[1:] else [UNKNOWN_LANGUAGE]
+        detector = Detector(fitted.model.with_manifest(manifest))
+        result = found = measure(detector, dataset.held)
+        if manifest.borrows_languages and dataset.held.languages:
+            found = measure(detector, replace(dataset.held, languages=None))
+        tags = [tag for tag, own in found.languages.items() if _useful(own, found.rows)]
+        tags = [tag for tag in manifest.languages[1:] if tag in tags]
         manifest = replace(manifest, measured={tag: list(manifest.labels) for tag in tags})
     card = write_card(manifest, dataset, result, {**sources, **fitted.settings})
     card += "".join(f"\n## {title}\n\n{body}\n" for title, body in fitted.sections.items())
     write_folder(output, Files(manifest, fitted.contents), card)
     return manifest, result
+
+
+def _useful(language: Metrics, rows: int) -> bool:
+    """A few rows that were taken for another language do not make the model one for it."""
+    enough = language.rows >= min(_ROWS_OF_A_LANGUAGE, rows / 5)
+    return enough and language.auc is not None and language.auc >= LEAST_AUC
 
 
 def _unseen(texts: list[str], path: FilePath, dataset: Dataset) -> list[str]:

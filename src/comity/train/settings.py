@@ -11,7 +11,7 @@ import numpy as np
 
 from comity.errors import InputError, needs_extra
 from comity.models.folder import Folder
-from comity.models.manifest import KINDS
+from comity.models.kinds import KINDS
 from comity.wording import setting
 
 

@@ -10,15 +10,16 @@ from comity.data.scheme import Scheme, choose_scheme
 from comity.data.splits import hold_out
 from comity.data.values import key_of
 from comity.detect.detector import Detector
-from comity.errors import ModelError, needs_extra, within
+from comity.errors import InputError, ModelError, needs_extra, within
 from comity.evaluate.display import table
 from comity.evaluate.matching import LabelMatcher
 from comity.evaluate.measure import Evaluation, measure
 from comity.models.corrected import Corrected
 from comity.models.folder import BUNDLED_NAMES, CARD, MANIFEST, Files, Folder, write_folder
+from comity.models.kinds import CORRECTION_KIND, KINDS
 from comity.models.loading import load_model
 from comity.models.manifest import Manifest
-from comity.models.windowed import WindowModel
+from comity.models.model import Model
 from comity.train.augment import with_noise
 from comity.train.dataset import labelled_with_words, overlap_note
 from comity.train.settings import check_start
@@ -49,7 +50,8 @@ def kind_of(start: FilePath | None) -> str:
     if start is None:
         return "compact"
     if start in BUNDLED_NAMES or Path(start, MANIFEST).is_file():
-        return Folder(start).manifest.kind
+        kind = Folder(start).manifest.kind
+        return kind if KINDS[kind].continues else CORRECTION_KIND
     if Path(start, "config.json").is_file():
         return "transformer"
     raise ModelError(
@@ -59,14 +61,18 @@ def kind_of(start: FilePath | None) -> str:
     )
 
 
-def load_compact(start: FilePath) -> WindowModel:
-    check_start("compact", start)
-    model = load_model(start)
-    assert isinstance(model, WindowModel)
-    return model
+def load_base(kind: str, start: FilePath | None) -> Model | None:
+    """The model that may get a correction, if there is one."""
+    if start is None and kind == CORRECTION_KIND:
+        raise InputError(f"A correction is added to a model: name one with {setting('start')}")
+    if start is None or kind not in ("compact", CORRECTION_KIND):
+        return None
+    if kind == "compact":
+        check_start(kind, start)
+    return load_model(start)
 
 
-def corrects(base: WindowModel, scheme: Scheme, settings: Mapping[str, object]) -> bool:
+def corrects(base: Model, scheme: Scheme, settings: Mapping[str, object]) -> bool:
     """Whether `base` gets a correction. If not, its network goes on training as a new model."""
     known = scheme.target != "multi-class" and set(scheme.outputs) <= set(base.labels)
     return known and not settings
@@ -97,7 +103,7 @@ def own_scheme(
 
 
 def write_corrected(
-    base: WindowModel,
+    base: Model,
     sheet: LabelTable,
     validation: LabelTable | None,
     scheme: Scheme,

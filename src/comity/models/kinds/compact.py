@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
-import safetensors.numpy
 
 from comity.arrays import Ints
 from comity.models.features import LONG_TEXT, cut_windows, featurise
-from comity.models.folder import WEIGHTS, Files
+from comity.models.folder import Files
+from comity.models.languages import identify
 from comity.models.manifest import Manifest
-from comity.models.network import EMPTY_LOGIT, Weights, check_shapes, forward
+from comity.models.network import EMPTY_LOGIT, Weights, forward
+from comity.models.weights import read_weights
 from comity.models.windowed import WindowModel, WindowPrediction, worst_windows
 from comity.text.normalise import Words
 
@@ -22,20 +23,14 @@ class Compact(WindowModel):
     def __init__(self, manifest: Manifest, weights: Weights) -> None:
         super().__init__(manifest)
         self.weights = weights
-        outputs, languages = len(manifest.outputs), len(manifest.languages)
+        outputs = len(manifest.outputs)
+        languages = 1 if manifest.borrows_languages else len(manifest.languages)
         if len(weights.head) < outputs or len(weights.language_head) != languages:
             raise ValueError("The manifest does not fit the weights")
 
     @classmethod
     def open(cls, files: Files) -> "Compact":
-        try:
-            arrays = safetensors.numpy.load(files.read(WEIGHTS))
-            # NumPy's own memory comes in huge pages, which random look-ups need.
-            weights = Weights(**{name: array.copy() for name, array in arrays.items()})
-            check_shapes(weights)
-        except (safetensors.SafetensorError, TypeError, ValueError) as error:
-            raise files.damaged(WEIGHTS) from error
-        return cls(files.manifest, weights)
+        return cls(files.manifest, read_weights(files))
 
     def with_manifest(self, manifest: Manifest) -> "Compact":
         return Compact(manifest, self.weights)
@@ -51,7 +46,9 @@ class Compact(WindowModel):
         """A text of over `long_text` words is also read sentence by sentence."""
         features, windows = featurise(words), cut_windows(words, long_text)
         raw, identified, evidence = forward(self.weights, features, windows, explain)
-        languages = identified if languages is None else languages
+        if languages is None:
+            borrowed = self.manifest.borrows_languages
+            languages = identify(words, self.manifest.languages) if borrowed else identified
         several = len(raw) > len(languages)
         spoken = np.repeat(languages, np.diff(windows.firsts)) if several else languages
         logits = self.calibrate(raw[:, : len(self.manifest.outputs)], spoken)
@@ -70,7 +67,3 @@ class Compact(WindowModel):
             raw[:, -1],
             encoded,
         )
-
-
-def saved(weights: Weights) -> dict[str, bytes]:
-    return {WEIGHTS: safetensors.numpy.save(weights._asdict())}

@@ -10,7 +10,6 @@ from comity.models.folder import Files
 from comity.models.loading import open_model
 from comity.models.manifest import Manifest
 from comity.models.model import Model
-from comity.models.occlusion import columns_of
 from comity.text.normalise import normalise
 
 MEMBERS, MEMBER_FILE = "members.json", "member-{}.{}"
@@ -29,7 +28,7 @@ class Ensemble:
             contents = {name.removeprefix(prefix): files.read(name) for name in own}
             self._members.append(open_model(Files(Manifest.of(fields), contents)))
         self._weights = np.array(saved["weights"], np.float32).reshape(len(self._members), 1, 1)
-        self.columns = tuple({name: 0 for each in self._members for name in columns_of(each)})
+        self.columns = tuple({name: 0 for each in self._members for name in each.columns})
 
     def __call__(self, texts: Sequence[str]) -> Floats:
         logits = member_logits(self._members, texts)

@@ -9,9 +9,9 @@ from tokenizers import Tokenizer
 
 from comity.arrays import Floats
 from comity.models.folder import TOKENIZER, Files
+from comity.models.occlusion import Scorer
 from comity.models.onnx import Session
 from comity.models.passages import sentence
-from comity.models.occlusion import Scorer
 from comity.text.normalise import normalise
 
 NETWORK, WINDOWS = "network.onnx", "windows.json"
@@ -59,7 +59,9 @@ class WindowTokenizer:
 
 
 def load(files: Files) -> Scorer:
-    cutter = WindowTokenizer(Tokenizer.from_buffer(files.read(TOKENIZER)), **json.loads(files.read(WINDOWS)))
+    windowing = WindowTokenizer(
+        Tokenizer.from_buffer(files.read(TOKENIZER)), **json.loads(files.read(WINDOWS))
+    )
     network, manifest = Session(files.read(NETWORK)), files.manifest
     clean = manifest.outputs.index(manifest.clean_class) if manifest.clean_class else None
 
@@ -72,4 +74,4 @@ def load(files: Files) -> Scorer:
         pooled: Floats = logits.max(axis=0) if ordered else logits.mean(axis=0)
         return pooled
 
-    return lambda texts: np.stack([pool(windows) for windows in cutter(texts)])
+    return lambda texts: np.stack([pool(windows) for windows in windowing(texts)])

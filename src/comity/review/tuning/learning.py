@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from comity.detect.detector import Detector
 from comity.errors import InputError
+from comity.models.kinds import CORRECTION_KIND
 from comity.review.jobs import Job, amend_result, job_folder
 from comity.review.moderation.decisions import STANDING
 from comity.review.moderation.intake import main_label
@@ -94,7 +95,7 @@ def learn(
         data,
         folder,
         name="decisions",
-        kind="compact",
+        kind=CORRECTION_KIND,
         start=base,
         label_column=columns,
         report=report,

@@ -13,7 +13,8 @@ from comity.models import correction
 from comity.models.corrected import Corrected
 from comity.models.correction import Correction, Entries
 from comity.models.features import Features, Windows
-from comity.models.windowed import WindowModel
+from comity.models.model import Model
+from comity.models.windowed import by_windows
 from comity.text.normalise import normalise
 from comity.types import Report
 
@@ -23,16 +24,15 @@ _MARGIN = 1.0  # In logits: how far past the threshold a decided text is put.
 _ROUNDS, _STEPS = 3, 50
 
 
-def correct(
-    base: WindowModel, data: Labelled, report: Report = lambda done, total: None
-) -> Corrected:
+def correct(base: Model, data: Labelled, report: Report = lambda done, total: None) -> Corrected:
     """The outputs of the data's scheme must be labels of the model."""
     words = normalise(data.texts)
-    reading = base.predict(data.texts, words)
+    reading = by_windows(base).predict(data.inputs, words)
     features, windows, outputs = reading.features, reading.windows, len(base.manifest.outputs)
     empty = Entries(np.zeros(0, np.uint32), np.zeros((0, outputs), np.float32))
     usual = int(np.quantile(windows.sizes[~windows.close_ups], 0.75))
-    beneath, earlier = base, Correction(empty, empty, max(usual, 4))
+    beneath: Model = base
+    earlier = Correction(empty, empty, max(usual, 4))
     if isinstance(base, Corrected):
         beneath, earlier = base.model, base.correction
     hashes, design = _design(features, windows, earlier.reach)
@@ -57,7 +57,7 @@ def correct(
     return Corrected(beneath.with_manifest(manifest), Correction(grams, exact, earlier.reach))
 
 
-def _decided(base: WindowModel, data: Labelled) -> dict[str, Floats]:
+def _decided(base: Model, data: Labelled) -> dict[str, Floats]:
     """Each label's decisions, the main label's last. Any other label implies it."""
     decided = dict(zip(data.scheme.outputs, data.targets.T, strict=True))
     if main := base.manifest.main_label:
@@ -66,7 +66,7 @@ def _decided(base: WindowModel, data: Labelled) -> dict[str, Floats]:
     return {label: truth for label, truth in decided.items() if not np.isnan(truth).all()}
 
 
-def _outputs_under(base: WindowModel, label: str) -> Flags:
+def _outputs_under(base: Model, label: str) -> Flags:
     """A main label that is no output moves with all those that it is made of."""
     outputs = np.array(base.manifest.outputs)
     moved: Flags = outputs == label

@@ -23,7 +23,7 @@ class Network(nn.Module):
             self.head.weight[:, -1] = torch.eye(outputs)[0]  # The linear path starts as a logit.
 
     def forward(self, vectors: Tensor, sizes: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """From (step, window, value): each window's logits, in full and at a glance, its
+        """From (step, window, value): each window's logits, in full and at the early exit, its
         languages, and each word's logit."""
         steps = torch.arange(len(vectors))[:, None]
         real = (steps < sizes)[..., None]
@@ -67,7 +67,7 @@ class Network(nn.Module):
             recurrent=np.stack([_joined(*way.all_weights[0][1::2]).T for way in ways]).copy("C"),
             head=_joined(*self.head.parameters()),
             exit_head=_joined(*self.exit_head.parameters()),
-            plain=NO_EARLY_EXIT,
+            exit_cuts=NO_EARLY_EXIT,
             language_head=_joined(*self.language_head.parameters()),
             span_head=_joined(*self.span_head.parameters()),
         )

@@ -14,7 +14,7 @@ from comity.train.compact.correction import correct
 from comity.train.fitting import fit_model
 from comity.train.kinds import online
 from comity.train.settings import check_start, filled, settings_of
-from comity.train.start import corrects, load_compact
+from comity.train.start import corrects, load_base
 from comity.types import Report
 
 _FILES = ("from", "vectors", "word_lists", "word-lists")
@@ -54,7 +54,7 @@ class Candidate:
             return online.fit_online(
                 training, held, self.kind, self.settings, seed=seed, report=report
             ).model
-        base = load_compact(self.start) if self.start and self.kind == "compact" else None
+        base = load_base(self.kind, self.start)
         if base and corrects(base, training.scheme, self.settings):
             model = correct(base, training, report)
             return model.with_manifest(replace(model.manifest, always=[*model.labels]))

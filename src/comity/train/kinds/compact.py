@@ -12,9 +12,10 @@ from comity.arrays import Ints
 from comity.errors import InputError
 from comity.models.features import cut_windows, featurise
 from comity.models.folder import Folder
-from comity.models.kinds.compact import Compact, saved
+from comity.models.kinds.compact import Compact
 from comity.models.manifest import Manifest
 from comity.models.network import WIDTH, Weights
+from comity.models.weights import saved
 from comity.text.normalise import normalise
 from comity.train.compact.examples import Examples, examples_of, word_targets
 from comity.train.compact.grams import Table, sample_grams
@@ -138,10 +139,10 @@ class Trainer:
         grams = sample_grams(self.features, distinct, self.rng)
         sums = [torch.from_numpy(table.look_up(grams)).requires_grad_() for table in self.tables]
         vectors = embedding(torch.from_numpy(local.reshape(places.shape)), torch.cat(sums, 1))
-        logits, glance, languages, evidence = self.network(vectors, torch.from_numpy(sizes).long())
+        logits, early, languages, evidence = self.network(vectors, torch.from_numpy(sizes).long())
 
         loss = self._label_loss(rows, logits, owners)
-        loss += self.settings.glance_weight * self._label_loss(rows, glance, owners)
+        loss += self.settings.glance_weight * self._label_loss(rows, early, owners)
         loss += self.settings.language_weight * cross_entropy(
             languages,
             torch.from_numpy(self.examples.languages[rows[owners]]).long(),

@@ -62,7 +62,7 @@ def _fine_tune(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
     network = Pooled(source.model, source.width, len(job.manifest.outputs))
     if source.model.config.model_type not in _SURE_TO_EXPORT.split():  # Better to fail now.
         source.export(network, job.training.texts, settings.int8 is not False)
-    training, held = rows_of(job, source.cutter, source.padding)
+    training, held = rows_of(job, source.windowing, source.padding)
     job.sections["Encoder"] = (
         f"Fine-tuned from {source.model.config.num_hidden_layers} layers of `{source.name}`, "
         f"whose licence applies, at a rate of {source.rate:.1e}."

@@ -98,9 +98,9 @@ class Masked(nn.Module):
     ) -> Tensor:
         """BERT's recipe: of the chosen tokens, 80% are masked and 10% replaced."""
         ids, real = padded(windows, self.source.padding)
-        cutter, draws = self.source.cutter, np.ones(ids.shape)
+        windowing, draws = self.source.windowing, np.ones(ids.shape)
         for row, own in zip(draws, windows, strict=True):
-            inner = row[len(cutter.opening) : len(own) - len(cutter.closing)]
+            inner = row[len(windowing.opening) : len(own) - len(windowing.closing)]
             inner[:] = rng.random(len(inner)) / share
         draws.flat[draws.argmin()] *= draws.min() < 1  # So that one at least is chosen.
         lots = torch.from_numpy(draws).float().to(ids.device)
@@ -114,9 +114,9 @@ class Masked(nn.Module):
 def _learn(
     source: Pretrained, texts: list[str], settings: Settings, report: Report
 ) -> tuple[float, float]:
-    model, cut = source.model, list(source.cutter(texts))
+    model, cut = source.model, list(source.windowing(texts))
     count = min(len(texts) // 10, _MOST_HELD)
-    least = len(source.cutter.opening) + len(source.cutter.closing)
+    least = len(source.windowing.opening) + len(source.windowing.closing)
     held, training = (
         [ids for own in part for ids in own if len(ids) > least]
         for part in (cut[:count], cut[count:])

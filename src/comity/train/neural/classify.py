@@ -26,8 +26,8 @@ class Classifying(Learning):
 class Rows:
     """Labelled texts as windows of token ids."""
 
-    def __init__(self, data: Labelled, cutter: WindowTokenizer, padding: int = 0) -> None:
-        self.windows, self.padding = list(cutter(data.texts)), padding
+    def __init__(self, data: Labelled, windowing: WindowTokenizer, padding: int = 0) -> None:
+        self.windows, self.padding = list(windowing(data.texts)), padding
         self.lengths = [sum(map(len, own[:_MOST_WINDOWS])) for own in self.windows]
         self.targets = torch.tensor(data.targets, dtype=torch.float32, device=device())
         scheme = data.scheme
@@ -66,10 +66,10 @@ class Rows:
         return windows[first : first + _MOST_WINDOWS]
 
 
-def rows_of(job: TrainingRun, cutter: WindowTokenizer, padding: int = 0) -> tuple[Rows, Rows]:
+def rows_of(job: TrainingRun, windowing: WindowTokenizer, padding: int = 0) -> tuple[Rows, Rows]:
     """The training rows, and enough of the held-out ones to tell when to stop."""
     some = np.random.default_rng(job.seed).permutation(len(job.held.texts)) < _MOST_HELD
-    return Rows(job.training, cutter, padding), Rows(job.held.only(some), cutter, padding)
+    return Rows(job.training, windowing, padding), Rows(job.held.only(some), windowing, padding)
 
 
 def teach(

@@ -79,7 +79,7 @@ class Pretrained:
                 output_loading_info=True,
                 **local,
             )
-            self.cutter = self._cutter(settings)
+            self.windowing = self._windowing(settings)
             self.missing: set[str] = set(found["missing_keys"])
             if len(self.missing) > len(self.model.state_dict()) / 2:
                 raise ValueError("its weights do not fit its config.json")
@@ -88,7 +88,7 @@ class Pretrained:
         self.rate = settings.rate or _RATE_BY_WIDTH / self.width
         self._freeze(settings.frozen)
 
-    def _cutter(self, settings: FineTuning) -> WindowTokenizer:
+    def _windowing(self, settings: FineTuning) -> WindowTokenizer:
         tokenizer = Tokenizer.from_str(self.tokenizer.backend_tokenizer.to_str())
         if tokenizer.get_vocab_size() <= len(self.tokenizer.all_special_ids):
             raise ValueError("it has no tokenizer")
@@ -130,7 +130,7 @@ class Pretrained:
         A network that int8 would spoil keeps its floats.
         """
         some = texts[:: -(-len(texts) // 12)]
-        windows = [own[0] for own in self.cutter([*some, " ".join(some)[:1000]])]
+        windows = [own[0] for own in self.windowing([*some, " ".join(some)[:1000]])]
         with torch.no_grad():
             network.cpu().eval()
             wanted = np.concatenate([network(torch.tensor([ids])).numpy() for ids in windows])
@@ -140,7 +140,7 @@ class Pretrained:
                     encoder = Session(content := exported(network, rounded))
                 drift = abs(sigmoid(np.stack([encoder(ids) for ids in windows])) - sigmoid(wanted))
                 if (drift.mean() if rounded else drift.max()) <= _MOST_DRIFT:
-                    return {NETWORK: content, **self.cutter.files()}
+                    return {NETWORK: content, **self.windowing.files()}
             raise ValueError("its scores change")
         except Exception as error:
             raise InputError(

@@ -82,20 +82,20 @@ def fit_small(
     with repeatable(job.seed, threads=1):  # The products are too small to share.
         tokens, vectors = _vocabulary(job, settings, unit)
         tokenizer = tokenizer_of(tokens, unit, settings.normalise)
-        cutter = WindowTokenizer(tokenizer, settings.window, settings.normalise)
+        windowing = WindowTokenizer(tokenizer, settings.window, settings.normalise)
         outputs = len(job.manifest.outputs)
         network = Classifier(vectors, body(vectors.shape[1]), outputs, settings.dropout)
         network.to(device())
         if isinstance(settings, OverWords) and settings.freeze_vectors:
             network.embedding.requires_grad_(False)
-        training, held = rows_of(job, cutter)
+        training, held = rows_of(job, windowing)
         if pretraining:
             share = pretraining / (pretraining + settings.epochs)
             first = replace(job, report=stage(job.report, 0, share))
             _pretrain(network, training, first, replace(settings, epochs=pretraining))
             job = replace(job, report=stage(job.report, share, 1))
         teach(network, training, held, job, settings)
-        return {NETWORK: exported(network, int8=False), **cutter.files()}
+        return {NETWORK: exported(network, int8=False), **windowing.files()}
 
 
 def _vocabulary(job: TrainingRun, settings: Small, unit: Unit) -> tuple[list[str], Tensor]:
