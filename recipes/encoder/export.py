@@ -2,6 +2,7 @@
 
 import gzip
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +14,41 @@ from recipes.encoder.training import load_encoder
 from recipes.encoder.vocabulary import tokenizer_of
 
 LEVELS = 15  # On each side of 0, for a token's vector. So few pack to half their size in a wheel.
+WEIGHT_LEVELS = 63  # Seven bits cannot overflow on processors that lack VNNI.
+
+
+class _Product(torch.autograd.Function):
+    """Values from -1 to 1, rounded to eight bits, times whole numbers with a step for a column."""
+
+    @staticmethod
+    def forward(context: Any, values: Tensor, levels: Tensor, steps: Tensor) -> Tensor:
+        return values @ levels.float() * steps
+
+    @staticmethod
+    def symbolic(graph: Any, values: Any, levels: Any, steps: Any) -> Any:
+        step = graph.op("Constant", value_t=torch.tensor(1 / 127))
+        zero = graph.op("Constant", value_t=torch.tensor(128, dtype=torch.uint8))
+        rounded = graph.op("QuantizeLinear", values, step, zero)
+        product = graph.op(
+            "com.microsoft::MatMulIntegerToFloat", rounded, levels, step, steps, zero
+        )
+        return product.setType(values.type().with_sizes([None, None, levels.type().sizes()[1]]))
+
+
+class QuantisedLinear(nn.Module):
+    """Each token has a scale of its own, so no sequence of a batch affects another."""
+
+    def __init__(self, exact: nn.Linear) -> None:
+        super().__init__()
+        steps = exact.weight.detach().abs().amax(1) / WEIGHT_LEVELS
+        levels = (exact.weight.detach().T / steps).round().to(torch.int8).contiguous()
+        self.levels, self.steps, self.bias = nn.Buffer(levels), nn.Buffer(steps), exact.bias
+
+    def forward(self, states: Tensor) -> Tensor:
+        peaks = states.abs().amax(-1, keepdim=True)
+        return (
+            _Product.apply(states * peaks.reciprocal(), self.levels, self.steps) * peaks + self.bias
+        )
 
 
 class Exported(nn.Module):
@@ -20,6 +56,10 @@ class Exported(nn.Module):
         super().__init__()
         steps = vectors.abs().amax(1, keepdim=True) / LEVELS
         self.body = body
+        for layer in body.layers:
+            for name, part in layer.named_children():
+                if isinstance(part, nn.Linear):
+                    setattr(layer, name, QuantisedLinear(part))
         self.register_buffer("levels", (vectors / steps).round().to(torch.int8))
         self.register_buffer("steps", steps[:, 0])
 
@@ -29,7 +69,7 @@ class Exported(nn.Module):
 
 def encoder_files(checkpoint: Path) -> dict[str, bytes]:
     body, vectors, pieces = load_encoder(checkpoint)
-    network = exported(Exported(body, vectors), int8=True, operators=["MatMul"])
+    network = exported(Exported(body, vectors), int8=False, batches=True)
     return {ENCODER: network, TOKENIZER: tokenizer_of(pieces).to_str().encode()}
 
 

@@ -33,7 +33,7 @@ class Layer(nn.Module):
         self.mixed, self.narrowed = nn.LayerNorm(WIDTH, 1e-12), nn.LayerNorm(WIDTH, 1e-12)
 
     def forward(self, states: Tensor, padding: Tensor | None) -> Tensor:
-        shape = (1 if padding is None else len(padding), -1, 3, HEADS, WIDTH // HEADS)
+        shape = (states.shape[0], -1, 3, HEADS, WIDTH // HEADS)
         query, key, value = self.project(states).view(shape).permute(2, 0, 3, 1, 4).unbind()
         scores = query / math.sqrt(WIDTH // HEADS) @ key.transpose(-1, -2)
         attention = (scores if padding is None else scores + padding).softmax(-1)
@@ -53,7 +53,7 @@ class Body(nn.Module):
         self.head = nn.Linear(WIDTH, OUTPUTS)
 
     def forward(self, vectors: Tensor, real: Tensor | None = None) -> Tensor:
-        """`real` tells tokens from padding. Without it, the batch is one sequence."""
+        """`real` tells tokens from padding. Without it, the sequences are equally long."""
         padding = None if real is None else (~real[:, None, None] * -1e4).to(vectors.dtype)
         states = self.normed(vectors + self.positions[: vectors.shape[1]])
         for layer in self.layers:

@@ -1,7 +1,8 @@
 """The pretrained encoders that a cascade sends its windows to."""
 
 import gzip
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple, Protocol
 
@@ -12,7 +13,7 @@ from comity.arrays import Flags, Floats, spread
 from comity.models.folder import ENCODER, TOKENIZER, WINDOW_ENCODER, Files
 from comity.models.network import EMPTY_LOGIT
 from comity.models.onnx import Session
-from comity.models.passages import passages, sentence, spell, tokenise
+from comity.models.passages import Tokens, passages, sentence, spell, tokenise
 from comity.models.windowed import WindowPrediction
 
 _START, _END = 0, 2
@@ -23,6 +24,12 @@ class Encoded(NamedTuple):
     logits: Floats  # A row for each window that was wanted.
     evidence: Floats | None = None  # A logit for each word of the batch.
     sentences: Floats | None = None  # For each word, its sentence's logit of the first output.
+
+
+class Passage(NamedTuple):
+    words: tuple[str, ...]
+    cuts: tuple[int, ...]  # Where each sentence begins, and where the last ends.
+    language: str
 
 
 class Encoder(Protocol):
@@ -67,39 +74,42 @@ class PassageEncoder:
         places = spread(prediction.windows.starts[wanted], sizes)[1]
         needed = np.zeros(len(words.starts), bool)
         needed[places] = True
-        logits = np.full((len(needed), self._outputs + 1), EMPTY_LOGIT, np.float32)
-        seen: dict[tuple[str, ...], Floats] = {}
+        found: dict[Passage, list[slice]] = defaultdict(list)
         for row in np.unique(words.texts_of(places)).tolist():
             language = self._files.manifest.languages[prediction.languages[row]]
             spelt, first = spell(texts[row], words, row, language), words.firsts[row]
             for cuts in passages(spelt):
                 if needed[own := slice(first + cuts[0], first + cuts[-1])].any():
-                    passage = spelt[cuts[0] : cuts[-1]]
-                    if (key := (language, *passage)) not in seen:
-                        seen[key] = self._in_both_scripts(passage, cuts, language)
-                    logits[own] = seen[key]
+                    inner = tuple(cut - cuts[0] for cut in cuts)
+                    found[Passage(tuple(spelt[cuts[0] : cuts[-1]]), inner, language)].append(own)
+        readings = {passage: self._in_each_script(passage) for passage in found}
+        parts = [part for own in readings.values() for each in own for part in _parts(each.ids)]
+        read = iter(self._session.many(parts))
+        logits = np.full((len(needed), self._outputs + 1), EMPTY_LOGIT, np.float32)
+        for passage, scripts in readings.items():
+            mean = sum(self._by_word(passage, tokens, read) for tokens in scripts) / len(scripts)
+            for own in found[passage]:
+                logits[own] = mean
         worst = np.maximum.reduceat(logits[places, :-1], sizes.cumsum() - sizes)
         return Encoded(worst, logits[:, -1], logits[:, 0])
 
-    def _in_both_scripts(self, passage: list[str], cuts: list[int], language: str) -> Floats:
-        logits, table = self._by_word(passage, cuts), self._table(language)
-        if (native := [table.get(word, word) for word in passage]) != passage:
-            logits = (logits + self._by_word(native, cuts)) / np.float32(2)
-        return logits
+    def _in_each_script(self, passage: Passage) -> list[Tokens]:
+        table = self._table(passage.language)
+        native = tuple(table.get(word, word) for word in passage.words)
+        return [tokenise(self._tokenizer, own) for own in dict.fromkeys([passage.words, native])]
 
-    def _by_word(self, passage: list[str], cuts: list[int]) -> Floats:
+    def _by_word(self, passage: Passage, tokens: Tokens, read: Iterator[Floats]) -> Floats:
         """For each word, its sentence's logits, and then its own as evidence."""
-        logits = np.full((len(passage), self._outputs + 1), EMPTY_LOGIT, np.float32)
-        ids, owners = tokenise(self._tokenizer, passage)
-        if ids:
-            parts = (ids[at : at + _MOST_TOKENS] for at in range(0, len(ids), _MOST_TOKENS))
-            tokens = np.concatenate([self._session([_START, *part, _END])[1:-1] for part in parts])
-            for start, end in pairwise(cut - cuts[0] for cut in cuts):
-                if len(own := tokens[slice(*owners.searchsorted([start, end])), :-1]):
+        count, owners = len(passage.words), tokens.words
+        logits = np.full((count, self._outputs + 1), EMPTY_LOGIT, np.float32)
+        if tokens.ids:
+            by_token = np.concatenate([next(read)[1:-1] for _ in _parts(tokens.ids)])
+            for start, end in pairwise(passage.cuts):
+                if len(own := by_token[slice(*owners.searchsorted([start, end])), :-1]):
                     logits[start:end, :-1] = np.logaddexp.reduce(own) - np.log(len(own))
             # A token may cover several characters of a script that has no spaces.
-            logits[:, -1] = tokens[owners.searchsorted(np.arange(len(passage)), "right") - 1, -1]
-            np.maximum.at(logits[:, -1], owners, tokens[:, -1])
+            logits[:, -1] = by_token[owners.searchsorted(np.arange(count), "right") - 1, -1]
+            np.maximum.at(logits[:, -1], owners, by_token[:, -1])
         return logits
 
     def _table(self, language: str) -> dict[str, str]:
@@ -109,3 +119,7 @@ class PassageEncoder:
             cells = gzip.decompress(self._files.read(name)).decode().split()
             self._tables[name] = dict(zip(cells[::2], cells[1::2], strict=True))
         return self._tables[name] if name else {}
+
+
+def _parts(ids: list[int]) -> list[list[int]]:
+    return [[_START, *ids[at : at + _MOST_TOKENS], _END] for at in range(0, len(ids), _MOST_TOKENS)]

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,13 +14,11 @@ import onnxruntime
 from comity.arrays import Floats
 from comity.models.stopping import checkpoint
 
+_BATCH_TOKENS = 320  # More would outgrow the cache, and gain nothing.
+
 
 class Session:
-    """A transformer that maps one text's token ids to logits.
-
-    It reads one text at a time on the caller's thread: int8 takes its scale from the whole
-    input, so in a batch a text's score would depend on its neighbours.
-    """
+    """A transformer that maps token ids to logits, on the caller's thread."""
 
     def __init__(self, network: bytes) -> None:
         options = onnxruntime.SessionOptions()
@@ -31,18 +30,39 @@ class Session:
         self._session._model_bytes = None  # A second copy, kept only for that fallback.
 
     def __call__(self, ids: list[int]) -> Floats:
+        logits: Floats = self._run([ids])[0]
+        return logits
+
+    def many(self, sequences: Sequence[list[int]]) -> list[Floats]:
+        """Equally long sequences are read together, which needs no padding.
+
+        This is not for a network from `quantise`. That takes its scale from the whole input, so a
+        text's score would depend on its neighbours.
+        """
+        by_length, found = defaultdict(list), {}
+        for index, ids in enumerate(sequences):
+            by_length[len(ids)].append(index)
+        for length, indices in by_length.items():
+            for at in range(0, len(indices), size := max(_BATCH_TOKENS // length, 1)):
+                batch = indices[at : at + size]
+                found.update(
+                    zip(batch, self._run([sequences[each] for each in batch]), strict=True)
+                )
+        return [found[index] for index in range(len(sequences))]
+
+    def _run(self, batch: list[list[int]]) -> Floats:
         checkpoint()
-        logits: Floats = self._session.run(None, {"ids": np.array([ids], np.int64)})[0][0]
+        logits: Floats = self._session.run(None, {"ids": np.array(batch, np.int64)})[0]
         return logits
 
 
-def quantise(source: Path, target: Path, operators: Sequence[str]) -> None:
+def quantise(source: Path, target: Path) -> None:
     """Seven-bit weights cannot overflow on processors that lack VNNI."""
     from onnxruntime.quantization import quantize_dynamic
 
     before = logging.root.manager.disable
     logging.disable(logging.WARNING)  # It gives advice that a user cannot act on.
     try:
-        quantize_dynamic(source, target, [*operators], per_channel=True, reduce_range=True)
+        quantize_dynamic(source, target, ["MatMul", "Gather"], per_channel=True, reduce_range=True)
     finally:
         logging.disable(before)

@@ -2,7 +2,6 @@
 
 import tempfile
 import warnings
-from collections.abc import Sequence
 from pathlib import Path
 
 import torch
@@ -10,10 +9,8 @@ import torch
 from comity.models.onnx import quantise
 
 
-def exported(
-    encoder: torch.nn.Module, int8: bool, operators: Sequence[str] = ("MatMul", "Gather")
-) -> bytes:
-    """`encoder` maps token ids of shape (1, length) to logits. `int8` applies to `operators`."""
+def exported(encoder: torch.nn.Module, int8: bool, batches: bool = False) -> bytes:
+    """`encoder` maps token ids of shape (1, length) to logits, or with `batches` several rows."""
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         exact, rounded = Path(scratch, "exact.onnx"), Path(scratch, "int8.onnx")
         torch.onnx.export(
@@ -21,10 +18,10 @@ def exported(
             (torch.full((1, 8), 5),),
             exact,
             input_names=["ids"],
-            dynamic_axes={"ids": {1: "length"}},
+            dynamic_axes={"ids": {1: "length"} | ({0: "texts"} if batches else {})},
             opset_version=17,
             dynamo=False,
         )
         if int8:
-            quantise(exact, rounded, operators)
+            quantise(exact, rounded)
         return (rounded if int8 else exact).read_bytes()

@@ -1,0 +1,36 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from comity import Detector
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    home = tmp_path_factory.mktemp("recipe")
+    command = [sys.executable, "-m", "tests.recipe.toy_recipe", home]
+    subprocess.run(command, cwd=Path(__file__).parents[2], check=True)
+    return home
+
+
+@pytest.mark.parametrize("name", ["general", "open"])
+@pytest.mark.parametrize("effort", ["thorough", "fast"])
+def test_it_builds_models_that_learnt_their_corpora(home, name, effort):
+    detector = Detector(home / "models" / name, effort=effort)
+    rude, calm = detector.check_many(["idiot we all went home", "we all went home today"])
+    assert (rude.flagged, calm.flagged, rude.language, rude.supported) == (True, False, "en", True)
+    assert "idiot" in rude.spans[0].text
+
+
+def test_nothing_restricted_teaches_open(home):
+    for stage, restricted in {"first": False, "open": False, "general": True}.items():
+        assert (
+            "olid" in pl.read_parquet(home / f"work/rows-{stage}.parquet")["corpus"]
+        ) == restricted
+    for name, restricted in {"open": False, "general": True}.items():
+        assert Detector(home / "models" / name).check("zorblat we went home").flagged == restricted
+        card = (home / "models" / name / "README.md").read_text("utf-8")
+        assert ("olid" in card.partition("## Sources")[2]) == restricted
