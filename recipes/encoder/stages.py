@@ -6,6 +6,7 @@ import polars as pl
 import torch
 
 from comity.types import LABELS, Report
+from recipes.corpora import OPEN
 from recipes.encoder.rows import LANGUAGE_WEIGHTS, stage_rows
 from recipes.encoder.training import Stage, Trainer
 from recipes.encoder.vocabulary import choose_pieces
@@ -13,10 +14,11 @@ from recipes.transliteration import word_tables
 
 # What the first stage has seen most of, and later ones draw less often.
 LEARNT = {"patterns": 0.2, "dynahate": 0.6, "dravidiancodemix": 0.5, "jigsaw-toxic": 0.7}
+LEARNT_BY_OPEN = dict.fromkeys(OPEN, 0.6) | LEARNT | {"patterns": 0.15, "dynahate": 0.8}
 STAGES = {
     "first": Stage("open", None, 130_000, (1, 0.75), written_repeats=1),
     "open": Stage("open", "first", 55_000, (0.75, 0.03), 1, lessened=LEARNT),
-    "general": Stage("general", "open", 200_000, (0.85, 0), 1, lessened=LEARNT),
+    "general": Stage("general", "open", 200_000, (0.85, 0), 1, lessened=LEARNT_BY_OPEN),
 }
 
 
