@@ -47,6 +47,7 @@ def test_the_store_needs_a_key_on_loopback_and_scoring_stores_nothing(site):
     for method, path, body in (
         ("POST", "/v1/items", {"id": "1", "text": "unwanted"}),
         ("POST", "/v1/items/erase", {"author": "ana"}),
+        ("POST", "/v1/items/deleted", {"ids": ["1"]}),
         ("GET", "/v1/decisions", None),
         ("POST", SUGGEST, coral("unwanted", "1", 1)),
     ):
@@ -63,10 +64,11 @@ def test_items_are_idempotent(platform):
     one = {"id": 17, "text": "you idiot", "author": "ana", "time": "2024-05-01T10:00:00+02:00"}
     (first,) = platform.post("/v1/items", json=one).json()["items"]
     assert (first["id"], first["status"], first["state"]) == ("17", "created", "flagged")
-    many = [one, {"id": "17", "text": "changed", "decision": "fine"}, {"id": "18", "text": "hi\0"}]
+    edit = {"id": "17", "text": "changed"}
+    many = [one, edit, one | {"decision": "fine"}, {"id": "18", "text": "hi\0"}]
     again = platform.post("/v1/items", json={"items": many}).json()["items"]
-    assert [each["status"] for each in again] == ["exists", "conflict", "created"]
-    assert again[1]["state"] == "flagged" and again[0]["scores"] == first["scores"]
+    assert [each["status"] for each in again] == ["exists", "edited", "stale", "created"]
+    assert again[2]["state"] == "flagged" and again[0]["scores"] == first["scores"]
     assert platform.post("/v1/items", json={"items": []}).json() == {"items": []}
     assert platform.post("/v1/items/erase", json={"ids": ["17"]}).json() == {"erased": 1}
     assert platform.post("/v1/items", json=one).json()["items"][0]["state"] == "erased"
@@ -78,6 +80,7 @@ def test_bad_items_are_refused_whole(platform):
         ({"text": "no id"}, 422),
         ({"id": "a", "text": "b", "time": "0001-01-01T00:00:00+10:00"}, 422),
         ({"id": "a", "text": "b", "auther": "typo"}, 422),
+        ({"id": "a", "text": "b", "url": "javascript:alert(1)"}, 422),
         ({"id": "a", "text": "b" * (2**20 + 1)}, 413),
         ({"id": "a", "text": "b", "parent_text": "b" * (2**20 + 1)}, 422),
     ):
@@ -103,6 +106,27 @@ def test_corals_decisions_come_back_through_the_feed(platform):
     ]
     assert {entry["who"] for entry in entries} == {"key:forum"}
     assert list(feed(platform, entries[-1]["entry"])) == []
+
+
+def test_an_edit_a_report_and_a_deletion_show_in_the_answer_and_on_the_card(site, platform):
+    def send(text, **more):
+        return platform.post("/v1/items", json={"id": "live", "text": text, **more}).json()["items"]
+
+    assert not send("hello all", url="https://example.org/c/1?a=1&b=2")[0]["flagged"]
+    assert send("hello all", reported="<b>spam</b>")[0]["state"] == "flagged"
+    (edited,) = send("go kill yourself, you fucking idiot", edited_at="2027-01-01T10:00:00Z")
+    assert (edited["status"], edited["flagged"]) == ("edited", True)
+    (late,) = send("hello, all", edited_at="2027-01-01T09:00:00Z")
+    assert (late["status"], late["flagged"], late["state"]) == ("stale", False, "flagged")
+    for changed in (1, 0):
+        closed = platform.post("/v1/items/deleted", json={"ids": ["live", "unknown"]})
+        assert closed.json() == {"changed": changed}
+    assert send("hello all")[0]["state"] == "deleted"
+    with site.store.read() as db:
+        number = db.scalar(sa.select(items.c.id).where(items.c.post_id == "live"))
+    card = site.client("moderator").get(f"/queue?item={number}").text
+    assert 'href="https://example.org/c/1?a=1&amp;b=2"' in card
+    assert "hello all" in card and "&lt;b&gt;spam" in card and "It was deleted" in card
 
 
 def test_an_acknowledged_decision_survives_kill_9(store, tmp_path):

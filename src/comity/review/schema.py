@@ -12,12 +12,14 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
     text,
 )
 
 UNDECIDED = ("flagged", "sampled", "passed")
 VERDICTS = ("abusive", "fine")
-STATES = (*UNDECIDED, *VERDICTS, "erased")
+STATES = (*UNDECIDED, *VERDICTS, "deleted", "erased")
+EDIT, REPORT = "item:edited", "item:reported"  # In place of a name, in an entry that reopens.
 _QUOTING = text("context IS NOT NULL")
 MASKED = text("replace(words, '*', '') <> words")
 
@@ -79,6 +81,11 @@ items = Table(
     Column("text", Text),
     Column("context", Text),  # The parent comment, where it is not an item itself.
     Column("upload", Integer),  # The job that stored it, if it was uploaded on a page.
+    Column("url", Text),
+    Column("edited", Double),  # By the platform's clock, which puts edits in order.
+    Column("deleted", Double),
+    Column("revision", Integer, nullable=False, server_default="0"),
+    Column("must_review", Boolean, nullable=False, server_default=false()),  # Whatever its score.
     # The queue's filters are in its indexes, so that a rare match is found without reading rows.
     Index("items_by_score", "state", "score", "id", "language", "labels"),
     Index("items_by_doubt", "state", "doubt", "id", "language", "labels"),
@@ -86,6 +93,24 @@ items = Table(
     Index("items_by_language", "language", "state", "id", "score", "doubt", "labels"),
     Index("items_quoting", "parent_id", sqlite_where=_QUOTING, postgresql_where=_QUOTING),
     Index("items_masked", "id", sqlite_where=MASKED, postgresql_where=MASKED),
+)
+revisions = Table(
+    "revisions",
+    metadata,
+    Column("item_id", ForeignKey("items.id"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("text", Text, nullable=False),
+    Column("score", Double, nullable=False),
+    Column("replaced", Double, nullable=False),
+)
+reports = Table(
+    "reports",
+    metadata,
+    Column("item_id", ForeignKey("items.id"), primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("revision", Integer, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("time", Double, nullable=False),
 )
 decisions = Table(
     "decisions",

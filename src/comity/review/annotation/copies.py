@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from comity.review.annotation.schema import posts
 from comity.review.moderation.intake import BATCH
-from comity.review.schema import items
+from comity.review.schema import items, revisions
 from comity.review.store import Store, one_of
 
 _MASKED = re.compile(
@@ -48,6 +48,10 @@ def _owners(db: sa.Connection, leaving: sa.ColumnElement[bool]) -> dict[str, set
     owners: dict[str, set[str]] = defaultdict(set)
     for words, text, *names in rows:
         owners[_key(text)].update(filter(None, names if words in staying else ()))
+    earlier = sa.select(revisions.c.text, items.c.post_id, items.c.author).join(items)
+    for text, *names in db.execute(earlier.where(leaving)):
+        if owners.get(_key(text), True):
+            owners[_key(text)].update(filter(None, names))
     return owners
 
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from comity.review.moderation.intake import state_of
+from comity.review.live import consequences
+from comity.review.moderation.intake import undecided_state
 from comity.review.moderation.queue import held_by_another
-from comity.review.schema import claims, decisions, items
+from comity.review.schema import EDIT, claims, decisions, items
 from comity.review.stale import ConflictError, check_unchanged, version
 from comity.review.store import Row, Store, last_id, one_of
 
@@ -30,7 +31,7 @@ class Decision(NamedTuple):
 
 
 def version_of(item: Row) -> str:
-    return version(item.post_id, item.decision_id)
+    return version(item.post_id, item.decision_id, item.revision)
 
 
 def decide(store: Store, decision: Decision, user_id: int, seen: str) -> int:
@@ -42,16 +43,24 @@ def decide(store: Store, decision: Decision, user_id: int, seen: str) -> int:
         check_unchanged(seen, version_of(item), "this item", "decide again, or skip it")
         if held_by_another(db, user_id, item.id):
             raise ConflictError("Another moderator is on this item, so nothing was saved")
-        _append(db, [(item, decision)])
-        db.execute(claims.delete().where(claims.c.item_id == item.id))
-        return last_id(db, decisions)
+        return settle(db, item, decision)
+
+
+def settle(db: sa.Connection, item: Row, decision: Decision) -> int:
+    """Record a person's decision, with its consequences, and give its entry."""
+    last = last_id(db, decisions)
+    _append(db, [(item, decision)])
+    db.execute(claims.delete().where(claims.c.item_id == item.id))
+    consequences.of_decisions(db, last)
+    return last_id(db, decisions)
 
 
 def record(store: Store, made: Sequence[Decision], *, only_new: bool = False) -> int:
     """Decisions from a platform or a file. Gives the number that changed something.
 
     One that repeats the sender's last is left out, so that a retry does not reverse a correction.
-    With `only_new`, so is any that the item has ever had, for a file may be an old one.
+    With `only_new`, so is any that the text has ever had, for a file may be an old one. A file's
+    decisions also set off no webhook and no action.
     """
     latest = {decision.post_id: decision for decision in made}
     with store.write() as db:
@@ -59,11 +68,14 @@ def record(store: Store, made: Sequence[Decision], *, only_new: bool = False) ->
         past = sa.select(decisions, items.c.post_id, items.c.decision_id).join_from(
             items, decisions
         )
-        heard, taken_back = set(), set()
+        heard, taken_back, edited = set(), set(), set()
         for old in db.execute(past.where(named).order_by(decisions.c.id.desc())).all():
             if old.undo and old.upload:
                 taken_back.add(old.upload)
-            if (new := latest.get(old.post_id)) is None or old.upload in taken_back:
+            if old.who == EDIT:
+                edited.add(old.post_id)
+            new = None if old.post_id in edited else latest.get(old.post_id)
+            if new is None or old.upload in taken_back:
                 continue
             own_last = old.who == new.who and old.post_id not in heard
             if own_last:
@@ -74,7 +86,10 @@ def record(store: Store, made: Sequence[Decision], *, only_new: bool = False) ->
         found = db.execute(_state.where(named, items.c.state != "erased").order_by(items.c.id))
         changes = [(item, latest[item.post_id]) for item in found if item.post_id in latest]
         if changes:
+            last = last_id(db, decisions)
             _append(db, changes)
+            if not only_new:
+                consequences.of_decisions(db, last)
     return len(changes)
 
 
@@ -82,15 +97,33 @@ def undo(store: Store, who: str, entry: int) -> None:
     """Take back that decision of `who`, if it still stands."""
     own = (decisions.c.id == entry, decisions.c.who == who, items.c.text.is_not(None))
     with store.write() as db:
-        if not take_back(db, who, *own):
+        if not retract(db, who, *own):
             raise ConflictError(
                 "Your decision on this item no longer stands, so nothing was undone"
             )
 
 
+def retract(db: sa.Connection, who: str, *which: sa.ColumnElement[bool]) -> int:
+    """`take_back`, with its consequences."""
+    last, count = last_id(db, decisions), take_back(db, who, *which)
+    consequences.of_decisions(db, last)
+    return count
+
+
+def reopen(db: sa.Connection, item: Row, cause: str) -> None:
+    """No decision stands on the item any more. The caller gives it its new state."""
+    if item.decision_id is None:
+        return
+    last = last_id(db, decisions)
+    entry = {"verdict": REOPENED, "labels": {}, "replaces": item.decision_id, "undo": True}
+    db.execute(decisions.insert().values(item_id=item.id, who=cause, time=time.time(), **entry))
+    db.execute(items.update().where(items.c.id == item.id).values(decision_id=None))
+    consequences.of_decisions(db, last)
+
+
 def take_back(db: sa.Connection, who: str, *which: sa.ColumnElement[bool]) -> int:
     """Undo the standing decisions that meet the conditions, and count them."""
-    query = sa.select(decisions, items.c.flagged, items.c.drawn).select_from(STANDING)
+    query = sa.select(decisions).select_from(STANDING)
     standing = db.execute(query.where(*which).order_by(decisions.c.id)).all()
     for last in standing:
         before = db.execute(sa.select(decisions).where(decisions.c.id == last.replaces)).first()
@@ -100,7 +133,7 @@ def take_back(db: sa.Connection, who: str, *which: sa.ColumnElement[bool]) -> in
         db.execute(
             decisions.insert().values(item_id=last.item_id, who=who, time=time.time(), **entry)
         )
-        state = verdict if before else state_of(last.flagged, last.drawn)
+        state = verdict if before else undecided_state
         item = items.update().where(items.c.id == last.item_id)
         db.execute(item.values(state=state, decision_id=last.replaces))
     return len(standing)
@@ -113,7 +146,7 @@ def feed(store: Store, after: int, limit: int) -> Sequence[Row]:
         return db.execute(query).all()
 
 
-_state = sa.select(items.c.id, items.c.post_id, items.c.state, items.c.decision_id)
+_state = sa.select(*items.c["id", "post_id", "state", "decision_id", "revision"])
 
 
 def _append(db: sa.Connection, changes: Sequence[tuple[Row, Decision]]) -> None:

@@ -11,14 +11,15 @@ from comity.review import community
 from comity.review.annotation.copies import erase_copies
 from comity.review.jobs import cancel_job, clear_leftovers, forget_failures, list_jobs
 from comity.review.lab import datasets
+from comity.review.live import outbox
 from comity.review.moderation import search
 from comity.review.moderation.intake import BATCH
-from comity.review.schema import items
+from comity.review.schema import items, reports, revisions
 from comity.review.store import Row, Store, one_of
 from comity.review.transfer import exporting
 from comity.review.tuning import learning
 
-_ERASED = dict.fromkeys(("text", "words", "context", "author"))
+_ERASED = dict.fromkeys(("text", "words", "context", "author", "url"))
 
 
 def erase(
@@ -29,13 +30,16 @@ def erase(
         query = sa.select(*items.c["id", "post_id", "text", "decision_id"])
         found = sorted(db.execute(query.where(_chosen(db, ids, author, days))))
         gone = {row.post_id for row in found}.union(() if author or days is not None else ids)
-        quoting = _quoting(db, gone, {row.text for row in found})
+        earlier = sa.select(revisions.c.item_id.label("id"), revisions.c.text)
+        earlier = earlier.where(one_of(db, revisions.c.item_id, [row.id for row in found]))
+        texts = [*found, *db.execute(earlier)]
+        quoting = _quoting(db, gone, {row.text for row in texts})
     clear_leftovers(store)
     forget_failures(store)
     if found or quoting:
         # The items go last, so that the same call finishes an erasure that was interrupted.
         erase_copies(store, [row.id for row in found], gone)
-        _erase_from_lab(store, found)
+        _erase_from_lab(store, texts)
         with store.write() as db:
             db.execute(items.update().where(one_of(db, items.c.id, quoting)).values(context=None))
         _erase_items(store, [row.id for row in found])
@@ -82,7 +86,10 @@ def _erase_items(store: Store, numbers: list[int]) -> None:
         own = list(group)
         for start in range(0, len(own), BATCH):
             with store.write() as db:
-                batch = one_of(db, items.c.id, own[start : start + BATCH])
+                batch = one_of(db, items.c.id, ids := own[start : start + BATCH])
+                for table in (reports, revisions):
+                    db.execute(table.delete().where(one_of(db, table.c.item_id, ids)))
+                outbox.forget(db, ids)
                 search.unindex(db, part, batch & items.c.text.is_not(None))
                 db.execute(items.update().where(batch).values(state="erased", **_ERASED))
 

@@ -19,10 +19,16 @@ from comity.review.tuning import scored_with
 from comity.wording import setting
 
 SAMPLED_ONE_IN = 50
-LONGEST_ID, LONGEST_CONTEXT = 500, 50_000
+LONGEST_ID, LONGEST_URL, LONGEST_CONTEXT = 500, 2000, 50_000
 BATCH = 1000
 DECIMALS = 4  # Of a stored score.
 Outcome = Literal["created", "exists", "conflict"]
+undecided_state = sa.case(  # That of a stored item on which no decision stands.
+    (items.c.deleted.is_not(None), "deleted"),
+    (items.c.flagged | items.c.must_review, "flagged"),
+    (items.c.drawn, "sampled"),
+    else_="passed",
+)
 
 
 class NewItem(NamedTuple):
@@ -33,6 +39,8 @@ class NewItem(NamedTuple):
     parent_id: str | None = None
     thread_id: str | None = None
     context: str | None = None
+    url: str | None = None
+    edited: float | None = None
 
 
 class Scored(NamedTuple):
@@ -48,7 +56,7 @@ class Scored(NamedTuple):
 
 
 _COLUMNS = (*NewItem._fields, *Scored._fields, "state", "drawn", "words", "received", "upload")
-_DETAILS = ("author", "time", "parent_id", "thread_id", "context")
+_DETAILS = ("author", "time", "parent_id", "thread_id", "context", "url")
 
 
 def add_items(
@@ -62,38 +70,47 @@ def add_items(
 
     That is a conflict if the stored text is another one.
     """
-    new = [_without_nul(item) for item in new]
+    new = [without_nul(item) for item in new]
     scored = scored or score(detector, new)
-    words, now = search.words_of([item.text for item in new]), time.time()
-    outcomes: list[Outcome] = []
-    rows = []
+    words = search.words_of([item.text for item in new])
     with store.write() as db:
-        named = [item.post_id for item in new] + [item.parent_id for item in new if item.context]
-        query = sa.select(items.c.post_id, items.c.text).where(one_of(db, items.c.post_id, named))
-        known = dict(db.execute(query).all())
-        for item, own, spelt in zip(new, scored, words, strict=True):
-            if item.post_id in known:
-                outcomes.append(
-                    "exists" if known[item.post_id] in (item.text, None) else "conflict"
-                )
-                continue
-            if item.context and known.get(item.parent_id, "") is None:  # It quotes an erased text.
-                item = item._replace(context=None)
-            drawn = own.lot // 1000 % SAMPLED_ONE_IN == 0  # The last digits hold items out.
-            rows.append((*item, *own, state_of(own.flagged, drawn), drawn, spelt, now, upload))
-            known[item.post_id] = item.text
-            outcomes.append("created")
-        if rows:
-            last = last_id(db, items)
-            _insert(db, rows)
-            search.index(db, last + 1)
-            scored_with.note(db, detector, every_item=not last)
+        return insert_items(db, detector, new, scored, words, upload)
+
+
+def insert_items(
+    db: sa.Connection,
+    detector: Detector,
+    new: Sequence[NewItem],
+    scored: Sequence[Scored],
+    words: Sequence[str],
+    upload: int | None = None,
+) -> list[Outcome]:
+    outcomes: list[Outcome] = []
+    rows, now = [], time.time()
+    named = [item.post_id for item in new] + [item.parent_id for item in new if item.context]
+    query = sa.select(items.c.post_id, items.c.text).where(one_of(db, items.c.post_id, named))
+    known = dict(db.execute(query).all())
+    for item, own, spelt in zip(new, scored, words, strict=True):
+        if item.post_id in known:
+            outcomes.append("exists" if known[item.post_id] in (item.text, None) else "conflict")
+            continue
+        if item.context and known.get(item.parent_id, "") is None:  # It quotes an erased text.
+            item = item._replace(context=None)
+        drawn = own.lot // 1000 % SAMPLED_ONE_IN == 0  # The last digits hold items out.
+        rows.append((*item, *own, state_of(own.flagged, drawn), drawn, spelt, now, upload))
+        known[item.post_id] = item.text
+        outcomes.append("created")
+    if rows:
+        last = last_id(db, items)
+        _insert(db, rows)
+        search.index(db, last + 1)
+        scored_with.note(db, detector, every_item=not last)
     return outcomes
 
 
 def fill_in(store: Store, known: Sequence[NewItem]) -> int:
     """Give stored items the details that they lack, and count those that gained any."""
-    given = {item.post_id: _without_nul(item) for item in known}
+    given = {item.post_id: without_nul(item) for item in known}
     with store.write() as db:
         parents = one_of(db, items.c.post_id, [item.parent_id for item in known if item.context])
         erased = set(db.scalars(sa.select(items.c.post_id).where(parents, items.c.text.is_(None))))
@@ -172,7 +189,7 @@ def text_id(*parts: object) -> str:
     return hashlib.blake2b(orjson.dumps(parts), digest_size=12).hexdigest()
 
 
-def _without_nul(item: NewItem) -> NewItem:
+def without_nul(item: NewItem) -> NewItem:
     """PostgreSQL cannot store that character."""
     if "\0" not in "".join([part for part in item if isinstance(part, str)]):
         return item

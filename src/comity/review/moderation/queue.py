@@ -22,7 +22,7 @@ Condition = sa.ColumnElement[bool]
 @dataclass(frozen=True)
 class Filters:
     order: Literal["severity", "teach"] = "severity"
-    state: Literal["", "flagged", "sampled", "passed", "abusive", "fine", "erased"] = ""
+    state: Literal["", "flagged", "sampled", "passed", "abusive", "fine", "deleted", "erased"] = ""
     label: str = ""
     language: str = ""
     author: str = ""

@@ -13,7 +13,7 @@ import orjson
 import sqlalchemy as sa
 
 from comity.review.schema import MASKED, items
-from comity.review.store import last_id, one_of
+from comity.review.store import Row, last_id, one_of
 from comity.text.normalise import LINK, MENTION, normalise
 
 PART = 50_000
@@ -112,6 +112,15 @@ def index(db: sa.Connection, first: int) -> None:
         own = items.c.id.between(max(first, part * PART), (part + 1) * PART - 1)
         rows = sa.select(items.c.id, items.c.words).where(own)
         db.execute(_table(part).insert().from_select(["rowid", "words"], rows))
+
+
+def reindex(db: sa.Connection, item: Row, words: str) -> None:
+    """The old words leave the file when the part is next written anew, as by `unindex`."""
+    if db.dialect.name == "sqlite":
+        table = _table(item.id // PART)
+        old = {table.name: "delete", "rowid": item.id, "words": item.words}
+        db.execute(table.insert().values(old))
+        db.execute(table.insert().values(rowid=item.id, words=words))
 
 
 def unindex(db: sa.Connection, part: int, which: sa.ColumnElement[bool]) -> None:

@@ -132,6 +132,8 @@ class ImportTable:
             thread_id=ids("thread"),
             context=column("parent_text").str.head(LONGEST_CONTEXT),
             who=_column(cells, "decided_by"),
+            url=None,
+            edited=None,
         ).cast(pl.String)
 
     def _read_whole(self, flags: list[str]) -> pl.DataFrame:

@@ -3,10 +3,11 @@
 import sqlalchemy as sa
 
 from comity.review.jobs import Job
+from comity.review.live import outbox
 from comity.review.moderation import search
 from comity.review.moderation.decisions import take_back
 from comity.review.moderation.intake import BATCH
-from comity.review.schema import claims, decisions, items, skips
+from comity.review.schema import claims, decisions, items, reports, revisions, skips
 from comity.review.store import last_id, one_of
 from comity.review.transfer.exporting import discard_downloads
 from comity.wording import counted
@@ -29,7 +30,9 @@ def withdraw(job: Job, number: int, who: str) -> list[str]:
             rows = db.execute(sa.select(items.c.id, logged).where(*own)).all()
             if gone := [item for item, is_logged in rows if not is_logged]:
                 search.unindex(db, start // search.PART, one_of(db, items.c.id, gone))
-                for column in (claims.c.item_id, skips.c.item_id, items.c.id):
+                outbox.forget(db, gone)
+                attached = (table.c.item_id for table in (claims, skips, reports, revisions))
+                for column in (*attached, items.c.id):
                     db.execute(column.table.delete().where(one_of(db, column, gone)))
             deleted, kept = deleted + len(gone), kept + len(rows) - len(gone)
     discard_downloads(store)

@@ -80,23 +80,25 @@ def _bring_up_to_date(
 
 def _rescore(store: Store, detector: Detector, which: sa.ColumnElement[bool]) -> None:
     """Decisions stay as they are."""
-    query = sa.select(*items.c["id", "post_id", "text", "drawn", "flagged", "labels", "scores"])
+    query = sa.select(*items.c["id", "post_id", "text", "drawn", "revision"])
+    query = query.add_columns(*items.c["flagged", "labels", "scores"])
     with store.read() as db:
         rows = db.execute(query.where(which, _HAS_TEXT)).all()
     if not rows:
         return
     changes = [
         {f"new_{name}": value for name, value in own._asdict().items()}
-        | {"new_state": state_of(own.flagged, row.drawn), "item": row.id}
+        | {"new_state": state_of(own.flagged, row.drawn), "item": row.id, "read": row.revision}
         for row, own in zip(rows, score(detector, rows), strict=True)
         if (own.flagged, own.labels, own.scores) != row[-3:]
     ]
     values: dict[str, Any] = {name: sa.bindparam(f"new_{name}") for name in Scored._fields}
-    undecided = sa.or_(*(items.c.state == state for state in UNDECIDED))
+    undecided = sa.or_(*(items.c.state == state for state in UNDECIDED)) & ~items.c.must_review
     values["state"] = sa.case((undecided, sa.bindparam("new_state")), else_=items.c.state)
     if changes:
         with store.write() as db:
             update = items.update().where(items.c.id == sa.bindparam("item"), _HAS_TEXT)
-            db.execute(update.values(values), changes)
+            unedited = update.where(items.c.revision == sa.bindparam("read"))
+            db.execute(unedited.values(values), changes)
             scored_with.note(db, detector)
         store.checkpoint()

@@ -13,12 +13,13 @@ from starlette.concurrency import run_in_threadpool
 
 from comity.detect.detector import Detector
 from comity.review.moderation import decisions, erasing
+from comity.review.moderation.arrivals import LONGEST_REASON, Arrivals, Outcome, Report, set_deleted
 from comity.review.moderation.decisions import Decision
 from comity.review.moderation.intake import (
     LONGEST_CONTEXT,
     LONGEST_ID,
+    LONGEST_URL,
     NewItem,
-    Outcome,
     Scored,
     add_items,
     score,
@@ -47,14 +48,21 @@ def _dated(moment: datetime) -> datetime:
     return moment.replace(tzinfo=moment.tzinfo or UTC)
 
 
+Moment = Annotated[datetime, AfterValidator(_dated)]
+Reason = Annotated[str, Field(max_length=LONGEST_REASON)]
+
+
 class Item(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    id: Name = Field(description="Your own id. Sending it again stores nothing more.")
+    id: Name = Field(description="Your own id. Sending it again with another text is an edit.")
     text: str = Field(min_length=1)
     author: Name | None = None
-    time: Annotated[datetime, AfterValidator(_dated)] | None = Field(
-        None, description="UTC unless it has a zone. Default: now."
+    time: Moment | None = Field(None, description="UTC unless it has a zone. Default: now.")
+    edited_at: Moment | None = Field(None, description="Puts edits in order, however they arrive.")
+    url: str | None = Field(None, max_length=LONGEST_URL, pattern=r"^https?://[^\s\x00]+$")
+    reported: bool | Reason | None = Field(
+        None, description="A user's reason for reporting it, or true. It then waits for review."
     )
     parent_id: Name | None = None
     thread_id: Name | None = None
@@ -70,15 +78,26 @@ class Items(BaseModel):
 
 class Stored(BaseModel):
     id: str
-    status: Outcome = Field(description="`conflict`: the id has another text, which was kept.")
-    state: Literal["flagged", "sampled", "passed", "abusive", "fine", "erased"]
-    flagged: bool
+    status: Outcome = Field(description="`stale`: the item has a later text, which was kept.")
+    state: Literal["flagged", "sampled", "passed", "abusive", "fine", "deleted", "erased"]
+    flagged: bool = Field(description="This and the scores are those of the text that was sent.")
     language: str
     scores: dict[str, float | None]
 
 
 class AllStored(BaseModel):
     items: list[Stored]
+
+
+class Deletion(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    ids: list[Name] = Field(min_length=1, max_length=MAX_TEXTS)
+    deleted: bool = Field(True, description="False if the platform has restored them.")
+
+
+class Changed(BaseModel):
+    changed: int
 
 
 class Erasure(BaseModel):
@@ -138,25 +157,44 @@ def _store_items(
     new: list[NewItem],
     scored: list[Scored],
 ) -> AllStored:
-    outcomes = add_items(store, detector, new, scored)
-    made = [
-        Decision(item.id, item.decision, f"key:{key.name}")
-        for item, outcome in zip(body.items, outcomes, strict=True)
-        if item.decision and outcome != "conflict"
-    ]
+    with store.write() as db:
+        arrivals = Arrivals(db, detector)
+        outcomes = arrivals.add(new, scored)
+        for item in body.items:
+            if item.reported:
+                arrivals.report(Report(item.id, "" if item.reported is True else item.reported))
+        arrivals.announce()
+    made: dict[str, Decision] = {}
+    for item, outcome in zip(body.items, outcomes, strict=True):
+        if outcome == "edited":  # A decision that came before it was on the old text.
+            made.pop(item.id, None)
+        if item.decision and outcome != "stale":
+            made[item.id] = Decision(item.id, item.decision, f"key:{key.name}")
     if made:
-        decisions.record(store, made)
+        decisions.record(store, list(made.values()))
     with store.read() as db:
-        query = sa.select(*items.c["post_id", "state", "flagged", "language", "scores"])
         named = one_of(db, items.c.post_id, [item.post_id for item in new])
-        rows = {
-            row.post_id: {**row._mapping, "scores": orjson.loads(row.scores)}
-            for row in db.execute(query.where(named))
-        }
-    pairs = zip(body.items, outcomes, strict=True)
+        states = dict(db.execute(sa.select(items.c.post_id, items.c.state).where(named)).all())
     return AllStored(
-        items=[Stored(id=it.id, status=outcome, **rows[it.id]) for it, outcome in pairs]
+        items=[
+            Stored(
+                id=item.id,
+                status=outcome,
+                state=states[item.id],
+                flagged=own.flagged,
+                language=own.language,
+                scores=orjson.loads(own.scores),
+            )
+            for item, outcome, own in zip(body.items, outcomes, scored, strict=True)
+        ]
     )
+
+
+@router.post("/v1/items/deleted", summary="Close deleted items")
+def close_items(request: Request, key: Caller, body: Deletion) -> Changed:
+    """Say that the platform has deleted these items. They leave the queue, and keep their texts."""
+    with request.app.state.store.write() as db:
+        return Changed(changed=set_deleted(db, body.ids, body.deleted))
 
 
 @router.post("/v1/items/erase", summary="Erase texts")
@@ -225,4 +263,5 @@ def _decision(
 def _new(item: Item) -> NewItem:
     written = item.time.timestamp() if item.time else time.time()
     places = (item.parent_id, item.thread_id, item.parent_text)
-    return NewItem(item.id, item.text, item.author, written, *places)
+    edited = item.edited_at.timestamp() if item.edited_at else None
+    return NewItem(item.id, item.text, item.author, written, *places, item.url, edited)

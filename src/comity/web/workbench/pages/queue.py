@@ -8,10 +8,11 @@ import sqlalchemy as sa
 from fastapi import Depends, Form, HTTPException, Response
 
 from comity.errors import InputError
+from comity.review.live import consequences
 from comity.review.moderation import decisions, erasing, queue
 from comity.review.moderation.queue import Filters
+from comity.review.schema import EDIT, REPORT, items, reports, revisions
 from comity.review.schema import decisions as entries
-from comity.review.schema import items
 from comity.review.stale import ConflictError
 from comity.review.store import Row
 from comity.review.tuning.policies import set_term
@@ -21,6 +22,8 @@ from comity.web.workbench.serving import changing_policy, keep_current
 router = page_router()
 LINKS = (Link("Moderate", "Queue", "/queue", "moderator"),)
 Chosen = Annotated[Filters, Depends()]
+_REOPENERS = {EDIT: "an edit", REPORT: "a report"}
+_MOST_SHOWN = 5
 Action = Literal["abusive", "fine", "skip", "undo", "unskip", "allow", "block"]
 
 
@@ -119,9 +122,13 @@ def _card(ctx: PageContext, filters: Filters, item_id: int | None) -> dict[str, 
             db.execute(own).all(),
             item.author and queue.author_record(db, item.author),
         )
-    result, above = ctx.live.detector.check_many(
-        [item.text, parent.text if parent else item.context]
+        earlier = _latest(db, revisions.c.number, item)
+        card |= {"reports": _latest(db, reports.c.time, item), "reopeners": _REOPENERS}
+        card["effects"] = consequences.if_abusive(db, item.id)
+    result, above, *before = ctx.live.detector.check_many(
+        [item.text, parent.text if parent else item.context, *(each.text for each in earlier)]
     )
+    card["earlier"] = list(zip(earlier, before, strict=True))
     shown = item.decision_id or (history[-1].replaces if history else None)  # Or else the undone.
     given: dict[str, bool] = next((entry.labels for entry in history if entry.id == shown), {})
     found = {kind: f",{kind}," in item.labels for kind in _kinds(ctx)}
@@ -130,6 +137,11 @@ def _card(ctx: PageContext, filters: Filters, item_id: int | None) -> dict[str, 
         **{"parent": parent, "above": above, "kinds": found | given, "relabelled": bool(given)},
         "seen": decisions.version_of(item),
     }
+
+
+def _latest(db: sa.Connection, order: sa.Column[Any], item: Row) -> list[Row]:
+    own = sa.select(order.table).where(order.table.c.item_id == item.id)
+    return list(db.execute(own.order_by(order.desc()).limit(_MOST_SHOWN)))
 
 
 def _item(ctx: PageContext, item_id: int) -> Row:
