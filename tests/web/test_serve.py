@@ -33,7 +33,7 @@ BODIES = {
     "/v1/censor": {"text": RUDE, "mask": "#"},
     "/v1/items": {"id": "1", "text": "a", "author": "b", "time": 1e9, "parent_text": "c"},
     "/v1/items/erase": {"ids": ["2"], "author": "b", "older_than_days": 1},
-    "/v1/items/deleted": {"ids": ["2"], "deleted": true},
+    "/v1/items/deleted": {"ids": ["2"], "deleted": True},
     "/v1alpha1/comments:analyze": {
         **COMMENT,
         "requestedAttributes": {"THREAT": {"scoreThreshold": 0}},

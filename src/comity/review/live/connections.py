@@ -1,6 +1,6 @@
 """The connections that admins have set up. A removed one keeps its log, and loses its secrets."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -46,16 +46,17 @@ def change(store: Store, number: int, seen: str | None, **values: object) -> Non
     with store.write() as db:
         connection = _changeable(db, number, seen)
         if values.get("state") == "removed":
-            values |= {"settings": {}, "cursor": {}, "health": {}}
+            values |= {"settings": {}, "cursor": {}}
             outbox.abandon(db, number)
-        _update(db, number, revision=connection.revision + 1, **values)
+        health = {} if values.get("state") == "removed" else connection.health | {"up": False}
+        _update(db, number, revision=connection.revision + 1, health=health, **values)
     if "settings" in values:
         store.checkpoint(wipe=True)
 
 
-def change_rules(store: Store, number: int, seen: str, changes: Callable[[Rules], Rules]) -> None:
+def set_rules(store: Store, number: int, seen: str, rules: Rules) -> None:
     with store.write() as db:
-        rules = changes(Rules(**_changeable(db, number, seen).rules))
+        _changeable(db, number, seen)
         _update(db, number, rules=rules.model_dump())
 
 

@@ -10,11 +10,12 @@ from pathlib import Path
 from fastapi import APIRouter, FastAPI
 from fastapi.staticfiles import StaticFiles
 
+from comity.connect.supervisor import connected
 from comity.review.accounts import invite_first_admin
 from comity.review.jobs import clear_leftovers
 from comity.review.store import Store
 from comity.review.tuning import served
-from comity.web.api import items
+from comity.web.api import hooks, items
 from comity.web.service import Service
 from comity.web.settings import Settings
 from comity.web.workbench import own_policy
@@ -22,7 +23,7 @@ from comity.web.workbench.context import no_such_page
 
 PAGES = (
     *("queue", "search", "trying", "community", "thresholds", "learning"),
-    *("lab", "annotation", "lexicons", "data", "people", "tasks"),
+    *("lab", "annotation", "lexicons", "data", "connections", "people", "tasks"),
 )
 
 
@@ -41,11 +42,13 @@ def mount(app: FastAPI, service: Service) -> None:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with closing(store), own_policy.following(service, store):
+        connections = connected(store, lambda: service.live.detector, service.settings.url)
+        with closing(store), own_policy.following(service, store), connections:
             yield
 
     app.include_router(APIRouter(lifespan=lifespan))
     app.include_router(items.router)
+    app.include_router(hooks.router)
     service.on_suggestion = partial(items.take_suggestion, service, store)
     for name in PAGES:
         module = import_module(f"{__name__}.pages.{name}")

@@ -1,0 +1,1 @@
+"""Connectors, which bring a platform's messages into the store and carry out its outbox."""
