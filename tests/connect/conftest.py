@@ -31,7 +31,7 @@ def connect(site):
 
     yield add
     for each in made:
-        each.switch("removed")
+        each.post("/state", state="removed")
 
 
 @pytest.fixture

@@ -137,7 +137,9 @@ class StandIn:
     @contextmanager
     def running(self):
         async def start():
-            runner = web.ServerRunner(web.Server(self._handle), shutdown_timeout=0.01)
+            runner = web.ServerRunner(
+                web.Server(self._handle, handler_cancellation=True), shutdown_timeout=0.01
+            )
             await runner.setup()
             await web.TCPSite(runner, "127.0.0.1", 0).start()
             return runner

@@ -21,7 +21,7 @@ ACTIONS = ("hide", "delete", "timeout")
 WAITS = (1, 5, 30, 300, 1800, *(3600 * hours for hours in (2, 5, 10, 14, 20, 24)))
 WAITING = outbox.c.state == "waiting"
 UNTRIED = WAITING & (outbox.c.attempts == 0)
-_DELIVERIES_KEPT = 30 * 86400
+_LONGEST_WAIT, _DELIVERIES_KEPT = 86400, 30 * 86400
 Condition = sa.ColumnElement[bool]
 
 
@@ -66,7 +66,7 @@ def postpone(db: sa.Connection, task: Row, note: str, wait: float | None) -> Non
         return end(db, task, "failed", note)
     if wait is None:
         wait = WAITS[task.attempts] * random.uniform(0.9, 1.1)
-    update(db, task, note=note, time=time.time() + min(wait, WAITS[-1]))
+    update(db, task, note=note, time=time.time() + min(wait, _LONGEST_WAIT))
 
 
 def retry_failed(db: sa.Connection, connection_id: int) -> int:

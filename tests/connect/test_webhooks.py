@@ -1,0 +1,88 @@
+"""Outgoing webhooks, to a receiver that fails in every way."""
+
+import pytest
+from aiohttp import web
+from standardwebhooks import Webhook
+
+from comity.review.moderation import decisions
+from comity.review.moderation.decisions import Decision
+
+from .connected import RUDE, StandIn, until
+
+
+@pytest.fixture
+def receiver():
+    with StandIn().running() as running:
+        yield running
+
+
+@pytest.fixture
+def hook(connect, receiver):
+    return connect("webhook", url=f"{receiver.url}/in", flags="on", decisions="on")
+
+
+@pytest.fixture(scope="module")
+def send(site):
+    headers = {"Authorization": f"Bearer {site.server.key('forum')}"}
+    return lambda **item: site.server.client.post("/v1/items", json=item, headers=headers)
+
+
+def verified(hook, receiver):
+    return [Webhook(hook.secret).verify(call.body, dict(call.headers)) for call in receiver.calls]
+
+
+def test_flags_and_decisions_are_signed_and_sent_once(site, hook, receiver, send):
+    assert hook.secret in hook.answer.text and hook.secret not in hook.page
+    send(id="calm", text="thanks a lot")
+    site.add(RUDE)  # As an upload does, which is not news.
+    decisions.record(site.store, [Decision("calm", "fine", "file:old.csv")], only_new=True)
+    for _ in range(2):
+        send(id="w1", text=f"{RUDE} 😀", url="https://example.org/1", decision="abusive")
+    hook.ended("item.flagged", "item.decided", count=2)
+    assert hook.post("/test").is_success
+    flag, decision, ping = verified(hook, receiver)
+    assert [each["type"] for each in (flag, decision, ping)] == [
+        "item.flagged",
+        "item.decided",
+        "ping",
+    ]
+    assert (flag["data"]["text"], flag["data"]["url"]) == (f"{RUDE} 😀", "https://example.org/1")
+    assert (decision["data"]["decision"], decision["data"]["who"]) == ("abusive", "key:forum")
+
+
+def test_it_tries_again_under_one_id_and_follows_no_redirect(hook, receiver, send, impatient):
+    moved = web.Response(status=307, headers={"Location": f"{receiver.url}/elsewhere"})
+    receiver.fail("POST", "drop", "hang", moved, web.Response(status=500))
+    send(id="w2", text=RUDE)
+    (task,) = hook.ended("item.flagged")
+    assert (task.state, task.attempts, task.body) == ("done", 5, None)
+    assert {(c.line, c.headers["webhook-id"]) for c in receiver.calls} == {
+        ("POST /in", f"msg_{task.key}")
+    }
+
+
+def test_it_gives_up_can_be_sent_again_and_stops_at_410(hook, receiver, send):
+    receiver.fail("POST", *(web.Response(status=code) for code in [404] * 6 + [410]))
+    send(id="w3", text=RUDE)
+    assert hook.ended("item.flagged")[0].state == "failed" and "answered 404" in hook.page
+    hook.post("/retry")
+    until(lambda: hook.row.state == "paused")
+    send(id="w4", text=RUDE)
+    assert len(hook.tasks("item.flagged")) == 1 and "asks for no more" in hook.page
+
+
+def test_it_waits_as_long_as_it_is_asked_and_erasing_withdraws_the_text(site, hook, receiver, send):
+    receiver.fail("POST", web.Response(status=429, headers={"Retry-After": "900"}))
+    send(id="w5", text=RUDE, author="leaver")
+    (task,) = until(lambda: [task for task in hook.tasks("item.flagged") if task.note])
+    assert task.time - task.created > 899
+    hook.admin.post(f"/queue/{task.item_id}/erase")
+    assert [(task.state, task.body) for task in hook.tasks("item.flagged")] == [("cancelled", None)]
+
+
+@pytest.mark.parametrize(
+    "url", ["", "example.org", "file:///tmp/x", "http://a:b@127.0.0.1", "http://["]
+)
+def test_only_a_web_address_is_taken(site, url):
+    form = {"name": "odd", "url": url, "flags": "on"}
+    assert "'Address'" in site.client("admin").post("/connections/new/webhook", data=form).text
