@@ -1,6 +1,7 @@
 FROM python:3.12-slim
 
-# Add train for the workbench's learning pages, and images (with Tesseract) to read images.
+# Add connect for Matrix, Discord and Discourse, train for the workbench's learning pages, and
+# images (with Tesseract) to read images.
 ARG EXTRAS=serve
 ARG APT_PACKAGES=""
 

@@ -32,6 +32,7 @@ nav:
   - Tutorials:
       - tutorials/developers.md
       - tutorials/moderators.md
+      - tutorials/admins.md
       - tutorials/researchers.md
       - tutorials/first-corpus.md
       - tutorials/analysts.md
@@ -57,6 +58,7 @@ nav:
       - reference/exports.md
       - reference/columns.md
       - reference/store.md
+      - reference/connections.md
       - reference/models.md
       - reference/kinds.md
       - reference/neural.md

@@ -4,6 +4,7 @@ import hmac
 import json
 import re
 from datetime import UTC, datetime
+from itertools import count
 from urllib.parse import parse_qsl
 
 from aiohttp import web
@@ -21,14 +22,15 @@ class Forum(StandIn):
     def __init__(self):
         super().__init__()
         self.posts, self.flags, self.silenced, self.form = {}, [], {}, {}
+        self._numbers = count(1)
 
     @property
     def settings(self):
         return {"url": self.url, "user": "comity", "key": KEY, "alerts": ALERTS}
 
     def write(self, raw, topic=4, user=5, **more):
-        number = 2 + sum(post["topic_id"] == topic for post in self.posts.values())
-        post = {"id": len(self.posts) + 1, "raw": raw, "topic_id": topic, "post_number": number}
+        number = next(self._numbers)
+        post = {"id": number, "raw": raw, "topic_id": topic, "post_number": number + 100}
         post |= {"user_id": user, "username": f"u{user}", "post_type": 1, "category_id": 3}
         post |= {"created_at": _now(), "updated_at": _now(), "hidden": False, "deleted_at": None}
         self.posts[post["id"]] = post | {"topic_title": "Recipes"} | more
@@ -64,7 +66,7 @@ class Forum(StandIn):
                 return {"title": "Recipes", "archetype": "regular"} if number < 10 else 404
             case "GET /posts":
                 last = int(form.get("before", len(self.posts)))
-                found = [each for each in self.posts.values() if last - 50 < each["id"] <= last]
+                found = [each for each in [*self.posts.values()] if last - 50 < each["id"] <= last]
                 return {"latest_posts": [each for each in found if not each["deleted_at"]][::-1]}
             case "GET /review":
                 return {"reviewables": self.flags[::-1][int(form["offset"]) :][:10]}

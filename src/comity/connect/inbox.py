@@ -127,8 +127,8 @@ class Inbox:
     def _delete(self, db: sa.Connection, deletion: Deletion) -> None:
         """What Comity itself deleted stays in the queue, or nobody would see a rule's mistakes."""
         if item := self._find(db, items.c.post_id == self._prefix + _whole(deletion.id)):
-            ours = (_tasks.kind == "delete", _tasks.attempts > 0, _tasks.state != "failed")
-            ours += (~_tasks.undo, ~_tasks.undone)
+            ours = [_tasks.kind == "delete", _tasks.attempts > 0, _tasks.state != "failed"]
+            ours += [~_tasks.undo, ~_tasks.undone]
             if deletion.restored or not outbox.count(db, _tasks.item_id == item.id, *ours):
                 set_deleted(db, [item.post_id], not deletion.restored)
 

@@ -26,6 +26,7 @@ from comity.errors import ComityError
 from comity.review.live.connections import Settings
 from comity.review.live.rules import MODERATOR
 
+_Channel = discord.TextChannel | discord.VoiceChannel | discord.Thread
 _INTENTS = discord.Intents(guilds=True, guild_messages=True, message_content=True)
 _READING = discord.Permissions(view_channel=True, read_message_history=True)
 _NEEDED = _READING | discord.Permissions(
@@ -199,9 +200,9 @@ class Discord(Platform):
             message.author = members.get(message.author.id, message.author)
         return [each for message in messages for each in self._read(message)]
 
-    def _channels(self) -> list[discord.TextChannel | discord.VoiceChannel | discord.Thread]:
+    def _channels(self) -> list[_Channel]:
         guild = self._guild
-        every = [*guild.text_channels, *guild.voice_channels, *guild.threads]
+        every: list[_Channel] = [*guild.text_channels, *guild.voice_channels, *guild.threads]
         seen = [each for each in every if each.permissions_for(guild.me) >= _READING]
         return [each for each in seen if each.id != self._alerts.id]
 
@@ -251,7 +252,7 @@ class Discord(Platform):
             self._events.put_nowait(Deletion(str(number)))
 
     async def _on_interaction(self, press: discord.Interaction) -> None:
-        name, who = (press.data or {}).get("custom_id"), press.user
+        name, who = press.data and press.data.get("custom_id"), press.user
         choice = next((each for each in _STYLES if name == f"comity:{each}"), None)
         if not (choice and press.message and self._inbox and isinstance(who, discord.Member)):
             return

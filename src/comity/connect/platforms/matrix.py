@@ -26,6 +26,7 @@ from comity.connect.interface import (
 from comity.errors import ComityError
 from comity.review.live.connections import Settings
 from comity.review.live.rules import MODERATOR
+from comity.review.moderation.intake import text_id
 from comity.review.moderation.search import words_of
 
 Json = dict[str, Any]
@@ -148,19 +149,20 @@ class Matrix(Platform):
 
     async def remove(self, place: Place, action: str, key: str) -> None:
         """Redacting a message leaves its edits, which hold its text too. They go first."""
-        room, original = place.channel, await self._event(*place)
-        path = f"/_matrix/client/v1/rooms/{quote(room)}/relations/{quote(place.message, '')}"
-        page: Json | None = {}
-        doomed = []
-        while page is not None and (not page or "next_batch" in page):
-            start = f"&from={quote(page['next_batch'])}" if page else ""
-            page = await self._get(f"{path}/m.replace?limit=100{start}")
-            doomed += page["chunk"] if page else []
+        room, doomed = place.channel, list[Json]()
+        if not (original := await self._event(*place)):
+            raise RefusedError("Comity cannot see that message: check that it is still in the room")
+        edits = f"/_matrix/client/v1/rooms/{quote(room)}/relations/{quote(place.message, '')}"
+        start = ""
+        while page := await self._get(f"{edits}/m.replace?limit={PAGE}{start}"):
+            doomed += page["chunk"]
+            if "next_batch" not in page:
+                break
+            start = f"&from={quote(page['next_batch'])}"
         for event in (*doomed, original):
-            if event and event["content"] and event["sender"] == original.get("sender"):
-                name = event["event_id"]
-                once = f"{key}-{re.sub(r'[^A-Za-z0-9]', '', name)}"
-                await _answer(self._client.room_redact(room, name, "Removed by moderation", once))
+            if event["content"] and event["sender"] == original["sender"]:
+                name, reason = event["event_id"], "Removed by moderation"
+                await _answer(self._client.room_redact(room, name, reason, text_id(key, name)))
 
     async def time_out(self, member: str, until: float | None, ours: Sequence[float]) -> None:
         """Matrix has no timeouts, so the author's power falls below what speaking needs."""

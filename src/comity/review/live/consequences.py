@@ -122,8 +122,8 @@ def _add_unless_waiting(db: sa.Connection, item: Row, kind: str) -> None:
 
 def _in_force(item: Row) -> sa.ColumnElement[bool]:
     """A failed action counts, since its last attempt may have got through."""
-    actions = (_tasks.item_id == item.id) & _tasks.kind.in_(ACTIONS) & ~_tasks.undo
-    return actions & ~_tasks.undone & _tasks.state.in_(["waiting", "done", "failed"])
+    actions = (_tasks.item_id == item.id, _tasks.kind.in_(ACTIONS), ~_tasks.undo, ~_tasks.undone)
+    return sa.and_(*actions, _tasks.state != "cancelled")
 
 
 def _is_new(db: sa.Connection, item: Row, rule: Rule) -> bool:

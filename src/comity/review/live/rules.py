@@ -29,8 +29,8 @@ class Rule(BaseModel):
     when: Literal["flagged", "abusive"]
     action: Action
     label: str = "abusive"
-    score: float = Field(0, ge=0, le=1)
-    minutes: int | None = Field(None, ge=1, le=LONGEST_TIMEOUT)
+    score: float = Field(default=0, ge=0, le=1)
+    minutes: int | None = Field(default=None, ge=1, le=LONGEST_TIMEOUT)
 
     @property
     def is_automatic(self) -> bool:
@@ -51,7 +51,7 @@ class Rule(BaseModel):
         return effect_of(self.action, self.minutes)
 
     def fits(self, item: Row) -> bool:
-        """A report alerts the moderators, and can never set off anything else."""
+        """A report is enough for an alert, and for nothing else."""
         if self.action == "alert" and item.must_review:
             return True
         score = orjson.loads(item.scores).get(self.label) or 0
@@ -64,8 +64,8 @@ class Rules(BaseModel):
     rules: list[Rule] = []
     exempt_roles: list[str] = [MODERATOR]
     exempt_channels: list[str] = []
-    most_an_hour: int = Field(20, ge=1, le=100_000)
-    alerts_a_minute: int = Field(20, ge=1, le=600)
+    most_an_hour: int = Field(default=20, ge=1, le=100_000)
+    alerts_a_minute: int = Field(default=20, ge=1, le=600)
 
     def exempts(self, origin: Row) -> bool:
         pairs = (self.exempt_roles, origin.roles), (self.exempt_channels, origin.channels)

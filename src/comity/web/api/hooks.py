@@ -22,9 +22,11 @@ def address_of(server: str, number: int) -> str:
 async def receive(request: Request, number: str) -> dict[str, bool]:
     service, store = service_of(request), request.app.state.store
     connection = await run_in_threadpool(_find, store, number)
-    kind = connection and await run_in_threadpool(connector_of, connection.kind)
+    kind = await run_in_threadpool(connector_of, connection.kind) if connection else None
     if not (connection and kind and kind.takes_webhooks):
         raise Refusal(404, "No connection takes webhooks at this address")
+    if connection.state == "paused":
+        raise Refusal(503, "This connection is paused: resume it under Connections")
     from comity.connect.failures import explained
 
     connector, body = kind(connection.settings), await service.bodies.read(request)
@@ -41,5 +43,5 @@ async def receive(request: Request, number: str) -> dict[str, bool]:
 
 def _find(store: Store, number: str) -> Row | None:
     with store.read() as db:
-        running = connections.find(db, schema.connections.c.state == "on")
-    return next((each for each in running if str(each.id) == number), None)
+        kept = connections.find(db, schema.connections.c.state != "removed")
+    return next((each for each in kept if str(each.id) == number), None)

@@ -79,7 +79,7 @@ async def create(ctx: Admin, request: Request, kind: str, name: Annotated[str, F
     if not connector.made_secret:
         return await run_in_threadpool(ctx.redirect, f"/connections/{number}", "It is connected.")
     address = connector.takes_webhooks and address_of(ctx.service.settings.url, number)
-    shown = {"number": number, "address": address, "secret": settings["secret"]}
+    shown: dict[str, Any] = {"number": number, "address": address, "secret": settings["secret"]}
     return ctx.page("connection_secret.html", advice=connector.made_secret, **shown)
 
 
