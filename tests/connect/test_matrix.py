@@ -103,6 +103,15 @@ def test_what_comes_in_and_what_does_not(home, link):
     assert link.tasks("delete", "timeout") == []
 
 
+def test_a_report_brings_in_an_older_message_as_it_now_reads(home, request):
+    message = home.bo.send(home.room, "hello")
+    home.bo.edit(home.room, message, "hello again")
+    link = request.getfixturevalue("link")
+    assert link.item(message) is None
+    home.ana.call("POST", f"/rooms/{home.room}/report/{quote(message)}", {})
+    assert link.wait_for(message, "flagged").text == "hello again"
+
+
 def test_a_timeout_is_lifted_by_an_undo_and_by_the_clock(site, home, link):
     def level():
         levels = home.mod.call("GET", f"/rooms/{home.room}/state/m.room.power_levels")

@@ -1,11 +1,17 @@
 """Outgoing webhooks, to a receiver that fails in every way."""
 
+from contextlib import ExitStack, closing
+
 import pytest
 from aiohttp import web
 from standardwebhooks import Webhook
 
+from comity.connect.supervisor import connected
+from comity.review.live import connections, outbox
+from comity.review.live.rules import Rules
 from comity.review.moderation import decisions
 from comity.review.moderation.decisions import Decision
+from comity.review.store import Store
 
 from .connected import RUDE, StandIn, until
 
@@ -78,6 +84,26 @@ def test_it_waits_as_long_as_it_is_asked_and_erasing_withdraws_the_text(site, ho
     assert task.time - task.created > 899
     hook.admin.post(f"/queue/{task.item_id}/erase")
     assert [(task.state, task.body) for task in hook.tasks("item.flagged")] == [("cancelled", None)]
+
+
+@pytest.mark.usefixtures("site")
+def test_one_worker_sends_and_another_takes_over(receiver, tmp_path):
+    def deliver():
+        with store.write() as db:
+            outbox.add(db, number, 1, outbox.DECIDED, body="{}")
+        with store.read() as db:
+            until(lambda: not outbox.count(db, outbox.WAITING))
+
+    with closing(Store(tmp_path)) as store, ExitStack() as first:
+        settings = {"url": receiver.url, "secret": "whsec_c2VjcmV0"}
+        number = connections.create(store, "webhook", "hook", settings, Rules())
+        first.enter_context(connected(store, None, ""))
+        deliver()
+        with connected(store, None, ""):
+            deliver()
+            first.close()
+            deliver()
+    assert len(receiver.calls) == 3
 
 
 @pytest.mark.parametrize(

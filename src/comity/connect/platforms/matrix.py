@@ -50,6 +50,8 @@ class Matrix(Platform):
         "Invite the account to each room that it should watch. In Element, open the room's "
         "Settings, then Roles & Permissions, and make it a Moderator, or an Admin for timeouts.",
         "Copy each room's address, or its internal ID from Settings, then Advanced.",
+        "If the homeserver is yours, lift its rate limit for the account, as the guide for admins "
+        "shows. Otherwise a run of alerts comes at one every five seconds.",
     )
     fields = (
         Field("url", "Homeserver", "address", "Such as https://matrix.example.org"),
@@ -288,20 +290,27 @@ class Matrix(Platform):
     async def _follow_reports(self, inbox: Inbox) -> None:
         while (page := await self._reports(0)) is not None:
             found, last = page["event_reports"], inbox.cursor.get("report")
-            while last is not None and page and "next_token" in page and found[-1]["id"] > last:
+            while page and "next_token" in page and last is not None:
+                if any(each["id"] <= last for each in found):
+                    break
                 page = await self._reports(page["next_token"])
                 found += page["event_reports"] if page else []
             reports = []
             for report in reversed(found):
                 if last is not None and report["id"] > last and report["room_id"] in self._names:
                     with suppress(*_MALFORMED):
-                        event = await self._event(report["room_id"], report["event_id"])
-                        message = await self._message(report["room_id"], event)
+                        message = await self._as_shown(report["room_id"], report["event_id"])
                         reports.append(
                             UserReport(str(report["id"]), message, report["reason"] or "")
                         )
             await inbox.take(reports, report=max([last or 0, *(each["id"] for each in found)]))
             await asyncio.sleep(REPORT_SECONDS)
+
+    async def _as_shown(self, room: str, name: str) -> Message:
+        """With its latest edit, which the server bundles with it."""
+        event = await self._event(room, name)
+        edit = event.get("unsigned", {}).get("m.relations", {}).get("m.replace", {})
+        return await self._message(room, edit if "content" in edit else event)
 
     async def _reports(self, start: int) -> Json | None:
         return await self._get(f"/_synapse/admin/v1/event_reports?dir=b&limit=20&from={start}")
