@@ -39,6 +39,7 @@ nav:
   - How-to guides:
       - how-to/install.md
       - how-to/detecting.md
+      - how-to/tuning.md
       - how-to/images.md
       - how-to/scale.md
       - how-to/serving.md

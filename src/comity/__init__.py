@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from comity.errors import ComityError
-from comity.types import Result, Span
+from comity.types import Reason, Result, Span
 
 if TYPE_CHECKING:
     from comity.detect.detector import Detector
     from comity.detect.policy import Policy
 
-__all__ = ["ComityError", "Detector", "Policy", "Result", "Span"]
+__all__ = ["ComityError", "Detector", "Policy", "Reason", "Result", "Span"]
 
 _HOMES = {"Detector": "comity.detect.detector", "Policy": "comity.detect.policy"}
 

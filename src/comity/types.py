@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Target = Literal["binary", "multi-class", "multi-label"]
@@ -18,11 +18,19 @@ Effort = Literal["thorough", "fast"]
 DEFAULT_EFFORT: Effort = "thorough"
 UNKNOWN_LANGUAGE = "und"
 MAX_TEXT_BYTES = 1 << 20
+MAX_NAME_LENGTH = 256
 
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """Evidence for a score: `text == original[start:end]`."""
+    """A stretch of a text that is evidence for its scores or its verdict.
+
+    Attributes:
+        start: Where it starts in the original text, in code points.
+        end: Where it ends, so that `result.text[start:end]` is the span.
+        text: Its characters, as they were written.
+        score: How telling it is, from 0 to 1. What a policy blocks scores 1.
+    """
 
     start: int
     end: int
@@ -31,8 +39,60 @@ class Span:
 
 
 @dataclass(frozen=True, slots=True)
+class Reason:
+    """One thing that flagged a text, or that spared it. `str(reason)` says it in a few words.
+
+    Attributes:
+        rule: `threshold` for a label's threshold; `stand-in` where the main label answered for
+            one that the language has no score for; `block`, `domain` or `contact` for those lists
+            of the policy. A text is also spared by `off`, a label that is switched off, by
+            `allow`, an allowed term, and by `name`, when a user name reads as a person's.
+        name: The label, the term or the domain as the policy has it, `phone` or `email`, or the
+            person's name.
+        score: The score that the rule read, if it read one. Allowed terms have no part in it.
+        threshold: The threshold that the score was compared with.
+    """
+
+    rule: Literal["threshold", "stand-in", "block", "domain", "contact", "off", "allow", "name"]
+    name: str
+    score: float | None = None
+    threshold: float | None = None
+
+    def __str__(self) -> str:
+        return _REASONS[self.rule].format(self)
+
+
+_REASONS = {
+    "threshold": "the threshold of {0.name} is {0.threshold:g}",
+    "stand-in": "no score for {0.name} in this language, so its threshold holds for any abuse",
+    "block": "the blocked term {0.name!r}",
+    "domain": "a link to {0.name}",
+    "contact": "contact details ({0.name})",
+    "off": "{0.name} is switched off",
+    "allow": "the allowed term {0.name!r}",
+    "name": "{0.name!r} reads as a person's name",
+}
+
+
+@dataclass(frozen=True, slots=True)
 class Result:
-    """The verdict on one text. A label that was not measured for its language scores None."""
+    """The verdict on one text, with its scores and its evidence.
+
+    Act on `flagged`, sort a queue by `scores`, show a moderator `spans`, and log `reasons`.
+    `dataclasses.asdict` gives what `comity check --json` and the server give.
+
+    Attributes:
+        text: The text as it was given. A missing one is empty.
+        flagged: The policy's verdict.
+        scores: The model's probability for each label, or None where the label was not measured
+            for the language. The main label, which is `abusive` in the bundled models, is never
+            lower than another.
+        spans: The evidence, in order. A text that is not flagged may have some.
+        language: A BCP 47 tag, such as `hi`, `hi-Latn` for romanised Hindi, or `und` if unknown.
+        supported: Whether the model was measured on that language. If not, trust it less.
+        reasons: For a flagged text, everything that flagged it. For another, what spared it, or
+            nothing if it needed no sparing.
+    """
 
     text: str
     flagged: bool
@@ -40,3 +100,9 @@ class Result:
     spans: list[Span]
     language: str
     supported: bool
+    reasons: list[Reason] = field(default_factory=list)
+
+    @property
+    def listed(self) -> bool:
+        """Whether it holds a term, a link or contact details that the policy blocks."""
+        return any(reason.rule in ("block", "domain", "contact") for reason in self.reasons)

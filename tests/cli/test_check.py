@@ -27,7 +27,7 @@ def test_json_from_standard_input(encoding):
         ("", False),
         ("hello", False),
     ]
-    assert results[0].keys() == {"text", "flagged", "scores", "spans", "language", "supported"}
+    assert results[0].keys() == set("text flagged scores spans language supported reasons".split())
     assert results[0]["spans"][0].keys() == {"start", "end", "text", "score"}
 
 

@@ -29,13 +29,13 @@ def stalled(monkeypatch):
     """A text that begins with "slow" is scored until its work is stopped."""
     begun, judge = [], Detector._judge
 
-    def endless(detector, texts, explain):
+    def endless(detector, texts, *options):
         if texts[0].startswith("slow"):
             begun.append(texts)
             for _ in range(6000):
                 checkpoint()
                 threading.Event().wait(0.01)
-        return judge(detector, texts, explain)
+        return judge(detector, texts, *options)
 
     monkeypatch.setattr(Detector, "_judge", endless)
     return begun

@@ -101,7 +101,7 @@ def anonymity(
     if not has(posts, "anonymous"):
         if not has(posts, "display_name"):
             raise UnavailableError("the column anonymous or display_name")
-        known = names or (files(__package__) / "given_names.txt").read_text("utf-8").split()
+        known = names or (files("comity.text") / "given_names.txt").read_text("utf-8").split()
         spaced = pl.col("display_name").str.replace_all(r"(\p{Ll})(\p{Lu})", "$1 $2")
         plain = spaced.str.normalize("NFKD").str.replace_all(r"\p{Mn}", "").str.to_lowercase()
         parts = plain.str.extract_all(r"\p{L}+")

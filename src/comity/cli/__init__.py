@@ -14,7 +14,7 @@ from comity.wording import Wording, printable, worded
 
 COMMANDS = (
     *("check", "scan", "serve", "keys", "review"),
-    *("train", "adapt", "evaluate", "audit", "experiment", "features"),
+    *("train", "adapt", "evaluate", "tune", "audit", "experiment", "features"),
     *("corpus", "lexicon", "analyse", "simulate"),
 )
 # A parameter's flag is its name with hyphens, but for these.

@@ -37,7 +37,14 @@ def command(
     as_json: JsonOption = False,
     model: ModelOption = "general",
     policy: PolicyOption = None,
+    policy_name: Annotated[
+        str | None, typer.Option(help="One of the named policies in that file.")
+    ] = None,
     effort: EffortOption = DEFAULT_EFFORT,
+    language: Annotated[
+        str | None, typer.Option(help="The language of the texts, such as hi, if you know it.")
+    ] = None,
+    names: Annotated[bool, typer.Option("--names", help="The texts are user names.")] = False,
     encoding: EncodingOption = None,
     image: Annotated[
         bool, typer.Option("--image", help="The arguments are image files: read their words.")
@@ -49,18 +56,23 @@ def command(
     from comity import Detector
 
     detector, done = Detector(model, policy, effort), 0
+    detector = detector if policy_name is None else detector.named(policy_name)
+    if image and names:
+        raise InputError("--names is for texts: drop it or --image")
     if image:
-        return _check_images(texts or ["-"], detector, ocr_language, as_json)
+        return _check_images(texts or ["-"], detector, ocr_language, language, as_json)
     if ocr_language:
         raise InputError("--ocr-language is for images: add --image")
     if named := next(filter(_names_image, texts or ()), None):
         print(f"To read the words in {_visible(named)}, add --image.", file=sys.stderr)
     for batch in [texts] if texts else _lines_as_they_come(encoding):
         try:
-            results = list(detector.check_many(batch))
+            results = list(
+                (detector.check_names if names else detector.check_many)(batch, language)
+            )
         except TextTooLongError as error:
             raise TextTooLongError(done + error.index) from None
-        lines = [_json(r) if as_json else _line(r, detector.main_label) for r in results]
+        lines = [_json(r) if as_json else _line(r, detector) for r in results]
         typer.echo("\n".join(lines))
         done += len(batch)
 
@@ -74,7 +86,11 @@ def _names_image(text: str) -> bool:
 
 
 def _check_images(
-    paths: list[str], detector: "Detector", languages: list[str] | None, as_json: bool
+    paths: list[str],
+    detector: "Detector",
+    languages: list[str] | None,
+    language: str | None,
+    as_json: bool,
 ) -> None:
     from comity.images import ImageReader, load_image
 
@@ -82,7 +98,7 @@ def _check_images(
     for path in paths:
         image = load_image(path)
         try:
-            found = reader.check(image, detector)
+            found = reader.check(image, detector, language)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         if as_json:
@@ -91,7 +107,7 @@ def _check_images(
         note = "" if found.result.text else "(no words were read)"
         if found.unread:
             note = "  (some writing could not be read: name its language with --ocr-language)"
-        typer.echo(f"{_visible(path)}: {_line(found.result, detector.main_label)}{note}")
+        typer.echo(f"{_visible(path)}: {_line(found.result, detector)}{note}")
         for span, box, frame in zip(found.result.spans, found.boxes, found.frames, strict=True):
             place = f"{box.width} x {box.height} at ({box.left}, {box.top})"
             place += f" in frame {frame}" if frame else ""
@@ -125,9 +141,9 @@ def _json(result: Result) -> str:
     return json.dumps(asdict(result), ensure_ascii=False)
 
 
-def _line(result: Result, main_label: str | None) -> str:
+def _line(result: Result, detector: "Detector") -> str:
     """Evidence is in red in a terminal, and in brackets elsewhere."""
-    pieces, done = [], 0
+    pieces, done, main_label = [], 0, detector.main_label
     for span in result.spans:
         evidence = _visible(span.text)
         colour = "red" if result.flagged else "yellow"
@@ -142,6 +158,8 @@ def _line(result: Result, main_label: str | None) -> str:
         for label, value in result.scores.items()
         if label != main_label and value is not None and value >= 0.5
     ]
+    # Without a policy, the one threshold goes without saying.
+    notes += [_visible(str(why)) for why in result.reasons if detector.policy or why.rule == "name"]
     notes += [] if result.supported else ["language not supported"]
     aside = typer.style(f"  ({', '.join(notes)})", dim=True) if notes else ""
     text = "".join(pieces) + _visible(result.text[done:])

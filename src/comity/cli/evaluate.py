@@ -42,7 +42,7 @@ def command(
 ) -> None:
     """Measure a model on a labelled table."""
     from comity.evaluate import evaluate
-    from comity.evaluate.display import display
+    from comity.evaluate.display import display, display_points
 
     with progress_bar("Scoring") as report:
         result = evaluate(
@@ -62,3 +62,5 @@ def command(
     for note in result.notes:
         print(note, file=sys.stderr)
     print(json.dumps(asdict(result), allow_nan=False) if as_json else display(result))
+    if result.curve and not as_json:
+        print(f"\n{display_points(result.curve)}")

@@ -29,9 +29,12 @@ def create(
     rate_limit: Annotated[
         float | None, typer.Option(help="Requests a second.", callback=check_rate)
     ] = None,
+    policy_name: Annotated[
+        str | None, typer.Option(help="The named policy under which its texts are checked.")
+    ] = None,
 ) -> None:
     """Print a new key. A running server takes it at once."""
-    print(_keys(data).create(name, score_only, rate_limit))
+    print(_keys(data).create(name, score_only, rate_limit, policy_name or None))
     print(f"Copy the key now: {data} holds only its hash.", file=sys.stderr)
 
 
@@ -46,7 +49,8 @@ def list_keys(data: DataOption = DATA, as_json: JsonOption = False) -> None:
         else:
             may = "score only" if key.score_only else "score and store"
             rate = f", {key.rate_limit:g} a second" if key.rate_limit else ""
-            print(f"{key.name:<{width}}  {key.start}...  {key.created[:10]}  {may}{rate}")
+            policy = f", policy {key.policy}" if key.policy else ""
+            print(f"{key.name:<{width}}  {key.start}...  {key.created[:10]}  {may}{rate}{policy}")
     if not keys:
         print(f"{data} has no keys: make one with comity keys create", file=sys.stderr)
 

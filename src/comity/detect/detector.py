@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, islice, pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
@@ -16,13 +16,15 @@ import numpy as np
 from comity.arrays import Flags, Floats, Ints
 from comity.detect.grounds import Grounds
 from comity.detect.policy import Policy
-from comity.detect.spans import Places, censored, join_spans, without
+from comity.detect.reasons import Thresholds
+from comity.detect.spans import Places, censored, join_spans, with_blocked, without
+from comity.detect.tags import by_script, candidates
 from comity.errors import InputError, ModelError, TextTooLongError
 from comity.models.folder import Folder
 from comity.models.loading import load_model
 from comity.models.model import Model
 from comity.text.normalise import Words, normalise
-from comity.types import DEFAULT_EFFORT, MAX_TEXT_BYTES, Effort, Result, Span
+from comity.types import DEFAULT_EFFORT, MAX_TEXT_BYTES, Effort, Reason, Result, Span
 from comity.wording import setting
 
 if TYPE_CHECKING:
@@ -41,14 +43,40 @@ class _Verdicts(NamedTuple):
     languages: Ints
     scores: Floats
     spans: list[list[Span]]
+    reasons: list[list[Reason]]
     grounds: Grounds
 
 
 class Detector:
-    """Scores texts with `model`: "general", "open" or a folder. Safe to share between threads.
+    """Finds abuse in texts and user names: a model gives the scores, and a policy the verdict.
 
-    At the `effort` "thorough", a bundled model's encoder reads nearly everything. At "fast" it
-    reads only what the small network is likeliest to get wrong, which suits a large scan.
+    Loading the model takes a moment, so make one detector and keep it. It is safe to share between
+    threads, it can be pickled for another process, and it never uses the network. A text gets the
+    same scores from every method, whatever else is in the batch.
+
+    Examples:
+        ```python
+        detector = Detector(policy=Policy(thresholds={"threat": 0.3}))
+        result = detector.check("what an idi0t")
+        if result.flagged:
+            print(result.scores["insult"], [span.text for span in result.spans])
+        ```
+
+    Args:
+        model: `general`, `open`, or the path of a model folder. Mind the bundled models' terms:
+            only `open` is for commercial use.
+        policy: A `Policy`, or the path of its file. Without one, a text is flagged when the main
+            label reaches the model's own threshold.
+        effort: At `thorough`, a bundled model's encoder reads nearly everything. At `fast` it reads
+            only what the small network is likeliest to get wrong, which is many times quicker and
+            less accurate. Scores differ between the two, so tune thresholds at the one you use.
+
+    Attributes:
+        labels: The names of the model's labels.
+        main_label: The one that stands for abuse of any kind, if there is one.
+
+    Raises:
+        ComityError: The model or the policy cannot be read, or they do not fit each other.
     """
 
     def __init__(
@@ -65,27 +93,64 @@ class Detector:
         self.policy = Policy.load(policy) if isinstance(policy, str | os.PathLike) else policy
         rules, manifest = self.policy or Policy(), self.model.manifest
         self.labels, self.main_label = manifest.labels, manifest.main_label
-        self._cuts = rules.cuts(manifest)
+        self._thresholds, self._addresses = Thresholds(rules, manifest), rules.addresses()
+        self._cuts, self._tags = self._thresholds.cuts, manifest.languages
         self._allowed, self._blocked = rules.matchers()
-        self._tags = manifest.languages
 
-    def check(self, text: str | None) -> Result:
-        return next(self._results(_as_strings([text])))
+    def check(self, text: str | None, language: str | None = None) -> Result:
+        """The verdict on one text, with its scores, its evidence and its reasons.
 
-    def check_many(self, texts: Iterable[str | None]) -> Iterator[Result]:
-        """Reads ahead in batches. From a stream, they start at one text and grow."""
+        Args:
+            text: A comment as it arrived, with any markup. None counts as an empty text.
+            language: Its language, such as `hi` or `pt-BR`, if you know it. That replaces the one
+                which the model would identify, for its calibration and for the policy. `hi` becomes
+                `hi-Latn` for a text in Latin letters. One that the model lacks is disregarded.
+
+        Raises:
+            ComityError: The text is over 1 MB in UTF-8, or `language` is no language code.
+        """
+        return next(self._results(_as_strings([text]), language))
+
+    def check_many(
+        self, texts: Iterable[str | None], language: str | None = None
+    ) -> Iterator[Result]:
+        """What `check` gives for each text, in order and lazily, using every core.
+
+        It reads ahead by up to 8,192 texts. From a stream, the batches start at one text and grow.
+        """
         source, done = _iterate(texts), 0
         size = _LARGEST_BATCH if isinstance(texts, list | tuple) else 1
         while batch := _as_strings(list(islice(source, size)), done):
-            yield from self._results(batch, done)
+            yield from self._results(batch, language, done)
             size, done = min(2 * size, _LARGEST_BATCH), done + len(batch)
 
-    def score(self, texts: Iterable[str | None]) -> "pl.DataFrame":
-        """A row for each text: `flagged`, `language` and each label. The fast path: no spans."""
+    def check_name(self, name: str | None, language: str | None = None) -> Result:
+        """The verdict on a user name, of up to 256 characters.
+
+        It is cut into words at capitals, digits and signs, so `KillAllMuslims` is a sentence. What
+        reads as a person's name is spared, unless the policy blocks it. The spans point into the
+        name, and the scores are those of the reading that decided the verdict.
+        """
+        return self.check_names([name], language)[0]
+
+    def check_names(self, names: Iterable[str | None], language: str | None = None) -> list[Result]:
+        """What `check_name` gives for each name, in order."""
+        from comity.detect.names.judging import judge_names
+
+        check = partial(self.check_many, language=language)
+        has_lists = bool(self._blocked or self._addresses)
+        return judge_names(_as_strings(list(_iterate(names))), check, has_lists)
+
+    def score(self, texts: Iterable[str | None], language: str | None = None) -> "pl.DataFrame":
+        """A Polars frame with a row for each text: `flagged`, `language` and each label's score.
+
+        It is the quickest way to score a column, since it finds no spans and no reasons. `texts`
+        is a list, or a column of Polars, pandas or Arrow.
+        """
         import polars as pl
 
         listed = texts.to_list() if isinstance(texts, pl.Series) else list(_iterate(texts))
-        verdicts = self._judge_all(_as_strings(listed), explain=False)
+        verdicts = self._judge_all(_as_strings(listed), False, language)
         scores = zip(self.labels, np.ascontiguousarray(verdicts.scores.T), strict=True)
         return pl.DataFrame(
             [
@@ -95,17 +160,24 @@ class Detector:
             ]
         )
 
-    def grounds(self, texts: list[str]) -> Grounds:
-        """From these follow the verdicts under any thresholds, with the policy's terms."""
-        return self._judge_all(texts, explain=False).grounds
+    def grounds(self, texts: list[str], language: str | None = None) -> Grounds:
+        # From these follow the verdicts under any thresholds, with the policy's lists.
+        return self._judge_all(texts, False, language).grounds
 
-    def censor(self, text: str | None, mask: str = "*") -> str:
-        """The text with `mask` for each visible character of its spans, if it is flagged."""
-        return censored(self.check(text), mask)
+    def censor(self, text: str | None, mask: str = "*", language: str | None = None) -> str:
+        """A flagged text with `mask` for each visible character of its spans; another as it is.
+
+        Markup stays whole, and so do links that the policy does not block.
+        """
+        return censored(self.check(text, language), mask)
+
+    def named(self, name: str) -> "Detector":
+        """A detector with the same model, under one of the policy's named policies."""
+        return Detector(self.model, (self.policy or Policy()).named(name), self.effort)
 
     @property
     def fingerprint(self) -> str:
-        """Differs between any two models, policies or efforts."""
+        """Differs between any two models, policies or efforts, so it can key a cache of results."""
         parts = f"{self._folder.fingerprint}{self.policy!r}{self.effort}"
         return hashlib.sha256(parts.encode()).hexdigest()
 
@@ -120,29 +192,32 @@ class Detector:
             raise ModelError("This model is only in memory: write it to a folder, and load that")
         return self.model.folder
 
-    def _results(self, texts: list[str], done: int = 0) -> Iterator[Result]:
-        flagged, languages, scores, spans, _ = self._judge_all(texts, explain=True, done=done)
-        rows = zip(texts, flagged.tolist(), languages.tolist(), scores.tolist(), spans, strict=True)
-        for text, verdict, language, row, own in rows:
+    def _results(self, texts: list[str], language: str | None, done: int = 0) -> Iterator[Result]:
+        flagged, languages, scores, spans, reasons, _ = self._judge_all(texts, True, language, done)
+        columns = texts, flagged.tolist(), languages.tolist(), scores.tolist(), spans, reasons
+        for text, verdict, spoken, row, own, why in zip(*columns, strict=True):
             named = zip(self.labels, row, strict=True)
             known = {label: None if math.isnan(score) else score for label, score in named}
-            tag = self._tags[language]
-            yield Result(text, verdict, known, own, tag, tag in self.model.manifest.measured)
+            tag = self._tags[spoken]
+            yield Result(text, verdict, known, own, tag, tag in self.model.manifest.measured, why)
 
-    def _judge_all(self, texts: list[str], explain: bool, done: int = 0) -> _Verdicts:
+    def _judge_all(
+        self, texts: list[str], explain: bool, language: str | None, done: int = 0
+    ) -> _Verdicts:
+        given = candidates(language, self._tags)
         lengths = np.fromiter(map(len, texts), np.int64, len(texts))
         for index in np.flatnonzero(lengths > MAX_TEXT_BYTES // 4).tolist():
             if len(texts[index].encode(errors="surrogatepass")) > MAX_TEXT_BYTES:
                 raise TextTooLongError(done + index)
         work = (lengths + 8).cumsum()
         if len(texts) < 2 or work[-1] < 2 * _SMALLEST_SHARE:
-            return self._judge(texts, explain)
+            return self._judge(texts, explain, given)
         share = np.clip(work[-1] // (2 * _THREADS) + 1, _SMALLEST_SHARE, _LARGEST_SHARE)
         cuts = sorted({*work.searchsorted(np.arange(0, work[-1], share)).tolist(), len(texts)})
         context = copy_context()  # It says when to stop.
 
         def judge(cut: tuple[int, int]) -> _Verdicts:
-            return context.copy().run(self._judge, texts[slice(*cut)], explain)
+            return context.copy().run(self._judge, texts[slice(*cut)], explain, given)
 
         with ThreadPoolExecutor(_THREADS) as pool:  # One for each call, so a fork inherits none.
             parts = list(pool.map(judge, pairwise(cuts)))
@@ -151,24 +226,27 @@ class Detector:
             np.concatenate([part.languages for part in parts]),
             np.concatenate([part.scores for part in parts]),
             [own for part in parts for own in part.spans],
+            [own for part in parts for own in part.reasons],
             Grounds(*map(np.concatenate, zip(*(part.grounds for part in parts), strict=True))),
         )
 
-    def _judge(self, texts: list[str], explain: bool) -> _Verdicts:
+    def _judge(self, texts: list[str], explain: bool, given: list[int]) -> _Verdicts:
         model, words = self.model, normalise(texts)
-        prediction = model.predict(texts, words, explain)
+        spoken = by_script(given, words)
+        prediction = model.predict(texts, words, explain, spoken)
         languages = prediction.languages
         scores = model.scores(prediction.logits, languages)
         grounds = Grounds(scores.copy(), languages, np.zeros(len(texts), bool))
         # No guesses, or to allow "duck" would be to allow "d*ck".
         allowed = _covered(self._allowed, texts, words, guesses=False)
-        blocked = _covered(self._blocked, texts, words, guesses=True)
+        blocked = every_blocked = _covered(self._blocked, texts, words, guesses=True)
         rest = without(texts, words, allowed) if len(allowed) else None
         weights = np.zeros(len(words.ends), np.float32)
         if explain and (rest is None or len(rest.rows) < len(texts)):
             weights = model.weigh_words(prediction, grounds.flagged(self._cuts))
         if rest:
-            prediction, own = model.predict(rest.texts, rest.words, explain), languages[rest.rows]
+            own = languages[rest.rows]
+            prediction = model.predict(rest.texts, rest.words, explain, own if given else None)
             grounds.scores[rest.rows] = model.scores(prediction.logits, own)
             blocked, weights[allowed] = np.setdiff1d(blocked, allowed, assume_unique=True), 0
             if explain:
@@ -176,12 +254,38 @@ class Detector:
                 weights[rest.kept] = model.weigh_words(prediction, flagged)
         if len(blocked):
             grounds.blocked[words.texts_of(blocked)], weights[blocked] = True, 1
-        spans = join_spans(texts, words, weights) if explain else []
-        return _Verdicts(grounds.flagged(self._cuts), languages, scores, spans, grounds)
+        if addresses := self._addresses.find(texts) if self._addresses else {}:
+            grounds.blocked[list(addresses)] = True
+        flagged = grounds.flagged(self._cuts)
+        if not explain:
+            return _Verdicts(flagged, languages, scores, [], [], grounds)
+
+        spans, reasons = (
+            join_spans(texts, words, weights),
+            self._thresholds.reasons(grounds, flagged),
+        )
+        for row, term in _terms_over(self._blocked, texts, words, blocked):
+            reasons[row].append(Reason("block", term))
+        for row, found in addresses.items():
+            spans[row] = with_blocked(texts[row], spans[row], [each[:2] for each in found])
+            reasons[row] += dict.fromkeys(each.reason for each in found)
+        if rest:
+            spared = grounds._replace(scores=scores).flagged(self._cuts)
+            spared[words.texts_of(every_blocked)] = True
+            sparing = allowed[(spared & ~flagged)[words.texts_of(allowed)]]
+            for row, term in _terms_over(self._allowed, texts, words, sparing):
+                reasons[row].append(Reason("allow", term))
+        return _Verdicts(flagged, languages, scores, spans, reasons, grounds)
 
 
 def _covered(matcher: "Matcher | None", texts: list[str], words: Words, guesses: bool) -> Places:
     return matcher.cover(texts, words, guesses).nonzero()[0] if matcher else _NOWHERE
+
+
+def _terms_over(
+    matcher: "Matcher | None", texts: list[str], words: Words, places: Places
+) -> list[tuple[int, str]]:
+    return matcher.lemmas_over(texts, words, places) if matcher and len(places) else []
 
 
 def _reopened(reference: str, fingerprint: str, policy: Policy | None, effort: Effort) -> Detector:

@@ -1,5 +1,7 @@
 """From the model's evidence on each word to spans of the original text."""
 
+from bisect import bisect
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +43,19 @@ def join_spans(texts: list[str], words: Words, weights: Floats) -> list[list[Spa
     return spans
 
 
+def with_blocked(text: str, spans: list[Span], places: Sequence[tuple[int, int]]) -> list[Span]:
+    """The spans, with one more for each of the places, which are in order and take precedence."""
+    found = [Span(start, end, text[start:end], 1.0) for start, end in places]
+    starts, ends = [0, *(end for _, end in places)], [*(start for start, _ in places), len(text)]
+    for span in spans:
+        for gap in range(bisect(ends, span.start), bisect(starts, span.end)):
+            start, end = max(starts[gap], span.start), min(ends[gap], span.end)
+            if piece := text[start:end].strip():
+                start = text.index(piece, start)
+                found.append(Span(start, start + len(piece), piece, span.score))
+    return sorted(found, key=lambda span: span.start)
+
+
 def without(texts: list[str], words: Words, places: Places) -> Rest:
     letters: dict[int, list[str]] = {}
     kept = np.zeros(len(words.ends), bool)
@@ -57,13 +72,18 @@ def without(texts: list[str], words: Words, places: Places) -> Rest:
 
 
 def censored(result: Result, mask: str = "*") -> str:
-    """A flagged text with `mask` for each visible character of its spans. Markup stays whole."""
+    """A flagged text with `mask` for each visible character of its spans. Markup stays whole,
+    and so does a link, unless the policy blocks it."""
     text, pieces, done = result.text, [], 0
     if not result.flagged:
         return text
     visible = bare([text]).get(0) or Visible(text)
     for span in result.spans:
-        for at in range(visible.index(span.start), visible.index(span.end)):
+        seen = range(visible.index(span.start), visible.index(span.end))
+        if not visible.text[seen.start : seen.stop].strip() and span.start >= done:
+            pieces += [text[done : span.start], mask * len(span.text)]
+            done = span.end
+        for at in seen:
             start = visible.starts[at]
             if start >= done and start not in visible.added and not visible.text[at].isspace():
                 pieces += [text[done:start], mask]

@@ -5,10 +5,26 @@ from dataclasses import astuple
 
 from rich.cells import cell_len
 
+from comity.evaluate.curve import Point, Rate
 from comity.evaluate.measure import Evaluation, Metrics
 from comity.types import UNKNOWN_LANGUAGE
 
 Cell = str | int | float | None
+_OVERALL = {
+    "Accuracy": "accuracy",
+    "Precision": "precision",
+    "Recall": "recall",
+    "Macro-F1": "macro_f1",
+    "Weighted F1": "weighted_f1",
+    "AUC": "auc",
+    "False alarms": "false_alarms",
+}
+_RATES = {
+    "Flagged": "share",
+    "False alarms": "false_alarms",
+    "Recall": "recall",
+    "Precision": "precision",
+}
 
 
 def display(result: Evaluation) -> str:
@@ -16,25 +32,12 @@ def display(result: Evaluation) -> str:
     if result.languages.keys() != {UNKNOWN_LANGUAGE}:
         languages += result.languages.items()
     overall = [
-        (tag, m.rows, m.accuracy, m.precision, m.recall, m.macro_f1, m.weighted_f1, m.auc)
-        for tag, m in languages
+        (tag, m.rows, *(getattr(m, name) for name in _OVERALL.values())) for tag, m in languages
     ]
     labels = result.labels | ({"(flagged)": result.flagged} if result.flagged else {})
     kind = "Label" if result.target == "multi-label" else "Class"
     tables = [
-        table(
-            (
-                "Language",
-                "Rows",
-                "Accuracy",
-                "Precision",
-                "Recall",
-                "Macro-F1",
-                "Weighted F1",
-                "AUC",
-            ),
-            overall,
-        ),
+        table(("Language", "Rows", *_OVERALL), overall),
         table(
             (kind, "Rows", "Support", "Precision", "Recall", "F1", "AUC"),
             [(name, *astuple(figures)) for name, figures in labels.items()],
@@ -45,6 +48,33 @@ def display(result: Evaluation) -> str:
         head = ("True / predicted", *confusion.classes)
         tables.append(table(head, [(name, *counts) for name, counts in rows]))
     return "\n\n".join(tables)
+
+
+def display_points(points: Sequence[Point], names: Sequence[str] = ()) -> str:
+    """Each rate with its 95% interval. `names` are the languages of the points, if they differ."""
+    known = {
+        title: name
+        for title, name in _RATES.items()
+        if any(getattr(point, name).total for point in points)
+    }
+    head = ["Threshold", *known]
+    rows: list[list[Cell]] = [
+        [
+            "-" if point.threshold is None else f"{point.threshold:g}",
+            *(_rate(getattr(point, name)) for name in known.values()),
+        ]
+        for point in points
+    ]
+    if not names:
+        return table(head, rows)
+    named = zip(names, points, rows, strict=True)
+    return table(["Language", "Rows", *head], [[tag, p.share.total, *row] for tag, p, row in named])
+
+
+def _rate(rate: Rate) -> str:
+    if rate.rate is None or rate.interval is None:
+        return "-"
+    return f"{rate.rate:.1%} ({100 * rate.interval[0]:.1f}-{100 * rate.interval[1]:.1f})"
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:

@@ -1,7 +1,7 @@
 """Compare a detector's scores with labelled rows."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from comity.detect.cost import steps
 from comity.detect.detector import Detector
 from comity.detect.policy import Policy
 from comity.evaluate import metrics
+from comity.evaluate.curve import SHOWN, Curve, Point
 from comity.evaluate.metrics import Figures
 from comity.types import Report, Target
 from comity.wording import counted
@@ -23,7 +24,10 @@ LEAST_AUC = 0.72  # For a model to count as supporting a language.
 
 @dataclass(frozen=True)
 class Metrics:
-    """Precision and recall are the positive class's for a binary target, and else macro means."""
+    """Precision and recall are the positive class's for a binary target, and else macro means.
+
+    `false_alarms` is the share of the harmless rows that are flagged.
+    """
 
     rows: int
     accuracy: float | None
@@ -32,6 +36,7 @@ class Metrics:
     macro_f1: float | None
     weighted_f1: float | None
     auc: float | None
+    false_alarms: float | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,7 @@ class Evaluation(Metrics):
     Beside the overall `accuracy`, `precision`, `recall`, `macro_f1`, `weighted_f1` and `auc`,
     `labels` has the figures of each class or label, and `languages` those of each language. Unless
     the target is binary, `flagged` compares the verdict with whether any abusive label holds.
+    `curve` says what the score alone would do at each of a dozen thresholds, with intervals.
     """
 
     model: str
@@ -59,6 +65,7 @@ class Evaluation(Metrics):
     flagged: Figures | None
     confusion: Confusion | None
     languages: dict[str, Metrics]
+    curve: list[Point]
     notes: list[str]
 
 
@@ -96,8 +103,14 @@ def measure(
         classes = rows.truth.argmax(axis=1), rows.predicted.argmax(axis=1)
         confusion = Confusion(names, metrics.confusion(*classes, len(names)))
     languages = np.array(data.languages or frame["language"].to_list())[scored]
+    verdict = _verdict_rows(detector, data, frame, scored, rows)
+
+    def figures(kept: Flags) -> Metrics:
+        alarms = None if verdict is None else metrics.false_alarms(*verdict.only(kept)[:2])
+        return replace(summarise(rows.only(kept), target), false_alarms=alarms)
+
     return Evaluation(
-        **vars(summarise(rows, target)),
+        **vars(figures(np.ones(len(languages), bool))),
         model=detector.model.manifest.name,
         target=target,
         unlabelled=data.unlabelled,
@@ -106,11 +119,24 @@ def measure(
         flagged=flagged,
         confusion=confusion,
         languages={
-            tag: summarise(rows.only(languages == tag), target)
+            tag: figures(languages == tag)
             for tag, _ in Counter(sorted(languages.tolist())).most_common()
         },
+        curve=Curve.of(verdict.scores, verdict.truth, SHOWN).points() if verdict else [],
         notes=notes,
     )
+
+
+def _verdict_rows(
+    detector: Detector, data: Labelled, frame: dict[str, pl.Series], scored: Flags, rows: Rows
+) -> Rows | None:
+    """The one column that says abusive or not, if the model has such a thing."""
+    if data.scheme.target == "binary":
+        return Rows(*(part[:, 1] for part in rows))
+    if detector.main_label is None:
+        return None
+    columns = frame["flagged"].to_numpy(), frame[detector.main_label].to_numpy()
+    return Rows(data.abusive, *columns).only(scored)
 
 
 def score_rows(detector: Detector, texts: list[str], report: Report) -> dict[str, pl.Series]:

@@ -56,6 +56,11 @@ def recall(truth: ArrayLike, predicted: ArrayLike) -> float | None:
     return figures(truth, predicted).recall
 
 
+def false_alarms(truth: ArrayLike, predicted: ArrayLike) -> float | None:
+    """The share of the harmless rows that are flagged. A `truth` of NaN is unknown."""
+    return recall(np.asarray(truth) == 0, predicted)
+
+
 def macro_f1(truth: ArrayLike, predicted: ArrayLike) -> float:
     """`truth` and `predicted` hold classes: flags, numbers or names. No rows give 0."""
     return average(_by_class(truth, predicted), "f1") or 0.0

@@ -60,7 +60,7 @@ class ImageReader:
         self.packs = choose_packs([languages] if isinstance(languages, str) else languages)
         self._any_script = not languages
 
-    def check(self, image: bytes, detector: "Detector") -> ImageResult:
+    def check(self, image: bytes, detector: "Detector", language: str | None = None) -> ImageResult:
         from comity.images.lines import read_paragraphs
         from comity.images.pixels import decode
 
@@ -77,7 +77,7 @@ class ImageReader:
                     for word in words:
                         start = places[-1].end + 1 if places else 0
                         places.append(_Place(start, start + len(word.text), word.box, frame))
-        result = detector.check("\n".join(lines))
+        result = detector.check("\n".join(lines), language)
         found = [_locate(span, places) for span in result.spans]
         boxes, frames = [box for box, _ in found], [frame for _, frame in found]
         return ImageResult(result, boxes, frames, *sizes[0], unread)

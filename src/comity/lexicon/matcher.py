@@ -46,8 +46,8 @@ class Matches(NamedTuple):
 
 
 class Matcher:
-    """Safe to share between threads. A term that ends in `*` matches with any ending, and one
-    that starts with `#` only as a hashtag.
+    """Safe to share between threads. A `*` at the start or the end of a term stands for any
+    letters, and a term that starts with `#` matches only as a hashtag.
 
     `language` is for entries that have none. It brings a dictionary, which gives inflections and
     tells innocent words from misspellings. `distance` is the number of edits allowed, up to 2.
@@ -114,6 +114,15 @@ class Matcher:
             firsts, lasts = firsts[firsts < lasts] + 1, lasts[firsts < lasts]
         return covered
 
+    def lemmas_over(
+        self, texts: Sequence[str], words: Words, places: Numbers
+    ) -> list[tuple[int, str]]:
+        """The entries that match over any of these words, once a text. The words are in order."""
+        firsts, lasts, entries, _ = _best(self._search(texts, words))
+        over = places.searchsorted(lasts, "right") > places.searchsorted(firsts)
+        pairs = zip(words.texts_of(firsts[over]).tolist(), entries[over].tolist(), strict=True)
+        return list(dict.fromkeys((row, self.entries[entry].lemma) for row, entry in pairs))
+
     def _terms(self, language: str, inflect: bool, distance: int) -> list[_Term]:
         terms = [
             (number, term, place == 0)
@@ -125,7 +134,7 @@ class Matcher:
         dictionaries = {
             tag: dictionary_of(tag or language) if inflect or distance else None for tag in tags
         }
-        stems = [term[:-1] if term.find("*") == len(term) - 1 else term for _, term, _ in terms]
+        stems = [_stem(term) for _, term, _ in terms]
         read = normalise(stems, placeholders=True)
         keys, starts, ends = strings_of(read), read.starts.tolist(), read.ends.tolist()
         found = []
@@ -145,8 +154,10 @@ class Matcher:
                 Word(keys[at], stem[starts[at] : ends[at]].lower(), way, dictionary)
                 for at in range(first, last)
             ]
-            if stem != term:
+            if stem != term and term.endswith("*"):
                 words[-1] = words[-1]._replace(way=PREFIX)
+            if stem != term and term.startswith("*"):
+                words[0] = words[0]._replace(open_start=True)
             found.append((number, words, stem[: starts[first]].endswith("#")))
         return found
 
@@ -225,6 +236,12 @@ class Matcher:
         wanted = states << 32 | words
         edges = self._edges.searchsorted(wanted)
         return np.where(self._edges[edges] == wanted, self._targets[edges], 0)
+
+
+def _stem(term: str) -> str:
+    """Without its wildcards. A term with any other star, such as `f***`, is a masked word."""
+    stem = term.removeprefix("*").removesuffix("*")
+    return term if "*" in stem else stem
 
 
 def _follow_hash(texts: Sequence[str], words: Words, places: Numbers) -> Flags:

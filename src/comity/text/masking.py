@@ -1,7 +1,7 @@
-"""Mask handles, e-mail addresses, phone numbers and the paths of links, and nothing else."""
+"""Find and mask handles, e-mail addresses, phone numbers and the paths of links."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import phonenumbers
@@ -108,6 +108,17 @@ def mask(texts: pl.Series, regions: Sequence[str] = (), *, links: bool = True) -
     return texts
 
 
+def find_contacts(text: str) -> Iterator[tuple[str, int, int]]:
+    """The start and end of each `email` and `phone`. A number in a link or a handle is none."""
+    rest = text
+    if re.search(_MAY_HOLD_ADDRESS, text):
+        yield from (("email", *each.span()) for each in _ADDRESSES.finditer(text) if each["email"])
+        rest = _ADDRESSES.sub(lambda found: " " * len(found[0]), text)
+    for found in _NUMBERS.finditer(rest):
+        for start, end in _phones_in((), found):
+            yield "phone", found.start() + start, found.start() + end
+
+
 def _address(links: bool, found: re.Match[str]) -> str:
     if not found["link"]:
         return EMAIL if found["email"] else HANDLE
@@ -120,26 +131,32 @@ def _address(links: bool, found: re.Match[str]) -> str:
 
 
 def _phones(regions: Sequence[str], found: re.Match[str]) -> str:
+    parts, done = list[str](), 0
+    for start, end in _phones_in(regions, found):
+        parts += found[0][done:start], PHONE
+        done = end
+    return "".join(parts) + found[0][done:]
+
+
+def _phones_in(regions: Sequence[str], found: re.Match[str]) -> Iterator[tuple[int, int]]:
     """A run of digits may hold several numbers. Take the longest phone number from each piece."""
     run, text = found[0], found.string
     if not found["run"] or len(run) < _FEWEST_DIGITS:
-        return run
+        return
     before = text[max(0, found.start() - 40) : found.start()]
     if _OTHER_WORD.search(before) or _UNIT.match(text, found.end()):
-        return run
+        return
     announced = bool(_PHONE_WORD.search(before))
     pieces = [(0, len(run))] if _AMOUNT.fullmatch(run) else [p.span() for p in _PIECE.finditer(run)]
-    parts: list[str] = []
     done = 0
     for place, (start, _) in enumerate(pieces):
         if start < done:
             continue
         for _, end in reversed(pieces[place : place + _MOST_PIECES]):
             if _is_phone(run[start:end], regions, announced and start == 0):
-                parts += run[done:start], PHONE
+                yield start, end
                 done = end
                 break
-    return "".join(parts) + run[done:]
 
 
 def _is_phone(written: str, regions: Sequence[str], announced: bool) -> bool:

@@ -6,7 +6,8 @@ import polars as pl
 
 from comity.evaluate.audit.checks import NO_VERDICT
 from comity.evaluate.audit.groups import Group
-from comity.evaluate.audit.rates import Breakdown, Rate, breakdown, rate
+from comity.evaluate.audit.rates import Breakdown, breakdown, rate
+from comity.evaluate.curve import Rate
 
 _PATTERN = ("language", "pattern")
 

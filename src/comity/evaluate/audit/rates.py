@@ -1,22 +1,10 @@
 """Shares of texts, with their uncertainty."""
 
 from dataclasses import dataclass
-from math import sqrt
 
 import polars as pl
 
-_Z_95 = 1.96
-
-
-@dataclass(frozen=True, slots=True)
-class Rate:
-    """`count` of `total` texts, with a 95% Wilson interval; or None, and the reason."""
-
-    rate: float | None = None
-    count: int = 0
-    total: int = 0
-    interval: tuple[float, float] | None = None
-    reason: str | None = None
+from comity.evaluate.curve import Rate
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,13 +15,7 @@ class Breakdown:
 
 def rate(outcomes: pl.Series, reason: str) -> Rate:
     """The share of true outcomes among those that are not null; `reason` explains having none."""
-    count, total = int(outcomes.sum()), outcomes.count()
-    if not total:
-        return Rate(reason=reason)
-    z2 = _Z_95**2
-    centre = (count + z2 / 2) / (total + z2)
-    margin = _Z_95 * sqrt(count * (total - count) / total + z2 / 4) / (total + z2)
-    return Rate(count / total, count, total, (max(0, centre - margin), min(1, centre + margin)))
+    return Rate.of(int(outcomes.sum()), outcomes.count(), reason)
 
 
 def by_language(rows: pl.DataFrame) -> dict[str, pl.DataFrame]:

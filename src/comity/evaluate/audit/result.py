@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from comity.evaluate.audit.bias import GroupErrors, Swap
 from comity.evaluate.audit.calibration import Calibration
 from comity.evaluate.audit.checks import CHECKS
-from comity.evaluate.audit.rates import Breakdown, Rate
+from comity.evaluate.audit.rates import Breakdown
+from comity.evaluate.curve import Rate
 
 PROVENANCE = "The audit's sentences were written and labelled by a language model."
 

@@ -16,8 +16,8 @@ from comity.lexicon.matching.sieve import LEET, Sieve
 from comity.lexicon.spelling import in_latin, keys_of
 from comity.text.normalise import Words
 
-WAYS = ("listed", "inflected", "prefix", "stretched", "leetspeak", "masked", "misspelt")
-LISTED, INFLECTED, PREFIX, STRETCHED, LEETSPEAK, MASKED, MISSPELT = range(len(WAYS))
+WAYS = ("listed", "inflected", "prefix", "part", "stretched", "leetspeak", "masked", "misspelt")
+LISTED, INFLECTED, PREFIX, PART, STRETCHED, LEETSPEAK, MASKED, MISSPELT = range(len(WAYS))
 _RUN = re.compile(r"(.)(?=\1)")
 _SHORTEST_DISGUISED = 4
 _LETTERS_WITHOUT_DICTIONARY = 7
@@ -29,12 +29,16 @@ _NONE: list[Reading] = []
 
 
 class Word(NamedTuple):
-    """One word of a term. `way` is PREFIX, INFLECTED where it may inflect, or else LISTED."""
+    """One word of a term. `way` is PREFIX, INFLECTED where it may inflect, or else LISTED.
+
+    With `open_start`, other letters may come before it.
+    """
 
     key: str
     written: str
     way: int
     dictionary: Dictionary | None
+    open_start: bool = False
 
 
 class Vocabulary:
@@ -44,7 +48,11 @@ class Vocabulary:
         self._forms: dict[int, list[str]] = {}
         self._whole: dict[str, list[Reading]] = defaultdict(list)
         self._prefixes: dict[str, list[Reading]] = defaultdict(list)
-        for number, (key, written, way, dictionary) in enumerate(words):
+        self._parts: list[tuple[int, str, bool]] = []  # Each with whether its end is open too.
+        for number, (key, written, way, dictionary, open_start) in enumerate(words):
+            if open_start:
+                self._parts.append((number, key, way == PREFIX))
+                continue
             if way == PREFIX:
                 self._prefixes[key].append((number, PREFIX))
                 continue
@@ -65,6 +73,8 @@ class Vocabulary:
 
     def may_have(self, words: Words) -> Flags:
         """False for most of the words that have no reading."""
+        if self._parts:
+            return np.ones(len(words.starts), bool)
         passes = self._sieve.passes(words)
         if self._distance:
             passes |= np.diff(words.bounds) >= LETTERS_FOR_EDITS[0]
@@ -91,6 +101,9 @@ class Vocabulary:
         for size in self._sizes:
             if size <= len(key) and key[:size] in self._prefixes:
                 found = found + self._prefixes[key[:size]]
+        for number, part, open_end in self._parts:
+            if part in key and (open_end or key.removesuffix("'s").endswith(part)):
+                found = [*found, (number, PART)]
         return found
 
     def is_other_word(self, written: str, key: str, number: int, way: int) -> bool:

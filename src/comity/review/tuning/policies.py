@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -11,23 +12,23 @@ import tomli_w
 
 from comity.detect.detector import Detector
 from comity.detect.policy import Policy
+from comity.detect.policy_files import Rules, shorten_paths
 from comity.errors import InputError
 from comity.text.decoding import read_toml
 from comity.text.normalise import normalise
 
-Rules = dict[str, Any]
 SAVED = "workbench-policy.toml"
 
 
-def read_rules(path: Path | None) -> Rules:
-    """With each lexicon's path made absolute, so that the rules can be saved elsewhere."""
-    if path is None:
-        return {}
-    rules = read_toml(path, "policy")
-    for index, named in enumerate(rules.get("lexicons", ())):
-        table = named if isinstance(named, dict) else {"path": named}
-        rules["lexicons"][index] = table | {"path": str(path.absolute().parent / table["path"])}
-    return rules
+def set_threshold(rules: Rules, label: str, cut: float | None, language: str = "") -> None:
+    """In one language, or else in general. None removes it, and False switches the label off."""
+    tables = rules.setdefault("languages", {}) if language else rules
+    table = tables.setdefault(name := language or "thresholds", {})
+    table[label] = cut
+    if cut is None:
+        del table[label]
+    if not table:
+        del tables[name]
 
 
 def set_term(rules: Rules, term: str, action: str) -> None:
@@ -76,8 +77,8 @@ def why_unblocked(policy: Policy, terms: Sequence[str]) -> dict[str, str]:
 
     causes = {}
     if allowed := policy.matchers()[0]:
-        # Only an allowed beginning covers every word that a blocked beginning does.
-        texts = [term[:-1] + "qz" if term.find("*") == len(term) - 1 else term for term in terms]
+        # Only an allowed wildcard covers every word that a blocked wildcard does.
+        texts = [term if "*" in term[1:-1] else term.replace("*", "qz") for term in terms]
         covered = allowed.cover(texts, words := normalise(texts), guesses=False)
         for term, text, (first, last) in zip(terms, texts, pairwise(words.firsts), strict=True):
             if last > first and covered[first:last].all():
@@ -88,16 +89,12 @@ def why_unblocked(policy: Policy, terms: Sequence[str]) -> dict[str, str]:
 
 
 def save_rules(rules: Rules, path: Path, detector: Detector) -> None:
-    """Rules that do not load, or do not fit the detector's model, change nothing.
-
-    A lexicon beside the file is named without its folder, so that the folder can move.
-    """
-    lexicons = [
-        each | {"path": named.name} if (named := Path(each["path"])).parent == path.parent else each
-        for each in rules.get("lexicons", ())
-    ]
-    with _draft(rules | ({"lexicons": lexicons} if lexicons else {}), path) as draft:
+    """Rules that do not load, or do not fit the detector's model, change nothing."""
+    shorten_paths(rules := deepcopy(rules), path.parent)
+    with _draft(rules, path) as draft:
         checked = Detector(detector.model, draft, detector.effort)
+        for name in checked.policy.policies if checked.policy else ():
+            checked.named(name)
         _refuse_new_clash(detector.policy or Policy(), checked.policy or Policy())
 
 

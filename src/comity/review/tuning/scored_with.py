@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
+from comity.detect.addresses import is_domain
 from comity.detect.detector import Detector
 from comity.detect.policy import Policy
 from comity.review.store import get_setting, set_setting
@@ -56,12 +57,15 @@ def changed_terms(db: sa.Connection, detector: Detector) -> "Matcher | None":
     if noted["rest"] == "several":
         return None
     terms = [term.partition(" ")[2] for term in {*noted["some"]} - {*noted["every"]}]
+    if any(map(is_domain, terms)):
+        return None
     return replace(detector.policy or Policy(), allow=(), block=terms, lexicons=()).matchers()[1]
 
 
 def _note_of(detector: Detector) -> dict[str, Any]:
     policy, folder = detector.policy or Policy(), detector.model.folder
-    rest = f"{folder and folder.fingerprint}{replace(policy, allow=(), block=())!r}"
+    unlisted = replace(policy, allow=(), block=(), policies={})
+    rest = f"{folder and folder.fingerprint}{unlisted!r}"
     rest += "" if detector.effort == DEFAULT_EFFORT else detector.effort
     terms = sorted(
         {f"{name} {term}" for name in ("allow", "block") for term in getattr(policy, name)}

@@ -13,10 +13,10 @@ from comity.review.schema import decisions, items
 from comity.review.store import Store, last_id
 from comity.review.tuning import scored_with
 from comity.review.tuning.learning import DECIDED, untaught
-from comity.review.tuning.verdicts import flags_at
+from comity.review.tuning.verdicts import flags_at, reached_by
 
 if TYPE_CHECKING:
-    from comity.evaluate.audit.rates import Rate
+    from comity.evaluate.curve import Curve, Rate
 
 CUTS = np.arange(1, 100) / 100
 _MOST_DECISIONS, _MOST_TRAFFIC, _RECENT = 5000, 3000, 100_000
@@ -33,43 +33,69 @@ class Tradeoff:
     false_alarms: list[int]
     queued: list[float]
     per_day: float | None
+    flagged: list[int]
+    sampled: int
+
+    @property
+    def curve(self) -> "Curve":
+        from comity.evaluate.curve import Curve
+
+        flagged, caught, alarms = map(np.array, (self.flagged, self.caught, self.false_alarms))
+        return Curve(CUTS, flagged, caught, alarms, self.sampled, self.abusive, self.fine)
 
 
-def tradeoff(store: Store, detector: Detector, label: str, taught_until: int = 0) -> Tradeoff:
-    """The rest of the policy stays as it is. Decisions that the model learnt from are left out."""
-    newest = DECIDED.add_columns(*_SCORED).order_by(decisions.c.id.desc()).limit(_MOST_DECISIONS)
+def tradeoff(
+    store: Store, detector: Detector, label: str, taught_until: int = 0, language: str = ""
+) -> Tradeoff:
+    """The rest of the policy stays as it is. Decisions that the model learnt from are left out.
+
+    With `language`, it is of that language's own threshold, on the comments which that reaches.
+    """
+    spoken: sa.ColumnElement[bool] = sa.true()
+    if language:
+        spoken = items.c.language.in_(reached_by(detector, label, language))
+    newest = DECIDED.add_columns(*_SCORED).where(spoken).order_by(decisions.c.id.desc())
     with store.read() as db:
         current = scored_with.is_current(db, detector)
-        decided = untaught(db, newest, taught_until)
+        decided = untaught(db, newest.limit(_MOST_DECISIONS), taught_until)
         last = last_id(db, items)
-        recent = range(max(last - _RECENT, 0) + 1, last + 1)
-        spread = recent[:: len(recent) // _MOST_TRAFFIC + 1]
-        query = sa.select(items.c.text, items.c.time, *_SCORED).where(items.c.text.is_not(None))
-        traffic = db.execute(query.where(items.c.id.in_(spread))).all()
+        recent: Sequence[int] = range(max(last - _RECENT, 0) + 1, last + 1)
+        if language:
+            query = sa.select(items.c.id).where(items.c.id > last - _RECENT, spoken)
+            recent = db.scalars(query.order_by(items.c.id)).all()
+        step = len(recent) // _MOST_TRAFFIC + 1
+        texts = sa.select(items.c.text, items.c.time, *_SCORED).where(items.c.text.is_not(None))
+        traffic = db.execute(texts.where(items.c.id.in_(recent[::step]))).all()
     truth = np.array([row.verdict == "abusive" for row in decided], bool)
-    flags = flags_at(detector, label, CUTS.tolist(), [*decided, *traffic], current)
-    judged, share = flags[: len(decided)], flags[len(decided) :].sum(0) / max(len(traffic), 1)
+    flags = flags_at(detector, label, CUTS.tolist(), [*decided, *traffic], current, language)
+    judged, flagged = flags[: len(decided)], flags[len(decided) :].sum(0)
+    share = flagged / max(len(traffic), 1)
     return Tradeoff(
         abusive=int(truth.sum()),
         fine=int((~truth).sum()),
         caught=judged[truth].sum(0).tolist(),
         false_alarms=judged[~truth].sum(0).tolist(),
         queued=(share + (1 - share) / SAMPLED_ONE_IN).round(5).tolist(),
-        per_day=_per_day([row.time for row in traffic if row.time is not None], spread.step),
+        per_day=_per_day([row.time for row in traffic if row.time is not None], step),
+        flagged=flagged.tolist(),
+        sampled=len(traffic),
     )
+
+
+def recent_languages(store: Store) -> list[str]:
+    """Those of the recent comments, the commonest first."""
+    with store.read() as db:
+        query = sa.select(items.c.language).where(items.c.id > last_id(db, items) - _RECENT)
+        return list(db.scalars(query.group_by(items.c.language).order_by(sa.func.count().desc())))
 
 
 def sample_outcome(store: Store, taught_until: int = 0) -> "Rate":
     """The share found abusive, of the random items that the model neither flags nor was taught."""
-    import polars as pl
-
-    from comity.evaluate.audit.rates import rate
+    from comity.evaluate.curve import Rate
 
     with store.read() as db:
         rows = untaught(db, DECIDED.where(items.c.drawn, ~items.c.flagged), taught_until)
-    return rate(
-        pl.Series([row.verdict == "abusive" for row in rows], dtype=pl.Boolean), "none is decided"
-    )
+    return Rate.of(sum(row.verdict == "abusive" for row in rows), len(rows), "none is decided")
 
 
 def _per_day(times: Sequence[float], step: int) -> float | None:

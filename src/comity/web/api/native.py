@@ -11,10 +11,12 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
 
+from comity.detect.detector import Detector
 from comity.detect.spans import censored
 from comity.errors import ComityError, InputError
-from comity.types import MAX_TEXT_BYTES, Effort, Result
+from comity.types import MAX_NAME_LENGTH, MAX_TEXT_BYTES, Effort, Result
 from comity.web.auth.access import BEARER, admit_to_score, offered_key
+from comity.web.auth.keys import Key
 from comity.web.http.bodies import MAX_BODY_BYTES, MAX_DEPTH, MAX_TEXTS, parse_aside
 from comity.web.http.errors import Json, Refusal
 from comity.web.service import Service, service_of
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from comity.images import ImageReader
 
 router = APIRouter(tags=["Native"])
+Name = Annotated[str, Field(max_length=MAX_NAME_LENGTH)]
 
 
 class Texts(BaseModel):
@@ -35,9 +38,19 @@ class Texts(BaseModel):
         None, description="Or up to 1,000 texts."
     )
     effort: Effort | None = Field(None, description="Without it, the server's --effort.")
+    language: Annotated[str, Field(max_length=64)] | None = Field(
+        None, description="The language of the texts, such as hi. Without it, each is identified."
+    )
+    policy: Annotated[str, Field(max_length=64)] | None = Field(
+        None, description="A named policy. Without it, the key's, or else the main one."
+    )
 
 
 class CheckRequest(Texts):
+    name: Name | None = Field(None, description="Or one user name.")
+    names: Annotated[list[Name], Field(fail_fast=True, max_length=MAX_TEXTS)] | None = Field(
+        None, description="Or up to 1,000 user names."
+    )
     image: str | None = Field(None, description="Or an image in base64, whose words are read.")
     image_languages: Annotated[list[str], Field(fail_fast=True, max_length=20)] | None = Field(
         None, description="The languages in the image. Without it, all that are installed."
@@ -72,6 +85,7 @@ class ModelFacts(BaseModel):
     languages: dict[str, list[str]] = Field(description="The labels measured in each language.")
     thresholds: dict[str, float | bool] = Field(description="False switches a label off.")
     language_thresholds: dict[str, dict[str, float | bool]]
+    policies: list[str] = Field(description="The named policies that a request may choose.")
     attributes: dict[str, dict[str, str]] = Field(
         description="The model and the label that answer each attribute of the Perspective API."
     )
@@ -84,30 +98,30 @@ async def check(request: Request) -> Response:
 
     The body may also be an image itself, with a Content-Type such as image/png.
     """
-    service = _admitted(request)
+    service, key = _admitted(request)
     if request.headers.get("content-type", "").startswith("image/"):
         query = request.query_params
         options = {
             "image_languages": query.getlist("image_languages"),
-            "effort": query.get("effort"),
+            **{name: query.get(name) for name in ("effort", "language", "policy")},
         }
         asked = CheckRequest.model_validate(options)
-        return await service.bodies.answer(request, partial(_check_image, service, asked))
-    return await service.bodies.answer(request, partial(_check, service))
+        return await service.bodies.answer(request, partial(_check_image, service, key, asked))
+    return await service.bodies.answer(request, partial(_check, service, key))
 
 
 @router.post("/v1/censor", response_model=Censored | CensoredTexts, dependencies=[BEARER])
 async def censor(request: Request) -> Response:
     """Each text with its spans masked, if it is flagged. Nothing is stored."""
-    service = _admitted(request)
-    return await service.bodies.answer(request, partial(_censor, service))
+    return await service_of(request).bodies.answer(request, partial(_censor, *_admitted(request)))
 
 
 @router.get("/v1/model", dependencies=[BEARER])
 async def model(request: Request) -> ModelFacts:
     """The model and the thresholds in service, and the limits of a request."""
-    live = _admitted(request).live
-    detector, sources = live.detector, live.attributes.sources
+    service, key = _admitted(request)
+    live = service.live
+    detector, sources = live.at_effort(None, key and key.policy), live.attributes.sources
     manifest, policy = detector.model.manifest, detector.policy
     default = {manifest.main_label: manifest.threshold} if manifest.main_label else {}
     return ModelFacts(
@@ -121,12 +135,14 @@ async def model(request: Request) -> ModelFacts:
         languages=manifest.measured,
         thresholds={**default, **(policy.thresholds if policy else {})},
         language_thresholds={k: dict(v) for k, v in policy.languages.items()} if policy else {},
+        policies=list(policy.policies) if policy else [],
         attributes={
             name: {"model": source.detector.model.manifest.name, "label": source.label}
             for name, source in sources.items()
         },
         limits={
             "text_bytes": MAX_TEXT_BYTES,
+            "name_characters": MAX_NAME_LENGTH,
             "texts": MAX_TEXTS,
             "body_bytes": MAX_BODY_BYTES,
             "json_depth": MAX_DEPTH,
@@ -145,42 +161,62 @@ async def health() -> dict[str, str]:
 
 @router.get("/metrics", response_class=Response, dependencies=[BEARER])
 async def metrics(request: Request) -> Response:
-    """Requests, their times and the texts scored, in Prometheus's format."""
-    report = await run_in_threadpool(_admitted(request, counted=False).metrics.report)
+    """Requests and their times, and flags and scores by language, in Prometheus's format."""
+    service, _ = _admitted(request, counted=False)
+    report = await run_in_threadpool(service.metrics.report)
     return Response(report, media_type=CONTENT_TYPE_LATEST)
 
 
-def _admitted(request: Request, counted: bool = True) -> Service:
-    admit_to_score(request, offered_key(request), counted)
-    return service_of(request)
+def _admitted(request: Request, counted: bool = True) -> tuple[Service, Key | None]:
+    return service_of(request), admit_to_score(request, offered_key(request), counted)
 
 
-async def _check(service: Service, body: bytes) -> Response:
+def _detector(service: Service, key: Key | None, asked: Texts) -> Detector:
+    own = key.policy if key else None
+    if own and asked.policy not in (None, own):
+        raise Refusal(403, f"This key has the policy {own!r}: leave out policy, or use another key")
+    return service.live.at_effort(asked.effort, own or asked.policy)
+
+
+async def _check(service: Service, key: Key | None, body: bytes) -> Response:
     asked = CheckRequest.model_validate(await parse_aside(body))
-    if asked.image is not None and asked.text is None and asked.texts is None:
-        return await _check_image(service, asked, _from_base64(asked.image))
-    return _reply(asked, await _check_texts(service, asked, asked.image))
+    _require_one(asked.text, asked.texts, asked.name, asked.names, asked.image)
+    if asked.image is not None:
+        return await _check_image(service, key, asked, _from_base64(asked.image))
+    if asked.name is None and asked.names is None:
+        return _reply(asked.text, await _check_texts(service, key, asked))
+    names = asked.names or [] if asked.name is None else [asked.name]
+    results = await service.scorer.check_names(
+        _detector(service, key, asked), names, asked.language
+    )
+    service.metrics.checked_names(results)
+    return _reply(asked.name, results)
 
 
-async def _censor(service: Service, body: bytes) -> Response:
+async def _censor(service: Service, key: Key | None, body: bytes) -> Response:
     asked = CensorRequest.model_validate(await parse_aside(body))
-    results = await _check_texts(service, asked)
+    _require_one(asked.text, asked.texts)
+    results = await _check_texts(service, key, asked)
     masked = ({"text": censored(each, asked.mask), "flagged": each.flagged} for each in results)
     quick = sum(len(span.text) for each in results for span in each.spans) < 2000
-    return _reply(asked, list(masked) if quick else await run_in_threadpool(list, masked))
+    return _reply(asked.text, list(masked) if quick else await run_in_threadpool(list, masked))
 
 
-async def _check_texts(service: Service, asked: Texts, image: str | None = None) -> list[Result]:
-    if (asked.text is None) == (asked.texts is None) or image is not None:
-        raise Refusal(422, 'Give one input: {"text": "..."} or {"texts": ["...", "..."]}')
+def _require_one(*inputs: object) -> None:
+    if sum(each is not None for each in inputs) != 1:
+        raise Refusal(422, 'Give one input, such as {"text": "..."} or {"texts": ["...", "..."]}')
+
+
+async def _check_texts(service: Service, key: Key | None, asked: Texts) -> list[Result]:
     texts = asked.texts or [] if asked.text is None else [asked.text]
-    results = await service.scorer.check(service.live.at_effort(asked.effort), texts)
-    service.metrics.scored(len(results), sum(result.flagged for result in results))
+    detector = _detector(service, key, asked)
+    results = await service.scorer.check(detector, texts, asked.language)
+    service.metrics.checked(results, detector.main_label)
     return results
 
 
-def _reply(asked: Texts, answers: list[Any]) -> Response:
-    return Json({"results": answers} if asked.text is None else answers[0])
+def _reply(single: str | None, answers: list[Any]) -> Response:
+    return Json({"results": answers} if single is None else answers[0])
 
 
 def _from_base64(image: str) -> bytes:
@@ -190,18 +226,20 @@ def _from_base64(image: str) -> bytes:
         raise Refusal(400, "image is not base64: encode the bytes of the file") from None
 
 
-async def _check_image(service: Service, asked: CheckRequest, image: bytes) -> Response:
+async def _check_image(
+    service: Service, key: Key | None, asked: CheckRequest, image: bytes
+) -> Response:
     from comity.images import ImageTooLargeError
 
-    detector, languages = service.live.at_effort(asked.effort), asked.image_languages or []
+    detector, languages = _detector(service, key, asked), asked.image_languages or []
     try:
         found = await service.scorer.read_image(
-            lambda: _image_reader(*languages).check(image, detector)
+            lambda: _image_reader(*languages).check(image, detector, asked.language)
         )
     except ComityError as error:  # 424: the server lacks Pillow, Tesseract or a language pack.
         code = 400 if isinstance(error, InputError) else 424
         raise Refusal(413 if isinstance(error, ImageTooLargeError) else code, str(error)) from None
-    service.metrics.scored(1, found.result.flagged)
+    service.metrics.checked([found.result], detector.main_label)
     return Json(found.to_dict())
 
 

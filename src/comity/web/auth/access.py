@@ -50,7 +50,7 @@ def offered_key(request: Request) -> str | None:
     return key_in(request.scope["query_string"].decode("latin-1"), request.headers)
 
 
-def admit_to_score(request: Request, secret: str | None, counted: bool = True) -> None:
+def admit_to_score(request: Request, secret: str | None, counted: bool = True) -> Key | None:
     """Where keys are optional any will do, since Perspective's clients insist on sending one.
 
     They are not optional once one has been made, since a proxy need give no sign of itself.
@@ -61,6 +61,7 @@ def admit_to_score(request: Request, secret: str | None, counted: bool = True) -
         raise NoKey(bool(secret))
     if counted:
         _count(service, key)
+    return key
 
 
 def _is_proxied(request: Request) -> bool:

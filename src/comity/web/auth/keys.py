@@ -23,6 +23,7 @@ class Key:
     created: str
     score_only: bool = False
     rate_limit: float | None = None
+    policy: str | None = None
 
 
 class Keys:
@@ -49,7 +50,11 @@ class Keys:
         return self._by_digest.get(_digest(secret))
 
     def create(
-        self, name: str | None = None, score_only: bool = False, rate_limit: float | None = None
+        self,
+        name: str | None = None,
+        score_only: bool = False,
+        rate_limit: float | None = None,
+        policy: str | None = None,
     ) -> str:
         """Returns the secret, which cannot be had again."""
         name = name or f"key-{secrets.token_hex(3)}"
@@ -57,7 +62,7 @@ class Keys:
             raise InputError(f"{name!r} cannot name a key: use up to 64 letters, digits or dashes")
         secret = f"comity_{secrets.token_hex(24)}"
         created = datetime.now(UTC).isoformat(timespec="seconds")
-        key = Key(name, _digest(secret), secret[:11], created, score_only, rate_limit)
+        key = Key(name, _digest(secret), secret[:11], created, score_only, rate_limit, policy)
         with changing(self._path) as state:
             keys = self.all()
             if name in {other.name for other in keys}:

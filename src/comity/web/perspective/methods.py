@@ -49,9 +49,13 @@ async def analyze(service: Service, payload: object) -> Answer:
     texts = [text, *pieces] if len(pieces) > 1 else pieces
     detectors = dict.fromkeys(source.detector for source in sources.values() if source)
     results = {d: await service.scorer.check(d, texts) for d in detectors or [attributes.own]}
-    service.metrics.scored(1)
+    whole = next(iter(results.values()))[0]
+    if attributes.own in results:
+        service.metrics.scored(results[attributes.own][:1], attributes.own.main_label)
+    else:  # A stand-in's scores would blur those of the model in service.
+        service.metrics.scored([whole], None)
 
-    detected = next(iter(results.values()))[0].language
+    detected = whole.language
     languages, scores = request.languages or [detected], {}
     offsets = list(pairwise(accumulate(map(_utf16_length, pieces), initial=0)))
     unanswered = {}

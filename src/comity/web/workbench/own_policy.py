@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from filelock import FileLock
 
 from comity.detect.policy import Policy
+from comity.detect.policy_files import Rules, read_rules
 from comity.errors import ComityError
 from comity.review.store import Store, get_setting, set_setting
-from comity.review.tuning.policies import SAVED, Rules, merged, read_rules, save_rules
+from comity.review.tuning.policies import SAVED, merged, save_rules
 from comity.web.service import Service
 from comity.web.worker.state import stamp
 

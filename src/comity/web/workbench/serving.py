@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from comity.detect.policy_files import Rules
 from comity.review.jobs import JobRecord, get_job
 from comity.review.tuning import learning, rescoring
-from comity.review.tuning.policies import Rules
 from comity.web.workbench import own_policy
 from comity.web.workbench.context import PageContext
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 from comity.detect.detector import Detector
-from comity.detect.policy import lexicon_files
+from comity.detect.policy_files import lexicon_files
 from comity.errors import ComityError
 from comity.models.folder import BUNDLED_NAMES, MANIFEST
 from comity.report.terms import terms_of
@@ -23,13 +23,14 @@ from comity.web.worker.state import Stamp, changing, damaged, read_state, stamp
 
 _POLL_SECONDS = 0.25
 _log = logging.getLogger("comity")
+Detectors = dict[tuple[Effort, str | None], Detector]  # By effort, and by the name of a policy.
 
 
 class _Loaded(NamedTuple):
     model: str
     policy: Path | None
     model_stamp: Stamp
-    detectors: dict[Effort, Detector]
+    detectors: Detectors
     attributes: Attributes
     terms: str
 
@@ -51,8 +52,12 @@ class Live:
     def detector(self) -> Detector:
         return self.at_effort(None)
 
-    def at_effort(self, effort: Effort | None) -> Detector:
-        return self._loaded.detectors[effort or self._settings.effort]
+    def at_effort(self, effort: Effort | None, policy: str | None = None) -> Detector:
+        """`policy` is one of the named policies."""
+        detectors, effort = self._loaded.detectors, effort or self._settings.effort
+        if policy is not None and (effort, policy) not in detectors:
+            return detectors[effort, None].named(policy)  # It says which there are.
+        return detectors[effort, policy]
 
     @property
     def attributes(self) -> Attributes:
@@ -154,15 +159,18 @@ def _portable(place: str | os.PathLike[str] | None, settings: Settings) -> str |
 def _load(model: str, policy: Path | None, effort: Effort, old: _Loaded | None) -> _Loaded:
     model_stamp = stamp(Path(model, MANIFEST))
     if old and (old.model, old.model_stamp) == (model, model_stamp):
-        detectors = _at_each_effort(Detector(old.detectors[effort].model, policy, effort))
+        detectors = _at_each_effort(Detector(old.detectors[effort, None].model, policy, effort))
         return old._replace(policy=policy, detectors=detectors)
     detector = Detector(model, policy, effort)
     attributes, terms = Attributes(detector.model, effort), terms_of(detector.model.folder)
     return _Loaded(model, policy, model_stamp, _at_each_effort(detector), attributes, terms)
 
 
-def _at_each_effort(detector: Detector) -> dict[Effort, Detector]:
-    """They share the weights and the policy."""
-    others = set(get_args(Effort)) - {detector.effort}
-    found = {effort: Detector(detector.model, detector.policy, effort) for effort in others}
-    return found | {detector.effort: warm(detector)}
+def _at_each_effort(detector: Detector) -> Detectors:
+    """They share the weights."""
+    found: Detectors = {(detector.effort, None): warm(detector)}
+    for effort in set(get_args(Effort)) - {detector.effort}:
+        found[effort, None] = Detector(detector.model, detector.policy, effort)
+    for name in detector.policy.policies if detector.policy else ():
+        found |= {(each, name): found[each, None].named(name) for each in get_args(Effort)}
+    return found

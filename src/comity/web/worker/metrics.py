@@ -1,11 +1,16 @@
 """Prometheus metrics, summed over the workers."""
 
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 
+from comity.models.model import LIKELY
+from comity.types import Result
+
+_SCORES = (0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.8, 3, 10)
 
 
@@ -25,14 +30,45 @@ class Metrics:
         self._texts = Counter("comity_texts", "Texts scored", registry=own)
         self._flagged = Counter("comity_flagged", "Texts flagged on /v1", registry=own)
 
+        def counter(name: str, meaning: str, *labels: str) -> Callable[..., Counter]:
+            return cache(Counter(name, meaning, labels, registry=own).labels)
+
+        self._verdicts = counter("comity_verdicts", "Texts judged", "language", "flagged")
+        self._labels = counter("comity_flags", "Flagged texts with a label", "language", "label")
+        self._rules = counter("comity_rule_flags", "Texts flagged by a rule", "language", "rule")
+        self._names = counter("comity_names", "User names judged", "flagged")
+        scores = Histogram(
+            "comity_score", "The main label's score", ["language"], buckets=_SCORES, registry=own
+        )
+        self._scores = cache(scores.labels)
+
     def answered(self, route: str, code: int, seconds: float) -> None:
         self._requests(route, code).inc()
         self._seconds(route).observe(seconds)
 
-    def scored(self, texts: int, flagged: int = 0) -> None:
-        self._texts.inc(texts)
-        if flagged:
-            self._flagged.inc(flagged)
+    def scored(self, results: Sequence[Result], main_label: str | None) -> None:
+        self._texts.inc(len(results))
+        for result in results:
+            if main_label and (score := result.scores[main_label]) is not None:
+                self._scores(result.language).observe(score)
+
+    def checked(self, results: Sequence[Result], main_label: str | None) -> None:
+        """Scored, and given a verdict."""
+        self.scored(results, main_label)
+        for result in results:
+            self._verdicts(result.language, str(result.flagged).lower()).inc()
+            if result.flagged:
+                self._flagged.inc()
+                likely = {label for label, score in result.scores.items() if (score or 0) >= LIKELY}
+                reached = {each.name for each in result.reasons if each.rule == "threshold"}
+                for label in likely | reached:
+                    self._labels(result.language, label).inc()
+                for rule in {each.rule for each in result.reasons}:
+                    self._rules(result.language, rule).inc()
+
+    def checked_names(self, results: Sequence[Result]) -> None:
+        for result in results:
+            self._names(str(result.flagged).lower()).inc()
 
     def report(self) -> bytes:
         return generate_latest(self._registry)

@@ -5,6 +5,7 @@ import time
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
+from functools import partial
 from typing import TypeVar
 
 from comity.detect.cost import core_seconds, cost_of, steps
@@ -23,7 +24,7 @@ _CLASS_LIMITS, _CHARACTERS_A_TEXT = (1000, 12_000, 100_000), 20
 _THREADS = 2
 _SLICE_SECONDS, _LARGEST_SLICE = 0.1, 8000
 _OVERTAKING = 50  # A request is overtaken by cheaper ones for this many times its cost.
-_IMAGE_SECONDS = 2
+_IMAGE_SECONDS, _READINGS_A_NAME = 2, 4
 
 
 class Scorer:
@@ -41,8 +42,17 @@ class Scorer:
         )
         self._image_lane, self._image_backlog = Lane(_THREADS), Backlog()
 
-    async def check(self, detector: Detector, texts: list[str]) -> list[Result]:
-        return await self.map(detector.check_many, texts, detector, texts)
+    async def check(
+        self, detector: Detector, texts: list[str], language: str | None = None
+    ) -> list[Result]:
+        work = partial(detector.check_many, language=language) if language else detector.check_many
+        return await self.map(work, texts, detector, texts)
+
+    async def check_names(
+        self, detector: Detector, names: list[str], language: str | None
+    ) -> list[Result]:
+        work = partial(detector.check_names, language=language)
+        return await self.map(work, names, detector, [name * _READINGS_A_NAME for name in names])
 
     async def map(
         self,

@@ -10,12 +10,13 @@ from fastapi import Depends, Form, HTTPException, Request, Response, UploadFile
 from starlette.datastructures import FormData
 
 from comity.detect.policy import Policy
+from comity.detect.policy_files import Rules, read_rules
 from comity.errors import InputError
 from comity.lexicon.entries import CATEGORIES, Entry, Sense
 from comity.lexicon.files import read_lexicon, write_lexicon
 from comity.lexicon.formats.table import entry_cells, read_entry, read_sense, sense_cells
 from comity.review import lexicons
-from comity.review.tuning.policies import Rules, read_rules, why_unblocked
+from comity.review.tuning.policies import why_unblocked
 from comity.web.workbench.context import Admin, Annotator, Link, PageContext, Seen, page_router
 from comity.web.workbench.serving import changing_policy
 from comity.wording import listed
