@@ -64,9 +64,12 @@ def test_metrics_count_flags_and_scores_by_language(site):
     before = counts()
     texts = ["you stupid fucking idiot", "Thank you for the answer", "Thank you https://wa.me/1"]
     check(site, texts=texts, language="en", policy="children")
+    item = {"id": "m1", "text": "Merci beaucoup pour cette réponse très utile et très claire"}
+    site.server.client.post("/v1/items", json=item, params={"key": site.key})
     gained = {name: value - before.get(name, 0) for name, value in counts().items()}
     assert gained["comity_verdicts_total", "en", "true"] == 2
     assert gained["comity_verdicts_total", "en", "false"] == 1
+    assert gained["comity_verdicts_total", "false", "fr"] == gained["comity_score_count", "fr"] == 1
     assert gained["comity_flags_total", "en", "insult"] == 1
     assert gained["comity_rule_flags_total", "domain", "en"] == 1
     assert [gained["comity_score_bucket", edge, "en"] for edge in ("0.5", "+Inf")] == [2, 3]

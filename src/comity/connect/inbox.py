@@ -22,10 +22,12 @@ from comity.types import MAX_TEXT_BYTES
 
 _BATCH = 100
 _tasks = schema.outbox.c
+Observer = Callable[[Sequence[Scored]], object]
 
 
 class Inbox:
-    """`wake` is called when there may be something new in the outbox."""
+    """`wake` is called when there may be something new in the outbox, and `observe` with the
+    scores of what arrives."""
 
     def __init__(
         self,
@@ -33,10 +35,12 @@ class Inbox:
         connection: Row,
         detector: Callable[[], Detector],
         wake: Callable[[], object] = lambda: None,
+        observe: Observer = lambda scored: None,
     ) -> None:
         self.cursor: dict[str, Any] = dict(connection.cursor)
         self._store, self._connection, self._detector = store, connection, detector
         self._wake, self._prefix = wake, f"{connection.kind}{connection.id}:"
+        self._observe = observe
 
     async def take(self, events: Sequence[Event], **cursor: Any) -> None:
         """`cursor` is stored with the last of them, and is there again after a restart."""
@@ -65,7 +69,8 @@ class Inbox:
     def _take(self, events: list[Event], cursor: dict[str, Any]) -> None:
         detector, number = self._detector(), self._connection.id
         new = [self._item(_message_of(each)) for each in events if not isinstance(each, Deletion)]
-        scored = zip(new, score(detector, new) if new else [], strict=True)
+        self._observe(scores := score(detector, new) if new else [])
+        scored = zip(new, scores, strict=True)
         with self._store.write() as db:
             if connections.get(db, number).state == "removed":
                 return

@@ -9,7 +9,7 @@ from contextlib import suppress
 import sqlalchemy as sa
 
 from comity.connect.failures import explained, log_failure
-from comity.connect.inbox import Inbox
+from comity.connect.inbox import Inbox, Observer
 from comity.connect.interface import Connector, GoneError, RefusedError
 from comity.connect.platforms import connector_of
 from comity.connect.sending import Sender, in_store
@@ -28,10 +28,15 @@ class Session:
     and the last `gap` in its reading."""
 
     def __init__(
-        self, store: Store, connection: Row, detector: Callable[[], Detector], workbench: str
+        self,
+        store: Store,
+        connection: Row,
+        detector: Callable[[], Detector],
+        workbench: str,
+        observe: Observer,
     ) -> None:
         self._store, self._connection = store, connection
-        self._detector, self._workbench = detector, workbench
+        self._detector, self._workbench, self._observe = detector, workbench, observe
         self._sender: Sender | None = None
 
     def wake(self) -> None:
@@ -82,7 +87,8 @@ class Session:
         self._sender = Sender(store, number, connector, self._workbench)
         async with asyncio.TaskGroup() as group:
             group.create_task(self._sender.run())
-            group.create_task(connector.listen(Inbox(store, connection, self._detector, self.wake)))
+            inbox = Inbox(store, connection, self._detector, self.wake, self._observe)
+            group.create_task(connector.listen(inbox))
             await in_store(store, lambda db: outbox.prune(db, number))
             while True:
                 await self._note(alive=time.time())

@@ -16,6 +16,7 @@ from comity.review.live import connections, outbox, schema
 from comity.review.store import Row, Store
 
 if TYPE_CHECKING:
+    from comity.connect.inbox import Observer
     from comity.connect.session import Session
 
 _POLL_SECONDS, _ELECTION_SECONDS, _GRACE_SECONDS = 0.25, 1, 10
@@ -24,14 +25,19 @@ _log = logging.getLogger("comity")
 
 
 @contextmanager
-def connected(store: Store, detector: Callable[[], Detector], workbench: str) -> Iterator[None]:
+def connected(
+    store: Store,
+    detector: Callable[[], Detector],
+    workbench: str,
+    observe: "Observer" = lambda scored: None,
+) -> Iterator[None]:
     """The worker that holds the lock does the work. If it dies, another takes over."""
 
     def lead() -> None:
         lock = FileLock(store.folder / "connections.lock")
         while not stopped.is_set():
             with suppress(Timeout), lock.acquire(blocking=False):
-                asyncio.run(_supervise(store, detector, workbench, stopped))
+                asyncio.run(_supervise(store, detector, workbench, observe, stopped))
             stopped.wait(_ELECTION_SECONDS)
 
     stopped = threading.Event()
@@ -45,7 +51,11 @@ def connected(store: Store, detector: Callable[[], Detector], workbench: str) ->
 
 
 async def _supervise(
-    store: Store, detector: Callable[[], Detector], workbench: str, stopped: threading.Event
+    store: Store,
+    detector: Callable[[], Detector],
+    workbench: str,
+    observe: "Observer",
+    stopped: threading.Event,
 ) -> None:
     running: dict[tuple[int, int], _Running] = {}
     while not stopped.is_set():
@@ -60,7 +70,7 @@ async def _supervise(
             task.cancel()
             await asyncio.wait([task])
         for key in wanted.keys() - running.keys():
-            running[key] = _start(store, wanted[key], detector, workbench)
+            running[key] = _start(store, wanted[key], detector, workbench, observe)
         for (number, _), (session, _task) in running.items():
             if number in due:
                 session.wake()
@@ -68,11 +78,15 @@ async def _supervise(
 
 
 def _start(
-    store: Store, connection: Row, detector: Callable[[], Detector], workbench: str
+    store: Store,
+    connection: Row,
+    detector: Callable[[], Detector],
+    workbench: str,
+    observe: "Observer",
 ) -> _Running:
     from comity.connect.session import Session  # A server without any is spared aiohttp.
 
-    session = Session(store, connection, detector, workbench)
+    session = Session(store, connection, detector, workbench, observe)
     return session, asyncio.create_task(session.keep_up())
 
 

@@ -123,7 +123,7 @@ class Policy:
         rules, folder = read_toml(path, "policy"), Path(path).parent
         with within(path):
             audiences = _audiences(rules.get("policies", {}), folder)
-            return cls(**_read(rules, folder) | {"policies": audiences})
+            return cls(**_read({**rules, "policies": audiences}, folder))
 
     def named(self, name: str) -> "Policy":
         """The policy of one of the audiences in `policies`.

@@ -31,8 +31,8 @@ def display(result: Evaluation) -> str:
     languages: list[tuple[str, Metrics]] = [("all", result)]
     if result.languages.keys() != {UNKNOWN_LANGUAGE}:
         languages += result.languages.items()
-    overall = [
-        (tag, m.rows, *(getattr(m, name) for name in _OVERALL.values())) for tag, m in languages
+    overall: list[list[Cell]] = [
+        [tag, m.rows, *(getattr(m, name) for name in _OVERALL.values())] for tag, m in languages
     ]
     labels = result.labels | ({"(flagged)": result.flagged} if result.flagged else {})
     kind = "Label" if result.target == "multi-label" else "Class"

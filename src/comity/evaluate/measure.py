@@ -132,7 +132,7 @@ def _verdict_rows(
 ) -> Rows | None:
     """The one column that says abusive or not, if the model has such a thing."""
     if data.scheme.target == "binary":
-        return Rows(*(part[:, 1] for part in rows))
+        return Rows(rows.truth[:, 1], rows.predicted[:, 1], rows.scores[:, 1])
     if detector.main_label is None:
         return None
     columns = frame["flagged"].to_numpy(), frame[detector.main_label].to_numpy()

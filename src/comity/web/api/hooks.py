@@ -30,7 +30,7 @@ async def receive(request: Request, number: str) -> dict[str, bool]:
     from comity.connect.failures import explained
 
     connector, body = kind(connection.settings), await service.bodies.read(request)
-    inbox = Inbox(store, connection, lambda: service.live.detector)
+    inbox = Inbox(store, connection, lambda: service.live.detector, observe=service.metrics.arrived)
     try:
         async with service.storing, explained(connector):
             await connector.receive(inbox, request.headers, body)

@@ -140,6 +140,7 @@ async def post_items(
     service, new = service_of(request), list(map(_new, body.items))
     detector, store = service.live.detector, request.app.state.store
     scored = await while_connected(request, _score(service, detector, new))
+    service.metrics.arrived(scored)
     async with service.storing:
         return await run_in_threadpool(_store_items, store, detector, key, body, new, scored)
 

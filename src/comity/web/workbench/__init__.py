@@ -42,7 +42,9 @@ def mount(app: FastAPI, service: Service) -> None:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        connections = connected(store, lambda: service.live.detector, service.settings.url)
+        connections = connected(
+            store, lambda: service.live.detector, service.settings.url, service.metrics.arrived
+        )
         with closing(store), own_policy.following(service, store), connections:
             yield
 

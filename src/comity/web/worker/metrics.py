@@ -1,14 +1,18 @@
 """Prometheus metrics, summed over the workers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from comity.models.model import LIKELY
 from comity.types import Result
+
+if TYPE_CHECKING:
+    from comity.review.moderation.intake import Scored
 
 _SCORES = (0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.8, 3, 10)
@@ -56,15 +60,19 @@ class Metrics:
         """Scored, and given a verdict."""
         self.scored(results, main_label)
         for result in results:
-            self._verdicts(result.language, str(result.flagged).lower()).inc()
+            likely = {label for label, score in result.scores.items() if (score or 0) >= LIKELY}
+            reached = {each.name for each in result.reasons if each.rule == "threshold"}
+            self._count(result.language, result.flagged, likely | reached)
             if result.flagged:
                 self._flagged.inc()
-                likely = {label for label, score in result.scores.items() if (score or 0) >= LIKELY}
-                reached = {each.name for each in result.reasons if each.rule == "threshold"}
-                for label in likely | reached:
-                    self._labels(result.language, label).inc()
                 for rule in {each.rule for each in result.reasons}:
                     self._rules(result.language, rule).inc()
+
+    def arrived(self, items: "Sequence[Scored]") -> None:
+        """Scored for the review store."""
+        for item in items:
+            self._scores(item.language).observe(item.score)
+            self._count(item.language, item.flagged, filter(None, item.labels.split(",")))
 
     def checked_names(self, results: Sequence[Result]) -> None:
         for result in results:
@@ -72,3 +80,8 @@ class Metrics:
 
     def report(self) -> bytes:
         return generate_latest(self._registry)
+
+    def _count(self, language: str, flagged: bool, labels: Iterable[str]) -> None:
+        self._verdicts(language, str(flagged).lower()).inc()
+        for label in labels if flagged else ():
+            self._labels(language, label).inc()
