@@ -17,8 +17,9 @@ LEARNT = {"patterns": 0.2, "dynahate": 0.6, "dravidiancodemix": 0.5, "jigsaw-tox
 LEARNT_BY_OPEN = dict.fromkeys(OPEN, 0.6) | LEARNT | {"patterns": 0.15, "dynahate": 0.8}
 STAGES = {
     "first": Stage("open", None, 130_000, (1, 0.75), written_repeats=1),
-    "open": Stage("open", "first", 55_000, (0.75, 0.03), 1, lessened=LEARNT),
-    "general": Stage("general", "open", 200_000, (0.85, 0), 1, lessened=LEARNT_BY_OPEN),
+    "second": Stage("open", "first", 30_000, (0.75, 0.7), 0.7, lessened=LEARNT),
+    "open": Stage("open", "second", 35_000, (0.7, 0.03), 1.2, lessened=LEARNT),
+    "general": Stage("general", "open", 175_000, (0.8, 0), 1.5, lessened=LEARNT_BY_OPEN),
 }
 
 
