@@ -63,7 +63,7 @@ class Exported(nn.Module):
         self.register_buffer("levels", (vectors / steps).round().to(torch.int8))
         self.register_buffer("steps", steps[:, 0])
 
-    def forward(self, ids: Tensor) -> Tensor:
+    def forward(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         return self.body(self.levels[ids].float() * self.steps[ids][..., None])
 
 

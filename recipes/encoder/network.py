@@ -52,13 +52,13 @@ class Body(nn.Module):
         self.layers = nn.ModuleList(Layer() for _ in range(DEPTH))
         self.head = nn.Linear(WIDTH, OUTPUTS)
 
-    def forward(self, vectors: Tensor, real: Tensor | None = None) -> Tensor:
-        """`real` tells tokens from padding. Without it, the sequences are equally long."""
+    def forward(self, vectors: Tensor, real: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Each token's logits and its last state. `real` tells tokens from padding, if any."""
         padding = None if real is None else (~real[:, None, None] * -1e4).to(vectors.dtype)
         states = self.normed(vectors + self.positions[: vectors.shape[1]])
         for layer in self.layers:
             states = layer(states, padding)
-        return self.head(states)
+        return self.head(states), states
 
 
 def pretrained() -> tuple[Body, Tensor]:

@@ -123,7 +123,7 @@ class Trainer:
         ids = torch.where(places == 0, START, torch.where(places < lengths, END, PADDING))
         ids[inner] = tokens
         vectors = self.vectors.detach()[ids].bfloat16().requires_grad_()
-        logits = self.quick(vectors, places < lengths)[inner].float()
+        logits = self.quick(vectors, places < lengths)[0][inner].float()
 
         indices = torch.tensor(indices)
         owners = torch.repeat_interleave(torch.tensor([len(row.ids) for row in rows]))

@@ -28,6 +28,7 @@ class Session:
             network, options, providers=["CPUExecutionProvider"], enable_fallback=False
         )
         self._session._model_bytes = None  # A second copy, kept only for that fallback.
+        self._logits = self._session.get_outputs()[0].name
 
     def __call__(self, ids: list[int]) -> Floats:
         logits: Floats = self._run([ids])[0]
@@ -39,7 +40,7 @@ class Session:
         This is not for a network from `quantise`. That takes its scale from the whole input, so a
         text's score would depend on its neighbours.
         """
-        by_length, found = defaultdict(list), {}
+        by_length, found = defaultdict[int, list[int]](list), dict[int, Floats]()
         for index, ids in enumerate(sequences):
             by_length[len(ids)].append(index)
         for length, indices in by_length.items():
@@ -52,7 +53,7 @@ class Session:
 
     def _run(self, batch: list[list[int]]) -> Floats:
         checkpoint()
-        logits: Floats = self._session.run(None, {"ids": np.array(batch, np.int64)})[0]
+        logits: Floats = self._session.run([self._logits], {"ids": np.array(batch, np.int64)})[0]
         return logits
 
 
