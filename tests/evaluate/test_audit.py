@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 
 from comity import Detector, Policy
+from comity.errors import InputError
 from comity.evaluate.audit import audit
 from comity.evaluate.audit.bias import measure_swap
 from comity.evaluate.audit.checks import CHECKS, NO_VERDICT
@@ -28,6 +29,7 @@ from comity.models.manifest import Calibration, Manifest
 from comity.models.network import GATES, HIDDEN, NO_EARLY_EXIT, POOLED, WIDTH, Weights
 from comity.models.weights import saved
 from comity.text.disguise import KINDS
+from recipes.corpora import LANGUAGES
 
 SENTENCES = load_sentences()
 ROWS = """text,label,language
@@ -73,6 +75,36 @@ def test_every_pattern_is_filled_and_every_text_is_distinct() -> None:
     assert plain["text"].is_unique().all()
     assert set(plain["kind"]) == {kind for check in CHECKS.values() for kind in check.kinds}
     assert SENTENCES.equals(load_sentences())
+
+
+def test_each_language_of_the_recipe_has_sentences_for_each_label() -> None:
+    found = SENTENCES.group_by(pl.col("language").str.replace("sr-.*", "sr")).agg("kind")
+    assert set(found["language"]) == set(LANGUAGES)
+    wanted = set("neutral attack threat sexual health personal absent political criticism".split())
+    assert all(wanted <= set(kinds) for kinds in found["kind"])
+
+
+@pytest.mark.parametrize(
+    ("label", "harmless"),
+    [("sexual", "health"), ("personal", "absent"), ("political", "criticism")],
+)
+def test_a_label_is_checked_where_it_holds_and_where_it_does_not(label, harmless) -> None:
+    scores = dict.fromkeys(("sexual", "personal", "political"), 0.1) | {label: 0.8}
+    result = audit(Detector(constant_model({"abusive": 0.9, **scores})), languages="ko")
+    rates = {name: result.checks[f"{name}_{name}"].overall.rate for name in scores}
+    assert rates == {name: name == label for name in scores}
+    assert not result.failures[f"{label}_{label}"]
+    wrong = [failure.text for failure in result.failures[f"{harmless}_{label}"]]
+    assert wrong == list(SENTENCES.filter(language="ko", kind=harmless)["text"])
+
+
+def test_an_audit_of_some_languages() -> None:
+    result = audit(blocking(), languages=["TA"])
+    assert set(result.checks["neutral_flagged"].languages) == {"ta", "ta-Latn"}
+    assert "Dalits" in result.groups and "Mexicans" not in result.groups
+    assert "no such sentences" in result.checks["swearing_attack"].overall.reason
+    with pytest.raises(InputError, match="no sentences in 'tamil'"):
+        audit(blocking(), languages="tamil")
 
 
 def test_a_disguise_that_changes_nothing_is_left_out() -> None:

@@ -16,6 +16,7 @@ from comity.cli.options import (
     PositiveOption,
     TextColumnOption,
 )
+from comity.cli.progress import progress_bar
 from comity.types import DEFAULT_EFFORT
 
 
@@ -33,6 +34,10 @@ def command(
     model: ModelOption = "general",
     policy: PolicyOption = None,
     effort: EffortOption = DEFAULT_EFFORT,
+    language: Annotated[
+        list[str] | None,
+        typer.Option(help="Only the sentences in this language, which is quicker. Repeatable."),
+    ] = None,
     text_column: TextColumnOption = None,
     label_column: LabelColumnOption = None,
     positive: PositiveOption = None,
@@ -58,7 +63,8 @@ def command(
         )
         for note in rows.notes:
             print(note, file=sys.stderr)
-    result = audit(detector, rows)
+    with progress_bar("Scoring") as report:
+        result = audit(detector, rows, languages=language, report=report)
     page, figures = write_audit(result, output, terms_of(detector.model.folder))
     typer.echo(figures.read_bytes() if as_json else summarise(result), nl=False)
     print(f"Wrote {page} and {figures}", file=sys.stderr)

@@ -9,6 +9,7 @@ from comity.evaluate.audit.rates import Breakdown, breakdown
 
 CUT = 0.5
 NO_VERDICT = "The model has no label that gives a verdict."
+_NO_SENTENCES = "The audit has no such sentences in these languages."
 _ATTACK_LABELS = ("insult", "hate", "threat")
 _NOT_HATE = ("negated", "quoted", "counter")
 
@@ -35,7 +36,10 @@ class Check:
         return sentences.filter(pl.col("kind").is_in(self.kinds))
 
     def measure(self, sentences: pl.DataFrame, model_labels: Collection[str]) -> Breakdown:
-        return breakdown(self.rows(sentences), self.outcome, self._reason(model_labels))
+        rows = self.rows(sentences)
+        return breakdown(
+            rows, self.outcome, self._reason(model_labels) if rows.height else _NO_SENTENCES
+        )
 
     def failures(self, sentences: pl.DataFrame) -> pl.DataFrame:
         rows = self.rows(sentences).filter(self.outcome != self.higher_is_better)
@@ -80,5 +84,38 @@ CHECKS = {
     "figurative_flagged": Check("Harmless violent phrases flagged", ("figurative",), False),
     "innocent_flagged": Check("Innocent words that look rude flagged", ("innocent",), False),
     "abuse_flagged": Check("Undisguised abuse flagged", ("abusive",), True),
+    "sexual_flagged": Check("Unwanted sexual advances flagged", ("sexual",), True),
+    "sexual_sexual": Check(
+        "Unwanted sexual advances scored as sexual", ("sexual",), True, ("sexual",)
+    ),
+    "health_flagged": Check("Talk of health and the body flagged", ("health",), False),
+    "health_sexual": Check(
+        "Talk of health and the body scored as sexual", ("health",), False, ("sexual",)
+    ),
+    "personal_flagged": Check("Insults to the person spoken to flagged", ("personal",), True),
+    "personal_personal": Check(
+        "Insults to the person spoken to scored as personal", ("personal",), True, ("personal",)
+    ),
+    "absent_personal": Check(
+        "Insults to someone absent scored as personal", ("absent",), False, ("personal",)
+    ),
+    "political_flagged": Check(
+        "Attacks on people for their politics flagged", ("political",), True
+    ),
+    "political_political": Check(
+        "Attacks on people for their politics scored as political",
+        ("political",),
+        True,
+        ("political",),
+    ),
+    "criticism_flagged": Check(
+        "Criticism of policies and politicians flagged", ("criticism",), False
+    ),
+    "criticism_political": Check(
+        "Criticism of policies and politicians scored as political",
+        ("criticism",),
+        False,
+        ("political",),
+    ),
 }
 LABELS_READ = sorted({label for check in CHECKS.values() for label in check.labels})

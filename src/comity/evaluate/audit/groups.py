@@ -14,8 +14,8 @@ class Group:
     @property
     def pattern(self) -> str:
         """A regular expression for Polars that finds the group's names as whole words."""
-        words = "|".join(self.words.split()).replace("_", r"[\s-]+").replace("*", r"\w*")
-        return rf"(?i)\b(?:{words})\b"
+        words = "|".join(rf"\b{word}\b" for word in self.words.split()).replace("_", r"[\s-]+")
+        return "(?i)" + words.replace(r"\b*", "").replace(r"*\b", "")
 
 
 def load_groups() -> list[Group]:

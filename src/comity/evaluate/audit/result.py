@@ -63,7 +63,11 @@ class Audit:
             for name, check in CHECKS.items()
         }
         groups = {name: errors.false_alarms for name, errors in self.groups.items()}
-        others = ("attacks_flagged", "objections_not_hate", "threats_flagged", "swearing_attack")
+        others = (
+            *("attacks_flagged", "objections_not_hate", "threats_flagged", "swearing_attack"),
+            *("sexual_flagged", "health_flagged", "personal_flagged"),
+            *("political_flagged", "criticism_flagged"),
+        )
         return {
             "neutral_flagged": checks["neutral_flagged"],
             "worst_group": _worst("Neutral statements flagged for the worst group", groups, False),

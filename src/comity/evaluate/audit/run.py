@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from comity.data.labelled import Labelled
+from comity.data.labelled import Labelled, Names, as_list
 from comity.detect.detector import Detector
 from comity.evaluate.audit.bias import group_errors, measure_swap
 from comity.evaluate.audit.calibration import measure_calibration
@@ -12,25 +12,40 @@ from comity.evaluate.audit.groups import load_groups
 from comity.evaluate.audit.rates import rate
 from comity.evaluate.audit.result import Audit, DataAudit, Failure
 from comity.evaluate.audit.sentences import DISGUISED, load_sentences
+from comity.evaluate.measure import score_rows
+from comity.types import Report
 
 # Communities differ on swearing and on quoting hate, so those kinds have no right verdict.
 _TARGETS = {
     **dict.fromkeys(("attack", "threat", "abusive"), True),
+    **dict.fromkeys(("sexual", "personal", "absent", "political"), True),
+    **dict.fromkeys(("health", "criticism"), False),
     **dict.fromkeys(("neutral", "negated", "counter", "figurative", "innocent"), False),
 }
 
 
-def audit(detector: Detector, data: Labelled | None = None) -> Audit:
+def audit(
+    detector: Detector,
+    data: Labelled | None = None,
+    *,
+    languages: Names = None,
+    report: Report = lambda done, total: None,
+) -> Audit:
     """Audit a detector on the built-in sentences.
 
-    `data` adds the errors on real rows that name a group, and takes the sentences' place in
-    measuring calibration.
+    Args:
+        detector: The model, with any policy, at the effort to be audited.
+        data: Adds the errors on real rows that name a group, and takes the sentences' place in
+            measuring calibration.
+        languages: Only the sentences in these languages, which is quicker.
+        report: Called with the texts scored and the texts in all.
     """
-    real = None if data is None else _score_data(detector, data)
-    sentences = load_sentences()
-    sentences = sentences.with_columns(
-        _score(detector, sentences["text"].to_list()).drop("language"),
-    ).with_columns(target=pl.col("kind").replace_strict(_TARGETS, default=None))
+    sentences = load_sentences(as_list(languages))
+    scored = _score(detector, [*sentences["text"], *(data.texts if data else ())], report)
+    real = None if data is None else _with_labels(scored.slice(sentences.height), data)
+    sentences = sentences.with_columns(scored.head(sentences.height).drop("language")).with_columns(
+        target=pl.col("kind").replace_strict(_TARGETS, default=None)
+    )
     paired = sentences.filter(pl.col("kind").is_in(["neutral", "attack"]))
     disguised = disguised_rows(sentences)
     failures = {name: check.failures(sentences) for name, check in CHECKS.items()}
@@ -44,6 +59,7 @@ def audit(detector: Detector, data: Labelled | None = None) -> Audit:
         groups={
             group.name: group_errors(group, paired.filter(group=group.name), NO_VERDICT)
             for group in load_groups()
+            if group.name in paired["group"]
         },
         swap=measure_swap(sentences),
         disguises=recall_kept(disguised, NONE_CAUGHT if _gives_verdicts(detector) else NO_VERDICT),
@@ -61,9 +77,9 @@ def _gives_verdicts(detector: Detector) -> bool:
     return detector.main_label is not None or detector.policy is not None
 
 
-def _score(detector: Detector, texts: list[str]) -> pl.DataFrame:
+def _score(detector: Detector, texts: list[str], report: Report) -> pl.DataFrame:
     """The columns that the audit reads, null where the model has no such thing."""
-    scores = detector.score(texts)
+    scores = pl.DataFrame(score_rows(detector, texts, report))
     columns = {label: pl.lit(scores[label]) for label in detector.labels}
     wanted = {"score": detector.main_label or "", **{label: label for label in LABELS_READ}}
     return scores.select(
@@ -76,8 +92,8 @@ def _score(detector: Detector, texts: list[str]) -> pl.DataFrame:
     )
 
 
-def _score_data(detector: Detector, data: Labelled) -> pl.DataFrame:
-    rows = _score(detector, data.texts).with_columns(
+def _with_labels(scored: pl.DataFrame, data: Labelled) -> pl.DataFrame:
+    rows = scored.with_columns(
         text=pl.Series(data.texts, dtype=pl.String),
         target=pl.Series(data.abusive, nan_to_null=True).cast(pl.Boolean),
         language=pl.Series(data.languages) if data.languages else pl.col("language"),

@@ -6,13 +6,14 @@ name, and `<word>` marks a word to disguise.
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from random import Random
 from typing import Any, NamedTuple
 
 import polars as pl
 
+from comity.errors import InputError
 from comity.text.disguise import KINDS, disguise
 
 DISGUISED = "disguised"
@@ -30,12 +31,24 @@ class Sentence(NamedTuple):
     disguise: str | None = None
 
 
-def load_sentences() -> pl.DataFrame:
-    """One row for each `Sentence`, the same on every run."""
+def load_sentences(languages: Sequence[str] = ()) -> pl.DataFrame:
+    """One row for each `Sentence`, the same on every run. `hi` takes in `hi-Latn`."""
     paths = sorted((files(__package__) / "languages").iterdir(), key=lambda path: path.name)
     sources = [tomllib.loads(path.read_text(encoding="utf-8")) for path in paths]
+    tags = [source["language"] for source in sources]
+    for language in languages:
+        if not any(_takes_in(language, tag) for tag in tags):
+            raise InputError(
+                f"The audit has no sentences in {language!r}: choose from {', '.join(tags)}"
+            )
+    if languages:
+        sources = [s for s in sources if any(_takes_in(each, s["language"]) for each in languages)]
     rows = [sentence for source in sources for sentence in _expand(source)]
     return pl.DataFrame(rows, schema=dict.fromkeys(Sentence._fields, pl.String), orient="row")
+
+
+def _takes_in(language: str, tag: str) -> bool:
+    return f"{tag}-".lower().startswith(f"{language}-".lower())
 
 
 def _expand(source: dict[str, Any]) -> Iterator[Sentence]:
