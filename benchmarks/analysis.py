@@ -94,15 +94,6 @@ def agreement(corpora: Path) -> Rows:
         yield f"CONDA, Spearman with human labels: {name}", f"{rho:.2f} ({both.height} authors)"
 
 
-def personal(corpora: Path) -> Rows:
-    reddit = pl.read_parquet(corpora / "net-reddit-misogyny/posts.parquet")
-    labelled = reddit["labels"].list.join(" ").str.contains("personal_attack")
-    said = links(prepare(reddit).frame)
-    for name, column in (("flagged replies", "flagged"), ("attacks on a person", "attack")):
-        right = labelled[said.filter(column)["index"].unique()]
-        yield f"Reddit, labelled personal attacks among {name}", f"{right.sum()} of {len(right)}"
-
-
 def million(corpora: Path) -> Rows:
     everyday, abuse = pools(corpora)["tweets"]
     community = plant(everyday, abuse, people=50_000, posts=MILLION, edges=MILLION)
@@ -137,7 +128,7 @@ def cascades(corpora: Path) -> Rows:
 
 
 def main(corpora: Path, part: str = "speed") -> None:
-    parts = {"quality": (planted, agreement, personal), "speed": (cascades, million)}
+    parts = {"quality": (planted, agreement), "speed": (cascades, million)}
     print("| Measure | Result |\n|---|---|")
     for measure in parts[part]:
         for row in measure(corpora):

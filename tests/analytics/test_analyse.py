@@ -11,6 +11,7 @@ from browsing import HOSTILE
 
 from comity.analytics.posts import PostOptions, prepare
 from comity.cli import main
+from comity.models.folder import Folder
 from comity.review.moderation.erasing import erase
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -141,6 +142,11 @@ def test_the_scores_of_scan_are_kept():
     assert prepare(pl.DataFrame(scanned)).frame["flagged"].to_list() == [False, True]
 
 
+@pytest.mark.xfail(
+    "personal" not in Folder("general").manifest.outputs,
+    reason="Without the label personal, an insult to someone absent counts as an attack",
+    strict=True,
+)
 def test_swearing_quoting_and_talk_of_others_attack_nobody_present():
     texts = [
         "you are an idiot",
@@ -148,7 +154,7 @@ def test_swearing_quoting_and_talk_of_others_attack_nobody_present():
         "> you are a stupid idiot\nPlease stop.",
     ]
     posts = prepare(pl.DataFrame({"text": [*texts, "My boss is a stupid idiot. How are you?"]}))
-    assert (posts.frame["to_addressee"] >= 0.4).to_list() == [True, False, False, False]
+    assert posts.frame["attack"].to_list() == [True, False, False, False]
 
 
 def test_mistakes_name_their_cure(run, tmp_path):

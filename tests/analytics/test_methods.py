@@ -175,7 +175,7 @@ def test_neither_answering_back_nor_rare_false_alarms_are_bullying():
     posts = labelled(author=[*"aaaabb"], recipient=[*"bbbbaa"], bad=[1] * 6).frame
     assert attacks(links(posts))["repeated"].to_list() == [True, False]
     friends = labelled(author=["a"] * 300, recipient=["b"] * 300, bad=[1, 1] + [0] * 298).frame
-    assert not attacks(links(friends), noise=1)["repeated"].any()
+    assert not attacks(links(friends), noise=0.01)["repeated"].any()
 
 
 @pytest.mark.parametrize(

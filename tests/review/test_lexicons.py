@@ -5,10 +5,13 @@ from browsing import HOSTILE, assert_accessible
 from lexicon.test_files import EXAMPLE, THIEF
 from playwright.sync_api import expect
 
+from comity import Detector
 from comity.errors import InputError
 from comity.lexicon.entries import Entry, Example, Sense
 from comity.lexicon.files import read_lexicon
 from comity.review import lexicons
+from comity.review.moderation.erasing import erase
+from comity.review.moderation.intake import NewItem, add_items
 from comity.review.stale import ConflictError
 
 ODD = Entry("a\0b", "en", forms=("x|y",), senses=(Sense("two\nlines "),), status="proposed")
@@ -127,3 +130,22 @@ def test_next_keeps_the_edits_of_an_entry(site, browse):
     page.get_by_role("button", name="Next").click()
     page.wait_for_url("**/entries/2")
     assert lexicons.find(site.store, made)[0].entry == Entry("a", pos="noun", status="proposed")
+
+
+def test_erasing_reaches_examples(store):
+    post = "Hello all. What a thief! Ask @zebedee, that thief of bicycles and of prams, about it"
+    taken = ["What a thief!", "Ask @USER, that thief of bicycles and of prams, about it"]
+    taken += ["that thief of bicycles and of prams"]
+    kept = ["thief", "The thief ran off."]
+    examples = {text: Example(text, 0, 1) for text in taken + kept}
+    entry = Entry("thief", senses=(Sense("robber", examples=tuple(examples.values())),))
+    made = lexicons.create(store, "Ours", [entry, THIEF])
+    before = lexicons.find(store, made)
+    add_items(store, Detector(effort="fast"), [NewItem(post_id="1", text=post, author="al")])
+    assert erase(store, author="al") == 1
+    changed, other = lexicons.find(store, made)
+    left = Sense("robber", examples=tuple(examples[text] for text in kept))
+    assert (changed.entry, other) == (replace(entry, senses=(left,)), before[1])
+    assert not any(b"bicycles" in path.read_bytes() for path in store.folder.glob("review.sqlite*"))
+    with pytest.raises(ConflictError):
+        lexicons.edit(store, made, 1, before[0].version, entry, "bo")

@@ -6,7 +6,7 @@ import polars as pl
 
 from comity.analytics.common.needs import UnavailableError, dated, has
 from comity.analytics.common.rates import share
-from comity.analytics.common.significance import CLEAR, is_significant, levels
+from comity.analytics.common.significance import is_significant
 
 PILE_ON = 3
 _PAUSE, _DAY = timedelta(hours=8), timedelta(days=1)
@@ -24,7 +24,6 @@ def attacks(links: pl.DataFrame, noise: float = 0) -> pl.DataFrame:
         aimed.join(aimed.filter("attack"), on=["source", "target"], how="semi")
         .group_by("source", "target")
         .agg(
-            levels(),
             messages=pl.len(),
             attacks=pl.sum("attack"),
             first=pl.col("time").filter("attack").min(),
@@ -35,38 +34,44 @@ def attacks(links: pl.DataFrame, noise: float = 0) -> pl.DataFrame:
     back = pairs.select(source="target", target="source", returned="attacks")
     pairs = pairs.join(back, on=["source", "target"], how="left")
     pairs = pairs.with_columns(pl.col("returned").fill_null(0))
-    twice = is_significant(pairs, "messages", noise, pairs["contacts"], fewest=2)
-    repeated = (pl.col("returned") < 2 * pl.col("attacks")) & twice
-    pairs = pairs.with_columns(repeated=repeated).drop("contacts", "levels")
+    unlikely = is_significant(pairs["attacks"], pairs["messages"], noise, pairs["contacts"])
+    repeated = (pl.col("attacks") > 1) & (pl.col("returned") < 2 * pl.col("attacks")) & unlikely
+    pairs = pairs.with_columns(repeated=repeated).drop("contacts")
     pairs = pairs if dated(links) else pairs.drop("first", "last")
     return pairs.sort("attacks", "source", "target", descending=[True, False, False])
 
 
-def pile_ons(links: pl.DataFrame) -> pl.DataFrame:
+def pile_ons(links: pl.DataFrame, noise: float = 0) -> pl.DataFrame:
     """Three or more people who attack one within a day, with no pause of over eight hours.
 
-    Without dates, they do so in one match or thread. At least one attack is clear.
+    Without dates, they do so in one match or thread. They are more than false alarms would give
+    among the messages that the target received meanwhile.
     """
-    hits = _aimed(links).filter("attack")
+    aimed = _aimed(links)
     if dated(links):
-        hits = hits.drop_nulls("time").sort("target", "time", "index")
+        aimed = aimed.drop_nulls("time").sort("target", "time", "index")
+        hits = aimed.with_row_index("nth").filter("attack")
         fresh = (pl.col("target") != pl.col("target").shift()) | (pl.col("time").diff() > _PAUSE)
         hits = hits.with_columns(run=fresh.fill_null(True).cum_sum())
         arrivals = pl.col("time").filter(pl.col("source").is_first_distinct())
         together = (arrivals.diff(PILE_ON - 1) <= _DAY).any()
         when = [pl.min("time").alias("start"), pl.max("time").alias("end")]
     elif has(links, "time") or has(links, "thread_id"):
-        hits = hits.with_columns(run="window" if has(links, "time") else "thread_id")
+        aimed = aimed.with_columns(run="window" if has(links, "time") else "thread_id")
+        hits = aimed.sort("target", "run", "index").with_row_index("nth").filter("attack")
         together, when = pl.lit(True), [pl.first("run").alias("place")]
     else:
         raise UnavailableError("the column time or thread_id")
-    several = (pl.n_unique("source") >= PILE_ON) & (pl.max("hostility") >= CLEAR)
-    return (
+    several = pl.n_unique("source") >= PILE_ON
+    sizes = {"attackers": pl.n_unique("source"), "attacks": pl.len()}
+    found = (
         hits.drop_nulls("run")
         .filter(several.over("target", "run"))
         .group_by("target", "run", maintain_order=True)
-        .agg(*when, "index", attackers=pl.n_unique("source"), attacks=pl.len(), together=together)
-        .filter("together")
+        .agg(*when, "index", **sizes, messages=pl.max("nth") - pl.min("nth") + 1, together=together)
+    )
+    return (
+        found.filter("together", is_significant(found["attackers"], found["messages"], noise))
         .drop("run", "together")
         .sort("attackers", "attacks", descending=True, maintain_order=True)
     )
@@ -76,20 +81,16 @@ def targeted(links: pl.DataFrame, pairs: pl.DataFrame, noise: float = 0) -> pl.D
     """A row for everyone who was attacked, whether or not they post.
 
     A `victim` was attacked repeatedly by one person, or by three people in more than a tenth of the
-    messages to them, at least once clearly.
+    messages to them, and more than false alarms explain.
     """
-    received = (
-        _aimed(links).group_by("target").agg(levels(), messages=pl.len(), attacks=pl.sum("attack"))
-    )
+    received = _aimed(links).group_by("target").agg(messages=pl.len(), attacks=pl.sum("attack"))
     by = pairs.group_by("target").agg(attackers=pl.len(), repeat_attackers=pl.sum("repeated"))
     found = received.join(by, on="target").with_columns(share("attacks", "messages"))
-    clear = pl.col("levels").list.max() >= CLEAR
-    many = (pl.col("attackers") >= PILE_ON) & (pl.col("low") > 0.1) & clear
-    victim = (pl.col("repeat_attackers") > 0) | (many & is_significant(found, "messages", noise))
-    return (
-        found.with_columns(victim=victim)
-        .drop("levels")
-        .sort("victim", "attacks", "target", descending=[True, True, False])
+    many = (pl.col("attackers") >= PILE_ON) & (pl.col("low") > 0.1)
+    unlikely = is_significant(found["attacks"], found["messages"], noise)
+    victim = (pl.col("repeat_attackers") > 0) | (many & unlikely)
+    return found.with_columns(victim=victim).sort(
+        "victim", "attacks", "target", descending=[True, True, False]
     )
 
 

@@ -109,7 +109,7 @@ def classify(people: pl.DataFrame) -> Classified:
 def with_learnt_roles(users: pl.DataFrame, learnt: Classified | None) -> pl.DataFrame:
     """A `label` overrides the rules, and so does a sure guess at a role that was learnt well.
 
-    The classifier accuses nobody who has no flagged post.
+    The classifier accuses nobody who has no attack.
     """
     choices = {"label": pl.col("label")}
     if learnt is not None:
@@ -120,7 +120,7 @@ def with_learnt_roles(users: pl.DataFrame, learnt: Classified | None) -> pl.Data
         choices["classifier"] = pl.when(
             guess.is_in(quality.filter(pl.col("auc") >= TRUSTED_AUC)["role"].to_list()),
             pl.col("probability") >= _SURE,
-            ~guess.is_in(AGGRESSIVE) | (pl.col("flagged") > 0),
+            ~guess.is_in(AGGRESSIVE) | (pl.col("attacks") > 0),
             pl.col("role").is_in([*quality["role"], "normal"]),
         ).then(guess)
     choices["rules"] = pl.col("role")

@@ -3,7 +3,6 @@
 import polars as pl
 
 from comity.analytics.common.needs import has
-from comity.analytics.common.significance import HOSTILE
 from comity.analytics.common.words import HANDLE, OTHERS, YOU
 
 _MOST_MENTIONS = 10
@@ -19,12 +18,14 @@ def links(posts: pl.DataFrame) -> pl.DataFrame:
 
     `kind` is recipient, reply, mention, repost, dialogue (a thread of two people) or turn (the
     previous speaker in a larger one). `aimed` says that the post's words seem meant for the
-    target, `attack` that they attack the target, and `hostility` how surely.
+    target, and `attack` that they attack the target. Only where a post has no verdict on `personal`
+    do English pronouns tell that it is about someone else.
     """
     parts = [_named(posts, "recipient", pl.col("recipient"), pl.lit(True))]
     reposted = pl.col("repost_of").is_not_null() | pl.col("text").str.contains(r"^RT @\w")
     about_others = pl.col("text").str.contains(OTHERS) & ~pl.col("text").str.contains(YOU)
-    posts = posts.with_columns(reposted=reposted, direct=~reposted & ~about_others)
+    direct = ~reposted & (pl.col("by_personal") | ~about_others)
+    posts = posts.with_columns(reposted=reposted, direct=direct)
     mentions = _mentions(posts)
     turned_away = mentions.filter("addressed")["index"].implode()
     to_them = pl.col("direct") & ~pl.col("index").is_in(turned_away)
@@ -45,13 +46,11 @@ def links(posts: pl.DataFrame) -> pl.DataFrame:
         .group_by("index", "target", maintain_order=True)
         .agg(pl.first("kind"), pl.any("aimed"))
     )
-    own = posts.select(
-        "flagged", "time", "window", "thread_id", source="author", hostility="to_addressee"
-    )
+    own = posts.select("flagged", "attack", "time", "window", "thread_id", source="author")
     return (
         found.with_columns(own[found["index"]])
         .filter(pl.col("source") != pl.col("target"))
-        .with_columns(attack=pl.col("aimed") & (pl.col("hostility") >= HOSTILE))
+        .with_columns(attack=pl.col("aimed") & pl.col("attack"))
     )
 
 
@@ -94,11 +93,11 @@ def _mentions(posts: pl.DataFrame) -> pl.DataFrame:
     """
     text = pl.col("text")
     found = (
-        posts.select("index", "reposted", "direct", "text")
+        posts.select("index", "reposted", "direct", "by_personal", "text")
         .filter(text.str.contains("@|u/"))
         .with_columns(
             target=text.str.extract_all(HANDLE).list.head(_MOST_MENTIONS),
-            subject=text.str.contains(_HANDLE_AS_SUBJECT),
+            subject=text.str.contains(_HANDLE_AS_SUBJECT) & ~pl.col("by_personal"),
             at_an_end=text.str.contains(rf"^\W*{HANDLE}|{HANDLE}\W*$"),
         )
         .explode("target")

@@ -1,7 +1,7 @@
 """A user's table as the one frame that every analysis reads."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -12,8 +12,9 @@ from scipy.sparse.csgraph import connected_components
 from comity import Detector
 from comity.analytics.common.needs import dated, has
 from comity.analytics.common.rates import Indices
-from comity.analytics.common.significance import HOSTILE, noise
+from comity.analytics.common.significance import noise
 from comity.analytics.preparing import verdicts
+from comity.analytics.preparing.error_rates import ErrorRate, error_rate
 from comity.data import roles
 from comity.data.cells import booleans, trimmed
 from comity.data.ids import accounts, identifiers
@@ -69,8 +70,8 @@ class Posts:
 
     It adds `row` (in the table, from 1), `index` (in the frame), `parent` and `original` (indices),
     `attack`, and `window`: the day, or the match where time is elapsed. `problems` counts flaws by
-    kind, and `noise` is how much of a model's usual rate of false alarms to allow for.
-    `model` and its `terms` are given where it was Comity that scored the posts.
+    kind, and `noise` is the share of harmless posts that are assumed to count as attacks.
+    `model`, its `terms` and its `error_rate` are given where the model is known.
     """
 
     frame: pl.DataFrame
@@ -80,6 +81,21 @@ class Posts:
     noise: float
     model: str = ""
     terms: str = ""
+    error_rate: ErrorRate | None = None
+
+    def judged_by(self, detector: Detector) -> "Posts":
+        name, terms = detector.model.manifest.name, terms_of(detector.model.folder)
+        return replace(self, model=name, terms=terms, error_rate=error_rate(detector))
+
+    def reviewed(self, attack: pl.Series, spam: pl.Series) -> "Posts":
+        """With what a person said of each post: true, false, or null for nothing."""
+        flagged = self.frame["flagged"]
+        frame = self.frame.with_columns(
+            attack=(attack.fill_null(self.frame["attack"]) & flagged).fill_null(False),
+            confirmed=(attack | spam).fill_null(False),
+            not_spam=(~spam).fill_null(False),
+        )
+        return replace(self, frame=frame)
 
 
 def prepare(
@@ -108,7 +124,6 @@ def prepare(
     frame = frame.with_columns(pl.col("text").fill_null(""), time=times.values)
 
     source: Literal["labels", "scan", "model"]
-    model = terms = ""
     if options.label_columns:
         source = "labels"
         judged = verdicts.from_labels(table, options.label_columns, options.positive)
@@ -117,10 +132,8 @@ def prepare(
     else:
         detector = options.detector or Detector()
         source, judged = "model", verdicts.from_model(frame["text"], detector, progress)
-        model, terms = detector.model.manifest.name, terms_of(detector.model.folder)
     if options.decisions:
         judged = verdicts.overruled(judged, booleans(cells[options.decisions]))
-    judged = judged.with_columns(attack=pl.col("hostility") >= HOSTILE)
     if "language" in judged.columns:
         judged = judged.with_columns(frame["language"].fill_null(judged["language"]))
     frame = frame.with_columns(judged).with_row_index("row", 1)
@@ -137,10 +150,9 @@ def prepare(
         "blank labels": frame["flagged"].null_count(),
         "empty texts": int((frame["text"] == "").sum()),
     }
-    frame = frame.with_columns(window=_window(frame))
-    return Posts(
-        frame, source, problems, found, 0 if source == "labels" else noise(frame), model, terms
-    )
+    frame = frame.with_columns(window=_window(frame), confirmed=False, not_spam=False)
+    posts = Posts(frame, source, problems, found, 0 if source == "labels" else noise(frame))
+    return posts.judged_by(detector) if source == "model" else posts
 
 
 def _locate(table: pl.DataFrame, named: Mapping[str, str]) -> dict[str, str]:

@@ -7,7 +7,7 @@ from rapidfuzz.process import cpdist
 
 from comity.analytics.common.needs import need
 from comity.analytics.common.rates import FEWEST_POSTS, counts, share
-from comity.analytics.common.significance import is_significant, levels
+from comity.analytics.common.significance import is_significant
 from comity.analytics.common.words import HASHTAG
 
 ROLES = ("bully", "aggressor", "spammer", "normal")
@@ -31,7 +31,7 @@ def roles(posts: pl.DataFrame, pairs: pl.DataFrame | None = None, noise: float =
     users = (
         posts.with_columns(hashtags=pl.col("text").str.count_matches(HASHTAG))
         .group_by("author")
-        .agg(*counts(), pl.sum("attack").alias("attacks"), levels(), pl.mean("hashtags"))
+        .agg(*counts(), pl.sum("attack").alias("attacks"), pl.mean("hashtags"), pl.any("not_spam"))
         .with_columns(share())
         .join(_similarity(posts), on="author", how="left")
     )
@@ -42,16 +42,16 @@ def roles(posts: pl.DataFrame, pairs: pl.DataFrame | None = None, noise: float =
         .then(None)
         .when(pl.col("author").is_in(bullies))
         .then(bully)
-        .when((pl.col("hashtags") > 5) | (pl.col("similarity") > 0.8))
+        .when((pl.col("hashtags") > 5) | (pl.col("similarity") > 0.8), ~pl.col("not_spam"))
         .then(spammer)
-        .when(is_significant(users, "judged", noise))
+        .when(is_significant(users["attacks"], users["judged"], noise))
         .then(aggressor)
         .otherwise(normal)
     )
     first = "author", "posts", "flagged", "role", "rate", "low", "high"
     return (
         users.with_columns(role=role)
-        .select(*first, pl.exclude(*first, "levels"))
+        .select(*first, pl.exclude(*first, "not_spam"))
         .sort("attacks", "flagged", "author", descending=[True, True, False])
     )
 

@@ -91,6 +91,7 @@ def analyse(
         frame = found.posts.frame
         _overview(found, frame)
         _people(found, frame.with_columns(posts.frame["text"]), found.links, intensity_threshold)
+        found.tables["users"] = _beside(found.tables["users"], _strongest_attacks(frame))
         _vocabulary(found, frame, found.links, seed_terms or SEEDS)
         _targets(found, frame)
         _spread(found, frame)
@@ -142,7 +143,7 @@ def _people(found: Analysis, posts: pl.DataFrame, said: pl.DataFrame, threshold:
         tables["attacks"] = attacks.attacks(said, noise)
         tables["targeted"] = attacks.targeted(said, tables["attacks"], noise)
     with found.attempt("Pile-ons"):
-        tables["pile_ons"] = attacks.pile_ons(said)
+        tables["pile_ons"] = attacks.pile_ons(said, noise)
     with found.attempt("Roles and intensity"):
         tables["intensity"] = intensity(posts, threshold)
         windows = tables["intensity"].group_by("author")
@@ -155,6 +156,11 @@ def _people(found: Analysis, posts: pl.DataFrame, said: pl.DataFrame, threshold:
         tables["users"] = _beside(tables["users"], received).with_columns(
             pl.col("attackers", "attacks_received").fill_null(0), pl.col("victim").fill_null(False)
         )
+
+
+def _strongest_attacks(posts: pl.DataFrame) -> pl.DataFrame:
+    ranked = posts.filter("attack").sort("hostility", descending=True, maintain_order=True)
+    return ranked.group_by("author").agg(strongest_attack=pl.first("text"))
 
 
 def _vocabulary(

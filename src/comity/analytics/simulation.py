@@ -13,10 +13,12 @@ from comity.analytics.diffusion.blocking import Action
 from comity.analytics.diffusion.opinions import Factor, Order, opinions
 from comity.analytics.diffusion.spread import (
     Healing,
+    Outcome,
     Spread,
     Transfer,
     Weights,
     by_degree_discount,
+    from_unknown_starts,
     influence,
 )
 from comity.analytics.graph import Graph, power, rows_of, shared_neighbours
@@ -50,14 +52,19 @@ class Scenario:
     factor: Factor = "none"
     bound: float = 0.5
     seed: int = 0
+    known_start: bool = False
 
 
 @dataclass(frozen=True)
 class Simulation:
-    """`weights` and `start` say what was chosen where the scenario left it open."""
+    """`weights` and `start` say what was chosen where the scenario left it open.
+
+    `spread` starts as the scenario says, and the methods are compared on `contest`.
+    """
 
     scenario: Scenario
     spread: Spread
+    contest: Spread
     weights: Weights | float
     start: str
     tables: dict[str, pl.DataFrame]
@@ -74,7 +81,8 @@ def simulate(
     """Simulate how aggression spreads along a follower graph, and compare ways to hold it back.
 
     In `edges`, `source` follows `target`. `users` has `author`, and a `score` or a `label`. The
-    result's `tables` are the Polars frames `outcomes`, `choices`, `opinions` and `accounts`.
+    result's `tables` are the Polars frames `reach`, `outcomes`, `choices`, `opinions` and
+    `accounts`. Methods are compared on cascades whose starting accounts they do not know.
     """
     scenario, follows = scenario or Scenario(), follows_of(edges)
     people = None if users is None else _scores(accounts_in(users))
@@ -91,22 +99,22 @@ def simulate(
     spread = _spread(graph, own, weights, start, scenario)
 
     first = scenario.seed % 1024 * 100_000
-    baseline = spread.run(scenario.runs, first)
-    outcomes = [_row("nothing", "none", baseline.reached, baseline.aggression, baseline.reached)]
-    choices = []
+    unchecked = spread.run(scenario.runs, first)
+    contest = spread if scenario.known_start else from_unknown_starts(spread)
+    baseline = contest.run(scenario.runs, first)
+    outcomes, choices = [_row("nothing", "none", baseline, baseline, baseline)], []
     for done, action in enumerate(actions := list(dict.fromkeys(scenario.actions))):
-        if not len(blocking.candidates(spread, action)):
+        if not len(allowed := blocking.candidates(contest, action, spread.seeds)):
             raise InputError(
-                f"every account starts aggressive, so none can counter: name {setting('actions')}"
+                f"every account starts aggressive, which leaves none for {action}: "
+                f"name {setting('actions')}"
             )
-        for method, plan in blocking.plans(spread, action, scenario.k).items():
-            outcome = blocking.try_plan(spread, action, plan, scenario.runs, first)
-            outcomes.append(
-                _row(action, method, outcome.reached, outcome.aggression, baseline.reached)
-            )
+        chance = _at_random(contest, action, allowed, scenario, first)
+        for method, plan in blocking.plans(contest, action, scenario.k, allowed).items():
+            outcome = blocking.try_plan(contest, action, plan, scenario.runs, first)
+            outcomes.append(_row(action, method, outcome, baseline, chance))
             choices.append(_named(graph, spread, action, method, plan))
-        reached, aggression = _at_random(spread, action, scenario, first)
-        outcomes.append(_row(action, "random", reached, aggression, baseline.reached))
+        outcomes.append(_row(action, "random", chance, baseline, chance))
         if progress:
             progress(done + 1, len(actions))
     trajectory, last = opinions(
@@ -119,14 +127,15 @@ def simulate(
         seed=scenario.seed,
     )
     starts = np.isin(np.arange(len(own)), spread.seeds)
-    accounts = last.select("author", starts=starts, score=spread.scores, risk=baseline.risk)
+    accounts = last.select("author", starts=starts, score=spread.scores, risk=unchecked.risk)
     tables = {
+        "reach": pl.DataFrame([_reach(unchecked)]),
         "outcomes": pl.DataFrame(outcomes),
         "choices": pl.concat(choices),
         "opinions": trajectory,
         "accounts": accounts.with_columns(last.drop("author")),
     }
-    return Simulation(scenario, spread, weights, start, tables)
+    return Simulation(scenario, spread, contest, weights, start, tables)
 
 
 def _scores(accounts: pl.DataFrame) -> pl.DataFrame:
@@ -161,32 +170,45 @@ def _spread(
     return Spread(flows, seeds, scores, thresholds, scenario.transfer, scenario.healing)
 
 
-def _at_random(spread: Spread, action: Action, scenario: Scenario, first: int) -> list[Reals]:
-    random, pool = np.random.default_rng(scenario.seed), blocking.candidates(spread, action)
-    outcomes = []
+def _at_random(
+    spread: Spread, action: Action, allowed: Indices, scenario: Scenario, first: int
+) -> Outcome:
+    """Only `reached` and `aggression` cover every run."""
+    random, outcomes = np.random.default_rng(scenario.seed), []
     for runs in np.array_split(np.arange(scenario.runs), min(_RANDOM_PLANS, scenario.runs)):
-        plan = random.choice(pool, min(scenario.k, len(pool)), replace=False)
-        outcomes.append(blocking.try_plan(spread, action, plan, len(runs), first + runs[0])[:2])
-    return [np.concatenate(parts) for parts in zip(*outcomes, strict=True)]
+        plan = random.choice(allowed, min(scenario.k, len(allowed)), replace=False)
+        last = blocking.try_plan(spread, action, plan, len(runs), first + runs[0])
+        outcomes.append(last[:2])
+    reached, aggression = map(np.concatenate, zip(*outcomes, strict=True))
+    return last._replace(reached=reached, aggression=aggression)
+
+
+def _reach(outcome: Outcome) -> dict[str, float]:
+    """Nine runs in ten reach from `fewest` to `most`."""
+    fewest, most = np.percentile(outcome.reached, [5, 95])
+    reached, aggression = outcome.reached.mean(), outcome.aggression.mean()
+    return {"reached": reached, "fewest": fewest, "most": most, "aggression": aggression}
 
 
 def _row(
-    action: str, method: str, reached: Reals, aggression: Reals, baseline: Reals
+    action: str, method: str, outcome: Outcome, baseline: Outcome, chance: Outcome
 ) -> dict[str, object]:
-    """`low` and `high` bound the mean `reduction`; nine runs in ten reach `fewest` to `most`."""
-    saved = (baseline - reached) / baseline.mean()
-    errors = saved - saved.mean() * baseline / baseline.mean()
-    margin = 1.96 * errors.std(ddof=1) / len(saved) ** 0.5
-    fewest, most = np.percentile(reached, [5, 95])
+    """`advantage` is the `reduction` less that of a random choice, in the same runs."""
+    reduction = _share(baseline.reached - outcome.reached, baseline.reached)
+    advantage = _share(chance.reached - outcome.reached, baseline.reached)
     return {
-        **{"action": action, "method": method, "reached": reached.mean()},
-        **{"fewest": fewest, "most": most, "aggression": aggression.mean()},
-        **{
-            "reduction": saved.mean(),
-            "low": saved.mean() - margin,
-            "high": min(saved.mean() + margin, 1.0),
-        },
+        **{"action": action, "method": method, **_reach(outcome)},
+        **dict(zip(("reduction", "low", "high"), reduction, strict=True)),
+        **dict(zip(("advantage", "advantage_low", "advantage_high"), advantage, strict=True)),
     }
+
+
+def _share(saved: Reals, baseline: Reals) -> tuple[float, float, float]:
+    """The ratio of their means, and the ends of its 95% interval."""
+    share = float(saved.mean() / baseline.mean())
+    errors = (saved - share * baseline) / baseline.mean()
+    margin = 1.96 * errors.std(ddof=1) / len(saved) ** 0.5
+    return share, share - margin, min(share + margin, 1.0)
 
 
 def _named(graph: Graph, spread: Spread, action: str, method: str, plan: Indices) -> pl.DataFrame:

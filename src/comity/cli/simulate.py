@@ -52,6 +52,9 @@ def command(
     start_share: Annotated[
         float, Option(min=0, max=1, help="The share that starts, by degree or at random.")
     ] = 0.08,
+    known_start: Annotated[
+        bool, Option("--known-start", help="Compare methods that know who starts.")
+    ] = False,
     weights: Annotated[
         Literal["overlap", "power", "both", "attention"] | None,
         Option(help="Links' strength. Default: overlap in a close-knit graph, else attention."),
@@ -108,6 +111,7 @@ def command(
         factor=factor,
         bound=bound,
         seed=seed,
+        known_start=known_start,
     )
     folder, key = ResultFolder(output, "simulation", [edges, users]), key_of(pseudonymise, key_file)
     follows, accounts = read_graph(edges, users, encoding)

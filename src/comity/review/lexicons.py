@@ -1,8 +1,9 @@
 """Lexicons in the store, where people accept, edit or reject their entries."""
 
 import json
+import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
@@ -12,9 +13,13 @@ from sqlalchemy import Column, Double, ForeignKey, Index, Integer, Table, Text
 from comity.errors import InputError
 from comity.lexicon.entries import STATUSES, Entry, Example, Frequency, Sense, check_choice
 from comity.lexicon.spelling import keys_of, lower
+from comity.review.annotation.copies import copy_key
 from comity.review.schema import metadata
 from comity.review.stale import check_unchanged, version
 from comity.review.store import Store, retire_ids
+
+_SENTENCE_BREAK = re.compile(r"""(?<=[.!?…।۔؟])["”’')]*\s+|(?<=[。！？])|\n""")
+_TELLING_CHARACTERS = 25  # A shorter run of words turns up in unrelated texts.
 
 lexicons = Table(
     "lexicons",
@@ -155,12 +160,49 @@ def remove(store: Store, lexicon: int, seen: Mapping[int, str]) -> int:
         return db.execute(entries.delete().where(_among(lexicon, list(seen)))).rowcount
 
 
+def erase_examples(store: Store, texts: Collection[str]) -> None:
+    """Delete the examples that were taken from these texts. Their entries and senses stay."""
+    with store.read() as db:
+        rows = db.execute(sa.select(entries).where(entries.c.body.contains('"examples": [{'))).all()
+    held = {(row.lexicon_id, row.number): _examples(_entry(row)) for row in rows}
+    if not held or not texts:
+        return
+    quoted = _quoted(set().union(*held.values()), texts)
+    with store.write() as db:
+        for lexicon, number in (place for place, own in held.items() if own & quoted):
+            for row in db.execute(sa.select(entries).where(_among(lexicon, [number]))).all():
+                body = json.loads(row.body)
+                for sense in body["senses"]:
+                    sense["examples"] = [e for e in sense["examples"] if e["text"] not in quoted]
+                change = entries.update().where(_among(lexicon, [number]))
+                db.execute(change.values(body=json.dumps(body), revision=row.revision + 1))
+
+
 def only_language(store: Store, lexicon: int) -> str:
     """The language of every entry, or "" if they differ."""
     with store.read() as db:
         bodies = db.scalars(sa.select(entries.c.body).where(entries.c.lexicon_id == lexicon))
         languages: set[str] = {json.loads(body)["language"] for body in bodies}
     return languages.pop() if len(languages) == 1 else ""
+
+
+def _examples(entry: Entry) -> set[str]:
+    return {example.text for sense in entry.senses for example in sense.examples}
+
+
+def _quoted(examples: set[str], texts: Collection[str]) -> set[str]:
+    """Those that are one of the texts, a sentence of one, or a telling part of one."""
+    import polars as pl
+
+    keys = {example: copy_key(example) for example in examples}
+    wanted = pl.Series(list(filter(None, set(keys.values()))), dtype=pl.String).implode()
+    own = pl.DataFrame({"text": list(texts), "key": list(map(copy_key, texts))})
+    own = own.with_columns(parts=pl.col("key").str.extract_many(wanted, overlapping=True))
+    found: set[str] = set()
+    for text, key, parts in own.filter(pl.col("parts").list.len() > 0).iter_rows():
+        whole = {key, *map(copy_key, _SENTENCE_BREAK.split(text))}
+        found.update(part for part in parts if part in whole or len(part) >= _TELLING_CHARACTERS)
+    return {example for example, key in keys.items() if key in found}
 
 
 def _check_unchanged(db: sa.Connection, lexicon: int, seen: Mapping[int, str]) -> None:

@@ -140,6 +140,17 @@ skips = Table(
     Column("user_id", ForeignKey("users.id"), primary_key=True),
     Column("item_id", ForeignKey("items.id"), primary_key=True),
 )
+finding_reviews = Table(
+    "finding_reviews",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("post_ids", JSON, nullable=False),  # The strongest first.
+    Column("confirmed", Boolean, nullable=False),
+    Column("as_of", Double, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("time", Double, nullable=False),
+)
 settings = Table(
     "settings",
     metadata,

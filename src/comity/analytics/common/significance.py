@@ -4,36 +4,29 @@ import polars as pl
 
 from comity.analytics.common.rates import chance
 
-CURT, HOSTILE, CLEAR, PLAIN = 0.3, 0.4, 0.75, 0.85
-# The hostility from which a post counts, and the share of harmless posts that reach it.
-_BY_AUTHOR = {HOSTILE: 0.05, CLEAR: 0.006, PLAIN: 0.0008}
-_BY_PAIR = {HOSTILE: 0.008, CLEAR: 0.006, PLAIN: 0.0008}
-_RISK, _USUAL_NEAR_MISSES = 0.01, 0.02
+# The share of harmless posts assumed to count as attacks, with a score for `personal` and without.
+_BY_PERSONAL, _BY_OTHER_LABELS = 0.01, 0.05
+_RISK, _NEAR_MISS, _USUAL_NEAR_MISSES = 0.01, 0.4, 0.02
 
 
 def noise(posts: pl.DataFrame) -> float:
-    """How much of the usual rate of false alarms to expect in these posts, from 0 to 1.
+    """The share of harmless posts that a model is assumed to count as attacks in this file.
 
     False alarms come with near misses: posts that score high and are no attack.
     """
-    near_misses = posts.filter(pl.col("score") >= HOSTILE, ~pl.col("attack")).height
-    return min((near_misses + 0.05) / posts.height / _USUAL_NEAR_MISSES, 1)
-
-
-def levels() -> pl.Expr:
-    """The hostility of each attack in a group, for `is_significant`."""
-    return pl.col("hostility").filter("attack").alias("levels")
+    usual = pl.when("by_personal").then(_BY_PERSONAL).otherwise(_BY_OTHER_LABELS).mean()
+    near_misses = (((pl.col("score") >= _NEAR_MISS) & ~pl.col("attack")).sum() + 0.01) / pl.len()
+    return float(posts.select(usual * (near_misses / _USUAL_NEAR_MISSES).clip(0, 1)).item())
 
 
 def is_significant(
-    counts: pl.DataFrame, total: str, noise: float, tries: int | pl.Series = 1, fewest: int = 1
+    attacks: pl.Series, posts: pl.Series, noise: float, tries: int | pl.Series = 1
 ) -> pl.Series:
-    """Whether a row's `levels` hold `fewest` attacks or more, and more than false alarms give.
+    """Whether false alarms would give so many attacks at most once in a hundred times."""
+    return chance(attacks, posts, noise) * tries <= _RISK
 
-    `total` is the column `messages`, for those to one person, or one that counts posts.
-    """
-    sure = pl.repeat(False, counts.height, eager=True)
-    for cut, rate in (_BY_PAIR if total == "messages" else _BY_AUTHOR).items():
-        hits = counts["levels"].list.eval(pl.element() >= cut).list.sum()
-        sure |= (hits >= fewest) & (chance(hits, counts[total], rate * noise) * tries <= _RISK)
-    return sure
+
+def fewest_attacks(posts: int, noise: float) -> int:
+    """How many it takes among so many posts."""
+    attacks = pl.int_range(1, posts + 1, eager=True)
+    return 1 + int((~is_significant(attacks, pl.repeat(posts, posts, eager=True), noise)).sum())

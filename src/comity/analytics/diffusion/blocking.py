@@ -10,7 +10,7 @@ from comity.analytics.diffusion.spread import Outcome, Spread
 from comity.analytics.graph import leading, rows_of
 
 Action = Literal["block-accounts", "block-links", "counter"]
-_ROUNDS, _TRIAL_RUNS = 10, 20
+_ROUNDS, _TRIAL_RUNS, _MOST_TRIAL_RUNS = 10, 20, 1000
 _TRIALS = 1 << 28  # Plans are chosen on other runs than those that judge them.
 
 
@@ -34,28 +34,28 @@ def netmelt(matrix: sparse.csr_array, count: int) -> Indices:
     return _largest(left[rows_of(matrix)] * right[matrix.indices], count)
 
 
-def plans(spread: Spread, action: Action, count: int) -> dict[str, Indices]:
-    """The choice of each method: nodes, or for links, places among the stored entries."""
+def plans(spread: Spread, action: Action, count: int, allowed: Indices) -> dict[str, Indices]:
+    """Each method's choice among the `allowed` nodes or, for links, stored entries."""
     flows = spread.influence
     linked = sparse.csr_array((np.ones(flows.nnz), flows.indices, flows.indptr), flows.shape)
     degree = np.diff(flows.indptr).astype(float)
-    found = {"simulation": _by_simulation(spread, action, count)}
+    found = {"simulation": _by_simulation(spread, action, count, allowed)}
     if action == "block-links":
         by_degree = _largest(degree[rows_of(flows)] * degree[flows.indices], count)
         return found | {"NetMelt": netmelt(linked, count), "degree": by_degree}
-    allowed = candidates(spread, action)
     return found | {
         "NetShield": allowed[netshield(linked[allowed][:, allowed], count)],
         "degree": allowed[_largest(degree[allowed], count)],
     }
 
 
-def candidates(spread: Spread, action: Action) -> Indices:
-    """An aggressor cannot be asked to counter aggression."""
+def candidates(spread: Spread, action: Action, aggressors: Indices) -> Indices:
+    """An aggressor cannot counter aggression, and to block a known start would prove nothing."""
     if action == "block-links":
         return np.arange(spread.influence.nnz)
     everyone = np.arange(len(spread.scores))
-    return np.setdiff1d(everyone, spread.seeds) if action == "counter" else everyone
+    anyone = spread.drawn and action == "block-accounts"
+    return everyone if anyone else np.setdiff1d(everyone, aggressors)
 
 
 def try_plan(spread: Spread, action: Action, plan: Indices, runs: int, first: int) -> Outcome:
@@ -63,11 +63,13 @@ def try_plan(spread: Spread, action: Action, plan: Indices, runs: int, first: in
     return spread.run(runs, first, **{name: plan.tolist()})
 
 
-def _by_simulation(spread: Spread, action: Action, count: int) -> Indices:
+def _by_simulation(spread: Spread, action: Action, count: int, allowed: Indices) -> Indices:
     """Take what the most spread passes through, a few at a time, and simulate again."""
-    chosen, allowed = np.zeros(0, np.int64), candidates(spread, action)
+    chosen = np.zeros(0, np.int64)
+    rarity = len(spread.seeds) // spread.drawn if spread.drawn else 1
+    runs = min(_TRIAL_RUNS * rarity, _MOST_TRIAL_RUNS)
     for part in np.array_split(np.arange(count), min(count, _ROUNDS)):
-        outcome = try_plan(spread, action, chosen, _TRIAL_RUNS, _TRIALS)
+        outcome = try_plan(spread, action, chosen, runs, _TRIALS)
         worth = outcome.through_edges if action == "block-links" else outcome.through_nodes
         if action == "counter":
             worth = outcome.risk + spread.influence @ outcome.risk

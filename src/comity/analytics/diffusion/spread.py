@@ -4,7 +4,7 @@ import heapq
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -41,6 +41,7 @@ class Spread:
     """`influence[u, v]` is the weight of u on v. `scores` are each account's own, from 0 to 1.
 
     With `thresholds`, the model is the linear one; a negative threshold is drawn for each run.
+    With `drawn`, each run starts from that many of the `seeds`, drawn anew.
     """
 
     influence: sparse.csr_array
@@ -49,6 +50,7 @@ class Spread:
     thresholds: Reals | None = None
     transfer: Transfer = "cumulative"
     healing: Healing = "vaccination"
+    drawn: int = 0
 
     def run(
         self,
@@ -68,7 +70,7 @@ class Spread:
         linear = self.thresholds is not None
         rule = _MEAN if linear else get_args(Transfer).index(self.transfer)
         network = starts, ends, weights, np.zeros(0) if self.thresholds is None else self.thresholds
-        origins = self.seeds[~closed[self.seeds]], np.array(counters, np.int64), self.scores
+        origins = (self.seeds, self.drawn, closed), np.array(counters, np.int64), self.scores
         healing = get_args(Healing).index(self.healing)
         shares = np.array_split(np.arange(first, first + runs), min(_SHARES, runs))
         with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -76,6 +78,16 @@ class Spread:
             reached, aggression, *sums = zip(*parts, strict=True)
         means = (np.sum(own, axis=0) / runs for own in sums)
         return Outcome(np.concatenate(reached), np.concatenate(aggression), *means)
+
+
+def from_unknown_starts(spread: Spread) -> Spread:
+    """Each run starts from other accounts, drawn from all that have a follower.
+
+    They are as many as the seeds, but at most a tenth of those, so that nobody can guess them.
+    """
+    followed = np.flatnonzero(np.diff(spread.influence.indptr))
+    drawn = min(len(spread.seeds), max(len(followed) // 10, 1))
+    return replace(spread, seeds=followed, drawn=drawn)
 
 
 def influence(graph: Graph, weights: Weights | float) -> sparse.csr_array:
@@ -128,6 +140,7 @@ def _scaled(values: Reals) -> Reals:
 
 
 Network = tuple[Indices, Indices, Reals, Reals]
+Origins = tuple[Indices, int, Flags]  # The seeds, how many are drawn, and who is blocked.
 
 
 @inline
@@ -187,9 +200,23 @@ def _cascade(
 
 
 @kernel
+def _starters(origins: Origins, key: int) -> Indices:
+    seeds, drawn, blocked = origins
+    pool, count = seeds.copy(), 0
+    for place in range(drawn or len(pool)):
+        if drawn:  # Fisher and Yates's shuffle, on other luck than any edge has.
+            other = place + int(_luck(key, (1 << 31) + place) * (len(pool) - place))
+            pool[place], pool[other] = pool[other], pool[place]
+        if not blocked[pool[place]]:
+            pool[count] = pool[place]
+            count += 1
+    return pool[:count]
+
+
+@kernel
 def _runs(
     network: Network,
-    seeds: Indices,
+    origins: Origins,
     counters: Indices,
     own: Reals,
     rule: int,
@@ -200,7 +227,10 @@ def _runs(
     risk, by_node, by_edge = np.zeros(len(own)), np.zeros(len(own)), np.zeros(len(network[1]))
     below = np.zeros(len(own))
     for place, run in enumerate(runs):
-        order, hops, scores, parent, via = _cascade(network, seeds, own, rule, 4 * run + 1)
+        seeds, roused = _starters(origins, 4 * run + 1), own.copy()
+        for v in seeds if origins[1] else seeds[:0]:
+            roused[v] = 1
+        order, hops, scores, parent, via = _cascade(network, seeds, roused, rule, 4 * run + 1)
         active: Flags = hops < len(own)
         if len(counters):
             calmed, far, calm, _, _ = _cascade(network, counters, own, rule, 4 * run + 3)

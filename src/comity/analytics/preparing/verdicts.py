@@ -1,8 +1,8 @@
 """Which posts are flagged, and which of those attack someone.
 
-Each function gives `flagged`, `score`, `is_<label>` for each label, and two narrower scores, which
-are 0 unless the post is flagged: `hostility`, which leaves out swearing and quoting, and
-`to_addressee`, the part of it that is aimed at whoever is addressed.
+Each function gives `flagged`, `score`, `is_<label>` for each label, `attack`, and `hostility`, by
+which attacks are ranked. `by_personal` says that the label `personal` decided `attack`. Elsewhere
+nothing was known of whom the post is about, and any insult counts.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,8 +11,6 @@ import numpy as np
 import polars as pl
 
 from comity import Detector
-from comity.analytics.common.significance import CLEAR, CURT, HOSTILE
-from comity.analytics.common.words import HANDLE, OTHERS, YOU
 from comity.data.cells import booleans
 from comity.data.numbers import guess_numbers
 from comity.data.scheme import choose_scheme
@@ -25,10 +23,12 @@ from comity.types import LABELS, MAX_TEXT_BYTES
 from comity.wording import setting
 
 Progress = Callable[[float, float | None], None]
-_QUOTED = r'(?m)^\s*(?:>|&gt;).*$|"[^"\n]*"|“[^”\n]*”|(?s:\bRT @\w+:.*)'
-_SENTENCE = r"[^.!?\n]+[.!?]*"
-_ABOUT_SOMETHING = r"(?i)\b(?:i|im|me|my|we|it|its|that|thats|this|these|those|is|are|was|were)\b"
-_EXCLAMATION_WORDS, _CURT_CHARACTERS = 10, 80
+PERSONAL_CUT = 0.5  # Chosen by `benchmarks.attacks --choose-cut`.
+_LIKELY = 0.5
+_QUOTED = (
+    r"(?m)^\s*(?:>|&gt;).*$|(?s:\bRT @\w+:.*)"
+    r'|"[^"\n]*"|[“„][^“”\n]*[“”]|«[^»\n]*»|「[^」\n]*」'
+)
 
 
 def from_labels(frame: pl.DataFrame, names: Sequence[str], positive: Sequence[str]) -> pl.DataFrame:
@@ -49,17 +49,30 @@ def from_labels(frame: pl.DataFrame, names: Sequence[str], positive: Sequence[st
         for key, name in column.names.items()
         if name in scheme.positive
     }
-    return pl.DataFrame(_certain(flagged) | (kinds if len(kinds) > 1 else {}))
+    personal = next((own for name, own in kinds.items() if name.lower() == "is_personal"), None)
+    attack = (flagged if personal is None else personal).fill_null(False)
+    return pl.DataFrame({"flagged": flagged} | (kinds if len(kinds) > 1 else {})).with_columns(
+        score=flagged.cast(pl.Float32),
+        hostility=attack.cast(pl.Float32),
+        attack=attack,
+        by_personal=personal is not None,
+    )
 
 
 def overruled(verdicts: pl.DataFrame, decisions: pl.Series) -> pl.DataFrame:
-    """A person's decision replaces the verdict, wherever it is not null."""
-    decided = decisions.is_not_null()
+    """A person's decision replaces the verdict, wherever it is not null.
+
+    An abusive post is an attack, unless the model flagged it too and found it not `personal`.
+    """
+    decided = pl.lit(decisions)
+    impersonal = pl.col("flagged") & pl.col("by_personal") & (pl.col("hostility") < _LIKELY)
+    attack = decided & ~impersonal.fill_null(False)
     return verdicts.with_columns(
-        pl.col("^is_.*$") & decisions.fill_null(True),
-        **{
-            name: own.zip_with(decided, verdicts[name]) for name, own in _certain(decisions).items()
-        },
+        pl.col("^is_.*$") & decided.fill_null(True),
+        flagged=decided.fill_null(pl.col("flagged")),
+        score=decided.cast(pl.Float32).fill_null(pl.col("score")),
+        attack=pl.when(decided.is_null()).then("attack").otherwise(attack),
+        hostility=pl.when(decided.is_null()).then("hostility").otherwise(attack.cast(pl.Float32)),
     )
 
 
@@ -90,12 +103,6 @@ def from_model(
     return _in_own_words(_score(texts, detector, progress), texts, detector)
 
 
-def _certain(flagged: pl.Series) -> dict[str, pl.Series]:
-    score = flagged.cast(pl.Float32)
-    level = score.fill_null(0)
-    return {"flagged": flagged, "score": score, "hostility": level, "to_addressee": level}
-
-
 def _score(texts: pl.Series, detector: Detector, progress: Progress | None = None) -> pl.DataFrame:
     if len(long := (texts.str.len_bytes() > MAX_TEXT_BYTES).arg_true()):
         raise InputError(f"the text of row {long[0] + 1:,} is over 1 MB: cut it or remove it")
@@ -108,49 +115,42 @@ def _score(texts: pl.Series, detector: Detector, progress: Progress | None = Non
     return pl.concat(parts)[places]
 
 
-def _verdicts(scores: pl.DataFrame, texts: pl.Series) -> pl.DataFrame:
-    """Swearing alone is flagged, and is no attack. A curt remark to "you" needs less of a score."""
+def _verdicts(scores: pl.DataFrame) -> pl.DataFrame:
     labels = [name for name in scores.columns if name not in ("flagged", "language")]
     flagged = pl.col("flagged")
-    score = pl.col("abusive") if "abusive" in labels else flagged.cast(pl.Float32) * CLEAR
-    known = {name: pl.col(name) if name in labels else pl.lit(None) for name in LABELS}
-    personal = pl.max_horizontal(pl.coalesce(known["insult"], score), known["threat"])
-    hostile = pl.max_horizontal(personal, known["hate"], known["gendered"])
-    curt = (texts.str.len_chars() <= _CURT_CHARACTERS) & texts.str.contains(YOU)
-    personal = pl.when(curt & (personal >= CURT)).then(personal.clip(HOSTILE)).otherwise(personal)
-    levels = {"hostility": pl.max_horizontal(hostile, personal), "to_addressee": personal}
+    known = {name: pl.col(name) if name in labels else pl.lit(None, pl.Float32) for name in LABELS}
+    score = pl.coalesce(known["abusive"], flagged.cast(pl.Float32))
+    insulting = pl.max_horizontal(pl.coalesce(known["insult"], score), known["threat"])
+    hostility = (pl.coalesce(known["personal"], insulting) * flagged).fill_null(0)
+    by_personal = known["personal"].is_not_null()
     return scores.select(
         "flagged",
         *{"language"}.intersection(scores.columns),
         score=score.cast(pl.Float32),
-        **{name: (level * flagged).fill_null(0).cast(pl.Float32) for name, level in levels.items()},
-        **{f"is_{name}": flagged & (pl.col(name) >= 0.5) for name in labels if name != "abusive"},
+        hostility=hostility.cast(pl.Float32),
+        attack=hostility >= pl.when(by_personal).then(PERSONAL_CUT).otherwise(_LIKELY),
+        by_personal=by_personal,
+        **{
+            f"is_{name}": flagged & (pl.col(name) >= _LIKELY)
+            for name in labels
+            if name != "abusive"
+        },
     )
 
 
 def _in_own_words(
     scores: pl.DataFrame, texts: pl.Series, detector: Detector | None
 ) -> pl.DataFrame:
-    """Read attacks again without quotations, and English ones without talk of other things."""
-    verdicts = _verdicts(scores, texts)
-    rows = (verdicts["hostility"] >= HOSTILE).arg_true()
-    english = pl.col("language") == "en" if "language" in verdicts.columns else pl.lit(False)
-    attacks = verdicts[rows].with_columns(text=texts[rows], row=rows)
-    own, sentence = pl.col("text").str.replace_all(_QUOTED, " "), pl.element()
-    exclaimed = (sentence.str.count_matches(r"\S+") <= _EXCLAMATION_WORDS) & ~(
-        sentence.str.contains(f"{OTHERS}|{_ABOUT_SOMETHING}")
+    """An attack must still be one when it is read without its quotations."""
+    verdicts = _verdicts(scores)
+    rows = verdicts["attack"].arg_true()
+    rows = rows.filter(texts[rows].str.contains(_QUOTED))
+    if not len(rows):
+        return verdicts
+    own = texts[rows].str.replace_all(_QUOTED, " ")
+    again = _verdicts(_score(own, detector or Detector()))
+    lower = verdicts["hostility"][rows].clip(upper_bound=again["hostility"])
+    return verdicts.with_columns(
+        verdicts["hostility"].clone().scatter(rows, lower),
+        verdicts["attack"].clone().scatter(rows, again["attack"]),
     )
-    sentences = own.str.extract_all(_SENTENCE)
-    kept = sentences.list.eval(
-        sentence.filter(sentence.str.contains(f"{YOU}|{HANDLE}") | exclaimed)
-    )
-    shortened = english & (kept.list.len() < sentences.list.len())
-    addressed = pl.when(shortened).then(kept.list.join("")).otherwise(own)
-    for words, level in ((own, "hostility"), (addressed, "to_addressee")):
-        changed = attacks.filter(words != pl.col("text")).select("row", level, text=words)
-        if changed.height:
-            detector = detector or Detector()
-            again = _verdicts(_score(changed["text"], detector), changed["text"])[level]
-            lower = changed[level].clip(upper_bound=again)
-            verdicts = verdicts.with_columns(verdicts[level].clone().scatter(changed["row"], lower))
-    return verdicts.with_columns(pl.col("to_addressee").clip(upper_bound="hostility"))

@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from typing import Any
+from datetime import datetime
 
 import polars as pl
 
 from comity.analytics.classifier import TRUSTED_AUC
 from comity.analytics.common.rates import FEWEST_POSTS
+from comity.analytics.report.cases import Case, cases
+from comity.analytics.report.phrases import Row, moment, name_of, names, people, percent, period
 from comity.analytics.run import Analysis
 from comity.wording import counted
 
-Row = dict[str, Any]
 Tables = dict[str, pl.DataFrame]
-_SHOWN_POSTS, _SHOWN_CHARACTERS = 5, 500
+_SHOWN_POSTS, _SHOWN_CHARACTERS = 5, 2000
 
 
 @dataclass(frozen=True)
@@ -25,13 +25,14 @@ class Finding:
     lead: str
     detail: str = ""
     posts: Iterable[Row] = ()
+    cases: Iterable[Case] = ()
 
 
 class Evidence:
     """A few of the flagged posts behind a claim, the surest first."""
 
     def __init__(self, analysis: Analysis) -> None:
-        self.analysis = analysis
+        self.analysis, self.cases = analysis, cases(analysis)
         self._flagged = analysis.posts.frame.filter("flagged") if analysis.posts else pl.DataFrame()
 
     def where(self, *conditions: pl.Expr, **values: object) -> list[Row]:
@@ -45,15 +46,18 @@ class Evidence:
         assert self.analysis.links is not None
         return self.at(self.analysis.links.filter("attack").filter(**values)["index"])
 
+    def about(self, kind: str, most: int = 5) -> list[Case]:
+        return [case for case in self.cases if case.kind == kind][:most]
+
     def _shown(self, posts: pl.DataFrame) -> list[Row]:
-        order = pl.col("attack"), pl.col("score").fill_null(0), -pl.col("row").cast(pl.Int64)
-        top = posts.top_k(_SHOWN_POSTS, by=order).sort("time", "row")
+        order = "attack", "hostility", pl.col("score").fill_null(0), -pl.col("row").cast(pl.Int64)
+        top = posts.top_k(_SHOWN_POSTS, by=order).sort(order, descending=True)
         cut = pl.col("text").str.replace(rf"(?s)^(.{{{_SHOWN_CHARACTERS}}}).+", "$1…")
         return top.select("row", "post_id", "author", "time", cut).to_dicts()
 
 
-def findings(analysis: Analysis) -> list[Finding]:
-    evidence, tables = Evidence(analysis), analysis.tables
+def findings(evidence: Evidence) -> list[Finding]:
+    tables = evidence.analysis.tables
     writers: dict[str, Callable[[Row, Tables, Evidence], Iterator[Finding]]] = {
         "overall": _amount,
         "attacks": _bullying,
@@ -77,51 +81,6 @@ def findings(analysis: Analysis) -> list[Finding]:
     ]
 
 
-def percent(share: float | None) -> str:
-    if share is None:
-        return "n/a"
-    return (
-        "<0.1%" if 0 < share < 0.0005 else format(share, ".1%" if 0 < abs(share) < 0.1 else ".0%")
-    )
-
-
-def moment(time: object) -> str:
-    if isinstance(time, datetime):
-        day = f"{time.day} {time:%b %Y}"
-        return f"{day}, {time:%H:%M}" if time.hour or time.minute else day
-    if isinstance(time, timedelta):
-        minutes, seconds = divmod(int(abs(time.total_seconds())), 60)
-        return f"{'-' * (time < timedelta())}{minutes}:{seconds:02} on the clock"
-    return "" if time is None else str(time)
-
-
-def period(burst: Row) -> str:
-    start, end = burst["start"], burst["end"]
-    if not isinstance(start, datetime):
-        return f"in the match or thread {_name(start)}"
-    if start.hour or end.hour:
-        return f"from {start.day} {start:%b %Y, %H:%M} to {end:%H:%M}" + (
-            f" on {end.day} {end:%b}" if end.date() != start.date() else ""
-        )
-    last = end - timedelta(days=1)
-    return f"on {moment(start)}" if last == start else f"from {moment(start)} to {moment(last)}"
-
-
-def _name(name: str) -> str:
-    """Short, and unable to turn the sentence around it from right to left."""
-    shown = "".join(character for character in name[:40] if character.isprintable())
-    return (shown if shown.isascii() else f"\u2068{shown}\u2069") + "…" * (len(name) > 40)
-
-
-def _names(names: pl.Series, most: int = 5) -> str:
-    shown = [*map(_name, names[:most]), *([f"{len(names) - most:,} more"] * (len(names) > most))]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
-
-
-def _people(count: int) -> str:
-    return "1 person" if count == 1 else f"{count:,} people"
-
-
 def _range(row: Row) -> str:
     return f"{percent(row['low'])} to {percent(row['high'])}"
 
@@ -132,27 +91,22 @@ def _amount(row: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]:
     detail = f"The likely range is {_range(row)}."
     if swearing := row["flagged"] - int(tables["flagged_posts"]["attack"].sum()):
         detail += (
-            f" Of the flagged posts, {row['flagged'] - swearing:,} read as attacks and"
-            f" {swearing:,} as swearing, quoting or milder hostility."
+            f" Of the flagged posts, {row['flagged'] - swearing:,} read as attacks. The"
+            " rest may swear, quote, or abuse a group or someone absent."
         )
     yield Finding("overview", lead, detail, evidence.where())
 
 
 def _bullying(_: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]:
-    bullies = tables["users"].filter(role="bully")["author"]
-    pairs = tables["attacks"].filter("repeated", pl.col("source").is_in(bullies.implode()))
-    if pairs.height:
-        top, sources = pairs.row(0, named=True), pairs["source"].unique(maintain_order=True)
+    if len(bullies := tables["users"].filter(role="bully")["author"]):
         said = evidence.analysis.links
         guessed = " With no reply links, the target is a guess from conversations of two."
         guessed *= said is not None and "dialogue" in said["kind"]
-        source, target = _name(top["source"]), _name(top["target"])
         yield Finding(
             "people",
-            f"{_people(len(sources))} may be bullying someone: {_names(sources)}.",
-            f"Each attacked one person more than once. {source} did so most: {top['attacks']:,} of"
-            f" their {top['messages']:,} messages to {target} read as attacks.{guessed}",
-            evidence.attacks(source=top["source"], target=top["target"]),
+            f"{people(len(bullies))} may be bullying someone: {names(bullies)}.",
+            f"The sign is more than one attack on the same person.{guessed}",
+            cases=evidence.about("bully"),
         )
 
 
@@ -163,38 +117,37 @@ def _roles(_: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]:
         f"{judged:,} of {counted(users.height, 'author')} have the five posts needed for a role."
     )
     if len(aggressors):
-        lead = f"{_people(len(aggressors))} clearly posted attacks, with no sign of bullying one"
-        lead += f" person: {_names(aggressors, 3)}."
-        yield Finding("people", lead, scope, evidence.where(author=aggressors[0]))
+        lead = f"{people(len(aggressors))} may have attacked others, with no sign of bullying one"
+        lead += f" person: {names(aggressors)}."
+        yield Finding("people", lead, scope, cases=evidence.about("aggressor"))
     elif "bully" not in users["role"]:
         yield Finding("people", "Nobody stands out as a bully or an aggressor.", scope)
     if len(spammers := users.filter(role="spammer")["author"]):
-        assert evidence.analysis.posts
-        own = evidence.analysis.posts.frame.filter(author=spammers[0])["index"]
-        lead = f"{counted(len(spammers), 'account')} may be spamming: {_names(spammers, 3)}."
+        lead = f"{counted(len(spammers), 'account')} may be spamming: {names(spammers, 3)}."
         detail = "The signs are near copies or many hashtags, which a harmless bot shows too."
-        yield Finding("people", lead, detail, evidence.at(own))
+        yield Finding("people", lead, detail, cases=evidence.about("spammer", 3))
 
 
-def _targeted(top: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]:
+def _targeted(_: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]:
     if len(victims := tables["targeted"].filter("victim")["target"]):
         yield Finding(
             "targeted",
-            f"{_people(len(victims))} may need support: {_names(victims)}.",
-            f"Of them, {_name(top['target'])} was attacked most: {top['attacks']:,} times in"
-            f" {top['messages']:,} messages, by {_people(top['attackers'])}.",
-            evidence.attacks(target=top["target"]),
+            f"{people(len(victims))} may need support: {names(victims)}.",
+            "One person seems to have attacked them repeatedly, or several did.",
+            cases=evidence.about("victim"),
         )
 
 
 def _pile_ons(top: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]:
     count = tables["pile_ons"].height
     largest = "In the largest, " if count > 1 else ""
-    when = f"starting on {moment(top['start'])}" if "start" in top else f"in {_name(top['place'])}"
+    when = (
+        f"starting on {moment(top['start'])}" if "start" in top else f"in {name_of(top['place'])}"
+    )
     yield Finding(
         "targeted",
-        f"{counted(count, 'pile-on')}, in which several attacked one person.",
-        f"{largest}{top['attackers']:,} people attacked {_name(top['target'])}, {when}.",
+        f"{counted(count, 'possible pile-on')}, in which several seem to attack one person.",
+        f"{largest}{top['attackers']:,} people addressed {name_of(top['target'])}, {when}.",
         evidence.at(top["index"]),
     )
 
@@ -221,8 +174,8 @@ def _communities(_: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding
         top = worst.row(0, named=True)
         yield Finding(
             "overview",
-            f"Abuse is clearly commoner than average in {_names(worst['community'], 3)}.",
-            f"In {_name(top['community'])}, {top['flagged']:,} of {top['judged']:,} posts are"
+            f"Abuse is clearly commoner than average in {names(worst['community'], 3)}.",
+            f"In {name_of(top['community'])}, {top['flagged']:,} of {top['judged']:,} posts are"
             f" flagged ({_range(top)}).",
             evidence.where(community=top["community"]),
         )
@@ -232,9 +185,9 @@ def _hate(top: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]:
     said = tables["hate_statements"]
     yield Finding(
         "hate",
-        f"In {counted(said['index'].n_unique(), 'post')}, the author says that they hate or"
-        " dislike a kind of people.",
-        f"The commonest target is “{_name(top['target'])}”, in {counted(top['posts'], 'post')}.",
+        f"In {counted(said['index'].n_unique(), 'post')}, the author seems to say that they hate"
+        " or dislike a kind of people.",
+        f"The commonest target is “{name_of(top['target'])}”, in {counted(top['posts'], 'post')}.",
         evidence.at(said.filter(target=top["target"])["index"]),
     )
 
@@ -251,7 +204,7 @@ def _circles(_: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]:
         top = leaders.row(0, named=True)
         yield Finding(
             "network",
-            f"The aggressive account that draws most attention is {_name(top['author'])}.",
+            f"The possible aggressor who draws most attention is {name_of(top['author'])}.",
             f"It is followed or addressed by {counted(top['in_degree'], 'account')}.",
             evidence.where(author=top["author"]) if top["posts"] else (),
         )
@@ -298,5 +251,5 @@ def _classifier(_: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]
     good = quality.filter(pl.col("auc") >= TRUSTED_AUC)["role"]
     lead = "Your labelled accounts do not differ enough to tell the roles of others."
     if len(good):
-        lead = f"Your labelled accounts are enough to recognise these roles: {_names(good)}."
+        lead = f"Your labelled accounts are enough to recognise these roles: {names(good)}."
     yield Finding("learnt", lead, f"This was tested on {quality['accounts'].sum():,} of them.")

@@ -25,7 +25,7 @@ def erase_copies(store: Store, numbers: list[int], post_ids: Collection[str]) ->
             return
         owners, copies, quoting = _owners(db, one_of(db, items.c.id, numbers)), [], []
         for row in db.execute(sa.select(posts).execution_options(yield_per=BATCH)):
-            key = _key(row.text)
+            key = copy_key(row.text)
             if key in owners and (not owners[key] or owners[key] & {row.name, *row.extra.values()}):
                 copies.append(row.id)
             elif row.extra.get("parent_text") and row.extra.get("parent_id") in post_ids:
@@ -47,14 +47,14 @@ def _owners(db: sa.Connection, leaving: sa.ColumnElement[bool]) -> dict[str, set
     staying = set(db.scalars(sa.select(items.c.words).where(same, ~leaving).distinct()))
     owners: dict[str, set[str]] = defaultdict(set)
     for words, text, *names in rows:
-        owners[_key(text)].update(filter(None, names if words in staying else ()))
+        owners[copy_key(text)].update(filter(None, names if words in staying else ()))
     earlier = sa.select(revisions.c.text, items.c.post_id, items.c.author).join(items)
     for text, *names in db.execute(earlier.where(leaving)):
-        if owners.get(_key(text), True):
-            owners[_key(text)].update(filter(None, names))
+        if owners.get(copy_key(text), True):
+            owners[copy_key(text)].update(filter(None, names))
     return owners
 
 
-def _key(text: str) -> str:
+def copy_key(text: str) -> str:
     """The same before and after `corpus build`."""
     return " ".join(_MASKED.sub("*", html.unescape(text)).split())

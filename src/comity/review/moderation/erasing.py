@@ -7,7 +7,7 @@ from itertools import groupby
 import sqlalchemy as sa
 
 from comity.errors import InputError
-from comity.review import community
+from comity.review import community, lexicons
 from comity.review.annotation.copies import erase_copies
 from comity.review.jobs import cancel_job, clear_leftovers, forget_failures, list_jobs
 from comity.review.lab import datasets
@@ -40,6 +40,7 @@ def erase(
         # The items go last, so that the same call finishes an erasure that was interrupted.
         erase_copies(store, [row.id for row in found], gone)
         _erase_from_lab(store, texts)
+        lexicons.erase_examples(store, {row.text for row in texts})
         with store.write() as db:
             db.execute(items.update().where(one_of(db, items.c.id, quoting)).values(context=None))
         _erase_items(store, [row.id for row in found])

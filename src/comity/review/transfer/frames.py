@@ -26,10 +26,10 @@ def items_frame(store: Store, since: float | None = None, limit: int | None = No
     """Items whose text is not erased, oldest first. `limit` keeps the newest.
 
     The columns are post_id, text, author, time, received, parent_id, thread_id, language, flagged,
-    decision (abusive, fine or null), and the score of each label. `since` goes by `time`, or by
-    `received` where there is none.
+    decision (abusive, fine or null), the score of each label, and `decided_<label>` for each that a
+    moderator gave. `since` goes by `time`, or by `received` where there is none.
     """
-    query = select_items(items.c.received, DECISION[0])
+    query = select_items(items.c.received, DECISION[0], DECISION[-1])
     if since is not None:
         query = query.where(sa.func.coalesce(items.c.time, items.c.received) >= since)
     newest = query.with_only_columns(items.c.id).order_by(items.c.id.desc())
