@@ -17,6 +17,7 @@ import polars as pl
 import pyshacl
 import rdflib
 
+from comity.corpus.induction import function_words, judge_of
 from comity.lexicon.entries import Entry
 from comity.lexicon.files import read_lexicon, write_lexicon
 from comity.lexicon.induction.induce import induce
@@ -54,7 +55,12 @@ def serbian(corpora):
         labelled(corpora, "stop-sr/train"),
     )
     reference, everyday = comments[: len(comments) // 2], comments[len(comments) // 2 :]
-    entries = induce(*training, language="sr", reference=reference)
+    options = {
+        "language": "sr",
+        "function_words": function_words("sr"),
+        "judge": judge_of("general"),
+    }
+    entries = induce(*training, reference=reference, **options)
     with tempfile.TemporaryDirectory() as folder:
         for suffix in ("csv", "xml", "ttl"):
             write_lexicon(entries, path := Path(folder, f"sr.{suffix}"))
@@ -80,7 +86,7 @@ def serbian(corpora):
     hurtlex = read_lexicon(corpora / "lexicons/hurtlex/hurtlex_SR.tsv")
     matchers = {
         "Induced": Matcher(entries),
-        "Induced without a reference": Matcher(induce(*training, language="sr")),
+        "Induced without a reference": Matcher(induce(*training, **options)),
         "Induced, listed forms only": Matcher(entries, inflect=False),
         "Induced, one edit": Matcher(entries, distance=1),
         "Induced, best 200": Matcher(entries[:200]),

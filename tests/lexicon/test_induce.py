@@ -5,17 +5,24 @@ import re
 import shutil
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import polars as pl
 import pytest
 import rdflib
 
 from comity.cli import main
+from comity.corpus.induction import function_words
+from comity.lexicon.dictionary import dictionary_of
 from comity.lexicon.files import read_lexicon
 from comity.lexicon.induction.gdex import example_at, gdex
 from comity.lexicon.induction.induce import induce
 from comity.lexicon.induction.lemmas import lemmas_of
 from comity.lexicon.keyness import keyness, measures
+from comity.lexicon.matcher import Matcher
+from comity.lexicon.matching.scanning import Finder
+from comity.types import Result, Span
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TOPICS = "bus train match film song road shop school".split()
@@ -92,6 +99,35 @@ def test_serbian_forms_meet_under_their_lemmas():
         ("budala", {"budalo", "budale", "budalama"}, ()),
         ("pederčina", {"pederčinu"}, ("pedercine",)),
     ]
+
+
+def test_a_noun_is_not_filed_under_a_verb_that_the_corpus_hardly_uses():
+    counts = {"साला": 90, "साले": 200, "साली": 60, "सालता": 1, "चोर": 40, "कुत्ता": 30, "कुत्ती": 9}
+    counts |= {"कुत्ते": 80, "चोद": 50, "चोदने": 20, "चोदो": 2}
+    lemmas = lemmas_of(counts, dictionary_of("hi"))
+    assert [lemmas[word] for word in ("साला", "साले", "साली", "चोर", "कुत्ता", "चोद")] == [
+        *("साला", "साला", "साली", "चोर", "कुत्ता", "चोदना")
+    ]
+
+
+def test_pronouns_are_left_out_and_words_that_are_harmless_alone_come_last():
+    texts, abusive = ["तेरी बहन"] * 20 + ["हरामी"] * 9 + ["आज मौसम"] * 30, [True] * 29 + [False] * 30
+    assert [each.lemma for each in induce(texts, abusive, language="hi")] == ["तेरी", "बहन", "हरामी"]
+    entries = induce(
+        texts,
+        abusive,
+        language="hi",
+        function_words=function_words("hi"),
+        judge=lambda words: np.array([0.9 if word == "हरामी" else 0.1 for word in words]),
+    )
+    assert [each.lemma for each in entries] == ["हरामी", "बहन"]
+
+
+def test_the_command_ranks_by_the_model(run):
+    rows = ["your sister,1"] * 20 + ["asshole,1"] * 9 + ["nice weather,0"] * 30
+    Path("t.csv").write_text("\n".join(["text,label", *rows]))
+    run("induce", "t.csv", "-o", "l.csv", "--language", "en")
+    assert [each.lemma for each in read_lexicon("l.csv")] == ["asshole", "sister"]
 
 
 def test_a_phrase_of_harmless_words():
@@ -208,6 +244,37 @@ def test_match_finds_the_language_of_a_word_list(run):
     Path("list.txt").write_text("idiot\n")
     run("match", "list.txt", "posts.csv", "--every-row", "-o", "out.parquet")
     assert pl.read_parquet("out.parquet")["matches"].to_list() == [1] * 16 + [0] * 16
+
+
+def test_match_tells_a_words_senses_apart(run):
+    Path("list.txt").write_text("trash\n")
+    texts = ["The trash is collected on Monday. You are worthless trash!", "Good morning"]
+    Path("t.txt").write_text("\n".join(texts))
+    arguments = "match", "list.txt", "t.txt", "--language", "en", "--senses"
+    rows = pl.read_csv(io.StringIO(run(*arguments).out))
+    assert rows["start", "sense"].rows() == [(4, "innocent"), (52, "abusive")]
+    rows = pl.read_csv(io.StringIO(run(*arguments, "--every-row").out))
+    assert rows["matches", "abusive_matches"].rows() == [(2, 1), (0, 0)]
+    Path("t.txt").write_text(texts[1])
+    assert run(*arguments).out.endswith(",sense,sense_score\n")
+
+
+def test_a_sense_needs_both_the_sentence_and_the_word():
+    def checked(text):
+        score = 0.9 if "You" in text else 0.64 if text == "pig" else 0.04
+        spans = [Span(4, 7, "rat", 0.9)] * text.startswith("You rat")
+        return Result(text, score > 0.5, {"rude": score}, spans, "en", supported="el" not in text)
+
+    model = SimpleNamespace(main_label="rude", check_many=lambda texts: map(checked, texts))
+    texts = ["A pig eats. You pig, feed the rat.", "You rat!", "el pig"]
+    found = Finder(Matcher(["pig", "rat"]), model).matches(texts)
+    assert found["form", "sense", "sense_score"].rows() == [
+        ("pig", "innocent", 0.16),
+        ("pig", "abusive", 0.759),
+        ("rat", "innocent", 0.19),
+        ("rat", "abusive", 0.9),
+        ("pig", None, None),
+    ]
 
 
 def test_match_with_nothing_found(run):

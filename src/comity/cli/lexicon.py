@@ -8,13 +8,16 @@ from typer import Argument, Option, Typer
 
 from comity.cli.options import (
     CleanOption,
+    EffortOption,
     EncodingOption,
     LabelColumnOption,
+    ModelOption,
     PositiveOption,
     TextColumnOption,
 )
 from comity.cli.progress import notify, progress_bar
 from comity.errors import needs_extra
+from comity.types import DEFAULT_EFFORT
 from comity.wording import renamed
 
 command = Typer(help="Induce, convert and match lexicons.")
@@ -56,6 +59,7 @@ def induce(
     ] = None,
     limit: Annotated[int | None, Option(min=1, help="Keep only so many of the best.")] = None,
     examples: Annotated[int, Option(min=0, max=200, help="Examples for each sense.")] = 3,
+    model: ModelOption = "general",
 ) -> None:
     """Propose entries from annotated spans, or from keyness where there are only labels."""
     with needs_extra("research", "Inducing a lexicon"):
@@ -78,6 +82,7 @@ def induce(
         min_count=min_count,
         limit=limit,
         examples=examples,
+        model=model,
     )
     write_lexicon(entries, output)
     print(f"Wrote {output}. Review it before use: some of its words will be harmless.")
@@ -130,8 +135,14 @@ def match(
     every_row: Annotated[
         bool, Option("--every-row", help="Write each row once, with its count of matches.")
     ] = False,
+    senses: Annotated[
+        bool, Option("--senses", help="Have the model say whether each use is abusive or innocent.")
+    ] = False,
+    model: ModelOption = "general",
+    effort: EffortOption = DEFAULT_EFFORT,
 ) -> None:
     """Find a lexicon's entries in a table: a row for each match, with its offsets."""
+    from comity.detect.detector import with_verdict
     from comity.detect.language import commonest_language
     from comity.lexicon.files import read_lexicon
     from comity.lexicon.matcher import Matcher
@@ -146,6 +157,7 @@ def match(
     with renamed(encoding="lexicon_encoding"):
         entries = read_lexicon(lexicon, language, lexicon_encoding, notify)
     entries = select(entries, min_severity, category, proposed)
+    detector = with_verdict(model, effort) if senses else None
 
     def matcher_for(texts: list[str]) -> Matcher:
         guess = ""
@@ -158,7 +170,7 @@ def match(
         return matcher
 
     with writer, progress_bar("Matching") as report:
-        tally = match_table(reader, writer, matcher_for, every_row, report)
+        tally = match_table(reader, writer, matcher_for, every_row, report, detector)
     for note in reader.notes:
         notify(f"{data}: {note}")
     notify(str(tally))

@@ -12,10 +12,13 @@ from comity.data.labelled import label_columns
 from comity.data.roles import LANGUAGE, VERDICT, among
 from comity.data.scheme import choose_scheme
 from comity.data.values import read_values
+from comity.detect.detector import with_verdict
 from comity.detect.language import commonest_language
 from comity.errors import InputError, within
+from comity.features.grammar import bundled_words
 from comity.lexicon.entries import Entry, check_language
 from comity.lexicon.formats.fields import Notify
+from comity.lexicon.induction.candidates import Judge
 from comity.lexicon.induction.induce import induce
 from comity.lexicon.induction.marks import Marked, read_marks
 from comity.tables import Table, read_table
@@ -39,9 +42,11 @@ def induce_from_table(
     min_count: int | None = None,
     limit: int | None = None,
     examples: int = 3,
+    model: FilePath = "general",
 ) -> list[Entry]:
     """A table with spans needs no labels: a post is then abusive if it has a span."""
     check_language(language or "")
+    judge = judge_of(model)
     table = read_table(path, text_column=text_column, encoding=encoding)
     background = None if reference is None else _texts_of(reference, table.text_column, encoding)
     cells = table.frame.to_dict()[table.text_column].fill_null("")
@@ -71,6 +76,8 @@ def induce_from_table(
             min_count=min_count,
             limit=limit,
             examples=examples,
+            function_words=function_words(language),
+            judge=judge,
         )
         if not entries:
             raise InputError("no word stands out in the abusive posts: add posts, or mark spans")
@@ -80,6 +87,18 @@ def induce_from_table(
     for note in notes:
         notify(f"{path}: {note}")
     return entries
+
+
+def judge_of(model: FilePath) -> Judge:
+    detector = with_verdict(model)
+    return lambda texts: detector.score(texts)[detector.main_label or ""].to_numpy()
+
+
+def function_words(language: str) -> list[str]:
+    """The pronouns, negations and the like of a language, where Comity lists them."""
+    lists = bundled_words()
+    own = lists.get(language) or lists.get(language.partition("-")[0].lower(), {})
+    return [word for words in own.values() for word in words]
 
 
 def _marks(table: Table, span_column: str | None, needed: bool) -> Marked:

@@ -278,6 +278,13 @@ class Detector:
         return _Verdicts(flagged, languages, scores, spans, reasons, grounds)
 
 
+def with_verdict(model: str | os.PathLike[str], effort: Effort = DEFAULT_EFFORT) -> Detector:
+    """For work that needs to know whether a text is abusive, and not only its class."""
+    if (detector := Detector(model, effort=effort)).main_label is None:
+        raise InputError(f"{model} has no verdict: give {setting('model')} one with a clean class")
+    return detector
+
+
 def _covered(matcher: "Matcher | None", texts: list[str], words: Words, guesses: bool) -> Places:
     return matcher.cover(texts, words, guesses).nonzero()[0] if matcher else _NOWHERE
 

@@ -38,6 +38,10 @@ class Dictionary:
     def lemma(self, word: str) -> str | None:
         return self._lemmas.get(self.spell(word))
 
+    def has_forms(self, word: str) -> bool:
+        """Whether it is a lemma, though it may be a form of another too."""
+        return self.spell(word) in self._forms
+
     def lemmas_of_key(self, key: str) -> set[str]:
         """The lemmas that a normalised word may belong to, whatever its diacritics."""
         forms = key, *self._marked.get(key, ())

@@ -1,18 +1,19 @@
 """Which words and phrases of a corpus deserve an entry."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
-from comity.arrays import Flags
+from comity.arrays import Flags, Floats
 from comity.lexicon.dictionary import Dictionary
 from comity.lexicon.entries import Frequency
 from comity.lexicon.induction.lemmas import lemmas_of
 from comity.lexicon.induction.marks import Mark
 from comity.lexicon.keyness import batches, measures, word_table
+from comity.lexicon.senses import ABUSIVE_FROM
 from comity.lexicon.spelling import lower
 
 _LONGEST_PHRASE = 4
@@ -22,6 +23,9 @@ _POSTS_FOR_ONE_USE = 1500  # Two uses are chance in a large corpus.
 _FEWEST_IN_REFERENCE = 3
 _FEW_MARKS = 1000  # Among more, a span that was marked once is mostly noise.
 _LEAST_MARKED = 0.2  # The share of its uses in which a bare span must be marked.
+_SPELLINGS_JUDGED = 3
+
+Judge = Callable[[list[str]], Floats]  # A model's chance that each text is abusive.
 
 
 @dataclass
@@ -134,6 +138,17 @@ def _runs(words: pl.DataFrame, lemmas: list[str]) -> pl.DataFrame:
     shifted = (pl.col("lemma").shift(-at).alias(name) for at, name in enumerate(lemmas))
     runs = words.select("row", "start", pl.col("end").shift(-steps[-1]), *shifted, whole=whole)
     return runs.with_row_index().filter("whole")
+
+
+def abusive_first(candidates: list[Candidate], judge: Judge) -> list[Candidate]:
+    """Keyness also finds what abuse is about, such as "sister". Alone, such a word is harmless.
+
+    None is dropped, as it may be slang that the model lacks.
+    """
+    forms = [dict(c.spellings.most_common(_SPELLINGS_JUDGED)) or {c.lemma: 1} for c in candidates]
+    scores = iter(judge([form for own in forms for form in own]))
+    means = [np.average([next(scores) for _ in own], weights=[*own.values()]) for own in forms]
+    return [candidates[at] for at in np.argsort(~(np.array(means) >= ABUSIVE_FROM), kind="stable")]
 
 
 def is_ordinary(abusive: Frequency, reference: Frequency) -> bool:

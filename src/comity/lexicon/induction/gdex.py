@@ -41,12 +41,17 @@ def gdex(sentence: str, language: str = "") -> float:
     return 0.5 * (whole and not _BANNED.search(sentence)) + 0.5 * length * penalties
 
 
-def example_at(text: str, start: int, end: int, language: str = "", source: str = "") -> Example:
-    """The sentence around `text[start:end]`, with its score."""
+def sentence_around(text: str, start: int, end: int) -> tuple[int, int]:
+    """Where the sentence that holds `text[start:end]` starts and ends."""
     left, right = max(0, start - _CONTEXT), min(len(text), end + _CONTEXT)
     left = max((found.end() for found in _BREAK.finditer(text, left, start)), default=left)
-    if found := _BREAK.search(text, end, right):
-        right = found.end()
+    found = _BREAK.search(text, end, right)
+    return left, found.end() if found else right
+
+
+def example_at(text: str, start: int, end: int, language: str = "", source: str = "") -> Example:
+    """The sentence around `text[start:end]`, with its score."""
+    left, right = sentence_around(text, start, end)
     before, after = text[left:start].lstrip(), text[end:right].rstrip()
     sentence = before + text[start:end] + after
     score = round(gdex(sentence, language), 3)

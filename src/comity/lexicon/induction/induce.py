@@ -14,6 +14,8 @@ from comity.lexicon.dictionary import Dictionary, dictionary_of
 from comity.lexicon.entries import MAX_TERM_LENGTH, Entry, Example, Frequency, Sense
 from comity.lexicon.induction.candidates import (
     Candidate,
+    Judge,
+    abusive_first,
     by_keyness,
     by_marks,
     is_ordinary,
@@ -24,7 +26,7 @@ from comity.lexicon.induction.gdex import example_at
 from comity.lexicon.induction.marks import Mark
 from comity.lexicon.keyness import batches, word_table
 from comity.lexicon.matcher import Matcher
-from comity.lexicon.spelling import lower
+from comity.lexicon.spelling import keys_of, lower
 from comity.text.masking import mask
 from comity.wording import setting
 
@@ -42,12 +44,14 @@ def induce(
     min_count: int | None = None,
     limit: int | None = None,
     examples: int = 3,
+    function_words: Iterable[str] = (),
+    judge: Judge | None = None,
 ) -> list[Entry]:
     """Entries from `marks`, or without any from keyness, the best supported first.
 
     `min_count` is the fewest abusive posts that must hold an entry; its default grows with the
-    corpus. Keyness leaves out words that are common in `reference`. Frequencies count what the
-    matcher finds.
+    corpus. Keyness leaves out `function_words` and words that are common in `reference`, and puts
+    first those that `judge` finds abusive by themselves. Frequencies count what the matcher finds.
     """
     flags = np.fromiter(abusive, bool)
     if len(flags) != len(texts):
@@ -66,6 +70,10 @@ def induce(
     candidates = _without_starred(
         [c for c in candidates if len(c.lemma) <= MAX_TERM_LENGTH], language
     )
+    if not marks:
+        plain, keys = set(keys_of(list(function_words))), keys_of([c.lemma for c in candidates])
+        candidates = [c for c, key in zip(candidates, keys, strict=True) if key not in plain]
+        candidates = abusive_first(candidates, judge) if judge and candidates else candidates
     entries = [_bare_entry(each, language, dictionary) for each in candidates]
     matcher = Matcher(entries)
     found = matcher.find(texts)

@@ -8,6 +8,7 @@ from comity.lexicon.spelling import keys_of, lower
 
 _SHORTEST_STEM, _LONGEST_ENDING = 4, 4
 _FEWEST_STEMS, _MOST_ENDINGS = 8, 20
+_LEAST_SUPPORT = 0.1
 
 
 def lemmas_of(counts: Mapping[str, int], dictionary: Dictionary | None) -> dict[str, str]:
@@ -24,6 +25,8 @@ def lemmas_of(counts: Mapping[str, int], dictionary: Dictionary | None) -> dict[
             lemmas[written] = lemma
         else:
             unknown[key].append(written)
+    if dictionary:
+        lemmas |= _own_lemmas(lemmas, counts, dictionary)
     spell = dictionary.spell if dictionary else lower
     names = {
         key: _plainest(
@@ -44,6 +47,30 @@ def _known(written: str, key: str, dictionary: Dictionary) -> str | None:
         return None  # Cyrillic leaves out no diacritics.
     lemmas = dictionary.lemmas_of_key(key)
     return lemmas.pop() if len(lemmas) == 1 else None
+
+
+def _own_lemmas(
+    lemmas: Mapping[str, str], counts: Mapping[str, int], dictionary: Dictionary
+) -> dict[str, str]:
+    """The dictionary gives a word one lemma, so the noun साला is a form of the rare verb सालना.
+
+    A word that is a lemma itself stays so, if the corpus uses its own forms more than the other
+    lemma's, or hardly uses the other's.
+    """
+    spelt = {written: dictionary.spell(written) for written in lemmas}
+    doubtful = {w for w, lemma in lemmas.items() if spelt[w] != lemma and dictionary.has_forms(w)}
+    support, uses = Counter[str](), Counter[str]()
+    for written, lemma in lemmas.items():
+        if written in doubtful:
+            uses[spelt[written]] += counts[written]
+        else:
+            support[lemma] += counts[written]
+    return {
+        written: spelt[written]
+        for written in doubtful
+        if support[lemmas[written]]
+        < max(support[spelt[written]], _LEAST_SUPPORT * uses[spelt[written]])
+    }
 
 
 def _plainest(key: str, counts: Mapping[str, int]) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from comity.lexicon.matcher import WAYS, Matcher
+from comity.lexicon.senses import ABUSIVE_FROM, Checker, sense_scores
 from comity.tables import Batch, TableReader, TableWriter
 
 
@@ -20,10 +21,10 @@ class Tally(NamedTuple):
 
 
 class Finder:
-    """A matcher's results as frames."""
+    """A matcher's results as frames. With `model`, each match also has its sense."""
 
-    def __init__(self, matcher: Matcher) -> None:
-        self._matcher, entries = matcher, matcher.entries
+    def __init__(self, matcher: Matcher, model: Checker | None = None) -> None:
+        self._matcher, self._model, entries = matcher, model, matcher.entries
         self._entries = pl.DataFrame(
             {
                 "lemma": [entry.lemma for entry in entries],
@@ -44,7 +45,15 @@ class Finder:
             "form": pl.Series([texts[row][a:b] for row, a, b in places], dtype=pl.String),
             "way": pl.Series(WAYS).gather(found.ways),
         }
-        return pl.DataFrame(columns).hstack(self._entries[found.entries])
+        matches = pl.DataFrame(columns).hstack(self._entries[found.entries])
+        if self._model is None:
+            return matches
+        scores = pl.Series(sense_scores(texts, found, self._model), nan_to_null=True)
+        names = {True: "abusive", False: "innocent"}
+        return matches.with_columns(
+            sense=(scores >= ABUSIVE_FROM).replace_strict(names, return_dtype=pl.String),
+            sense_score=scores.cast(pl.Float64).round(3),
+        )
 
 
 def match_table(
@@ -53,6 +62,7 @@ def match_table(
     matcher_for: Callable[[list[str]], Matcher],
     every_row: bool = False,
     report: Callable[[float, float | None], None] = lambda done, total: None,
+    model: Checker | None = None,
 ) -> Tally:
     """Write each match beside its row, or else every row with a summary of its matches.
 
@@ -61,7 +71,7 @@ def match_table(
     finder, rows, matched, matches = None, 0, 0, 0
     for batch in reader:
         texts = reader.texts(batch).fill_null("").to_list()
-        finder = finder or Finder(matcher_for(texts))
+        finder = finder or Finder(matcher_for(texts), model)
         found = finder.matches(texts)
         if every_row:
             writer.add(batch, _summary(found, len(texts)))
@@ -77,11 +87,14 @@ def match_table(
 
 
 def _summary(found: pl.DataFrame, size: int) -> pl.DataFrame:
+    counts = {"matches": pl.len()}
+    if "sense" in found.columns:
+        counts["abusive_matches"] = (pl.col("sense") == "abusive").sum()
     summaries = found.group_by("row").agg(
-        matches=pl.len(),
+        **counts,
         lemmas=pl.col("lemma").unique(maintain_order=True).str.join(" | "),
         severity=pl.max("severity"),
     )
     rows = pl.DataFrame({"row": np.arange(size)})
     joined = rows.join(summaries, on="row", how="left", maintain_order="left")
-    return joined.drop("row").with_columns(pl.col("matches").fill_null(0))
+    return joined.drop("row").with_columns(pl.col(*counts).fill_null(0))
