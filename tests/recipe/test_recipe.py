@@ -26,7 +26,12 @@ def test_it_builds_models_that_learnt_their_corpora(home, name, effort):
 
 
 def test_nothing_restricted_teaches_open(home):
-    for stage, restricted in {"first": False, "second": False, "open": False, "general": True}.items():
+    for stage, restricted in {
+        "first": False,
+        "second": False,
+        "open": False,
+        "general": True,
+    }.items():
         assert (
             "olid" in pl.read_parquet(home / f"work/rows-{stage}.parquet")["corpus"]
         ) == restricted

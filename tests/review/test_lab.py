@@ -12,10 +12,13 @@ from playwright.sync_api import expect
 from servers import wait_for
 
 from comity import Detector
-from comity.review.jobs import get_job, job_folder, list_jobs, start_job
+from comity.errors import ComityError
+from comity.review.jobs import Job, get_job, job_folder, list_jobs, start_job
 from comity.review.lab import datasets
-from comity.review.lab.comparing import _split
+from comity.review.lab.comparing import PROTOCOLS, compare
 from comity.tables import read_table
+from comity.train.experiment.config import config_of
+from comity.train.experiment.data import read_data
 
 CALM = "the bus was late again and we walked home past a quiet park".split()
 
@@ -57,6 +60,9 @@ def test_upload_preview_train_compare_and_try(browse, site, admin, tmp_path):
     (run, *_) = list_jobs(site.store, "lab")
     assert [model["kind"] for model in run.result["models"]] == ["char-cnn", "word-cnn"]
     assert all(model["macro_f1"] > 0.9 for model in run.result["models"])
+    expect(page.get_by_text("may be chance")).to_be_visible()
+    kept = sorted(path.name for path in job_folder(site.store, run.id).iterdir())
+    assert kept == ["char-cnn", "word-cnn"]  # And nothing that quotes the rows.
 
     page.get_by_role("textbox").fill(f"we walked 1diot {HOSTILE}")
     page.get_by_role("button", name="Check").click()
@@ -109,9 +115,27 @@ def test_choices_are_checked_before_training(admin):
 def test_no_text_is_in_both_training_and_test(tmp_path):
     (tmp_path / "rows.csv").write_bytes(table() + table().partition(b"\n")[2].upper())
     read_table(tmp_path / "rows.csv").frame.write_parquet(rows := tmp_path / "rows.parquet")
-    parts = _split(rows, {"text_column": "text", "label_column": "label"})
-    training, test = (set(part["text"].str.to_lowercase()) for part in parts)
+    plan = config_of({"data": {"file": str(rows)}, "protocols": PROTOCOLS}, tmp_path)
+    data = read_data("data", plan.sources["data"], tmp_path, ())
+    (trial,) = plan.protocols["random"].trials(data, [], [0])
+    parts = trial.training.texts + trial.held.texts, trial.tests["all"].texts
+    training, test = (set(map(str.lower, part)) for part in parts)
     assert len(test) > 15 and training.isdisjoint(test)
+
+
+def test_a_kind_that_fails_does_not_stop_the_others(site, tmp_path):
+    (tmp_path / "rows.csv").write_bytes(table())
+    read_table(tmp_path / "rows.csv").frame.write_parquet(rows := tmp_path / "rows.parquet")
+    (tmp_path / "no-encoder").mkdir()
+    job = Job(site.store, 10_000)
+    options = ["text", "label"], ["rude"], True, str(tmp_path / "no-encoder")
+    (job.folder / "scratch").mkdir(parents=True)
+    result = compare(job, rows, {"transformer": "Transformer", "linear": "Linear"}, *options)
+    assert list(result["failures"]) == ["Transformer"]
+    assert [model["title"] for model in result["models"]] == ["Linear"]
+    assert Detector(job.folder / "linear").check("we walked idiot").flagged
+    with pytest.raises(ComityError, match="no-encoder"):
+        compare(job, rows, {"transformer": "Transformer"}, *options)
 
 
 def test_only_admins_may_enter(site):

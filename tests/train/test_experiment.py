@@ -1,18 +1,26 @@
+import hashlib
+import json
 import os
 import random
 import subprocess
 import sys
 import time
+from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
 from sklearn.metrics import f1_score
 
+from comity import Detector
 from comity.errors import InputError
+from comity.models.folder import Folder
+from comity.report.terms import terms_of
 from comity.train.experiment import experiment
 from comity.train.experiment.config import read_config
-from comity.train.experiment.data import read_data
+from comity.train.experiment.data import DataFiles, read_data
+from comity.train.experiment.latex import latex
 from comity.train.experiment.protocols import PROTOCOLS
 from comity.train.experiment.report import write_results
 
@@ -138,16 +146,117 @@ def test_the_table_has_every_line_and_figures_that_fit_its_matrices(folder, few_
     assert "a, few-shot" in str(results)
 
 
+@pytest.fixture(scope="module")
+def paper(folder):
+    config = """
+        seeds = [0, 1]
+        keep_models = true
+        protocols = "random"
+        [data."a_&_b"]
+        file = "a.csv"
+        sample = 400
+        group_column = "author"
+        [kinds.linear]
+        [kinds."100%"]
+        kind = "stream"
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("comity.train.experiment.cells.RESAMPLES", 40)
+        results = run(folder, config, "paper")
+    write_results(results, folder / "paper")
+    return results, folder / "paper", hashlib.sha256(config.encode()).hexdigest()
+
+
+def test_the_predictions_lead_back_to_their_rows_and_give_the_tables_figures(folder, paper):
+    results, output, _ = paper
+    predictions = pl.read_parquet(output / "predictions.parquet")
+    source = pl.read_csv(folder / "a.csv")[predictions["row"] - 1]
+    assert (
+        predictions["text", "language", "group"].rows()
+        == source["text", "language", "author"].rows()
+    )
+    assert ((predictions["true"] == "abusive") == (source["label"] == 1)).all()
+    runs = predictions.filter(kind="linear", tested_on="sr").partition_by("seed")
+    figures = [f1_score(own["true"], own["predicted"], average="macro") for own in runs]
+    line = results.table.filter(kind="linear", tested_on="sr")
+    assert line["seeds", "macro_f1", "macro_f1_sd"].row(0) == pytest.approx(
+        (2, np.mean(figures), np.std(figures, ddof=1)), abs=1e-4
+    )
+    for pair in pl.read_csv(output / "comparisons.csv").iter_rows(named=True):
+        first, second = results.table.filter(tested_on=pair["tested_on"])["macro_f1"]
+        assert pair["difference"] == pytest.approx(first - second, abs=1e-4)
+    assert results.comparisons["tested_on"].sort().to_list() == ["en", "mean", "sr"]
+
+
+def test_a_kept_model_gives_its_predictions_again(paper):
+    results, output, _ = paper
+    runs = results.predictions.partition_by("model")
+    assert len(runs) == len(list(output.glob("models/*"))) == 2 * 2 * 2
+    for own in runs[::3]:
+        scores = Detector(output / "models" / own["model"][0]).score(own["text"])["abusive"]
+        assert scores.to_list() == pytest.approx(own["score_abusive"].to_list(), abs=1e-5)
+
+
+def test_the_record_has_versions_settings_and_hashes(folder, paper):
+    record = json.loads((paper[1] / "run.json").read_text())
+    assert record["versions"]["numpy"] == np.__version__
+    assert list(record["config"]["sha256"].values()) == [paper[2]]
+    digest = hashlib.sha256((folder / "a.csv").read_bytes()).hexdigest()
+    assert list(record["data"]["a_&_b"]["sha256"].values()) == [digest]
+    assert "learner" in record["kinds"]["linear"]
+
+
+def test_the_latex_escapes_names_and_marks_what_is_best_and_what_is_worse(paper):
+    results, output, _ = paper
+    assert r"on a\_\&\_b (random)" in (output / "results.tex").read_text()
+    figures = pl.when(kind="linear").then(0.9).otherwise(0.75)
+    known = replace(
+        results,
+        table=results.table.with_columns(macro_f1=figures, macro_f1_sd=0.012),
+        comparisons=results.comparisons.with_columns(significant=pl.col("tested_on") == "mean"),
+    )
+    best, other = r"$\mathbf{90.0}_{\pm 1.2}$", r"$75.0_{\pm 1.2}$"
+    assert latex(known).partition("\\midrule\n")[2].splitlines()[:3] == [
+        rf"linear & {best} & {best} & {best} \\",
+        rf"100\% & {other} & {other} & $75.0^{{\dagger}}_{{\pm 1.2}}$ \\",
+        r"\bottomrule",
+    ]
+
+
+def test_the_report_has_an_error_browser(paper):
+    results, output, _ = paper
+    page = (output / "report.html").read_text()
+    wrong = results.predictions.filter(seed=0, correct=False)
+    assert wrong.height and all(text in page for text in wrong["text"])
+    assert "Where linear and 100% differ" in page
+    assert all(f">{title}</span>" in page for title in ("Language", "Length", "Group"))
+
+
+def test_a_sample_keeps_each_languages_and_classs_share(folder):
+    whole, sample, again = (
+        read_data("a", DataFiles("a.csv", sample=size), folder, ()) for size in (None, 200, 200)
+    )
+    assert len(sample.rows.texts) == 200 and sample.rows.texts == again.rows.texts
+    counts = [Counter(each.cells["language", "label"].rows()) for each in (whole, sample)]
+    assert all(abs(count / 3 - counts[1][key]) < 1 for key, count in counts[0].items())
+
+
 def test_river_models_and_a_starting_model_take_part(folder, few_resamples):
     config = """
         data = "a.csv"
         protocols = "joint"
+        keep_models = true
         [kinds.hoeffding-tree]
         [kinds.compact]
         from = "general"
         augment = true
     """
-    means = run(folder, config).table.filter(tested_on="mean")
+    results = run(folder, config)
+    assert "'hoeffding-tree' cannot be saved" in results.notes[-1]
+    (kept,) = folder.glob("out/models/*")
+    assert terms_of(Folder(kept)) == terms_of(Folder("general"))
+    assert Detector(kept).check("tea rain moron").flagged
+    means = results.table.filter(tested_on="mean")
     assert means["kind"].to_list() == ["hoeffding-tree", "compact"]
     assert means["accuracy"][1] > 0.85
 
@@ -200,6 +309,9 @@ def test_a_killed_run_goes_on_and_a_changed_one_starts_afresh(folder):
         ('[data]\nfile = "a.csv"\nlanguages = ["hi"]', "no row is in 'hi'"),
         ('[data]\nfile = "a.csv"\npositive = [0, 1]', "only one class"),
         ('[data]\nfile = "a.csv"\nsplit_column = "author"', "use train, val and test"),
+        ('[data]\nfile = "a.csv"\nsample = 0', "10 rows at least"),
+        ('[data]\nfile = "a.csv"\ngroup_column = "team"', "team"),
+        ('data = "a.csv"\nmetric = "luck"', "one of macro_f1, weighted_f1"),
     ],
 )
 def test_a_mistake_stops_it_before_any_training(folder, config, message):

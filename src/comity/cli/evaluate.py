@@ -38,6 +38,16 @@ def command(
     ] = None,
     language_column: LanguageColumnOption = None,
     encoding: EncodingOption = None,
+    against: Annotated[
+        str | None, Option(help="A second model, to compare with on the same rows.")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="A folder for the error browser and each row's prediction."),
+    ] = None,
+    group_column: Annotated[
+        str | None, Option(help="A column by whose values the error browser slices the rows.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Measure a model on a labelled table."""
@@ -57,10 +67,15 @@ def command(
             label=label,
             language_column=language_column,
             encoding=encoding,
+            against=against,
+            output=output,
+            group_column=group_column,
             report=report,
         )
     for note in result.notes:
         print(note, file=sys.stderr)
+    if output:
+        print(f"Wrote {output / 'errors.html'}, and predictions.parquet", file=sys.stderr)
     print(json.dumps(asdict(result), allow_nan=False) if as_json else display(result))
     if result.curve and not as_json:
         print(f"\n{display_points(result.curve)}")

@@ -33,4 +33,4 @@ def command(
             notify=notify,
             report=report,
         )
-    print(f"{results}\n\nWrote {write_results(results, output)}, with results.csv beside it")
+    print(f"{results}\n\nWrote {write_results(results, output)}, with its tables beside it")

@@ -82,6 +82,7 @@ ANONYMOUS = _role("anonymous", "anonymous is_anonymous anon")
 HANDLE = _role(
     "handle", "handle username screen_name author_username author_name nickname user_screen_name"
 )
+GROUP = _role("group", "")  # Only ever the column that a user names.
 DISPLAY_NAME = _role("display_name", "display_name full_name real_name")
 
 CLASS = _role("label", "label labels class category target gold annotation tags")

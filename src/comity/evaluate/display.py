@@ -6,7 +6,7 @@ from dataclasses import astuple
 from rich.cells import cell_len
 
 from comity.evaluate.curve import Point, Rate
-from comity.evaluate.measure import Evaluation, Metrics
+from comity.evaluate.measure import Difference, Evaluation, Metrics
 from comity.types import UNKNOWN_LANGUAGE
 
 Cell = str | int | float | None
@@ -47,7 +47,15 @@ def display(result: Evaluation) -> str:
         rows = zip(confusion.classes, confusion.counts, strict=True)
         head = ("True / predicted", *confusion.classes)
         tables.append(table(head, [(name, *counts) for name, counts in rows]))
-    return "\n\n".join(tables)
+    return "\n\n".join([*tables, in_words(result.against)] if result.against else tables)
+
+
+def in_words(gap: Difference) -> str:
+    p = "p < 0.001" if gap.p < 0.001 else f"p = {gap.p:.3f}"
+    return (
+        f"The macro-F1 of {gap.first} less that of {gap.second} is {gap.difference:+.3f} "
+        f"(95% interval {gap.low:+.3f} to {gap.high:+.3f}; {p} by a paired bootstrap)."
+    )
 
 
 def display_points(points: Sequence[Point], names: Sequence[str] = ()) -> str:

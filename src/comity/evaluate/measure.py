@@ -48,12 +48,25 @@ class Confusion:
 
 
 @dataclass(frozen=True)
+class Difference:
+    """The first model's figure less the second's, with a 95% interval and a two-sided p."""
+
+    first: str
+    second: str
+    difference: float
+    low: float
+    high: float
+    p: float
+
+
+@dataclass(frozen=True)
 class Evaluation(Metrics):
     """A model's figures on labelled rows. They run from 0 to 1, and are None where undefined.
 
     Beside the overall `accuracy`, `precision`, `recall`, `macro_f1`, `weighted_f1` and `auc`,
     `labels` has the figures of each class or label, and `languages` those of each language. Unless
     the target is binary, `flagged` compares the verdict with whether any abusive label holds.
+    `against` compares its macro-F1 with a second model's, if one was named.
     `curve` says what the score alone would do at each of a dozen thresholds, with intervals.
     """
 
@@ -67,6 +80,7 @@ class Evaluation(Metrics):
     languages: dict[str, Metrics]
     curve: list[Point]
     notes: list[str]
+    against: Difference | None = None
 
 
 class Rows(NamedTuple):
@@ -79,6 +93,19 @@ class Rows(NamedTuple):
     def only(self, kept: Flags | NDArray[np.integer]) -> "Rows":
         return Rows(self.truth[kept], self.predicted[kept], self.scores[kept])
 
+    @property
+    def wrong(self) -> Flags:
+        return np.asarray((self.truth != self.predicted) & ~np.isnan(self.truth))
+
+    @property
+    def right(self) -> Flags:
+        """For each row, whether every known label is."""
+        return np.asarray(~self.wrong.any(axis=1))
+
+    @property
+    def scored(self) -> Flags:
+        return np.asarray(np.isfinite(self.truth).any(axis=1))
+
     def figures(self) -> list[Figures]:
         columns = zip(*(part.T for part in self), strict=True)
         return [_known_figures(*column) for column in columns]
@@ -88,9 +115,12 @@ def measure(
     detector: Detector, data: Labelled, report: Report = lambda done, total: None
 ) -> Evaluation:
     """The outputs of the data's scheme must be labels of the detector."""
-    frame, target = score_rows(detector, data.inputs, report), data.scheme.target
+    return evaluation_of(detector, data, score_rows(detector, data.inputs, report))
+
+
+def evaluation_of(detector: Detector, data: Labelled, frame: dict[str, pl.Series]) -> Evaluation:
     names, rows = compare(detector, data, frame)
-    scored = np.isfinite(rows.truth).sum(axis=1) > 0
+    scored, target = rows.scored, data.scheme.target
     rows, notes = rows.only(scored), list(data.notes)
     if unscored := int((~scored).sum()):
         notes.append(f"Left out {counted(unscored, 'row')} in languages where there is no score")
@@ -174,8 +204,7 @@ def _decide(detector: Detector, frame: dict[str, pl.Series], label: str) -> Flag
 
 
 def summarise(rows: Rows, target: Target) -> Metrics:
-    parts = rows.figures()
-    right = ((rows.truth == rows.predicted) | np.isnan(rows.truth)).all(axis=1)
+    parts, right = rows.figures(), rows.right
 
     def overall(metric: str) -> float | None:
         return getattr(parts[1], metric) if target == "binary" else metrics.average(parts, metric)

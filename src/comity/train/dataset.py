@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from comity.arrays import Ints
 from comity.data.copies import NO_WORDS, group_copies, have_copies
 from comity.data.labelled import Labelled, LabelTable
 from comity.data.scheme import ABUSIVE, Scheme
@@ -62,15 +61,15 @@ def prepare(sheet: LabelTable, validation: LabelTable | None, scheme: Scheme, se
     data = labelled_with_words(sheet, scheme)
     with within(sheet.path):
         check_enough(data)
-    groups, notes, shared = group_copies(data.texts), data.notes, 0
-    if validation is None:
-        chosen = hold_out(data, seed)
-        training, held = data.only(~chosen), data.only(chosen)
-    else:
-        training, held = data, labelled_with_words(validation, scheme)
-        notes, shared = notes + held.notes, int(have_copies(held.texts, training.texts).sum())
-    copies = len(groups) - len(np.unique(groups))
-    return Dataset(training, held, copies, _disputed(data, groups), shared, notes)
+    if validation is not None:
+        return already_split(data, labelled_with_words(validation, scheme))
+    chosen = hold_out(data, seed)
+    return Dataset(data.only(~chosen), data.only(chosen), *_repeats(data), 0, data.notes)
+
+
+def already_split(training: Labelled, held: Labelled) -> Dataset:
+    shared = int(have_copies(held.texts, training.texts).sum())
+    return Dataset(training, held, *_repeats(training), shared, training.notes + held.notes)
 
 
 def overlap_note(rows: int) -> str:
@@ -158,11 +157,13 @@ def check_enough(data: Labelled) -> None:
         )
 
 
-def _disputed(data: Labelled, groups: Ints) -> int:
+def _repeats(data: Labelled) -> tuple[int, int]:
+    """The copies, and the disputed texts."""
+    groups = group_copies(data.texts)
     sides = np.zeros((2, groups.max() + 1, data.targets.shape[1]), bool)
     for value, side in enumerate(sides):
         np.logical_or.at(side, groups, data.targets == value)
-    return int((sides[0] & sides[1]).any(axis=1).sum())
+    return len(groups) - len(np.unique(groups)), int((sides[0] & sides[1]).any(axis=1).sum())
 
 
 def _counts(data: Labelled) -> dict[str, int]:

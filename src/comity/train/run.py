@@ -179,10 +179,10 @@ def train(
         "from": start and Path(start).name,
         "augment": augment,
     }
-    return Trained(Path(output), *_write(Path(output), fitted, dataset, sources), notes)
+    return Trained(Path(output), *write_fitted(Path(output), fitted, dataset, sources), notes)
 
 
-def _write(
+def write_fitted(
     output: Path, fitted: Fitted, dataset: Dataset, sources: Mapping[str, object]
 ) -> tuple[Manifest, Evaluation | None]:
     manifest, result = fitted.model.manifest, None
@@ -195,7 +195,8 @@ def _write(
             found = measure(detector, replace(dataset.held, languages=None))
         tags = [tag for tag, own in found.languages.items() if _useful(own, found.rows)]
         tags = [tag for tag in manifest.languages[1:] if tag in tags]
-        manifest = replace(manifest, measured={tag: list(manifest.labels) for tag in tags})
+        measured = manifest.measured or {tag: list(manifest.labels) for tag in tags}
+        manifest = replace(manifest, measured=measured)
     card = write_card(manifest, dataset, result, {**sources, **fitted.settings})
     card += "".join(f"\n## {title}\n\n{body}\n" for title, body in fitted.sections.items())
     write_folder(output, Files(manifest, fitted.contents), card)

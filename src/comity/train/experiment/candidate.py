@@ -1,17 +1,17 @@
 """One kind of model with its settings, as an experiment trains it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from comity.data.labelled import Labelled
 from comity.errors import InputError
-from comity.models.folder import BUNDLED_NAMES
-from comity.models.model import Model
+from comity.models.folder import BUNDLED, BUNDLED_NAMES, MANIFEST
+from comity.report.terms import terms_of
 from comity.train.augment import with_noise
 from comity.train.compact.correction import correct
-from comity.train.fitting import fit_model
+from comity.train.fitting import Fitted, fit_model
 from comity.train.kinds import online
 from comity.train.settings import check_start, filled, settings_of
 from comity.train.start import corrects, load_base
@@ -22,13 +22,14 @@ _FILES = ("from", "vectors", "word_lists", "word-lists")
 
 @dataclass(frozen=True)
 class Candidate:
-    """`origin` tells apart the versions of the files that it reads."""
+    """`origin` tells apart the versions of the `files` that it reads."""
 
     kind: str
     settings: Mapping[str, Any]
     start: str | None = None
     augment: bool = False
     origin: tuple[object, ...] = ()
+    files: tuple[Path, ...] = field(default=(), repr=False)
 
     @classmethod
     def of(cls, name: str, given: Mapping[str, Any], folder: Path) -> "Candidate":
@@ -41,26 +42,38 @@ class Candidate:
         _checked(kind, settings)
         check_start(kind, start)
         origin = tuple((file.name, file.stat().st_mtime) for file in files)
-        return cls(kind, settings, start, augment, origin)
+        return cls(kind, settings, start, augment, origin, tuple(files))
 
     @property
     def columns(self) -> tuple[str, ...]:
         """The numeric columns that it reads beside the text."""
         return getattr(_checked(self.kind, self.settings), "columns", ())
 
-    def fit(self, training: Labelled, held: Labelled, seed: int, report: Report) -> Model:
+    @property
+    def all_settings(self) -> dict[str, object]:
+        """With the defaults of those that were not given."""
+        own = asdict(_checked(self.kind, self.settings))
+        return {"kind": self.kind, "from": self.start, "augment": self.augment, **own}
+
+    def fit(self, training: Labelled, held: Labelled, seed: int, report: Report) -> Fitted:
         training = with_noise(training, seed) if self.augment else training
         if self.kind in online.ONLINE_KINDS:
             return online.fit_online(
                 training, held, self.kind, self.settings, seed=seed, report=report
-            ).model
+            )
         base = load_base(self.kind, self.start)
-        if base and corrects(base, training.scheme, self.settings):
+        sections = {"Terms": terms_of(base.folder)} if base else {}
+        if base and base.folder and corrects(base, training.scheme, self.settings):
             model = correct(base, training, report)
-            return model.with_manifest(replace(model.manifest, always=[*model.labels]))
-        return fit_model(
+            contents = {name: base.folder.read(name) for name in base.folder.names} | model.saved()
+            always = list(dict.fromkeys([*model.manifest.always, *training.scheme.outputs]))
+            return Fitted(
+                model.with_manifest(replace(model.manifest, always=always)), contents, {}, sections
+            )
+        fitted = fit_model(
             training, held, self.kind, self.settings, seed=seed, start=self.start, report=report
-        ).model
+        )
+        return replace(fitted, sections={**fitted.sections, **sections})
 
 
 def _located(given: Any, folder: Path, found: list[Path], key: str = "") -> Any:
@@ -69,7 +82,10 @@ def _located(given: Any, folder: Path, found: list[Path], key: str = "") -> Any:
         return {name: _located(own, folder, found, name) for name, own in given.items()}
     if isinstance(given, list):
         return [_located(own, folder, found, key) for own in given]
-    if key not in _FILES or not isinstance(given, str) or given in ("", *BUNDLED_NAMES):
+    if key not in _FILES or not isinstance(given, str) or not given:
+        return given
+    if given in BUNDLED_NAMES:
+        found.append(BUNDLED / given / MANIFEST)  # It has the checksums of the rest.
         return given
     if not (path := folder / given).exists():  # A name on the hub, or else a mistake.
         return given
@@ -77,7 +93,7 @@ def _located(given: Any, folder: Path, found: list[Path], key: str = "") -> Any:
     return str(path)
 
 
-def _checked(kind: str, settings: Mapping[str, Any]) -> object:
+def _checked(kind: str, settings: Mapping[str, Any]) -> Any:
     if kind in online.ONLINE_KINDS:
         return filled(online.Settings, kind, settings)
     return settings_of(kind, settings)

@@ -2,25 +2,36 @@
 
 import hashlib
 import json
+import re
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from comity.data.labelled import Labelled
 from comity.data.numbers import numbers_of
 from comity.detect.detector import Detector
+from comity.errors import InputError
 from comity.evaluate import metrics
-from comity.evaluate.measure import compare, score_rows, summarise
+from comity.evaluate.measure import Rows, compare, score_rows, summarise
+from comity.evaluate.predictions import Predictions
+from comity.models.folder import MANIFEST
 from comity.tables import Output
+from comity.train.dataset import already_split
 from comity.train.experiment.candidate import Candidate
+from comity.train.experiment.data import TestRows
 from comity.train.experiment.protocols import Trial
+from comity.train.fitting import Fitted
+from comity.train.kinds.online import ONLINE_KINDS
+from comity.train.run import write_fitted
 from comity.types import Report
 
 METRICS = ("accuracy", "precision", "recall", "macro_f1", "weighted_f1", "auc")
 RESAMPLES = 200
+_FORMAT = 2
 Figures = list[float | None]  # In the order of METRICS.
 
 
@@ -36,32 +47,57 @@ class Cell:
     scoring_seconds: float
 
 
+class Run(NamedTuple):
+    """A cell with its predictions. `model` is the folder of its model, if that was kept."""
+
+    cell: Cell
+    predictions: Predictions
+    seed: int
+    fold: int | None
+    model: Path | None
+
+
 class Cells:
     """A cell's name is a hash of all that went into it, so a changed one is never reused."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, output: Path, keep_models: bool) -> None:
+        self._cells, self._models = output / "cells", output / "models" if keep_models else None
+        try:
+            self._cells.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot write {output} ({error.strerror}): choose another") from error
 
-    def of(self, candidate: Candidate, trial: Trial, report: Report) -> dict[str, Cell]:
+    def of(self, candidate: Candidate, trial: Trial, report: Report) -> dict[str, Run]:
         columns = candidate.columns
         learnt = (_digest(rows, columns) for rows in (trial.training, trial.held))
-        stem = repr((version("comity"), candidate, trial.seed, *learnt))
+        stem = repr((_FORMAT, version("comity"), candidate, trial.seed, *learnt))
         paths = {
-            name: self._folder / f"{_sha(stem + _digest(rows, columns))[:24]}.json"
+            name: self._cells / f"{_sha(stem + _digest(rows, columns))[:24]}.json"
             for name, rows in trial.tests.items()
         }
-        if missing := [name for name, path in paths.items() if not path.exists()]:
+        missing, model = [name for name, path in paths.items() if not path.exists()], None
+        if self._models and candidate.kind not in ONLINE_KINDS:
+            title = f"{candidate.kind}-{trial.trained_on[:40]}-seed{trial.seed}-{_sha(stem)[:12]}"
+            model = self._models / re.sub(r"[^\w-]+", "_", title)
+        if unkept := model is not None and not (model / MANIFEST).exists():
+            missing = list(paths)  # So that every figure is that of the model on disk.
+        if missing:
             started = time.perf_counter()
-            detector = Detector(candidate.fit(trial.training, trial.held, trial.seed, report))
-            seconds = time.perf_counter() - started
+            fitted = candidate.fit(trial.training, trial.held, trial.seed, report)
+            detector, seconds = Detector(fitted.model), time.perf_counter() - started
             for name in missing:
                 cell = _test(detector, trial, trial.tests[name], seconds)
                 with Output(paths[name], table=False).open() as stream:
-                    stream.write(json.dumps(asdict(cell)).encode())
-        return {name: Cell(**json.loads(path.read_bytes())) for name, path in paths.items()}
+                    stream.write(cell)
+            if model and unkept:
+                _keep(fitted, candidate, trial, model)
+        return {
+            name: Run(*_read(path, trial.tests[name]), trial.seed, trial.fold, model)
+            for name, path in paths.items()
+        }
 
 
-def _test(detector: Detector, trial: Trial, test: Labelled, training_seconds: float) -> Cell:
+def _test(detector: Detector, trial: Trial, test: Labelled, training_seconds: float) -> bytes:
     detector.score(test.texts[:8])  # Compiling and loading are not part of its speed.
     started = time.perf_counter()
     frame = score_rows(detector, test.inputs, lambda done, total: None)
@@ -76,7 +112,28 @@ def _test(detector: Detector, trial: Trial, test: Labelled, training_seconds: fl
         truth, predicted = rows.truth.argmax(axis=1), rows.predicted.argmax(axis=1)
         confusion = metrics.confusion(truth, predicted, len(classes))
     learnt = len(trial.training.texts)
-    return Cell(whole, resampled, classes, confusion, learnt, count, training_seconds, seconds)
+    cell = Cell(whole, resampled, classes, confusion, learnt, count, training_seconds, seconds)
+    return json.dumps({**asdict(cell), "rows": [part.tolist() for part in rows]}).encode()
+
+
+def _read(path: Path, test: TestRows) -> tuple[Cell, Predictions]:
+    fields = json.loads(path.read_bytes())
+    truth, predicted, scores = fields.pop("rows")
+    rows = Rows(np.array(truth, np.float32), np.array(predicted), np.array(scores, np.float32))
+    cell = Cell(**fields)
+    return cell, Predictions(test.about, rows, cell.classes, test.scheme.target)
+
+
+def _keep(fitted: Fitted, candidate: Candidate, trial: Trial, path: Path) -> None:
+    sources = {
+        "trained on": trial.trained_on,
+        "seed": trial.seed,
+        "fold": trial.fold,
+        "from": candidate.start and Path(candidate.start).name,
+        "augment": candidate.augment,
+    }
+    dataset = already_split(trial.training, replace(trial.held, notes=()))
+    write_fitted(path, fitted, dataset, sources)
 
 
 def _digest(rows: Labelled, columns: tuple[str, ...]) -> str:

@@ -1,11 +1,12 @@
 """An experiment's TOML file: its data, kinds, protocols and seeds."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from comity.errors import InputError, within
+from comity.evaluate.significance import Metric
 from comity.text.decoding import read_toml
 from comity.train.experiment.candidate import Candidate
 from comity.train.experiment.data import DataFiles
@@ -23,6 +24,8 @@ class _Written:
     protocols: Section = "monolingual"
     seeds: tuple[int, ...] = (0,)
     title: str | None = None
+    metric: Metric = "macro_f1"
+    keep_models: bool = False
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,9 @@ class Config:
     candidates: dict[str, Candidate]
     protocols: dict[str, Protocol]
     seeds: tuple[int, ...]
-    folder: Path = field(default_factory=Path)
+    metric: Metric
+    keep_models: bool
+    folder: Path
 
 
 def read_config(path: FilePath, data_folder: FilePath | None = None) -> Config:
@@ -40,19 +45,25 @@ def read_config(path: FilePath, data_folder: FilePath | None = None) -> Config:
     fields = read_toml(path, "config")
     folder = Path(path).parent if data_folder is None else Path(data_folder)
     with within(path):
-        written: _Written = filled(_Written, "a config", fields)
-        if not written.data or not written.kinds or not written.protocols or not written.seeds:
-            raise InputError('give data, kinds, protocols and seeds a value, as in data = "my.csv"')
-        for seed in written.seeds:
-            check_seed(seed)
-        return Config(
-            written.title or Path(path).stem,
-            {name: filled(DataFiles, f"data.{name}", own) for name, own in _sources(written.data)},
-            {name: Candidate.of(name, own, folder) for name, own in _tables(written.kinds).items()},
-            {name: _protocol(name, own) for name, own in _tables(written.protocols).items()},
-            tuple(dict.fromkeys(written.seeds)),
-            folder,
-        )
+        return config_of({"title": Path(path).stem} | fields, folder)
+
+
+def config_of(fields: Mapping[str, Any], folder: Path) -> Config:
+    written: _Written = filled(_Written, "a config", fields)
+    if not written.data or not written.kinds or not written.protocols or not written.seeds:
+        raise InputError('give data, kinds, protocols and seeds a value, as in data = "my.csv"')
+    for seed in written.seeds:
+        check_seed(seed)
+    return Config(
+        written.title or "Experiment",
+        {name: filled(DataFiles, f"data.{name}", own) for name, own in _sources(written.data)},
+        {name: Candidate.of(name, own, folder) for name, own in _tables(written.kinds).items()},
+        {name: _protocol(name, own) for name, own in _tables(written.protocols).items()},
+        tuple(dict.fromkeys(written.seeds)),
+        written.metric,
+        written.keep_models,
+        folder,
+    )
 
 
 def _tables(section: Section) -> dict[str, dict[str, Any]]:

@@ -1,8 +1,8 @@
 """An experiment's data sets: labelled rows, the part that each is in, and their other columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import reduce
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +15,11 @@ from comity.data.roles import Role
 from comity.data.scheme import choose_scheme
 from comity.data.splits import LEFT_OUT, Parts, hold_out, random_split
 from comity.errors import InputError, within
+from comity.evaluate.predictions import places_of
+from comity.models.languages import identify, known_languages
 from comity.tables.cells import text_of
-from comity.train.dataset import check_enough, named
+from comity.text.normalise import normalise
+from comity.train.dataset import FEWEST_ROWS, check_enough, named
 from comity.types import UNKNOWN_LANGUAGE
 from comity.wording import counted, listed
 
@@ -41,21 +44,45 @@ class DataFiles:
     languages: tuple[str, ...] = ()
     encoding: str | None = None
     drop_duplicates: bool = False
+    sample: int | None = None
+    group_column: str | None = None
 
     def __post_init__(self) -> None:
         if bool(self.file) == bool(self.train) or (self.file and (self.val or self.test)):
             raise InputError("a data set needs either file, or train with any val and test")
+        if self.sample is not None and self.sample < FEWEST_ROWS:
+            raise InputError(f"sample is {self.sample}: give {FEWEST_ROWS} rows at least")
+
+    @property
+    def files(self) -> dict[str, str]:
+        named = {"train": self.file or self.train, "val": self.val, "test": self.test}
+        return {part: file for part, file in named.items() if file}
+
+
+@dataclass(frozen=True)
+class TestRows(Labelled):
+    """`places` has each row's `file`, its `row` there, and any `group`."""
+
+    places: pl.DataFrame = field(default_factory=pl.DataFrame)
+
+    @cached_property
+    def about(self) -> pl.DataFrame:
+        """As `Predictions` has it. Languages that the table does not name are identified."""
+        known = known_languages()
+        tags = self.languages or [known[at] for at in identify(normalise(self.texts), known)]
+        return self.places.with_columns(text=pl.Series(self.texts), language=pl.Series(tags))
 
 
 @dataclass(frozen=True)
 class Data:
-    """`cells`, `parts` and `copies` have a row for each of the labelled `rows`."""
+    """`cells`, `parts`, `copies` and `places` have a row for each of the labelled `rows`."""
 
     name: str
     rows: Labelled
     cells: pl.DataFrame
     parts: Parts
     copies: Ints
+    places: pl.DataFrame
 
     @property
     def strata(self) -> Ints:
@@ -63,8 +90,21 @@ class Data:
         return classes.ravel().astype(np.int32)
 
     def only(self, kept: Flags) -> "Data":
-        cells = self.cells.filter(pl.Series(kept))
-        return Data(self.name, self.rows.only(kept), cells, self.parts[kept], self.copies[kept])
+        cells, places = (frame.filter(pl.Series(kept)) for frame in (self.cells, self.places))
+        rows = self.rows.only(kept)
+        return Data(self.name, rows, cells, self.parts[kept], self.copies[kept], places)
+
+    def sample(self, size: int) -> "Data":
+        """Always the same rows, and each part, language and class keeps its share."""
+        count = len(self.parts)
+        chance, tags = np.random.default_rng(0).random(count), self.rows.languages or [""] * count
+        order = np.lexsort((chance, self.strata, np.array(tags), self.parts))
+        picks = ((np.arange(size) + 0.5) * count / size).astype(int)
+        return self.only(np.isin(np.arange(count), order[picks]))
+
+    def test(self) -> TestRows:
+        places = self.places.filter(pl.Series(self.parts == "test"))
+        return TestRows(**vars(self.part("test")), places=places)
 
     def part(self, name: str) -> Labelled:
         return self.rows.only(self.parts == name)
@@ -113,6 +153,11 @@ def read_data(name: str, source: DataFiles, folder: Path, numeric: Sequence[str]
         kept = np.isin(np.arange(len(order)), order[np.unique(data.copies[order], True)[1]])
         notes.append(f"{name}: dropped {counted(int((~kept).sum()), 'duplicate')}")
         data = data.only(kept)
+    if source.sample and source.sample < (count := len(data.parts)):
+        notes.append(f"{name}: took a sample of {source.sample:,} of {count:,} rows")
+        data = data.sample(source.sample)
+        with within(f"the sample of {name}"):
+            check_enough(data.rows)
     if "test" not in data.parts:
         open_rows, parts = data.parts == "train", data.parts.astype("U5")
         shares = (90, 0, 10) if "val" in parts else (80, 10, 10)
@@ -132,20 +177,20 @@ def read_data(name: str, source: DataFiles, folder: Path, numeric: Sequence[str]
 
 def _read_files(name: str, source: DataFiles, folder: Path, numeric: Sequence[str]) -> Data:
     """The training file settles what the labels mean, and the others must agree with it."""
-    files = {"train": source.file or source.train, "val": source.val, "test": source.test}
     options = source.text_column, source.label_column, source.language_column, source.encoding
-    scheme, labelled, cells, parts = None, [], [], []
-    for part, path in ((part, folder / file) for part, file in files.items() if file):
-        sheet = read_labels(path, *options, numeric=numeric)
+    scheme, labelled, cells, parts, places = None, [], [], [], []
+    for part, file in source.files.items():
+        sheet = read_labels(path := folder / file, *options, numeric=numeric)
         with within(path):
             clean = None if source.clean is None else str(source.clean)
             scheme = scheme or named(
                 choose_scheme(sheet.columns, [*map(str, source.positive)], clean), None
             )
-            kept = np.isfinite(scheme.encode(sheet.columns)).sum(axis=1) > 0
+            own = places_of(sheet.frame, scheme.encode(sheet.columns), source.group_column)
         labelled.append(replace(sheet, path=f"{name}, {path.name}").labelled(scheme))
-        cells.append(sheet.frame.filter(pl.Series(kept)))
-        parts += [part] * int(kept.sum())
+        cells.append(sheet.frame[own["row"] - 1])
+        places.append(own.select(pl.lit(file).alias("file"), pl.all()))
+        parts += [part] * own.height
     rows = reduce(Labelled.plus, labelled)
     frame = pl.concat(cells, how="diagonal_relaxed")
-    return Data(name, rows, frame, np.array(parts), group_copies(rows.texts))
+    return Data(name, rows, frame, np.array(parts), group_copies(rows.texts), pl.concat(places))

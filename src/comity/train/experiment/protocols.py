@@ -18,7 +18,7 @@ from comity.data.splits import Parts
 from comity.errors import InputError
 from comity.tables.times import parse_times
 from comity.text.disguise import KINDS, disguise
-from comity.train.experiment.data import Data
+from comity.train.experiment.data import Data, TestRows
 from comity.train.settings import check_seed
 
 
@@ -28,9 +28,10 @@ class Trial(NamedTuple):
     trained_on: str
     training: Labelled
     held: Labelled
-    tests: dict[str, Labelled]
+    tests: dict[str, TestRows]
     seed: int
     shots: int | None = None
+    fold: int | None = None
 
 
 class Protocol(ABC):
@@ -39,20 +40,20 @@ class Protocol(ABC):
         """`others` are the experiment's other data sets."""
 
 
-def _usual(name: str, data: Data, tests: dict[str, Labelled], seeds: Sequence[int]) -> list[Trial]:
+def _usual(name: str, data: Data, tests: dict[str, TestRows], seeds: Sequence[int]) -> list[Trial]:
     worded = data.only(data.copies != NO_WORDS)
     return [Trial(name, worded.part("train"), worded.part("val"), tests, seed) for seed in seeds]
 
 
-def _tests(data: Data) -> dict[str, Labelled]:
-    return {tag: own.part("test") for tag, own in data.by_language().items() if "test" in own.parts}
+def _tests(data: Data) -> dict[str, TestRows]:
+    return {tag: own.test() for tag, own in data.by_language().items() if "test" in own.parts}
 
 
 @dataclass(frozen=True)
 class Monolingual(Protocol):
     def trials(self, data: Data, others: Sequence[Data], seeds: Sequence[int]) -> Iterator[Trial]:
         for tag, own in data.by_language().items():
-            yield from _usual(tag, own, {tag: own.part("test")}, seeds)
+            yield from _usual(tag, own, {tag: own.test()}, seeds)
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class FewShot(Protocol):
     def trials(self, data: Data, others: Sequence[Data], seeds: Sequence[int]) -> Iterator[Trial]:
         for tag, own in data.by_language().items():
             pool = own.only((own.parts == "train") & (own.copies != NO_WORDS))
-            count, tests, strata = len(pool.parts), {tag: own.part("test")}, pool.strata
+            count, tests, strata = len(pool.parts), {tag: own.test()}, pool.strata
             if max(self.sizes, default=0) > count:
                 raise InputError(f"{tag} has only {count:,} training rows: give smaller sizes")
             for seed in self.seeds:
@@ -105,7 +106,7 @@ class CrossDataset(Protocol):
         every = [data, *others]
         if len({each.rows.scheme.outputs for each in every}) > 1:
             every = [_binary(each) for each in every]
-        tests = {each.name: each.part("test") for each in every}
+        tests = {each.name: each.test() for each in every}
         tested = [text for each in every[1:] for text in tests[each.name].texts]
         unseen = ~have_copies(every[0].rows.texts, tested)
         yield from _usual(data.name, every[0].only(unseen), tests, seeds)
@@ -127,7 +128,8 @@ class KFold(Protocol):
             dealt = splits.folds(data.copies, data.strata, k=self.folds, seed=seed)
             for fold in range(self.folds):
                 own = data.split(np.where(dealt == fold, "test", "train"))
-                yield from _usual("all", own, {"all": own.part("test")}, [seed])
+                (trial,) = _usual("all", own, {"all": own.test()}, [seed])
+                yield trial._replace(fold=fold + 1)
 
 
 @dataclass(frozen=True)
@@ -142,7 +144,7 @@ class RandomSplit(Protocol):
             for seed in seeds:
                 column = self.split_column
                 split = own.split_by(column) if column else own.split(self.parts(own, seed))
-                yield from _usual(tag, split, {tag: split.part("test")}, [seed])
+                yield from _usual(tag, split, {tag: split.test()}, [seed])
 
     def parts(self, data: Data, seed: int) -> Parts:
         return splits.random_split(data.copies, data.strata, shares=self.shares, seed=seed)
@@ -194,7 +196,7 @@ class Robustness(Protocol):
     def trials(self, data: Data, others: Sequence[Data], seeds: Sequence[int]) -> Iterator[Trial]:
         if unknown := sorted(set(self.disguises) - set(KINDS)):
             raise InputError(f"there is no disguise {unknown[0]!r}: choose from {', '.join(KINDS)}")
-        tests = {"as written": (plain := data.part("test"))}
+        tests = {"as written": (plain := data.test())}
         for kind in self.disguises:
             rng = Random(0)
             texts = [disguise(text, kind, rng) for text in plain.texts]

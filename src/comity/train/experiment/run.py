@@ -2,17 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from comity.errors import InputError, within
-from comity.train.experiment.cells import Cell, Cells
+from comity.errors import ComityError, InputError, within
+from comity.train.experiment.cells import Cells, Run
 from comity.train.experiment.config import Config, read_config
 from comity.train.experiment.data import Data, read_data
 from comity.train.experiment.protocols import Trial
+from comity.train.experiment.record import record_of
 from comity.train.experiment.results import Line, Results, gather
+from comity.train.kinds.online import ONLINE_KINDS
 from comity.types import FilePath, Report
-from comity.wording import Wording, worded
+from comity.wording import Wording, listed, worded
 
 
 @worded(Wording("key", {"start": "from"}))
@@ -26,6 +29,18 @@ def experiment(
 ) -> Results:
     """Every file and setting is checked before any training. Cells already in `output` are kept."""
     plan = read_config(config, data_folder)
+    results = run(plan, Path(output), notify, report)
+    return replace(results, record=record_of(Path(config), plan))
+
+
+def run(
+    plan: Config,
+    output: Path,
+    notify: Callable[[str], None],
+    report: Report,
+    failed: dict[str, str] | None = None,
+) -> Results:
+    """Given `failed`, a kind that fails is entered there with its message, and the others go on."""
     numeric = sorted({name for each in plan.candidates.values() for name in each.columns})
     sets = [read_data(name, source, plan.folder, numeric) for name, source in plan.sources.items()]
     work = [
@@ -35,23 +50,29 @@ def experiment(
         for trial in trials
     ]
     notes = [note for data in sets for note in data.rows.notes]
+    unsafe = [name for name, own in plan.candidates.items() if own.kind in ONLINE_KINDS]
+    if plan.keep_models and unsafe:
+        notes.append(f"the models of {listed(unsafe)} cannot be saved, and are not kept")
     for note in notes:
         notify(note)
-    try:
-        (folder := Path(output, "cells")).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {output} ({error.strerror}): choose another") from error
 
     def advance(before: int, done: float, total: float) -> None:
-        report(before + done / total, len(work))
+        report(before + done / (total or 1), len(work))
 
-    kept, cells = Cells(folder), defaultdict[Line, list[Cell]](list)
+    cells, runs = Cells(output, plan.keep_models), defaultdict[Line, list[Run]](list)
     for before, (data, protocol, kind, trial) in enumerate(work):
-        with within(f"{kind} on {data}, {protocol}"):
-            tested = kept.of(plan.candidates[kind], trial, partial(advance, before))
-        for name, cell in tested.items():
-            cells[Line(data, protocol, kind, trial.shots, trial.trained_on, name)].append(cell)
-    return gather(plan.title, cells, notes)
+        report(before, len(work))
+        try:
+            with within(f"{kind} on {data}, {protocol}"):
+                tested = cells.of(plan.candidates[kind], trial, partial(advance, before))
+        except ComityError as error:
+            if failed is None or failed.keys() | {kind} == plan.candidates.keys():
+                raise
+            failed[kind], tested = str(error), {}
+        for name, own in tested.items():
+            runs[Line(data, protocol, kind, trial.shots, trial.trained_on, name)].append(own)
+    whole = {line: own for line, own in runs.items() if line.kind not in (failed or ())}
+    return gather(plan.title, plan.metric, whole, notes)
 
 
 def _trials(plan: Config, sets: list[Data]) -> list[tuple[str, str, list[Trial]]]:

@@ -112,11 +112,8 @@ def train(
         "comity.review.lab.comparing:compare",
         rows=str(datasets.data_folder(ctx.store, data_id) / datasets.ROWS),
         kinds=chosen,
-        columns={
-            "text_column": data["text_column"],
-            "label_column": label["column"],
-            "positive": positive,
-        },
+        columns=[data["text_column"], label["column"]],
+        positive=positive,
         normalise=normalise,
         encoder=encoder.strip(),
     )
