@@ -68,4 +68,4 @@ def test_a_plain_check_imports_nothing_heavy():
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "numba.core" in imported
-    assert not imported & {"polars", "torch", "onnxruntime", "rich"}
+    assert not imported & {"polars", "torch", "onnxruntime", "rich", "phonenumbers", "tomli_w"}

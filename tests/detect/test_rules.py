@@ -183,3 +183,8 @@ def test_the_command(tmp_path):
     assert "the blocked term 'beer'" in comity(*check, "a beer")[1]
     result = json.loads(comity(*check, "--names", "--json", "--language", "fr", "BeerFan")[1])
     assert (result["language"], result["spans"][0]["text"]) == ("fr", "Beer")
+    (rows := tmp_path / "rows.csv").write_text("text,label\nhave a beer,1\nthank you,0\n")
+    scanned = comity("scan", rows, *check[1:], "--language", "fr")[1]
+    assert "have a beer,1,true,fr," in scanned and "thank you,0,false,fr," in scanned
+    measured = json.loads(comity("evaluate", rows, *check[1:], "--language", "fr", "--json")[1])
+    assert (measured["recall"], list(measured["languages"])) == (1, ["fr"])

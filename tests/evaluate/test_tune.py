@@ -115,6 +115,14 @@ def test_a_mistake_writes_nothing(aims, message, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_rows_without_a_text_are_no_evidence_and_languages_are_codes():
+    data = rows("en", 60, 0.5).with_columns(tongue=pl.lit("English"))
+    with pytest.raises(InputError, match="and there are 0"):
+        tune(data.with_columns(text=pl.lit(" ")), false_alarms=0.1, model=MODEL)
+    with pytest.raises(InputError, match="'tongue' holds 'english'"):
+        tune(data, false_alarms=0.1, model=MODEL, language_column="tongue")
+
+
 def test_evaluate_gives_false_alarms_and_a_curve():
     result = evaluate(pl.concat([rows("hi", 10, 0.95), rows("en", 10, 0.95, True)]), MODEL)
     assert result.false_alarms == result.languages["hi"].false_alarms == 0.5

@@ -6,12 +6,12 @@ import pytest
 import sqlalchemy as sa
 
 from comity import Detector, Policy
-from comity.review import schema
+from comity.review import accounts, schema
 from comity.review.moderation import decisions, queue
 from comity.review.moderation.arrivals import Arrivals, Report, set_deleted
 from comity.review.moderation.decisions import Decision
 from comity.review.moderation.erasing import erase
-from comity.review.moderation.intake import NewItem, score
+from comity.review.moderation.intake import NewItem, add_items, score
 from comity.review.stale import ConflictError
 from comity.review.tuning import rescoring
 
@@ -31,7 +31,7 @@ def send(store, detector):
             arrivals = Arrivals(db, detector)
             (outcome,) = arrivals.add(new, score(detector, new))
             if report is not None:
-                arrivals.report(Report(post_id, report))
+                arrivals.report(Report(post_id, report, report))
         return outcome
 
     return send
@@ -95,6 +95,27 @@ def test_only_the_first_report_of_a_text_reopens_it(store, send, detector):
     decisions.record(store, [Decision("a", "fine", "bo")])
     send("thanks again", report="sarcastic")
     assert item(store).state == "flagged"
+
+
+def test_a_reported_item_is_handed_out_before_worse_ones(store, send):
+    accounts.accept(store, accounts.invite(store, "moderator"), "bo", "a long password")
+    send(RUDE)
+    send("thanks a lot", report="spam", post_id="b")
+    assert queue.hand_out(store, 1, queue.Filters()) == item(store, "b").id
+    assert queue.hand_out(store, 1, queue.Filters(q="moron")) == item(store).id
+
+
+def test_an_item_keeps_its_policy_and_language_when_it_is_scored_again(store, detector):
+    def judged(policies):
+        served = Detector(detector.model, Policy(policies=policies), "fast")
+        rescoring.keep_current(store, served, "general", None)
+        return [(item(store, name).flagged, item(store, name).language) for name in "ab"]
+
+    text = "Thank you very much for the tea"
+    new = [NewItem("a", text, policy="children", given_language="fr"), NewItem("b", text)]
+    add_items(store, detector, new)
+    assert judged({"children": {"block": ["tea"]}}) == [(True, "fr"), (False, "en")]
+    assert judged({}) == [(False, "fr"), (False, "en")]
 
 
 def test_a_deletion_closes_an_item_until_it_is_restored(store, send):

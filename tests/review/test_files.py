@@ -75,6 +75,13 @@ def test_an_export_moves_to_another_store(review, suffix):
     assert after.select("decided_by", "decided_threat").row(0) == ("file:bo", "false")
 
 
+def test_only_web_addresses_become_links(review, tmp_path):
+    rows = "id,text,Permalink\n1,one,https://example.org/1\n2,two,javascript:alert(1)\n3,three,\n"
+    (tmp_path / "in.csv").write_text(rows)
+    assert "Left out 1 link" in review("import", "in.csv")
+    assert table(review("export"))["url"].to_list() == ["https://example.org/1", None, None]
+
+
 def test_an_old_file_does_not_reverse_a_correction(review):
     review("import", "in.csv")
     with closing(Store("comity-data")) as store:

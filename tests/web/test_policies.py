@@ -9,6 +9,9 @@ from playwright.sync_api import expect
 from prometheus_client.parser import text_string_to_metric_families
 
 from comity.review.moderation import decisions
+from comity.review.moderation.decisions import Decision
+from comity.review.moderation.erasing import erase
+from comity.web.auth.keys import Keys
 
 POLICY = '[policies.children]\nlexicons = ["words.txt"]\ndomains = ["wa.me"]\n[policies.adults]\n'
 
@@ -41,6 +44,28 @@ def test_a_policy_is_chosen_by_the_request_or_the_key(site):
     assert check(site, stale, text=text).status_code == 400
     facts = site.server.client.get("/v1/model", params={"key": site.key}).json()
     assert facts["policies"] == ["children", "adults"]
+
+
+def test_a_stored_item_takes_a_policy_and_a_language_and_a_report_of_each_text(site):
+    def send(key=site.key, **item):
+        item = {"text": "Thank you for the tea"} | item
+        return site.server.client.post("/v1/items", json=item, params={"key": key})
+
+    key = Keys(site.server.data).create(policy="children")
+    sent = [send(id="a"), send(key, id="b"), send(id="c", policy="children", language="fr")]
+    stored = [answer.json()["items"][0] for answer in sent]
+    assert [each["flagged"] for each in stored] == [False, True, True]
+    assert stored[2]["language"] == "fr"
+    refused = (
+        send(key, id="d", policy="adults"),
+        send(id="d", policy="x"),
+        send(id="d", language="?"),
+    )
+    assert [answer.status_code for answer in refused] == [403, 400, 400]
+    for text, state in (("thanks", "flagged"), ("thanks!", "flagged"), ("thanks", "fine")):
+        assert send(id="e", text=text, reported=True).json()["items"][0]["state"] == state
+        decisions.record(site.store, [Decision("e", "fine", text)])
+    erase(site.store, list("abce"))
 
 
 def test_names_and_languages(site):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from comity.detect.tags import candidates
 from comity.errors import InputError
 from comity.wording import setting
 
@@ -24,8 +25,10 @@ class Options:
     scores: bool = True
     file_column: str | None = None
     escape_formulas: bool = True
+    language: str | None = None
 
     def __post_init__(self) -> None:
+        candidates(self.language, ())  # It refuses what is no language code.
         if self.keep and self.drop:
             raise InputError(
                 f"{setting('keep')} and {setting('drop')} each choose the rows; "

@@ -58,7 +58,7 @@ class TableSource:
             sheet=options.sheet,
             as_text=as_text,
         )
-        self.path, self.stat, self._skip_bad = path, self._reader.stat, options.skip_bad
+        self.path, self.stat, self._options = path, self._reader.stat, options
 
     @property
     def has_fixed_columns(self) -> bool:
@@ -84,7 +84,7 @@ class TableSource:
                 batch, start = batch.filter(pl.int_range(start, end, eager=True) >= done), done
             texts = self._reader.texts(batch).fill_null("")
             fits = texts.str.len_bytes() <= MAX_TEXT_BYTES
-            if not fits.all() and not self._skip_bad:
+            if not fits.all() and not self._options.skip_bad:
                 row = start + (~fits).arg_true()[0] + 1
                 raise InputError(
                     f"{self.path}: the text in row {row:,} is over the limit of 1 MB; "
@@ -93,7 +93,7 @@ class TableSource:
             batch, texts = batch.filter(fits), texts.filter(fits)
             inputs = self._with_numbers(texts, batch, detector)
             yield Task(
-                partial(_score_texts, detector, inputs),
+                partial(_score_texts, detector, inputs, self._options.language),
                 batch,
                 end,
                 fraction,
@@ -157,8 +157,9 @@ def shown(path: Path) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
-def _score_texts(detector: Detector, texts: Iterable[str]) -> Scored:
-    return Scored(detector.score(texts).with_columns(pl.col(pl.Float32).round(SCORE_DECIMALS)))
+def _score_texts(detector: Detector, texts: Iterable[str], language: str | None) -> Scored:
+    scores = detector.score(texts, language)
+    return Scored(scores.with_columns(pl.col(pl.Float32).round(SCORE_DECIMALS)))
 
 
 def _score_image(
@@ -167,7 +168,7 @@ def _score_image(
     """`skip` is the setting `skip_bad`, which a worker cannot word for the user."""
     found, fault = [], ""
     try:
-        found.append(reader.check(image, detector).to_dict())
+        found.append(reader.check(image, detector, options.language).to_dict())
     except InputError as error:
         if not options.skip_bad:
             raise InputError(f"{name}: {error}, or leave it out with {skip}") from None
@@ -177,7 +178,7 @@ def _score_image(
         [span | {"score": round(span["score"], SCORE_DECIMALS)} for span in one["spans"]]
         for one in found
     ]
-    scores = _score_texts(detector, texts).scores
+    scores = _score_texts(detector, texts, options.language).scores
     read = pl.DataFrame([pl.Series("file", [name] * len(found), pl.String), texts])
     if options.file_column == "file":  # That is added to every row, so it would be there twice.
         read = texts.to_frame()

@@ -11,7 +11,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from comity.cli.options import EffortOption, EncodingOption, JsonOption, ModelOption, PolicyOption
+from comity.cli.options import (
+    EffortOption,
+    EncodingOption,
+    JsonOption,
+    LanguageOption,
+    ModelOption,
+    PolicyNameOption,
+    PolicyOption,
+    chosen_policy,
+)
 from comity.errors import InputError, TextTooLongError
 from comity.types import DEFAULT_EFFORT, Result
 
@@ -37,13 +46,9 @@ def command(
     as_json: JsonOption = False,
     model: ModelOption = "general",
     policy: PolicyOption = None,
-    policy_name: Annotated[
-        str | None, typer.Option(help="One of the named policies in that file.")
-    ] = None,
+    policy_name: PolicyNameOption = None,
     effort: EffortOption = DEFAULT_EFFORT,
-    language: Annotated[
-        str | None, typer.Option(help="The language of the texts, such as hi, if you know it.")
-    ] = None,
+    language: LanguageOption = None,
     names: Annotated[bool, typer.Option("--names", help="The texts are user names.")] = False,
     encoding: EncodingOption = None,
     image: Annotated[
@@ -55,8 +60,7 @@ def command(
     _import_numba_without_blas()
     from comity import Detector
 
-    detector, done = Detector(model, policy, effort), 0
-    detector = detector if policy_name is None else detector.named(policy_name)
+    detector, done = Detector(model, chosen_policy(policy, policy_name), effort), 0
     if image and names:
         raise InputError("--names is for texts: drop it or --image")
     if image:

@@ -2,18 +2,27 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from comity.errors import InputError
 from comity.types import Effort
 
+if TYPE_CHECKING:
+    from comity import Policy
+
 ModelOption = Annotated[str, Option("--model", help="general, open, or a model folder.")]
 EFFORT_HELP = "thorough is the most accurate, and fast is many times quicker."
 EffortOption = Annotated[Effort, Option("--effort", help=EFFORT_HELP)]
 PolicyOption = Annotated[
     Path | None, Option("--policy", help="A TOML file of thresholds, allowed and blocked terms.")
+]
+PolicyNameOption = Annotated[
+    str | None, Option("--policy-name", help="One of the named policies in that file.")
+]
+LanguageOption = Annotated[
+    str | None, Option("--language", help="The language of the texts, such as hi, if you know it.")
 ]
 TextColumnOption = Annotated[
     str | None, Option("--text-column", help="The column of texts, if its name is unusual.")
@@ -46,6 +55,16 @@ DayFirstOption = Annotated[
     bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")
 ]
 SeedOption = Annotated[int, Option("--seed", min=0, help="The same seed makes the same choices.")]
+
+
+def chosen_policy(path: Path | None, name: str | None) -> "Policy | Path | None":
+    if name is None:
+        return path
+    if path is None:
+        raise InputError("--policy-name chooses among those in a file: name that with --policy")
+    from comity import Policy
+
+    return Policy.load(path).named(name)
 
 
 def parse_settings(pairs: Iterable[str]) -> dict[str, object]:

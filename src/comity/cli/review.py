@@ -50,6 +50,7 @@ def import_(
     time_column: TimeColumnOption = None,
     parent_column: Annotated[str | None, _column("the ids replied to")] = None,
     thread_column: Annotated[str | None, _column("thread ids")] = None,
+    url_column: Annotated[str | None, _column("links to the originals")] = None,
     label_column: Annotated[str | None, _column("decisions")] = None,
     positive: PositiveOption = None,
     id_prefix: Annotated[str, Option(help="Put before each id, to keep two sources apart.")] = "",
@@ -61,7 +62,7 @@ def import_(
     effort: EffortOption = DEFAULT_EFFORT,
 ) -> None:
     """Score a file's rows and store them, with any decisions. A second import adds nothing."""
-    columns = {"id": id_column, "author": author_column, "time": time_column}
+    columns = {"id": id_column, "author": author_column, "time": time_column, "url": url_column}
     columns |= {"parent": parent_column, "thread": thread_column, "label": label_column}
     with _open(data, database, create=True) as store, progress_bar("Importing") as report:
         from comity import Detector

@@ -10,9 +10,12 @@ from comity.cli.check import OcrLanguageOption
 from comity.cli.options import (
     EffortOption,
     EncodingOption,
+    LanguageOption,
     ModelOption,
+    PolicyNameOption,
     PolicyOption,
     TextColumnsOption,
+    chosen_policy,
 )
 from comity.cli.progress import notify, progress_bar
 from comity.errors import ComityError
@@ -45,7 +48,9 @@ def command(
     ocr_language: OcrLanguageOption = None,
     model: ModelOption = "general",
     policy: PolicyOption = None,
+    policy_name: PolicyNameOption = None,
     effort: EffortOption = DEFAULT_EFFORT,
+    language: LanguageOption = None,
     keep: Annotated[Verdict, Option(help="Write only the rows with this verdict.")] = None,
     drop: Annotated[Verdict, Option(help="Leave out the rows with this verdict.")] = None,
     skip_bad: Annotated[
@@ -74,7 +79,7 @@ def command(
         summary = scan(
             files,
             output,
-            detector=Detector(model, policy, effort),
+            detector=Detector(model, chosen_policy(policy, policy_name), effort),
             cluster=cluster,
             progress=None if rows_on_screen else progress_bar("Scanning"),
             notify=notify,
@@ -82,6 +87,7 @@ def command(
             encoding=encoding,
             sheet=sheet,
             ocr_language=ocr_language,
+            language=language,
             keep=keep,
             drop=drop,
             skip_bad=skip_bad,

@@ -90,4 +90,5 @@ def command(
         print(f"Thresholds of {result.label} for {result.aim}, with 95% intervals:\n")
         print(display_points(list(chosen.values()), list(chosen)))
         print(f"\nWhat one threshold for all rows would do:\n\n{display_points(result.curve)}")
-    print(f"Wrote {output}" if output else "To keep them, add -o policy.toml", file=sys.stderr)
+    if output != Path("-"):
+        print(f"Wrote {output}" if output else "To keep them, add -o policy.toml", file=sys.stderr)

@@ -62,6 +62,7 @@ PARENT = _role(
     "parent_comment_id",
 )
 PARENT_TEXT = _role("parent_text", "parent_text")
+URL = _role("url", "permalink comment_url post_url message_url url")
 THREAD = _role("thread", "thread_id thread conversation_id conversation link_id topic_id story_id")
 REPOST_OF = _role(
     "repost",

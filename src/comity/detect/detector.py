@@ -96,6 +96,7 @@ class Detector:
         self._thresholds, self._addresses = Thresholds(rules, manifest), rules.addresses()
         self._cuts, self._tags = self._thresholds.cuts, manifest.languages
         self._allowed, self._blocked = rules.matchers()
+        self._named: dict[str, Detector] = {}
 
     def check(self, text: str | None, language: str | None = None) -> Result:
         """The verdict on one text, with its scores, its evidence and its reasons.
@@ -173,7 +174,10 @@ class Detector:
 
     def named(self, name: str) -> "Detector":
         """A detector with the same model, under one of the policy's named policies."""
-        return Detector(self.model, (self.policy or Policy()).named(name), self.effort)
+        if name not in self._named:
+            policy = (self.policy or Policy()).named(name)
+            self._named[name] = Detector(self.model, policy, self.effort)
+        return self._named[name]
 
     @property
     def fingerprint(self) -> str:

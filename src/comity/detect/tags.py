@@ -13,7 +13,7 @@ from comity.wording import setting
 
 # In Latin letters these are one language to a reader, so a model cannot tell them apart.
 TWINS = {"hi-Latn": "ur-Latn", "ur-Latn": "hi-Latn"}
-_TAG = re.compile(r"[a-z]{2,3}(-[a-z0-9]{1,8}){0,6}")
+_TAG = re.compile(r"[a-z]{2,3}(-[a-z0-9]{1,8}){0,6}", re.IGNORECASE | re.ASCII)
 _OTHER_ALPHABETS = range(0x370, 0x1E00)  # From Greek to the scripts of India and beyond.
 
 
@@ -23,6 +23,10 @@ def covering(tag: str) -> list[str]:
     return [each for own in tags for each in (own.split("-")[0], own)]
 
 
+def is_tag(language: str) -> bool:
+    return bool(_TAG.fullmatch(language))
+
+
 def candidates(language: str | None, known: Sequence[str]) -> list[int]:
     """A given language's place among those `known`, and then that of its romanised form.
 
@@ -30,7 +34,7 @@ def candidates(language: str | None, known: Sequence[str]) -> list[int]:
     """
     if language is None or language in ("", UNKNOWN_LANGUAGE):
         return []
-    if not _TAG.fullmatch(tag := str(language).lower().replace("_", "-")):
+    if not is_tag(tag := str(language).lower().replace("_", "-")):
         raise InputError(
             f"{setting('language')} is {language!r:.40}: give a code such as hi or pt-BR"
         )

@@ -169,10 +169,12 @@ def _verdict_rows(
     return Rows(data.abusive, *columns).only(scored)
 
 
-def score_rows(detector: Detector, texts: list[str], report: Report) -> dict[str, pl.Series]:
+def score_rows(
+    detector: Detector, texts: list[str], report: Report, language: str | None = None
+) -> dict[str, pl.Series]:
     frames = []
     for step in steps(detector, map(len, texts)):
-        frames.append(detector.score(texts[step]))
+        frames.append(detector.score(texts[step], language))
         report(step.stop, len(texts))
     return pl.concat(frames).to_dict()
 

@@ -34,6 +34,7 @@ def evaluate(
     positive: Names = None,
     clean: str | None = None,
     label: str | None = None,
+    language: str | None = None,
     language_column: str | None = None,
     encoding: str | None = None,
     against: FilePath | None = None,
@@ -52,7 +53,8 @@ def evaluate(
         label_column: The column of labels, or several for a multi-label target.
         positive: The values that mean abusive. They make any column binary.
         clean: The class that is not abusive.
-        language_column: The column of languages, if its name is unusual.
+        language: The language of every text, which the model is then told.
+        language_column: The column of languages, if its name is unusual. It only groups the rows.
         encoding: The encoding of a file that is not UTF-8.
         label: The model's label to compare with, if not its verdict.
         against: A second model, to compare with on the same rows. The policy is not applied to it.
@@ -86,7 +88,7 @@ def evaluate(
         )
     if output is not None:
         claim(Path(output), FILES)
-    frames = [score_rows(each, rows.inputs, report) for each, _ in entrants.values()]
+    frames = [score_rows(each, rows.inputs, report, language) for each, _ in entrants.values()]
     result = evaluation_of(detector, rows, frames[0])
     _add_warnings(result, matcher, scheme)
     if rival or output is not None:

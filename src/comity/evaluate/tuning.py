@@ -18,7 +18,7 @@ from comity.detect.cost import steps
 from comity.detect.detector import Detector
 from comity.detect.policy import Policy
 from comity.detect.policy_files import Rules, read_rules, shorten_paths
-from comity.detect.tags import TWINS
+from comity.detect.tags import TWINS, is_tag
 from comity.errors import InputError, within
 from comity.evaluate.curve import SHOWN, Aim, Curve, Measure, Point
 from comity.evaluate.matching import LabelMatcher
@@ -145,6 +145,11 @@ def tune(
         given = read.languages if language_column else None
         rows = _Texts(read.inputs, read.abusive, given, list(read.notes))
 
+    if wrong := [tag for tag in rows.languages or () if not is_tag(tag)]:
+        raise InputError(
+            f"The column {language_column!r} holds {wrong[0]!r:.40}: "
+            f"give codes such as hi or pt-BR, or leave out {setting('language_column')}"
+        )
     scored = _score(detector, label, rows, report)
     if missing := len(rows.texts) - len(scored.scores):
         rows.notes.append(f"Left out {counted(missing, 'row')} with no score for {label}")
@@ -225,6 +230,7 @@ def _score(detector: Detector, label: str, rows: _Texts, report: Report) -> _Sco
             scores[own] = np.where(forced, np.inf, grounds.scores[:, column])
             languages[own] = grounds.languages
             report(done := done + len(own), len(given))
+    scores[[not text.strip() for text in rows.texts]] = np.nan  # A blank is no evidence.
     kept = ~np.isnan(scores)
     return _Scored(scores[kept], rows.truth[kept], np.array(manifest.languages)[languages[kept]])
 

@@ -22,6 +22,7 @@ STATES = (*UNDECIDED, *VERDICTS, "deleted", "erased")
 EDIT, REPORT = "item:edited", "item:reported"  # In place of a name, in an entry that reopens.
 _QUOTING = text("context IS NOT NULL")
 MASKED = text("replace(words, '*', '') <> words")
+MUST_REVIEW = text("must_review")
 
 metadata = MetaData()
 
@@ -86,6 +87,8 @@ items = Table(
     Column("deleted", Double),
     Column("revision", Integer, nullable=False, server_default="0"),
     Column("must_review", Boolean, nullable=False, server_default=false()),  # Whatever its score.
+    Column("policy", Text),  # The named policy that judges it.
+    Column("given_language", Text),
     # The queue's filters are in its indexes, so that a rare match is found without reading rows.
     Index("items_by_score", "state", "score", "id", "language", "labels"),
     Index("items_by_doubt", "state", "doubt", "id", "language", "labels"),
@@ -93,6 +96,7 @@ items = Table(
     Index("items_by_language", "language", "state", "id", "score", "doubt", "labels"),
     Index("items_quoting", "parent_id", sqlite_where=_QUOTING, postgresql_where=_QUOTING),
     Index("items_masked", "id", sqlite_where=MASKED, postgresql_where=MASKED),
+    Index("items_to_review", "state", sqlite_where=MUST_REVIEW, postgresql_where=MUST_REVIEW),
 )
 revisions = Table(
     "revisions",

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 import phonenumbers
-import polars as pl
 
 from comity.errors import InputError
 from comity.wording import setting
+
+if TYPE_CHECKING:  # A policy finds contacts without it.
+    import polars as pl
 
 HANDLE, EMAIL, PHONE, PATH, NAME = "@USER", "[EMAIL]", "[PHONE]", "[PATH]", "[NAME]"
 # Polars and `re` both read this one.
@@ -88,12 +91,14 @@ _UNIT = re.compile(r"(?i) ?(?:[%$€£₹]|(?:din\w*|rsd|eur\w*|evr\w*|usd|dolla
 _FEWEST_DIGITS, _MOST_DIGITS, _MOST_PIECES = 7, 17, 10
 
 
-def mask(texts: pl.Series, regions: Sequence[str] = (), *, links: bool = True) -> pl.Series:
+def mask(texts: "pl.Series", regions: Sequence[str] = (), *, links: bool = True) -> "pl.Series":
     """`regions`, such as `RS`, add those countries' phone numbers however they are written.
 
     With `links`, a link keeps only its site, because the rest can name a person or a post.
     """
     regions = [region.upper() for region in regions]
+    import polars as pl
+
     if unknown := set(regions) - phonenumbers.SUPPORTED_REGIONS:
         raise InputError(
             f"{min(unknown)!r} is no country's code: give {setting('region')} one such as RS"

@@ -29,11 +29,11 @@ Outcome = Literal["created", "exists", "edited", "stale"]
 
 
 class Report(NamedTuple):
-    """`key` tells it from the item's other reports. Without one, its reason does."""
+    """`key` tells it from the item's other reports, and is the same for a repeat."""
 
     post_id: str
     reason: str
-    key: str | None = None
+    key: str
 
 
 class Arrivals:
@@ -41,6 +41,7 @@ class Arrivals:
 
     def __init__(self, db: sa.Connection, detector: Detector) -> None:
         self._db, self._detector, self._changed = db, detector, set[str]()
+        self.scored: list[Scored] = []  # Of the texts that were not repeats.
 
     def add(self, new: Sequence[NewItem], scored: Sequence[Scored]) -> list[Outcome]:
         """An id that is stored with another text is an edit."""
@@ -51,15 +52,17 @@ class Arrivals:
             "created" if outcome == "created" else self._edit(item, own, spelt)
             for item, own, spelt, outcome in zip(new, scored, words, inserted, strict=True)
         ]
-        pairs = zip(new, outcomes, strict=True)
-        self._changed.update(item.post_id for item, done in pairs if done in ("created", "edited"))
+        for item, own, outcome in zip(new, scored, outcomes, strict=True):
+            if outcome in ("created", "edited"):
+                self._changed.add(item.post_id)
+                self.scored.append(own)
         return outcomes
 
     def report(self, report: Report) -> None:
         """The first report of a text queues it, even if it was found fine. More only add up."""
         db, item = self._db, self._item(report.post_id)
         reason = report.reason[:LONGEST_REASON].replace("\0", "\ufffd")
-        key, own = text_id(report.key or reason), sa.select(reports.c.key, reports.c.revision)
+        key, own = text_id(report.key), sa.select(reports.c.key, reports.c.revision)
         earlier = dict(db.execute(own.where(reports.c.item_id == item.id)).all())
         if item.text is None or key in earlier:
             return
@@ -98,6 +101,7 @@ class Arrivals:
         must_review = old.state in ("flagged", "abusive")
         values = scored._asdict() | {"text": new.text, "words": words, "edited": new.edited}
         values |= {"revision": old.revision + 1, "must_review": must_review}
+        values |= {"policy": new.policy, "given_language": new.given_language}
         self._update(old, **values, url=new.url or old.url)
         self._update(old, state=undecided_state)
         scored_with.note(db, self._detector)

@@ -34,6 +34,13 @@ def version_of(item: Row) -> str:
     return version(item.post_id, item.decision_id, item.revision)
 
 
+def decider_of(db: sa.Connection, item: Row) -> str | None:
+    who: str | None = db.scalar(
+        sa.select(decisions.c.who).where(decisions.c.id == item.decision_id)
+    )
+    return who
+
+
 def decide(store: Store, decision: Decision, user_id: int, seen: str) -> int:
     """A moderator's decision on the version of the item that they saw. Gives its entry."""
     with store.write() as db:

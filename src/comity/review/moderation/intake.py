@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -20,6 +21,7 @@ from comity.wording import setting
 
 SAMPLED_ONE_IN = 50
 LONGEST_ID, LONGEST_URL, LONGEST_CONTEXT = 500, 2000, 50_000
+WEB_ADDRESS = r"^https?://[^\s\x00]+$"  # A page links to it, and any other kind could run a script.
 BATCH = 1000
 DECIMALS = 4  # Of a stored score.
 Outcome = Literal["created", "exists", "conflict"]
@@ -41,6 +43,8 @@ class NewItem(NamedTuple):
     context: str | None = None
     url: str | None = None
     edited: float | None = None
+    policy: str | None = None
+    given_language: str | None = None
 
 
 class Scored(NamedTuple):
@@ -130,10 +134,26 @@ def fill_in(store: Store, known: Sequence[NewItem]) -> int:
 
 
 def score(detector: Detector, new: Sequence[Any]) -> list[Scored]:
-    """For anything that has a `post_id` and a `text`."""
+    """For new items or stored ones, each under its own policy and in its given language."""
+    groups: dict[tuple[Detector, str | None], list[int]] = defaultdict(list)
+    for at, item in enumerate(new):
+        groups[judge_of(detector, item), item.given_language].append(at)
+    found: dict[int, Scored] = {}
+    for (judge, language), places in groups.items():
+        found.update(zip(places, _score(judge, [new[at] for at in places], language), strict=True))
+    return [found[at] for at in range(len(new))]
+
+
+def judge_of(detector: Detector, item: Any) -> Detector:
+    """The main policy takes over from a named one that has been removed."""
+    is_named = detector.policy and item.policy in detector.policy.policies
+    return detector.named(item.policy) if is_named else detector
+
+
+def _score(detector: Detector, new: Sequence[Any], language: str | None) -> list[Scored]:
     import polars as pl
 
-    main, frame = main_label(detector), detector.score([item.text for item in new])
+    main, frame = main_label(detector), detector.score([item.text for item in new], language)
     lots = [int(text_id(item.post_id)[:13], 16) for item in new]
     rounded = frame.select(
         pl.col(label).cast(pl.Float64).round(DECIMALS) for label in detector.labels

@@ -9,7 +9,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from comity.review.moderation import search
-from comity.review.schema import STATES, UNDECIDED, claims, decisions, items, skips
+from comity.review.schema import MUST_REVIEW, STATES, UNDECIDED, claims, decisions, items, skips
 from comity.review.store import Row, Store, last_id, one_of
 
 CLAIM_SECONDS = 600
@@ -112,6 +112,8 @@ def _next(db: sa.Connection, user_id: int, filters: Filters) -> int | None:
     elif (decided + 1) % SAMPLE_EVERY == 0:  # Or a long queue would never reach the sample.
         turns.reverse()
     for states in turns:
+        if states == ["flagged"] and (found := finder.reported()):
+            return found[0]
         if found := finder.newest("sampled") if states == ["sampled"] else finder.best(states, 1):
             return found[0]
     return None
@@ -158,6 +160,12 @@ class _Finder:
                 part = part.where(key <= found[-1][0] if teach else key >= found[-1][0])
             found = sorted([*found, *self._db.execute(part)], reverse=not teach)[:limit]
         return [row.id for row in found]
+
+    def reported(self) -> list[int]:
+        """The worst of those that wait whatever their score, which a long queue would bury."""
+        waiting = sa.select(items.c.id).where(MUST_REVIEW, items.c.state == "flagged")
+        query = sa.select(items.c.id).where(items.c.id.in_(waiting), *self._conditions, self._words)
+        return list(self._db.scalars(query.order_by((items.c.score + 0).desc()).limit(1)))
 
     def newest(self, state: str) -> list[int]:
         """The random sample must not be taken in the order of its scores."""

@@ -10,7 +10,13 @@ from comity.data import roles
 from comity.data.ids import accounts, identifiers
 from comity.data.values import NO, YES, key_of, plainly_clean, read_values
 from comity.errors import InputError, within
-from comity.review.moderation.intake import LONGEST_CONTEXT, LONGEST_ID, text_id
+from comity.review.moderation.intake import (
+    LONGEST_CONTEXT,
+    LONGEST_ID,
+    LONGEST_URL,
+    WEB_ADDRESS,
+    text_id,
+)
 from comity.tables import TableReader
 from comity.tables.cells import text_of
 from comity.tables.spool import Spool
@@ -26,10 +32,11 @@ _ROLES = (
     roles.THREAD,
     roles.DECISION,
     roles.PARENT_TEXT,
+    roles.URL,
 )
 _TITLES = {
     **{"text": "Texts", "id": "Ids", "author": "Authors", "time": "Times"},
-    **{"parent": "Ids replied to", "thread": "Threads", "label": "Decisions"},
+    **{"parent": "Ids replied to", "thread": "Threads", "url": "Links", "label": "Decisions"},
 }
 _LIMITS = {"text": MAX_TEXT_BYTES, "post_id": LONGEST_ID, "author": LONGEST_ID}
 _ABUSIVE = {YES, "abusive", "toxic", "offensive", "rejected", "removed"}
@@ -123,6 +130,8 @@ class ImportTable:
         author, parent = accounts(author).zip_with(profiles, author), identifiers(column("parent"))
         if not column("id").str.contains(_REDDIT_KIND).any():
             parent = parent.str.replace(_REDDIT_KIND, "")
+        url = column("url")
+        is_link = url.str.contains(WEB_ADDRESS) & (url.str.len_chars() <= LONGEST_URL)
         return pl.select(
             post_id=ids("id"),
             text=cells.to_dict().get(self._names["text"] or ""),
@@ -132,15 +141,19 @@ class ImportTable:
             thread_id=ids("thread"),
             context=column("parent_text").str.head(LONGEST_CONTEXT),
             who=_column(cells, "decided_by"),
-            url=None,
+            url=pl.when(is_link).then(url),
             edited=None,
+            policy=None,
+            given_language=None,
         ).cast(pl.String)
 
     def _read_whole(self, flags: list[str]) -> pl.DataFrame:
         time, label = self._names["time"] or "", self._names["label"] or ""
         wanted, parts, marks = {time, label, "decided_at", *flags} - {""}, [], []
+        unlinked = 0
         for start, cells in self._batches():
             frame = self._items(cells)
+            unlinked += _column(cells, self._names["url"]).count() - frame["url"].count()
             for name, limit in _LIMITS.items():
                 if len(over := (frame[name].str.len_bytes() > limit).arg_true()):
                     row = start + over[0] + 1
@@ -155,6 +168,8 @@ class ImportTable:
             )
             # The sum makes a copy, where a view would keep the whole batch in memory.
             parts.append(pl.DataFrame({name: _column(cells, name) + "" for name in wanted}))
+        if unlinked:
+            self.notes.append(f"Left out {counted(unlinked, 'link')} with no whole web address")
         whole = pl.concat(parts).to_dict()
         self._check_ids(pl.concat(marks))
         return (

@@ -80,7 +80,9 @@ def _bring_up_to_date(
 
 def _rescore(store: Store, detector: Detector, which: sa.ColumnElement[bool]) -> None:
     """Decisions stay as they are."""
-    query = sa.select(*items.c["id", "post_id", "text", "drawn", "revision"])
+    query = sa.select(
+        *items.c["id", "post_id", "text", "drawn", "revision", "policy", "given_language"]
+    )
     query = query.add_columns(*items.c["flagged", "labels", "scores"])
     with store.read() as db:
         rows = db.execute(query.where(which, _HAS_TEXT)).all()

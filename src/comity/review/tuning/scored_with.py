@@ -64,7 +64,7 @@ def changed_terms(db: sa.Connection, detector: Detector) -> "Matcher | None":
 
 def _note_of(detector: Detector) -> dict[str, Any]:
     policy, folder = detector.policy or Policy(), detector.model.folder
-    unlisted = replace(policy, allow=(), block=(), policies={})
+    unlisted = replace(policy, allow=(), block=())
     rest = f"{folder and folder.fingerprint}{unlisted!r}"
     rest += "" if detector.effort == DEFAULT_EFFORT else detector.effort
     terms = sorted(

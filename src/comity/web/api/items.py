@@ -19,6 +19,7 @@ from comity.review.moderation.intake import (
     LONGEST_CONTEXT,
     LONGEST_ID,
     LONGEST_URL,
+    WEB_ADDRESS,
     NewItem,
     Scored,
     add_items,
@@ -27,7 +28,7 @@ from comity.review.moderation.intake import (
 )
 from comity.review.schema import items
 from comity.review.store import Store, one_of
-from comity.web.auth.access import store_key
+from comity.web.auth.access import policy_for, store_key
 from comity.web.auth.keys import Key
 from comity.web.http.bodies import MAX_TEXTS, JsonRoute, while_connected
 from comity.web.service import Service, Suggestion, service_of
@@ -60,7 +61,7 @@ class Item(BaseModel):
     author: Name | None = None
     time: Moment | None = Field(None, description="UTC unless it has a zone. Default: now.")
     edited_at: Moment | None = Field(None, description="Puts edits in order, however they arrive.")
-    url: str | None = Field(None, max_length=LONGEST_URL, pattern=r"^https?://[^\s\x00]+$")
+    url: str | None = Field(None, max_length=LONGEST_URL, pattern=WEB_ADDRESS)
     reported: bool | Reason | None = Field(
         None, description="A user's reason for reporting it, or true. It then waits for review."
     )
@@ -70,6 +71,8 @@ class Item(BaseModel):
         None, max_length=LONGEST_CONTEXT, description="If the parent is not an item itself."
     )
     decision: Literal["abusive", "fine"] | None = Field(None, description="If you have one.")
+    language: str | None = Field(None, max_length=64, description="Such as hi, if you know it.")
+    policy: str | None = Field(None, max_length=64, description="Default: the key's named policy.")
 
 
 class Items(BaseModel):
@@ -137,12 +140,14 @@ async def post_items(
     request: Request, key: Caller, body: Annotated[Items, BeforeValidator(_as_many)]
 ) -> AllStored:
     """Score and store `{"items": [...]}`, or one item by itself. Flagged items join the queue."""
-    service, new = service_of(request), list(map(_new, body.items))
+    service, new = service_of(request), [_new(item, key) for item in body.items]
     detector, store = service.live.detector, request.app.state.store
+    for name in {item.policy for item in new if item.policy is not None}:
+        detector.named(name)  # It refuses a name that it lacks.
     scored = await while_connected(request, _score(service, detector, new))
-    service.metrics.arrived(scored)
     async with service.storing:
-        return await run_in_threadpool(_store_items, store, detector, key, body, new, scored)
+        given = (service, store, detector, key, body, new, scored)
+        return await run_in_threadpool(_store_items, *given)
 
 
 async def _score(service: Service, detector: Detector, new: list[NewItem]) -> list[Scored]:
@@ -151,6 +156,7 @@ async def _score(service: Service, detector: Detector, new: list[NewItem]) -> li
 
 
 def _store_items(
+    service: Service,
     store: Store,
     detector: Detector,
     key: Key,
@@ -163,8 +169,10 @@ def _store_items(
         outcomes = arrivals.add(new, scored)
         for item in body.items:
             if item.reported:
-                arrivals.report(Report(item.id, "" if item.reported is True else item.reported))
+                reason = "" if item.reported is True else item.reported
+                arrivals.report(Report(item.id, reason, text_id(item.text, reason)))
         arrivals.announce()
+    service.metrics.arrived(arrivals.scored)
     made: dict[str, Decision] = {}
     for item, outcome in zip(body.items, outcomes, strict=True):
         if outcome == "edited":  # A decision that came before it was on the old text.
@@ -232,7 +240,7 @@ async def take_suggestion(service: Service, store: Store, suggestion: Suggestion
     parent = suggestion.parent and suggestion.parent[:LONGEST_CONTEXT]
     detector = service.live.detector
     for post_id in filter(None, (token, f"{token}#{text_id(text)}".lstrip("#"))):
-        item = NewItem(post_id, text, time=time.time(), context=parent)
+        item = NewItem(post_id, text, time=time.time(), context=parent, policy=key.policy)
         scored = await _score(service, detector, [item])
         made = _decision(post_id, suggestion, detector, key)
         async with service.storing:
@@ -261,8 +269,9 @@ def _decision(
     return None
 
 
-def _new(item: Item) -> NewItem:
+def _new(item: Item, key: Key) -> NewItem:
     written = item.time.timestamp() if item.time else time.time()
     places = (item.parent_id, item.thread_id, item.parent_text)
     edited = item.edited_at.timestamp() if item.edited_at else None
-    return NewItem(item.id, item.text, item.author, written, *places, item.url, edited)
+    judged = (policy_for(key, item.policy), item.language)
+    return NewItem(item.id, item.text, item.author, written, *places, item.url, edited, *judged)

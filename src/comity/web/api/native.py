@@ -15,7 +15,7 @@ from comity.detect.detector import Detector
 from comity.detect.spans import censored
 from comity.errors import ComityError, InputError
 from comity.types import MAX_NAME_LENGTH, MAX_TEXT_BYTES, Effort, Result
-from comity.web.auth.access import BEARER, admit_to_score, offered_key
+from comity.web.auth.access import BEARER, admit_to_score, offered_key, policy_for
 from comity.web.auth.keys import Key
 from comity.web.http.bodies import MAX_BODY_BYTES, MAX_DEPTH, MAX_TEXTS, parse_aside
 from comity.web.http.errors import Json, Refusal
@@ -172,10 +172,7 @@ def _admitted(request: Request, counted: bool = True) -> tuple[Service, Key | No
 
 
 def _detector(service: Service, key: Key | None, asked: Texts) -> Detector:
-    own = key.policy if key else None
-    if own and asked.policy not in (None, own):
-        raise Refusal(403, f"This key has the policy {own!r}: leave out policy, or use another key")
-    return service.live.at_effort(asked.effort, own or asked.policy)
+    return service.live.at_effort(asked.effort, policy_for(key, asked.policy))
 
 
 async def _check(service: Service, key: Key | None, body: bytes) -> Response:

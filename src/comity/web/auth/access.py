@@ -84,6 +84,14 @@ async def store_key(request: Request, _: Annotated[object, BEARER] = None) -> Ke
     return admit_to_store(service_of(request), offered_key(request))
 
 
+def policy_for(key: Key | None, asked: str | None) -> str | None:
+    """A key that has a named policy may ask for no other."""
+    own = key.policy if key else None
+    if own and asked not in (None, own):
+        raise Refusal(403, f"This key has the policy {own!r}: leave out policy, or use another key")
+    return own or asked
+
+
 def _count(service: Service, key: Key | None) -> None:
     """Against the rate limit, and from here on against the client's share of the threads."""
     if key:

@@ -23,7 +23,7 @@ from comity.web.worker.state import Stamp, changing, damaged, read_state, stamp
 
 _POLL_SECONDS = 0.25
 _log = logging.getLogger("comity")
-Detectors = dict[tuple[Effort, str | None], Detector]  # By effort, and by the name of a policy.
+Detectors = dict[Effort, Detector]
 
 
 class _Loaded(NamedTuple):
@@ -54,10 +54,8 @@ class Live:
 
     def at_effort(self, effort: Effort | None, policy: str | None = None) -> Detector:
         """`policy` is one of the named policies."""
-        detectors, effort = self._loaded.detectors, effort or self._settings.effort
-        if policy is not None and (effort, policy) not in detectors:
-            return detectors[effort, None].named(policy)  # It says which there are.
-        return detectors[effort, policy]
+        detector = self._loaded.detectors[effort or self._settings.effort]
+        return detector if policy is None else detector.named(policy)
 
     @property
     def attributes(self) -> Attributes:
@@ -159,7 +157,7 @@ def _portable(place: str | os.PathLike[str] | None, settings: Settings) -> str |
 def _load(model: str, policy: Path | None, effort: Effort, old: _Loaded | None) -> _Loaded:
     model_stamp = stamp(Path(model, MANIFEST))
     if old and (old.model, old.model_stamp) == (model, model_stamp):
-        detectors = _at_each_effort(Detector(old.detectors[effort, None].model, policy, effort))
+        detectors = _at_each_effort(Detector(old.detectors[effort].model, policy, effort))
         return old._replace(policy=policy, detectors=detectors)
     detector = Detector(model, policy, effort)
     attributes, terms = Attributes(detector.model, effort), terms_of(detector.model.folder)
@@ -168,9 +166,10 @@ def _load(model: str, policy: Path | None, effort: Effort, old: _Loaded | None) 
 
 def _at_each_effort(detector: Detector) -> Detectors:
     """They share the weights."""
-    found: Detectors = {(detector.effort, None): warm(detector)}
+    found: Detectors = {detector.effort: warm(detector)}
     for effort in set(get_args(Effort)) - {detector.effort}:
-        found[effort, None] = Detector(detector.model, detector.policy, effort)
+        found[effort] = Detector(detector.model, detector.policy, effort)
     for name in detector.policy.policies if detector.policy else ():
-        found |= {(each, name): found[each, None].named(name) for each in get_args(Effort)}
+        for each in found.values():
+            each.named(name)  # Now, so that a mistake in it keeps the old policy in service.
     return found

@@ -15,6 +15,10 @@ def upgrade() -> None:
     op.add_column(
         "items", Column("must_review", Boolean, nullable=False, server_default=sa.false())
     )
+    op.add_column("items", Column("policy", Text))
+    op.add_column("items", Column("given_language", Text))
+    only = sa.text("must_review")
+    op.create_index("items_to_review", "items", ["state"], sqlite_where=only, postgresql_where=only)
     op.create_table(
         "revisions",
         Column("item_id", Integer, ForeignKey("items.id"), primary_key=True),

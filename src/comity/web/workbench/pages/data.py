@@ -32,6 +32,7 @@ router = page_router(
     time_column="Column of times",
     parent_column="Column of ids replied to",
     thread_column="Column of threads",
+    url_column="Column of links",
     label_column="Column of decisions",
     positive="Values that mean abusive",
     id_prefix="Prefix for the ids",
@@ -51,6 +52,7 @@ class Upload(BaseModel):
     time_column: str = ""
     parent_column: str = ""
     thread_column: str = ""
+    url_column: str = ""
     label_column: str = ""
     positive: str = ""
     id_prefix: str = ""
@@ -87,7 +89,7 @@ def upload(ctx: Admin, form: Annotated[Upload, Form()]) -> Response:
 
     given = {name: value.strip() or None for name, value in form if isinstance(value, str)}
     seen = given.pop("seen")
-    roles = ("id", "author", "time", "parent", "thread", "label")
+    roles = ("id", "author", "time", "parent", "thread", "url", "label")
     layout: dict[str, Any] = {
         **{name: given[name] for name in ("text_column", "encoding", "sheet")},
         "columns": {role: given[f"{role}_column"] for role in roles},
