@@ -4,8 +4,7 @@ Usage: python -m benchmarks.alerts
 
 It runs `comity serve` with its defaults, against a real Synapse if the tests' one is installed, and
 against their stand-in for Discourse. The clock starts as a message is due to be sent, so it
-includes any delay in the platform, and stops when the platform has taken the alert, and on Matrix
-its two reactions.
+includes any delay in the platform, and stops when the platform has taken the alert.
 """
 
 import csv

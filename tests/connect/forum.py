@@ -63,7 +63,10 @@ class Forum(StandIn):
             case "GET /session/current":
                 return {"current_user": {"id": BOT, "username": "comity", "moderator": True}}
             case "GET /t/N":
-                return {"title": "Recipes", "archetype": "regular"} if number < 10 else 404
+                topic = {"title": "Recipes", "archetype": "regular", "category_id": 3}
+                return topic if number < 10 else 404
+            case "GET /c/N/show":
+                return {"category": {"read_restricted": False}}
             case "GET /posts":
                 last = int(form.get("before", len(self.posts)))
                 found = [each for each in [*self.posts.values()] if last - 50 < each["id"] <= last]

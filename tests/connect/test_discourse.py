@@ -41,6 +41,7 @@ def test_mistakes_are_named_and_the_key_goes_nowhere_else(site, forum, link):
     assert link.post("/settings", **forum.settings | {"url": site.url, "key": ""}).is_success
     assert forum.settings.items() - link.row.settings.items() == {("alerts", ALERTS)}
     assert link.secret == link.row.settings["secret"]
+    until(lambda: "Everyone can read the topic for alerts" in link.page)
     assert KEY not in link.page and link.secret not in link.page
     link.switch("removed")
     assert not any(
@@ -79,6 +80,7 @@ def test_it_catches_up_through_limits_and_drops_and_says_what_it_cannot(forum, l
     forum.flags = [flag | {"id": number, "post_id": number} for number in range(1, 13)]
     limit = web.Response(status=429, text="Slow down", headers={"Retry-After": "1"})
     forum.fail("GET /posts.json", "drop", "hang", limit, web.Response(status=502))
+    forum.fail("GET /posts/2.json", web.json_response({"errors": ["Not for you"]}, status=403))
     link.switch("on")
     link.wait_for(12, "flagged")
     assert all(link.item(post["id"]) for post in missed) and link.item(1).state == "flagged"
@@ -97,8 +99,24 @@ def test_a_decision_hides_a_post_until_it_is_undone_and_an_edit_does_not_free_it
     link.ended("hide", count=3)
     forum.tell(link, "post_edited", post=edited(post, "sorry about that"))
     assert link.item(post["id"]).state == "flagged" and len(link.tasks("hide")) == 3
+    assert link.decide(post["id"], "abusive")().is_success and len(link.tasks("hide")) == 3
     link.decide(post["id"], "fine")
     until(lambda: not post["hidden"])
+
+
+def test_a_report_joins_the_alert_and_what_an_author_deleted_is_not_brought_back(forum, link):
+    post = forum.say(link, RUDE)
+    link.ended("alert")
+    flag = {"id": 1, "type": "ReviewableFlaggedPost", "status": 0, "post_id": post["id"]}
+    forum.tell(link, "reviewable_created", reviewable=flag)
+    (alert,) = link.tasks("alert")
+    until(lambda: "Flagged and reported" in forum.posts[int(alert.posted)]["raw"])
+    link.add_rule(when="abusive", action="delete")
+    post |= {"deleted_at": post["created_at"], "deleted_by": {"id": post["user_id"]}}
+    undo = link.decide(post["id"], "abusive")
+    link.ended("delete")
+    undo()
+    assert "Someone else deleted" in link.ended("delete", count=2)[1].note and post["deleted_at"]
 
 
 def test_a_refusal_is_logged_and_a_slip_is_undone_in_time(forum, link, monkeypatch):

@@ -8,7 +8,7 @@ from browsing import assert_accessible
 from homeserver import PASSWORD, Person, find_synapse, synapse
 
 from comity.connect.platforms import matrix
-from comity.review.live import schema
+from comity.review.live import consequences, schema
 
 from .connected import RUDE, until
 
@@ -78,6 +78,25 @@ def test_a_moderator_deletes_an_edited_message_from_its_alert(home, link):
     home.mod.redact(home.alerts, reaction)
     link.wait_for(message, "flagged")
     assert "cannot bring a message back" in link.ended("delete", count=2)[1].note
+
+
+def test_crossed_reactions_delete_nothing(site, home, link, monkeypatch):
+    monkeypatch.setattr(consequences, "GRACE_SECONDS", 600)
+    mod, message = home.mod, home.bo.send(home.room, RUDE)
+    posted = link.ended("alert")[0].posted
+    offered = f"/rooms/{home.alerts}/messages?dir=b&limit=2"
+    until(
+        lambda: [each["type"] for each in mod.call("GET", offered)["chunk"]] == ["m.reaction"] * 2
+    )
+    reactions = [mod.react(home.alerts, posted, key) for key in ("🚫", "✅")]
+    link.wait_for(message, "fine")
+    for reaction in reactions:
+        mod.redact(home.alerts, reaction)
+    link.wait_for(message, "flagged")
+    link.decide(message, "fine")
+    mod.react(home.alerts, posted, "🚫")
+    until(lambda: "decided otherwise" in str(mod.call("GET", offered + "0")))
+    assert {task.state for task in link.tasks("delete")} == {"cancelled"}
 
 
 def test_what_comes_in_and_what_does_not(home, link):

@@ -1,11 +1,14 @@
 """Outgoing webhooks, to a receiver that fails in every way."""
 
+import asyncio
 from contextlib import ExitStack, closing
 
 import pytest
 from aiohttp import web
 from standardwebhooks import Webhook
 
+from comity.connect import supervisor
+from comity.connect.interface import Connector
 from comity.connect.supervisor import connected
 from comity.review.live import connections, outbox
 from comity.review.live.rules import Rules
@@ -112,3 +115,22 @@ def test_one_worker_sends_and_another_takes_over(receiver, tmp_path):
 def test_only_a_web_address_is_taken(site, url):
     form = {"name": "odd", "url": url, "flags": "on"}
     assert "'Address'" in site.client("admin").post("/connections/new/webhook", data=form).text
+
+
+def test_a_connection_that_fails_as_it_is_stopped_holds_up_no_other(connect, receiver, monkeypatch):
+    listening = []
+
+    async def listen(self, inbox):
+        try:
+            listening.append(self)
+            await asyncio.Future()
+        finally:
+            raise ConnectionResetError
+
+    monkeypatch.setattr(supervisor, "_CLOSING_SECONDS", 0.1)
+    with monkeypatch.context() as patch:
+        patch.setattr(Connector, "listen", listen)
+        failing = connect("webhook", url=receiver.url, flags="on")
+        until(lambda: listening)
+    failing.switch("paused")
+    assert connect("webhook", url=receiver.url, flags="on").row.health["up"]

@@ -9,7 +9,8 @@ import sqlalchemy as sa
 from comity.connect.events import Choice
 from comity.connect.interface import Alert
 from comity.review.live import consequences, outbox, schema
-from comity.review.schema import VERDICTS, decisions
+from comity.review.moderation.decisions import decider_of
+from comity.review.schema import VERDICTS
 from comity.review.store import Row
 from comity.wording import counted
 
@@ -32,8 +33,7 @@ def alert_of(db: sa.Connection, item: Row, workbench: str) -> Alert:
     return Alert(heading, "\n".join(quote), _status(db, item), links, choices)
 
 
-def digest_of(count: int, found: Sequence[Row], workbench: str) -> Alert:
-    """`found` may be only some of the `count` items."""
+def digest_of(found: Sequence[Row], workbench: str) -> Alert:
     authors = Counter(item.author for item in found).most_common(_MOST_LISTED)
     worst = sorted(found, key=lambda item: -item.score)[:_MOST_LISTED]
     quote = [
@@ -41,7 +41,7 @@ def digest_of(count: int, found: Sequence[Row], workbench: str) -> Alert:
     ]
     quote.append("Most by " + ", ".join(f"{_cut(name, 50)} ({own:,})" for name, own in authors))
     status = "They come too fast for an alert each. These score highest, and all are in the queue."
-    heading = f"{counted(count, 'more message')} to review"
+    heading = f"{counted(len(found), 'more message')} to review"
     return Alert(heading, "\n".join(quote), status, {"Review": f"{workbench}/queue"})
 
 
@@ -57,9 +57,8 @@ def title_of(task: Row) -> str:
 
 def _status(db: sa.Connection, item: Row) -> str:
     said = ["It has been deleted."] * bool(item.deleted)
-    if item.state in VERDICTS:
-        who = db.scalar(sa.select(decisions.c.who).where(decisions.c.id == item.decision_id))
-        said.append(f"Decided {item.state} by {_cut(str(who), 80)}.")
+    if who := decider_of(db, item):
+        said.append(f"Decided {item.state} by {_cut(who, 80)}.")
     elif effects := consequences.if_abusive(db, item.id):
         said.append(f"Abusive will {' and '.join(effects)}.")
     for task in outbox.find(db, _tasks.item_id == item.id, _tasks.kind.in_(outbox.ACTIONS))[-3:]:

@@ -69,8 +69,7 @@ class Inbox:
     def _take(self, events: list[Event], cursor: dict[str, Any]) -> None:
         detector, number = self._detector(), self._connection.id
         new = [self._item(_message_of(each)) for each in events if not isinstance(each, Deletion)]
-        self._observe(scores := score(detector, new) if new else [])
-        scored = zip(new, scores, strict=True)
+        scored = zip(new, score(detector, new), strict=True)
         with self._store.write() as db:
             if connections.get(db, number).state == "removed":
                 return
@@ -88,6 +87,7 @@ class Inbox:
             self._add(db, arrivals, run)
             arrivals.announce()
             connections.note(db, number, "cursor", cursor)
+        self._observe(arrivals.scored)
 
     def _item(self, message: Message) -> NewItem:
         return NewItem(
@@ -148,18 +148,16 @@ class Inbox:
             earlier = db.execute(sa.select(clicks).where(*same)).first()
             if isinstance(event, Retraction):
                 if earlier and earlier.entry:
-                    made = entries.c.id == earlier.entry
-                    who = db.execute(sa.select(entries.c.who).where(made)).scalar_one()
-                    decisions.retract(db, who, made, items.c.text.is_not(None))
                     db.execute(clicks.update().where(*same).values(entry=None))
+                    _retract(db, earlier.entry)
                 return ""
             posted = (_tasks.connection_id == number, _tasks.posted == _whole(event.posted))
             if earlier or not (alerts := outbox.find(db, *posted, _tasks.kind == outbox.ALERT)):
                 return ""
             item, entry = self._find(db, items.c.id == alerts[0].item_id), None
-            refusal = _refusal(event, item, alerts[0])
+            who = f"{self._connection.kind}:{_whole(event.who)}"
+            refusal = _refusal(db, event, who, item, alerts[0])
             if item and not refusal:
-                who = f"{self._connection.kind}:{_whole(event.who)}"
                 if event.choice == "undo":
                     decisions.retract(db, who, items.c.id == item.id)
                 elif event.choice != item.state:
@@ -169,13 +167,26 @@ class Inbox:
         return refusal
 
 
-def _refusal(click: Click, item: Row | None, alert: Row) -> str:
+def _retract(db: sa.Connection, entry: int) -> None:
+    """An earlier decision then stands again, unless its click has been taken back as well."""
+    made = db.execute(sa.select(entries).where(entries.c.id == entry)).one()
+    own = (entries.c.item_id == made.item_id, entries.c.who == made.who, items.c.text.is_not(None))
+    while decisions.retract(db, made.who, *own, ~sa.exists().where(clicks.c.entry == entries.c.id)):
+        pass
+
+
+def _refusal(db: sa.Connection, click: Click, who: str, item: Row | None, alert: Row) -> str:
     if item is None:
         return "That message has been erased, so nothing was saved."
     if not click.may_moderate(item.channel):
         return "Only those who may delete that message can decide it, so nothing was saved."
     if item.revision != alert.revision:
         return "That message has been edited since this alert, so nothing was saved."
+    if click.choice not in ("undo", item.state) and decisions.decider_of(db, item) not in (
+        None,
+        who,
+    ):
+        return "Another moderator has decided otherwise. To change that, follow the link Review."
     return ""
 
 

@@ -147,7 +147,7 @@ class Sender:
             )
             return None
         if len(waiting) + outbox.count(db, *sent) > room:
-            digest = digest_of(len(found), list(found.values()), self._workbench)
+            digest = digest_of(list(found.values()), self._workbench)
             key = text_id(*(task.key for task in waiting))
             return Attempt(waiting, partial(self._platform.post, digest, key), "digested")
         item = found[task.item_id]

@@ -5,12 +5,13 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 
 import sqlalchemy as sa
 
 from comity.connect.failures import explained, log_failure
 from comity.connect.inbox import Inbox, Observer
-from comity.connect.interface import Connector, GoneError, RefusedError
+from comity.connect.interface import Connector, GoneError, Platform, RefusedError
 from comity.connect.platforms import connector_of
 from comity.connect.sending import Sender, in_store
 from comity.detect.detector import Detector
@@ -68,6 +69,8 @@ class Session:
 
     async def _connect(self) -> None:
         kind = await asyncio.to_thread(connector_of, self._connection.kind)
+        if issubclass(kind, Platform):  # Or the first message would wait for it.
+            await asyncio.to_thread(import_module, "polars")
         connector = kind(self._connection.settings)
         try:
             async with explained(connector):

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from comity.connect.inbox import Observer
     from comity.connect.session import Session
 
-_POLL_SECONDS, _ELECTION_SECONDS, _GRACE_SECONDS = 0.25, 1, 10
+_POLL_SECONDS, _ELECTION_SECONDS, _CLOSING_SECONDS, _GRACE_SECONDS = 0.25, 1, 2, 10
 _Running = tuple["Session", asyncio.Task[None]]
 _log = logging.getLogger("comity")
 
@@ -66,15 +66,20 @@ async def _supervise(
             await asyncio.to_thread(stopped.wait, _GRACE_SECONDS)
             continue
         for key in running.keys() - wanted.keys():
-            _, task = running.pop(key)
-            task.cancel()
-            await asyncio.wait([task])
+            await _stop(running.pop(key)[1])
         for key in wanted.keys() - running.keys():
             running[key] = _start(store, wanted[key], detector, workbench, observe)
         for (number, _), (session, _task) in running.items():
             if number in due:
                 session.wake()
         await asyncio.sleep(_POLL_SECONDS if running else _ELECTION_SECONDS)
+    await asyncio.gather(*(_stop(task) for _, task in running.values()))
+
+
+async def _stop(task: asyncio.Task[None]) -> None:
+    """A task group that fails while it is being cancelled forgets that it was."""
+    while task.cancel():
+        await asyncio.wait([task], timeout=_CLOSING_SECONDS)
 
 
 def _start(

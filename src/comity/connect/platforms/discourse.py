@@ -84,9 +84,15 @@ class Discourse(Platform):
             raise RefusedError("Discourse does not know that user and key: check both") from None
 
     async def check(self) -> list[Finding]:
-        if self._user.get("moderator") or self._user.get("admin"):
-            return [Finding(True, f"It is signed in as {self._user['username']}, who is staff.")]
-        return [Finding(False, "Its user is not staff, and cannot act: grant it moderation.")]
+        found = [Finding(True, f"It is signed in as {self._user['username']}.")]
+        if not (self._user.get("moderator") or self._user.get("admin")):
+            found.append(Finding(False, "It is not staff, and cannot act: grant it moderation."))
+        with suppress(RefusedError, KeyError):  # A personal message has no category.
+            topic = await self._call("GET", f"/t/{self.settings['alerts']}.json")
+            place = await self._call("GET", f"/c/{topic['category_id']}/show.json")
+            if not place["category"]["read_restricted"]:
+                found.append(Finding(False, "Everyone can read the topic for alerts: move it."))
+        return found
 
     async def listen(self, inbox: Inbox) -> None:
         while True:
@@ -141,6 +147,8 @@ class Discourse(Platform):
 
     async def restore(self, place: Place, action: str) -> None:
         post = await self._call("GET", f"/posts/{place.message}.json")
+        if str((post.get("deleted_by") or self._user)["id"]) != self.settings["id"]:
+            raise RefusedError("Someone else deleted the post, so it stays deleted")
         if action == "hide" and post["hidden"]:
             await self._call("PUT", f"/posts/{post['id']}/unhide.json")
         elif action == "delete" and post.get("deleted_at"):
@@ -190,9 +198,10 @@ class Discourse(Platform):
         is_own = str(flag.get("created_by_id")) == self.settings["id"]
         if flag["type"] != _FLAGGED or flag["status"] != _PENDING or is_own:
             return []
-        if not (post := await self._find(f"/posts/{int(flag['post_id'])}.json")):
-            return []
-        if not (topic := await self._find(f"/t/{post['topic_id']}.json")):
+        try:
+            post = await self._call("GET", f"/posts/{int(flag['post_id'])}.json")
+            topic = await self._call("GET", f"/t/{post['topic_id']}.json")
+        except RefusedError:  # It is gone, or in a place that Comity's user may not read.
             return []
         post |= {"topic_title": topic["title"], "topic_archetype": topic["archetype"]}
         post |= {"category_id": topic.get("category_id")}

@@ -72,6 +72,7 @@ class Matrix(Platform):
         self._names: dict[str, str] = {}  # Of the watched rooms, by their ids.
         self._state: dict[str, dict[str, Json]] = {}
         self._unjoined: list[str] = []
+        self._offers: asyncio.Queue[tuple[str, str]] = asyncio.Queue()
 
     async def set_up(self) -> Settings:
         if password := self.settings["password"]:
@@ -131,16 +132,14 @@ class Matrix(Platform):
     async def listen(self, inbox: Inbox) -> None:
         async with asyncio.TaskGroup() as group:
             group.create_task(self._follow_reports(inbox))
+            group.create_task(self._offer_reactions())
             while True:
                 await self._sync(inbox)
 
     async def post(self, alert: Alert, key: str) -> str:
         posted = await self._send(MESSAGE, _content(alert), key)
-        with suppress(ComityError):  # They only spare the moderators some typing.
-            for choice in (each for each in alert.choices if each in _REACTIONS):
-                relation = {"rel_type": "m.annotation", "event_id": posted}
-                reaction = {"m.relates_to": relation | {"key": _REACTIONS[choice]}}
-                await self._send("m.reaction", reaction, f"{key}-{choice}")
+        for reaction in filter(None, map(_REACTIONS.get, alert.choices)):
+            self._offers.put_nowait((posted, reaction))
         return posted
 
     async def revise(self, posted: str, alert: Alert, key: str) -> None:
@@ -195,13 +194,18 @@ class Matrix(Platform):
         self._remember(room, (await _answer(self._client.room_get_state(room))).events)
         return room
 
+    async def _offer_reactions(self) -> None:
+        """They only spare the moderators some typing, so the next alert does not wait for them."""
+        while True:
+            posted, reaction = await self._offers.get()
+            relation = {"rel_type": "m.annotation", "event_id": posted, "key": reaction}
+            with suppress(ComityError):
+                await self._send("m.reaction", {"m.relates_to": relation}, None)
+
     async def _sync(self, inbox: Inbox) -> None:
         """A room that is new to it is read from now on, and any other from where it stopped."""
-        since, known, nothing = (
-            inbox.cursor.get("since"),
-            inbox.cursor.get("rooms", []),
-            {"types": list[str]()},
-        )
+        since, known = inbox.cursor.get("since"), inbox.cursor.get("rooms", [])
+        found, nothing = list[Event](), {"types": list[str]()}
         wanted = {"rooms": list(self._state), "timeline": {"types": _TYPES, "limit": PAGE}}
         wanted |= {"state": {"types": _STATE}, "ephemeral": nothing, "account_data": nothing}
         only = {"room": wanted, "presence": nothing, "account_data": nothing}
@@ -215,19 +219,19 @@ class Matrix(Platform):
             while start:
                 forward = (timeline.prev_batch, nio.MessageDirection.front, PAGE, {"types": _TYPES})
                 page = await _answer(self._client.room_messages(room, start, *forward))
-                await self._read(inbox, room, [event.source for event in page.chunk])
+                await inbox.take(await self._read(inbox, room, page.chunk))
                 start = page.end if page.chunk else None
             self._remember(room, [event.source for event in joined.state])
-            await self._read(inbox, room, [event.source for event in timeline.events])
+            found += await self._read(inbox, room, timeline.events)
         left = news.rooms.leave.keys() & known & self._state.keys()
         rooms = [room for room in self._state if room not in left]
-        await inbox.take([], since=news.next_batch, rooms=rooms)
+        await inbox.take(found, since=news.next_batch, rooms=rooms)
         if left:
             raise UnavailableError("Comity's account has been removed from a room")
 
-    async def _read(self, inbox: Inbox, room: str, events: list[Json]) -> None:
+    async def _read(self, inbox: Inbox, room: str, events: list[nio.Event]) -> list[Event]:
         found: list[Event] = []
-        for event in events:
+        for event in (each.source for each in events):
             with suppress(*_MALFORMED):
                 self._remember(room, [event])
                 if event["type"] == "m.room.redaction":
@@ -242,7 +246,7 @@ class Matrix(Platform):
                     await self._read_reaction(inbox, event)
                 elif event["type"] == MESSAGE:
                     found.append(await self._message(room, event))
-        await inbox.take(found)
+        return found
 
     async def _read_reaction(self, inbox: Inbox, event: Json) -> None:
         relation, who = event["content"]["m.relates_to"], event["sender"]

@@ -35,7 +35,7 @@ def of_flags(db: sa.Connection, item_ids: Sequence[int]) -> None:
             if rule.when != "flagged" or not rule.fits(item):
                 continue
             if not rule.is_automatic:
-                _add_unless_waiting(db, item, ALERT)
+                _add_unless_waiting(db, item, REFRESH if _is_announced(db, item) else ALERT)
             elif not (rules.exempts(item) or _has_been_judged(db, item)):
                 _act(db, item, rule, None, _is_capped(db, item, rules))
 
@@ -56,7 +56,7 @@ def of_decisions(db: sa.Connection, after: int) -> None:
                     if rule.when == "abusive" and rule.fits(item):
                         _act(db, item, rule, entry.who)
             elif entry.who != EDIT:  # Or an author could bring a hidden message back.
-                _reverse(db, item, entry.who, automatic_too=entry.verdict == "fine")
+                _reverse(db, item, entry.who, is_fine=entry.verdict == "fine")
             refresh_alert(db, item.id)
 
 
@@ -149,9 +149,12 @@ def _act(db: sa.Connection, item: Row, rule: Rule, who: str | None, capped: bool
     outbox.add(db, item.connection_id, item.id, rule.action, **values)
 
 
-def _reverse(db: sa.Connection, item: Row, who: str, automatic_too: bool) -> None:
+def _reverse(db: sa.Connection, item: Row, who: str, is_fine: bool) -> None:
+    """A mere undo leaves what automatic rules did, and what was done about an earlier text."""
+    edits = (decisions.c.item_id == item.id, decisions.c.who == EDIT)
+    edited = db.scalar(sa.select(sa.func.max(decisions.c.time)).where(*edits)) or 0
     for task in outbox.find(db, _in_force(item)):
-        if task.who is None and not automatic_too:
+        if not is_fine and (task.who is None or task.created < edited):
             continue
         outbox.update(db, task, undone=True)
         if task.state == "waiting":
@@ -159,6 +162,12 @@ def _reverse(db: sa.Connection, item: Row, who: str, automatic_too: bool) -> Non
         if task.attempts:
             same = {"member": task.member, "minutes": task.minutes}
             outbox.add(db, task.connection_id, item.id, task.kind, undo=True, who=who, **same)
+
+
+def _is_announced(db: sa.Connection, item: Row) -> bool:
+    """Whether an alert that quotes this very text still waits for its first decision."""
+    own = (_tasks.item_id == item.id, _tasks.kind == ALERT, _tasks.revision == item.revision)
+    return bool(outbox.count(db, *own, _tasks.state == "done")) and not _has_been_judged(db, item)
 
 
 def _has_been_judged(db: sa.Connection, item: Row) -> bool:
