@@ -1,4 +1,6 @@
 import os
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -18,6 +20,14 @@ def short_training():
     torch.set_num_threads(threads)
 
 
+@pytest.fixture(scope="module")
+def toy_judge():
+    from chat_servers import named, stand_in
+
+    with stand_in() as server, named(server.url):
+        yield server
+
+
 @pytest.fixture(scope="session")
 def require():
     """Skip a test whose program is missing; in CI, fail it."""
@@ -28,6 +38,23 @@ def require():
         return found
 
     return check
+
+
+@pytest.fixture(scope="session")
+def downloaded(require):
+    """A Hugging Face model's folder. Only CI downloads one that is not in the cache."""
+
+    def find(name):
+        from comity.models.huggingface import FILES, huggingface_hub
+
+        folder, offline = None, not os.environ.get("CI")
+        with suppress(FileNotFoundError):
+            folder = huggingface_hub.snapshot_download(
+                name, allow_patterns=FILES, local_files_only=offline
+            )
+        return Path(require(folder, name))
+
+    return find
 
 
 @pytest.fixture(scope="session")

@@ -29,10 +29,12 @@ QUICK = {
     "word-cnn": NETWORK | {"filters": 16},
     "bilstm": NETWORK | {"hidden": 16},
     "transformer": {"epochs": 1, "fewest_steps": 80, "rate": 0.005},
+    "embedding": {},
+    "llm": {"model": "toy", "shots": 2},
     "ensemble": {"members": ["linear", "stream"]},
 }
 TEXTS = [*rows(18, seed=2)["text"], "", "?", "🙂", "\ud83d", "we all went home " * 40 + "moron"]
-pytestmark = pytest.mark.usefixtures("short_training")
+pytestmark = pytest.mark.usefixtures("short_training", "toy_judge")
 
 
 @pytest.fixture(scope="module")
@@ -85,6 +87,7 @@ def test_classes_share_one_probability(kind, home):
 
 def test_the_seed_decides_and_saving_changes_nothing(kind, home, tmp_path, monkeypatch):
     monkeypatch.setattr("comity.train.kinds.compact._FEWEST_STEPS", 5)
+    monkeypatch.setattr("comity.train.kinds.embedding._FEWEST_TEXTS_SEEN", 0)
     brief = {name: 5 if name == "fewest_steps" else value for name, value in QUICK[kind].items()}
     data = read_labelled(home / "unseen.csv")
     held = np.arange(len(data.texts)) >= 72
@@ -186,6 +189,7 @@ def test_the_folder_names_its_kind_and_holds_only_data(kind, home):
 
 def test_a_damaged_file_is_named(kind, home, tmp_path):
     files = sorted(trained(kind, home, "label").iterdir(), key=lambda path: path.stat().st_size)
+    files.sort(key=lambda path: path.name not in ("README.md", "manifest.json"))  # No checksums.
     for path in files:
         (tmp_path / path.name).write_bytes(path.read_bytes()[: -1 if path == files[-1] else None])
     with pytest.raises(ModelError, match=files[-1].name):

@@ -123,7 +123,8 @@ class TableSource:
     def _with_numbers(self, texts: pl.Series, batch: Batch, detector: Detector) -> Iterable[str]:
         names = detector.model.columns
         try:
-            return with_numbers(texts.to_list(), batch.frame, names) if names else texts
+            folder = self.path.parent
+            return with_numbers(texts.to_list(), batch.frame, names, folder) if names else texts
         except InputError as error:
             raise InputError(f"{self.path}: {error}") from None
 
@@ -178,7 +179,7 @@ def _score_image(
         [span | {"score": round(span["score"], SCORE_DECIMALS)} for span in one["spans"]]
         for one in found
     ]
-    scores = _score_texts(detector, texts, options.language).scores
+    scores = _score_texts(detector, [one["text"] for one in found], options.language).scores
     read = pl.DataFrame([pl.Series("file", [name] * len(found), pl.String), texts])
     if options.file_column == "file":  # That is added to every row, so it would be there twice.
         read = texts.to_frame()

@@ -65,11 +65,12 @@ def application(wanted: list[str]) -> typer.Typer:
     )
     app.callback()(_options)
     for name in [name for name in COMMANDS if name in wanted] or COMMANDS:
-        command = import_module(f"comity.cli.{name}").command
+        module = import_module(f"comity.cli.{name}")
+        command = module.command
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            app.command(name)(command)
+            app.command(name, cls=getattr(module, "Command", None))(command)
     return app
 
 

@@ -102,6 +102,28 @@ def export(
 
 
 @command.command()
+def prelabel(
+    project: Annotated[str, Argument(help="The name of an annotation project.")],
+    llm: Annotated[str, Option(metavar="NAME", help="A model of the server at COMITY_LLM_URL.")],
+    logprobs: Annotated[bool, Option(help="Ask the server for probabilities.")] = True,
+    data: DataOption = DATA,
+    database: DatabaseOption = None,
+) -> None:
+    """Have a language model suggest a label for each open item, marked as model-labelled."""
+    with _open(data, database) as store, progress_bar("Labelling") as report:
+        from comity.review.annotation import prelabelling, projects
+        from comity.wording import counted, listed
+
+        with store.read() as db:
+            found = {each.name: each for each in projects.find(db)}
+        if project not in found:
+            cure = f"choose from {listed(found)}" if found else "start one in the workbench"
+            raise InputError(f"There is no project {project!r}: {cure}")
+        count = prelabelling.prelabel(store, found[project], llm, logprobs, report)
+    print(f"{counted(count, 'item')} model-labelled by {llm}", file=sys.stderr)
+
+
+@command.command()
 def erase(
     ids: Annotated[list[str] | None, Option("--id", help="An item's id. Repeatable.")] = None,
     author: Annotated[str | None, Option(help="Erase what this author wrote.")] = None,

@@ -1,9 +1,11 @@
 """`comity train`."""
 
+from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 from comity.cli.options import (
     CleanOption,
@@ -20,11 +22,25 @@ from comity.errors import InputError, needs_extra
 from comity.models.kinds import KINDS
 
 
+class Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """`--augment` may stand alone, and Typer has no option whose value can be left out."""
+        words = [
+            "--augment=noise"
+            if word == "--augment" and after not in ("noise", "translate")
+            else word
+            for word, after in zip_longest(args, args[1:])
+        ]
+        return super().parse_args(ctx, words)
+
+
 def command(
     output: Annotated[Path, Option("--output", "-o", help="The model folder to write.")],
     data: Annotated[
         Path | None,
-        Argument(help="A table of texts and their labels. A ready transformer needs none."),
+        Argument(
+            help="A table of texts and their labels. A ready transformer or an llm needs none."
+        ),
     ] = None,
     kind: Annotated[
         str | None, Option(help=f"One of {', '.join(KINDS)}. Default: compact, or that of --from.")
@@ -43,14 +59,29 @@ def command(
     ] = None,
     seed: SeedOption = 0,
     start: Annotated[
-        str | None, Option("--from", help="A model to adapt, or a transformer's encoder.")
+        str | None, Option("--from", help="A model to adapt, or a pretrained encoder.")
     ] = None,
     settings: Annotated[
         list[str] | None, Option("--set", help="A setting of the kind, as epochs=5. Repeatable.")
     ] = None,
     augment: Annotated[
-        bool, Option("--augment", help="Also learn from a misspelt or disguised copy of each row.")
-    ] = False,
+        Literal["noise", "translate"] | None,
+        Option(
+            help="Also learn from a copy of each row: alone or with noise a misspelt or disguised "
+            "one, and with translate a translated one."
+        ),
+    ] = None,
+    translate: Annotated[
+        list[str] | None,
+        Option(
+            metavar="MODEL",
+            help="Translate every text with this Hugging Face model, or with --augment translate "
+            "only the copies. Write MODEL:FROM:TO if it knows several languages. Repeatable.",
+        ),
+    ] = None,
+    image_column: Annotated[
+        str | None, Option(help="A column of pictures' paths, to learn from with the texts.")
+    ] = None,
     unlabelled: Annotated[
         Path | None,
         Option("--unlabelled", help="Also learn from those of these texts that it is sure of."),
@@ -62,13 +93,22 @@ def command(
 
     chosen = parse_settings(settings or ())
     if data is None:
-        if kind != "transformer":
+        if kind not in ("transformer", "llm"):
             raise InputError("Training needs a labelled table: comity train DATA -o FOLDER")
-        if label_column or positive or clean or label or val or augment or unlabelled:
+        for_rows = label_column, positive, clean, label, val, augment, unlabelled
+        if any((*for_rows, translate, image_column)):
             raise InputError("Those options need a labelled table: add DATA, or drop them")
-        with needs_extra("train", "Wrapping a classifier"):
-            from comity.train.neural.ready import wrap
-        print(f"Wrote the model and its card, README.md, to {wrap(start, output, chosen)}")
+        if kind == "llm":
+            from comity.train.kinds.llm import write_unmeasured
+            from comity.train.settings import check_start
+
+            check_start(kind, start)
+            path = write_unmeasured(output, chosen)
+        else:
+            with needs_extra("train", "Wrapping a classifier"):
+                from comity.train.neural.ready import wrap
+            path = wrap(start, output, chosen)
+        print(f"Wrote the model and its card, README.md, to {path}")
         return
     with progress_bar("Training") as report:
         trained = train(
@@ -86,7 +126,9 @@ def command(
             seed=seed,
             start=start,
             settings=chosen,
-            augment=augment,
+            augment=augment or False,
+            translate=translate,
+            image_column=image_column,
             unlabelled=unlabelled,
             notify=notify,
             report=report,

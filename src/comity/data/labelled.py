@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from comity.arrays import Flags, Floats
 from comity.data.cells import language_tags
-from comity.data.numbers import attach, numeric_columns
+from comity.data.numbers import attach, numeric_columns, with_captions
 from comity.data.roles import CLASS, LABEL, LANGUAGE
 from comity.data.scheme import Scheme
 from comity.data.values import Values, key_of, read_values
@@ -142,8 +143,9 @@ def read_labels(
             notes += (f"took the labels from {listed(names)}; {LABEL.option} names others",)
         spoken = LANGUAGE.find(cells, language_column)
         tags = None if spoken is None else language_tags(cells[spoken])
-        numbers = numeric_columns(table.frame.drop(names), numeric)
-        return LabelTable(path, table.frame, texts.to_list(), columns, tags, notes, numbers)
+        numbers = numeric_columns(table.frame.drop(names), numeric, Path(path).parent)
+        read = with_captions(texts.to_list(), numbers)
+        return LabelTable(path, table.frame, read, columns, tags, notes, numbers)
 
 
 def label_columns(table: Table, wanted: Sequence[str], labels: Iterable[str] = ()) -> list[str]:

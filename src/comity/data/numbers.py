@@ -1,7 +1,9 @@
-"""A table's numeric columns, and how they reach a model beside its texts."""
+"""A table's columns of numbers and of pictures, and how they reach a model beside its texts."""
 
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -10,6 +12,7 @@ from comity.arrays import Floats
 from comity.errors import InputError
 from comity.tables.cells import text_of
 from comity.tables.columns import find_column
+from comity.text.captions import ImageColumn, captioned
 
 _BLANKS = ("", "nan", "null", "none", "n/a", "#n/a", "na", "-", "?")
 _FLAGS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
@@ -23,13 +26,46 @@ class TextWithNumbers(str):
     numbers: Mapping[str, float | None]
 
 
-def numeric_columns(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame | None:
-    """Those of the columns that the frame has, as numbers."""
+def numeric_columns(
+    frame: pl.DataFrame, names: Sequence[str], folder: Path = Path()
+) -> pl.DataFrame | None:
+    """Those of the columns that the frame has, as numbers.
+
+    An `ImageColumn` must be there, and becomes whole paths, which start from `folder`.
+    """
     found = {}
     for name in names:
+        column = None
         with suppress(InputError):
-            found[name] = frame.to_dict()[find_column(frame.columns, name, (), "")]
-    return pl.DataFrame({name: read_numbers(own) for name, own in found.items()}) if found else None
+            column = frame.to_dict()[find_column(frame.columns, name, (), "")]
+        if isinstance(name, ImageColumn):
+            found[str(name)] = _paths(name, column, folder)
+        elif column is not None:
+            found[name] = read_numbers(column)
+    return pl.DataFrame(found) if found else None
+
+
+def with_captions(texts: Sequence[str], numbers: pl.DataFrame | None) -> list[str]:
+    """Each row that has a picture then has a text."""
+    for column in numbers.select(pl.col(pl.String)) if numbers is not None else ():
+        texts = [captioned(text or "", path) for text, path in zip(texts, column, strict=True)]
+    return list(texts)
+
+
+def _paths(name: str, column: pl.Series | None, folder: Path) -> pl.Series:
+    if column is None:
+        raise InputError(
+            f"there is no column {name!r} of pictures: add it, with a file's path or blank"
+        )
+    cells = text_of(column).str.strip_chars().replace("", None).to_list()
+    paths = [cell and os.path.abspath(folder / cell) for cell in cells]  # noqa: PTH100 (keeps links)
+    for cell, path in zip(cells, paths, strict=True):
+        if path and not os.path.isfile(path):  # noqa: PTH113 (never raises)
+            raise InputError(
+                f"the column {name!r} holds {cell[:80]!r}, which is no file: "
+                "give a path from the table's folder, or leave it blank"
+            )
+    return pl.Series(paths, dtype=pl.String)
 
 
 def attach(texts: Sequence[str], numbers: pl.DataFrame | None) -> list[str]:
@@ -41,11 +77,15 @@ def attach(texts: Sequence[str], numbers: pl.DataFrame | None) -> list[str]:
     return list(carriers)
 
 
+def cells_of(texts: Sequence[str], names: Sequence[str]) -> list[list[object]]:
+    """Each text's cell in each of the columns, or None."""
+    rows = (getattr(text, "numbers", {}) for text in texts)
+    return [[row.get(name) for name in names] for row in rows]
+
+
 def numbers_of(texts: Sequence[str], names: Sequence[str]) -> Floats:
     """A column for each name, with NaN for unknown."""
-    rows = (text.numbers if isinstance(text, TextWithNumbers) else {} for text in texts)
-    cells = [[row.get(name) for name in names] for row in rows]
-    return np.array(cells, np.float32).reshape(len(texts), len(names))
+    return np.array(cells_of(texts, names), np.float32).reshape(len(texts), len(names))
 
 
 def read_numbers(column: pl.Series) -> pl.Series:

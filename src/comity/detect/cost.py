@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from comity.detect.detector import Detector
+from comity.models.translated import Translated
 
 _SLOW_SECONDS, _FAST_SECONDS = 40e-6, 2e-6  # For a character, on one core.
 _CHARACTERS_A_TEXT = 20  # What a text costs beyond its characters.
@@ -20,7 +21,9 @@ def has_faster_effort(detector: Detector) -> bool:
 
 def is_slow(detector: Detector) -> bool:
     """Whether a transformer reads nearly every text."""
-    return has_faster_effort(detector) or detector.model.manifest.kind == "transformer"
+    model = detector.model
+    reads_all = model.manifest.kind in ("transformer", "embedding", "llm")
+    return has_faster_effort(detector) or reads_all or isinstance(model, Translated)
 
 
 def core_seconds(detector: Detector, characters: int, texts: int = 1) -> float:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from comity.arrays import Flags, Floats
 from comity.text.markup.visible import Visible
 from comity.text.normalise import Words
-from comity.text.shown import bare
+from comity.text.shown import bare, like
 from comity.types import Result, Span
 
 Places = NDArray[np.intp]
@@ -68,7 +68,8 @@ def without(texts: list[str], words: Words, places: Places) -> Rest:
     kept[places] = False
     rest = words.only(kept)
     rest = rest._replace(firsts=rest.firsts[[*letters, -1]])
-    return Rest(list(letters), list(map("".join, letters.values())), rest, kept)
+    shorter = [like(texts[row], "".join(own)) for row, own in letters.items()]
+    return Rest(list(letters), shorter, rest, kept)
 
 
 def censored(result: Result, mask: str = "*") -> str:

@@ -1,4 +1,4 @@
-"""Reading the words in an image, and scoring them. The picture itself is not judged."""
+"""Reading the words in an image, and scoring them. Only `encoder` looks at the picture itself."""
 
 from comity.images.limits import MAX_IMAGE_BYTES, MAX_PIXELS, SUFFIXES, ImageTooLargeError
 from comity.images.reader import ImageReader, ImageResult, load_image

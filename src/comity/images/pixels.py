@@ -16,15 +16,15 @@ from comity.images.limits import FORMATS, ImageTooLargeError
 _WARNINGS = threading.Lock()  # The filters are shared by all threads.
 
 
-def decode(data: bytes) -> Iterator[tuple[int, Image.Image]]:
-    """The frames to read, numbered, upright and in grey. A size is checked from its header."""
+def decode(data: bytes, mode: str = "L") -> Iterator[tuple[int, Image.Image]]:
+    """The frames to read, numbered, upright and opaque. A size is checked from its header."""
     if len(data) > limits.MAX_IMAGE_BYTES:
         raise ImageTooLargeError("the image is over 20 MB: save it smaller")
     try:
         chosen, image = _choose_frames(_open(data)), _open(data)
         for number in chosen:
             image.seek(number)
-            yield number, _grey(ImageOps.exif_transpose(image))
+            yield number, _opaque(ImageOps.exif_transpose(image), mode)
     except ImageTooLargeError:
         raise
     except Image.DecompressionBombError:
@@ -33,6 +33,11 @@ def decode(data: bytes) -> Iterator[tuple[int, Image.Image]]:
         raise InputError(
             f"not a readable image ({', '.join(FORMATS)}): save it again as PNG"
         ) from error
+
+
+def square(data: bytes, side: int) -> Image.Image:
+    """The first frame in colour, squeezed and not cropped, so that nothing at its edge is lost."""
+    return next(decode(data, "RGB"))[1].resize((side, side), Image.Resampling.BICUBIC)
 
 
 def _open(data: bytes) -> Image.Image:
@@ -71,11 +76,12 @@ def _too_many_pixels() -> ImageTooLargeError:
     )
 
 
-def _grey(image: Image.Image) -> Image.Image:
+def _opaque(image: Image.Image, mode: str) -> Image.Image:
     if image.mode.startswith("I"):  # Sixteen bits, which `convert` would clip.
         image = image.point(lambda value: value / 256)
     if not image.has_transparency_data:
-        return image.convert("L")
-    grey, opacity = image.convert("RGBA").convert("LA").split()
+        return image.convert(mode)
+    image = image.convert("RGBA")
+    grey, opacity = image.convert("LA").split()
     ground = Image.new("L", image.size, 0 if ImageStat.Stat(grey, opacity).mean[0] > 127 else 255)
-    return Image.composite(grey, ground, opacity)
+    return Image.composite(image.convert(mode), ground.convert(mode), opacity)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from comity.errors import InputError, needs_extra
 from comity.images.limits import MAX_IMAGE_BYTES
 from comity.images.tesseract import Box, choose_packs
+from comity.text.captions import ImageColumn, TextWithPicture
 from comity.types import Result, Span
 
 if TYPE_CHECKING:
@@ -48,6 +49,13 @@ class _Place(NamedTuple):
     frame: int
 
 
+class Reading(NamedTuple):
+    text: str
+    places: list[_Place]
+    size: tuple[int, int]
+    unread: bool
+
+
 class ImageReader:
     """Reads `languages`, given as tags or as Tesseract's names. Safe to share between threads.
 
@@ -61,6 +69,16 @@ class ImageReader:
         self._any_script = not languages
 
     def check(self, image: bytes, detector: "Detector", language: str | None = None) -> ImageResult:
+        text, places, size, unread = self.read(image)
+        if columns := [name for name in detector.model.columns if isinstance(name, ImageColumn)]:
+            text = TextWithPicture(text)
+            text.numbers = dict.fromkeys(columns, image)
+        result = detector.check(text, language)
+        found = [_locate(span, places) for span in result.spans]
+        boxes, frames = [box for box, _ in found], [frame for _, frame in found]
+        return ImageResult(result, boxes, frames, *size, unread)
+
+    def read(self, image: bytes) -> Reading:
         from comity.images.lines import read_paragraphs
         from comity.images.pixels import decode
 
@@ -77,10 +95,7 @@ class ImageReader:
                     for word in words:
                         start = places[-1].end + 1 if places else 0
                         places.append(_Place(start, start + len(word.text), word.box, frame))
-        result = detector.check("\n".join(lines), language)
-        found = [_locate(span, places) for span in result.spans]
-        boxes, frames = [box for box, _ in found], [frame for _, frame in found]
-        return ImageResult(result, boxes, frames, *sizes[0], unread)
+        return Reading("\n".join(lines), places, sizes[0], unread)
 
 
 def load_image(path: str | os.PathLike[str]) -> bytes:

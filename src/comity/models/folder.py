@@ -31,6 +31,11 @@ class Files:
     def read(self, name: str) -> bytes:
         return self._contents[name]
 
+    def under(self, prefix: str) -> dict[str, bytes]:
+        """The files of a part, by their names without its prefix."""
+        own = [name for name in self.names if name.startswith(prefix)]
+        return {name.removeprefix(prefix): self.read(name) for name in own}
+
     def damaged(self, name: str) -> ModelError:
         return ModelError(
             f"{self.path / name} is missing or damaged: copy the model folder again, or retrain it"

@@ -9,6 +9,7 @@ from comity.models.kinds import KINDS
 from comity.models.kinds.compact import Compact
 from comity.models.model import Model
 from comity.models.occlusion import Occlusion
+from comity.models.translated import TRANSLATION, Translated
 from comity.types import FilePath
 
 
@@ -30,6 +31,8 @@ def open_model(files: Files) -> Model:
         else:
             runtime = import_module(f"comity.models.kinds.{KINDS[manifest.kind].runtime}")
             model = Occlusion(manifest, runtime.load(files))
+        if TRANSLATION in files.names:
+            model = Translated.open(model, files)
         return Corrected.open(model, files) if CORRECTION in files.names else model
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise files.damaged(MANIFEST) from error

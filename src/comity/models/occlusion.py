@@ -32,6 +32,7 @@ class Occlusion(Model):
     def __init__(self, manifest: Manifest, scorer: Scorer) -> None:
         super().__init__(manifest)
         self.scorer, self.columns = scorer, getattr(scorer, "columns", ())
+        self.costly = getattr(scorer, "costly", False)  # Too much so to ask once for each word.
 
     def with_manifest(self, manifest: Manifest) -> "Occlusion":
         return Occlusion(manifest, self.scorer)
@@ -58,6 +59,8 @@ class Occlusion(Model):
         return TextPrediction(logits, spoken, texts, words)
 
     def weigh_words(self, prediction: Prediction, flagged: Flags) -> Floats:
+        if self.costly:
+            return weigh_evenly(self, prediction, flagged)
         assert isinstance(prediction, TextPrediction)
         words, strengths = prediction.words, self.strengths(prediction.logits, prediction.languages)
         weights = np.zeros(len(words.starts), np.float32)
@@ -108,6 +111,14 @@ class Occlusion(Model):
         if self.clean is not None:
             raw = raw - raw[:, [self.clean]]
         return self.calibrate(raw, np.zeros(len(raw), np.int32))
+
+
+def weigh_evenly(model: Model, prediction: Prediction, flagged: Flags) -> Floats:
+    """The whole of a text is its evidence."""
+    assert isinstance(prediction, TextPrediction)
+    strengths = model.strengths(prediction.logits, prediction.languages)
+    decisive = flagged | (strengths >= LIKELY)
+    return np.repeat(np.where(decisive, strengths, 0), np.diff(prediction.words.firsts))
 
 
 def _variants(text: str, words: Words, place: range) -> list[str]:

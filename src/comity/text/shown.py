@@ -43,11 +43,16 @@ def strings(texts: Sequence[str], visibles: Mapping[int, Visible]) -> list[str]:
     """A string of a class with attributes keeps them."""
     shown = list(texts)
     for row, visible in visibles.items():
-        shown[row] = visible.text
-        if attributes := getattr(texts[row], "__dict__", None):
-            shown[row] = str.__new__(type(texts[row]), visible.text)
-            vars(shown[row]).update(attributes)
+        shown[row] = like(texts[row], visible.text)
     return shown
+
+
+def like(original: str, text: str) -> str:
+    """The text, with any attributes of the original."""
+    if attributes := getattr(original, "__dict__", None):
+        text = str.__new__(type(original), text)
+        vars(text).update(attributes)
+    return text
 
 
 def moved(words: Words, visibles: Mapping[int, Visible]) -> Words:

@@ -1,6 +1,7 @@
 """The model card of a user's model."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from comity.evaluate.display import display, table
 from comity.evaluate.measure import Evaluation
@@ -46,6 +47,12 @@ _LIMITS = (
 )
 
 
+def _shown(name: str, value: object) -> str:
+    """A card may be shared, so it names no folder."""
+    local = name in ("guideline", "image_encoder") and Path(str(value)).exists()
+    return Path(str(value)).name if local else str(value)
+
+
 def no_verdict() -> str:
     return (
         "No class is known to be clean, "
@@ -73,7 +80,7 @@ def write_card(
         held=len(dataset.held.texts),
         balance=table(("Label", "Training", "Held out"), dataset.balance()),
         notes=notes,
-        settings=table(("Setting", "Value"), [(name, str(v)) for name, v in given]),
+        settings=table(("Setting", "Value"), [(name, _shown(name, v)) for name, v in given]),
         results=display(result) if result else NOT_MEASURED,
         limits="\n".join(f"- {limit}" for limit in limits),
     )

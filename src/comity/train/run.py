@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from comity.data.labelled import Data, Labelled, LabelTable, Names, as_list, read_labels
@@ -15,12 +16,13 @@ from comity.models.languages import known_languages
 from comity.models.manifest import Manifest
 from comity.models.model import Model
 from comity.report.terms import terms_of
-from comity.train.augment import unseen, with_guesses, with_noise
+from comity.train.augment import unseen, with_guesses
 from comity.train.card import NOT_MEASURED, no_verdict, write_card
 from comity.train.dataset import Dataset, main_label, named, prepare, read_texts
 from comity.train.fitting import Fitted, fit_model
 from comity.train.settings import check_seed, check_start, settings_of
 from comity.train.start import corrects, kind_of, load_base, own_scheme, write_corrected
+from comity.train.translation import Augment, Preparation
 from comity.types import FilePath, Report
 from comity.wording import counted, setting
 
@@ -58,7 +60,9 @@ def train(
     seed: int = 0,
     start: FilePath | None = None,
     settings: Mapping[str, object] = {},
-    augment: bool = False,
+    augment: Augment = False,
+    translate: Names = None,
+    image_column: str | None = None,
     unlabelled: FilePath | None = None,
     notify: Callable[[str], None] = lambda note: None,
     report: Report = lambda done, total: None,
@@ -84,7 +88,11 @@ def train(
         seed: The same table and seed give the same model on one machine.
         start: A model to adapt or go on training, or a transformer's pretrained encoder.
         settings: The kind's own settings, such as `{"epochs": 5}`.
-        augment: Also learn from a misspelt or disguised copy of each row.
+        augment: Also learn from a misspelt or disguised copy of each row, or with `translate`
+            from a translated one.
+        translate: A Hugging Face translation model, or several in turn. The new model translates
+            every text with it, unless it is only there to `augment`.
+        image_column: A column of pictures' paths, for the kind `embedding`.
         unlabelled: A table of more texts, which a first model labels for a second.
         notify: Called with each note on the data.
         report: Called with the steps done and the steps in all.
@@ -100,8 +108,11 @@ def train(
 
     check_seed(seed)
     check_target(Path(output))
-    kind = kind or kind_of(start)
+    if image_column is not None:
+        kind, settings = kind or "embedding", {**settings, "image_column": image_column}
+    kind, preparation = kind or kind_of(start), Preparation(augment, tuple(as_list(translate)))
     base = load_base(kind, start)
+    preparation.check_fresh(base is not None)
     numeric = base.columns if base else ()
     if base is None:  # A correction needs no trainer, and so no Torch.
         numeric = getattr(settings_of(kind, settings), "columns", ())
@@ -122,7 +133,7 @@ def train(
             own,
             path,
             seed=seed,
-            augment=augment,
+            augment=bool(augment),
             notify=notify,
             report=report,
         )
@@ -148,16 +159,16 @@ def train(
         notify(note)
 
     def fit(rows: Labelled, report: Report) -> Fitted:
-        return fit_model(
-            with_noise(rows, seed) if augment else rows,
-            dataset.held,
-            kind,
-            settings,
+        fit_rows = partial(
+            fit_model,
+            kind=kind,
+            settings=settings,
             seed=seed,
             start=None if start is None else str(start),
             name=Path(sheet.path).name.split(".")[0] or "model",
             report=report,
         )
+        return preparation.fit(rows, dataset.held, seed, report, fit_rows)
 
     fitted = fit(dataset.training, lambda done, total: report(done, total * (1 + bool(extra))))
     if extra:
@@ -177,7 +188,7 @@ def train(
         "held out": "a stratified split" if validation is None else validation.path,
         "seed": seed,
         "from": start and Path(start).name,
-        "augment": augment,
+        **preparation.settings,
     }
     return Trained(Path(output), *write_fitted(Path(output), fitted, dataset, sources), notes)
 

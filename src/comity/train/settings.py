@@ -34,7 +34,7 @@ def check_start(kind: str, start: str | os.PathLike[str] | None) -> None:
     elif kind in ("compact", "stream"):
         if (found := Folder(start).manifest.kind) != kind:
             raise InputError(f"{start} is a {found} model: start from a {kind} one, or from none")
-    elif kind != "transformer":
+    elif kind not in ("transformer", "embedding"):
         raise InputError(
             f"A model of the kind {kind} cannot start from another: "
             f"drop {setting('start')}, and train on the old rows and the new together"

@@ -18,6 +18,8 @@ KINDS = {
     "word-cnn": Kind("neural", windowed=True),
     "bilstm": Kind("neural", windowed=True),
     "transformer": Kind("neural", windowed=True, continues=True),
+    "embedding": Kind("embedding"),
+    "llm": Kind("llm", windowed=True),
     "ensemble": Kind("ensemble"),
 }
 CORRECTION_KIND = "correction"  # Not a kind of its own, but a part added to a model of any kind.

@@ -23,11 +23,10 @@ class Ensemble:
         self._method, self._classes = saved["method"], files.manifest.target == "multi-class"
         self._members = []
         for number, fields in enumerate(saved["members"], 1):
-            prefix = MEMBER_FILE.format(number, "")
-            own = [name for name in files.names if name.startswith(prefix)]
-            contents = {name.removeprefix(prefix): files.read(name) for name in own}
+            contents = files.under(MEMBER_FILE.format(number, ""))
             self._members.append(open_model(Files(Manifest.of(fields), contents)))
         self._weights = np.array(saved["weights"], np.float32).reshape(len(self._members), 1, 1)
+        self.costly = any(getattr(each, "costly", False) for each in self._members)
         self.columns = tuple({name: 0 for each in self._members for name in each.columns})
 
     def __call__(self, texts: Sequence[str]) -> Floats:

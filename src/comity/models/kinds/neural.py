@@ -58,10 +58,14 @@ class WindowTokenizer:
         return {TOKENIZER: self.tokenizer.to_str().encode(), WINDOWS: json.dumps(fields).encode()}
 
 
-def load(files: Files) -> Scorer:
-    windowing = WindowTokenizer(
+def windowing_of(files: Files) -> WindowTokenizer:
+    return WindowTokenizer(
         Tokenizer.from_buffer(files.read(TOKENIZER)), **json.loads(files.read(WINDOWS))
     )
+
+
+def load(files: Files) -> Scorer:
+    windowing = windowing_of(files)
     network, manifest = Session(files.read(NETWORK)), files.manifest
     clean = manifest.outputs.index(manifest.clean_class) if manifest.clean_class else None
 

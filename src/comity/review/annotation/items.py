@@ -7,6 +7,8 @@ from typing import NamedTuple
 from comity.review.annotation.scheme import Answer, Span
 
 MOST_ITEMS = 200_000
+# Among an item's `extra` columns, a model's suggestion.
+MODEL_LABEL, MODEL_PROBABILITY, MODEL_NAME = "model_label", "model_probability", "model_labelled_by"
 
 
 class Rating(NamedTuple):
@@ -23,6 +25,12 @@ class Item:
     text: str
     extra: dict[str, str | None] = field(default_factory=dict)
     ratings: list[Rating] = field(default_factory=list)
+
+    @property
+    def suggestion(self) -> tuple[str | None, ...]:
+        """A model's label, its probability and the model's name, or nothing."""
+        names = (MODEL_LABEL, MODEL_PROBABILITY, MODEL_NAME) if self.extra.get(MODEL_LABEL) else ()
+        return tuple(map(self.extra.get, names))
 
     def add(self, rating: Rating) -> None:
         """It replaces the annotator's own earlier rating, and a senior's replaces any senior's."""

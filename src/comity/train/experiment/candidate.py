@@ -1,23 +1,24 @@
 """One kind of model with its settings, as an experiment trains it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from comity.data.labelled import Labelled
+from comity.data.labelled import Labelled, as_list
 from comity.errors import InputError
 from comity.models.folder import BUNDLED, BUNDLED_NAMES, MANIFEST
 from comity.report.terms import terms_of
-from comity.train.augment import with_noise
 from comity.train.compact.correction import correct
 from comity.train.fitting import Fitted, fit_model
 from comity.train.kinds import online
 from comity.train.settings import check_start, filled, settings_of
 from comity.train.start import corrects, load_base
+from comity.train.translation import Preparation
 from comity.types import Report
 
-_FILES = ("from", "vectors", "word_lists", "word-lists")
+_FILES = ("from", "vectors", "word_lists", "word-lists", "guideline", "image_encoder", "translate")
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Candidate:
     kind: str
     settings: Mapping[str, Any]
     start: str | None = None
-    augment: bool = False
+    preparation: Preparation = Preparation()  # noqa: RUF009 (it is frozen)
     origin: tuple[object, ...] = ()
     files: tuple[Path, ...] = field(default=(), repr=False)
 
@@ -36,13 +37,15 @@ class Candidate:
         files: list[Path] = []
         settings = _located(given, folder, files)
         kind, start = str(settings.pop("kind", name)), settings.pop("from", None)
-        augment = settings.pop("augment", False)
-        if not isinstance(augment, bool) or not isinstance(start, str | None):
-            raise InputError(f"in kinds.{name}, augment must be true or false, and from a name")
+        translators = tuple(as_list(settings.pop("translate", None)))
+        preparation = Preparation(settings.pop("augment", False), translators)
+        if not isinstance(start, str | None):
+            raise InputError(f"in kinds.{name}, from must be a name")
+        preparation.check_fresh(start is not None and kind == "compact")
         _checked(kind, settings)
         check_start(kind, start)
         origin = tuple((file.name, file.stat().st_mtime) for file in files)
-        return cls(kind, settings, start, augment, origin, tuple(files))
+        return cls(kind, settings, start, preparation, origin, tuple(files))
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -53,26 +56,23 @@ class Candidate:
     def all_settings(self) -> dict[str, object]:
         """With the defaults of those that were not given."""
         own = asdict(_checked(self.kind, self.settings))
-        return {"kind": self.kind, "from": self.start, "augment": self.augment, **own}
+        return {"kind": self.kind, "from": self.start, **self.preparation.settings, **own}
 
     def fit(self, training: Labelled, held: Labelled, seed: int, report: Report) -> Fitted:
-        training = with_noise(training, seed) if self.augment else training
-        if self.kind in online.ONLINE_KINDS:
-            return online.fit_online(
-                training, held, self.kind, self.settings, seed=seed, report=report
-            )
-        base = load_base(self.kind, self.start)
+        base = None if self.kind in online.ONLINE_KINDS else load_base(self.kind, self.start)
         sections = {"Terms": terms_of(base.folder)} if base else {}
         if base and base.folder and corrects(base, training.scheme, self.settings):
-            model = correct(base, training, report)
+            model = correct(base, self.preparation.noised(training, seed), report)
             contents = {name: base.folder.read(name) for name in base.folder.names} | model.saved()
             always = list(dict.fromkeys([*model.manifest.always, *training.scheme.outputs]))
             return Fitted(
                 model.with_manifest(replace(model.manifest, always=always)), contents, {}, sections
             )
-        fitted = fit_model(
-            training, held, self.kind, self.settings, seed=seed, start=self.start, report=report
-        )
+        fit: Callable[..., Fitted] = partial(fit_model, start=self.start)
+        if self.kind in online.ONLINE_KINDS:
+            fit = online.fit_online
+        fit = partial(fit, kind=self.kind, settings=self.settings, seed=seed, report=report)
+        fitted = self.preparation.fit(training, held, seed, report, fit)
         return replace(fitted, sections={**fitted.sections, **sections})
 
 

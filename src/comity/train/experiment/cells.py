@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from comity.data.labelled import Labelled
-from comity.data.numbers import numbers_of
+from comity.data.numbers import cells_of
 from comity.detect.detector import Detector
 from comity.errors import InputError
 from comity.evaluate import metrics
@@ -130,14 +130,14 @@ def _keep(fitted: Fitted, candidate: Candidate, trial: Trial, path: Path) -> Non
         "seed": trial.seed,
         "fold": trial.fold,
         "from": candidate.start and Path(candidate.start).name,
-        "augment": candidate.augment,
+        **candidate.preparation.settings,
     }
     dataset = already_split(trial.training, replace(trial.held, notes=()))
     write_fitted(path, fitted, dataset, sources)
 
 
 def _digest(rows: Labelled, columns: tuple[str, ...]) -> str:
-    numbers = numbers_of(rows.inputs, columns).tobytes() if columns else b""
+    numbers = ascii(cells_of(rows.inputs, columns)).encode() if columns else b""
     meaning = rows.scheme.outputs, rows.scheme.clean_class, rows.languages
     return _sha("\0".join([*rows.texts, repr(meaning), (rows.targets.tobytes() + numbers).hex()]))
 

@@ -1,15 +1,12 @@
 """Open a Hugging Face encoder, running none of its code, and export what is made of it."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-
-import huggingface_hub.constants
+import huggingface_hub
 import numpy as np
 import torch
 import transformers
@@ -19,19 +16,13 @@ from torch import Tensor, nn
 from comity.arrays import sigmoid
 from comity.errors import InputError
 from comity.models.folder import BUNDLED, BUNDLED_NAMES, MANIFEST
+from comity.models.huggingface import FILES, LOCAL, open_weights, quiet
 from comity.models.kinds.neural import NETWORK, WindowTokenizer
 from comity.models.onnx import Session
 from comity.train.neural.export import exported
 from comity.train.neural.loop import Learning
 from comity.wording import setting
 
-huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True  # In case it was imported before.
-
-_FILES = [
-    *("config.json", "model*.safetensors", "model.safetensors.index.json"),
-    *("tokenizer*.json", "special_tokens_map.json", "added_tokens.json"),
-    *("vocab.*", "merges.txt", "*.model"),
-]
 _RATE_BY_WIDTH = 0.03  # 4e-5 for a base model: wider ones need smaller steps.
 _MOST_DRIFT = 0.05  # Of a probability, between Torch and the export.
 
@@ -60,29 +51,17 @@ class Pretrained:
     def __init__(self, name: str | None, head: Any, settings: FineTuning) -> None:
         assert name is not None
         self.name = Path(name).resolve().name if Path(name).is_dir() else name
-        local: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
-        with _explained(name), quiet():
-            folder = _folder(name)
-            config = transformers.AutoConfig.from_pretrained(folder, **local)
+        with explained(name, f"give {setting('start')} a Hugging Face encoder"), quiet():
+            folder = folder_of(name)
+            config = transformers.AutoConfig.from_pretrained(folder, **LOCAL)
             _check(config, name, settings)
             if settings.layers:
                 config.num_hidden_layers = settings.layers
                 if getattr(config, "layer_types", None):
                     config.layer_types = config.layer_types[: settings.layers]
-            self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **local)
-            self.model, found = head.from_pretrained(
-                folder,
-                config=config,
-                use_safetensors=True,
-                dtype=torch.float32,
-                attn_implementation="eager",  # Others may be fetched as code, or not export.
-                output_loading_info=True,
-                **local,
-            )
+            self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **LOCAL)
+            self.model, self.missing = open_weights(head, folder, config)
             self.windowing = self._windowing(settings)
-            self.missing: set[str] = set(found["missing_keys"])
-            if len(self.missing) > len(self.model.state_dict()) / 2:
-                raise ValueError("its weights do not fit its config.json")
         self.padding: int = self.tokenizer.pad_token_id or 0
         self.width: int = config.hidden_size
         self.rate = settings.rate or _RATE_BY_WIDTH / self.width
@@ -166,27 +145,13 @@ class SomeTokens(nn.Module):
         return nn.functional.embedding(self.rows[ids], self.weight)
 
 
-@contextmanager
-def quiet() -> Iterator[None]:
-    logging: Any = transformers.utils.logging
-    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity(logging.CRITICAL)
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(level)
-        if bars:
-            logging.enable_progress_bar()
-
-
-def _folder(name: str) -> Path:
+def folder_of(name: str) -> Path:
     """The hub is asked only for what cannot be meant as a path."""
     path = BUNDLED / name if name in BUNDLED_NAMES else Path(name).expanduser()
     if not path.exists():
         if name.startswith((".", "/", "~")) or ("/" in name and path.parent.exists()):
             raise ValueError("there is no such folder")
-        path = Path(huggingface_hub.snapshot_download(name, allow_patterns=_FILES))
+        path = Path(huggingface_hub.snapshot_download(name, allow_patterns=FILES))
     if (path / MANIFEST).is_file():
         raise ValueError("it is a finished Comity model, which can only score")
     if not (path / "config.json").is_file():
@@ -205,14 +170,14 @@ def _check(config: Any, name: str, settings: FineTuning) -> None:
 
 
 @contextmanager
-def _explained(name: str) -> Iterator[None]:
+def explained(name: str, cure: str) -> Iterator[None]:
     try:
         yield
     except InputError:
         raise
     except Exception as error:  # The hub and each kind of file have errors of their own.
         raise InputError(
-            f"Cannot use {name} ({_cause(error)}): give {setting('start')} a Hugging Face encoder "
+            f"Cannot use {name} ({_cause(error)}): {cure} "
             "with safetensors weights, by its folder or hub name"
         ) from error
 

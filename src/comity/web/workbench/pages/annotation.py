@@ -192,6 +192,7 @@ def show_item(ctx: Annotator, number: int, item: int | None = None) -> Response:
         spans=[span.model_dump() for span in merged_spans(own or others)],
         seen=found and work.version_of(found, name, senior),
         unusable=UNUSABLE,
+        suggestion=found and project.show_scores and found.suggestion,
         result=found and project.show_scores and ctx.live.detector.check(found.text),
     )
 
