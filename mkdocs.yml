@@ -63,6 +63,7 @@ nav:
       - reference/models.md
       - reference/kinds.md
       - reference/neural.md
+      - reference/llm.md
       - reference/features.md
       - reference/benchmarks.md
   - Explanation:

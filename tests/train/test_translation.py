@@ -98,6 +98,22 @@ def test_other_families_and_a_folder_that_stands_alone(family, languages, prefix
     assert scores.is_between(0, 1).all()
 
 
+def test_weights_that_could_be_a_pickle_are_refused(tmp_path):
+    folder = tiny(tmp_path / "translator", "marian")
+    index = {"weight_map": {"model.shared.weight": "pickled.model"}}
+    (folder / "model.safetensors.index.json").write_text(json.dumps(index))
+    with pytest.raises(InputError, match="other weights"):
+        train(ENGLISH, tmp_path / "model", kind="linear", translate=f"{folder}::deu")
+
+
+def test_the_default_kind_translates_and_can_be_corrected(t5, tmp_path):
+    base = train(ENGLISH, tmp_path / "base", translate=t5).path
+    corrected = train(ENGLISH, tmp_path / "corrected", start=base).path
+    found = Detector(corrected).check_many(["Look at this dog", "Look at this house"])
+    assert [result.flagged for result in found] == [True, False]
+    assert (corrected / "translation.json").exists()
+
+
 def test_both_run_in_an_experiment(t5, tmp_path):
     save(ENGLISH, tmp_path / "data.csv")
     kind = f'kind = "linear"\ntranslate = "{t5}"'

@@ -51,8 +51,8 @@ class Detector:
     """Finds abuse in texts and user names: a model gives the scores, and a policy the verdict.
 
     Loading the model takes a moment, so make one detector and keep it. It is safe to share between
-    threads, it can be pickled for another process, and it never uses the network. A text gets the
-    same scores from every method, whatever else is in the batch.
+    threads, it can be pickled for another process, and only an `llm` model uses the network.
+    A text gets the same scores from every method, whatever else is in the batch.
 
     Examples:
         ```python

@@ -1,6 +1,8 @@
 """Open a Hugging Face model from a folder, running none of its code and contacting nothing."""
 
+import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,13 +22,18 @@ FILES = [
     *("tokenizer*.json", "special_tokens_map.json", "added_tokens.json"),
     *("vocab.*", "target_vocab.json", "merges.txt", "*.model", "*.spm"),
 ]
+_SHARD = re.compile(r"[\w.-]+\.safetensors")
 LOCAL: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 
 
 def open_weights(head: Any, folder: Path, config: Any) -> tuple[Any, set[str]]:
     """`head` is one of the Auto classes. The set names the weights that were made up for it."""
-    if hasattr(config, "transformers_weights"):
-        raise ValueError("it names a file of weights of its own")
+    index = folder / "model.safetensors.index.json"
+    shards = json.loads(index.read_bytes())["weight_map"].values() if index.exists() else ()
+    if hasattr(config, "transformers_weights") or not all(map(_SHARD.fullmatch, shards)):
+        raise ValueError("it names other weights than its safetensors files")
+    if getattr(config, "quantization_config", None):  # Its kernels may be fetched as code.
+        raise ValueError("its weights are quantised")
     model, found = head.from_pretrained(
         folder,
         config=config,
