@@ -62,6 +62,9 @@ def sentences(corpora, detector, part, size):
             "A match with the abusive sense": np.isin(
                 numbers, found.filter(sense="abusive")["row"]
             ),
+            "A `sense_score` of 0.1 or more": np.isin(
+                numbers, found.filter(pl.col("sense_score") >= 0.1)["row"]
+            ),
             "The model's verdict, with no lexicon": detector.score(texts)["flagged"].to_numpy(),
         }
 

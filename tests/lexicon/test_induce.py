@@ -246,9 +246,9 @@ def test_match_finds_the_language_of_a_word_list(run):
     assert pl.read_parquet("out.parquet")["matches"].to_list() == [1] * 16 + [0] * 16
 
 
-def test_match_tells_a_words_senses_apart(run):
-    Path("list.txt").write_text("trash\n")
-    texts = ["The trash is collected on Monday. You are worthless trash!", "Good morning"]
+def test_match_gives_each_use_its_sense(run):
+    Path("list.txt").write_text("trash\nidiot\n")
+    texts = ["The trash is collected on Monday. You are a fucking idiot!", "Good morning"]
     Path("t.txt").write_text("\n".join(texts))
     arguments = "match", "list.txt", "t.txt", "--language", "en", "--senses"
     rows = pl.read_csv(io.StringIO(run(*arguments).out))
