@@ -2,13 +2,16 @@
 
 from comity.analytics.posts import Posts
 from comity.analytics.preparing.error_rates import ErrorRate
-from comity.wording import counted
+from comity.wording import counted, setting
 
 
 def basis(posts: Posts) -> list[str]:
     if posts.source == "labels":
         return [_own_labels(posts)]
-    judge = "The scores that came with the posts judged them. The file does not name their model."
+    judge = (
+        "The scores that came with the posts judged them. The file does not name their model:"
+        f" {setting('model')} scores them again with one that is known."
+    )
     if posts.model:
         judge = f"The model {posts.model} judged the posts. {posts.terms}"
     return [judge, _counted(posts), _errors(posts.error_rate)]
