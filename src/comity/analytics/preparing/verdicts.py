@@ -23,7 +23,7 @@ from comity.types import LABELS, MAX_TEXT_BYTES
 from comity.wording import setting
 
 Progress = Callable[[float, float | None], None]
-PERSONAL_CUT = 0.5  # Chosen by `benchmarks.attacks --choose-cut`.
+PERSONAL_CUT = 0.6  # Chosen by `benchmarks.attacks --choose-cut`.
 _LIKELY = 0.5
 _QUOTED = (
     r"(?m)^\s*(?:>|&gt;).*$|(?s:\bRT @\w+:.*)"
