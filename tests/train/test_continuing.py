@@ -103,7 +103,7 @@ def test_other_classes_get_a_new_model_from_the_old_network(tmp_path):
     assert Detector(tmp_path / "again").check("so lunch zorblat is over").flagged
 
 
-def test_a_setting_trains_the_network_and_keeps_the_meaning_of_the_labels(tmp_path):
+def test_a_setting_trains_the_network_and_keeps_the_encoder_and_the_labels(tmp_path):
     rows = [(text, 1) for text in sentences(30, 5)]
     rows += [(text, 0) for text in sentences(30, 6, "zorblat")]
     data, notes = write(tmp_path / "d.csv", rows), []
@@ -113,8 +113,9 @@ def test_a_setting_trains_the_network_and_keeps_the_meaning_of_the_labels(tmp_pa
     assert any("by a correction" in note for note in notes)
     trained = train(data, tmp_path / "second", start=tmp_path / "first", settings={"epochs": 2})
     assert "non-commercial" in terms_of(trained)
-    assert any("from the network of general+d, as `settings`" in note for note in trained.notes)
-    assert (trained.manifest.labels, trained.manifest.routings) == (("abusive",), {})
+    assert "with a compact model of these rows" in (trained.path / "README.md").read_text()
+    old = Detector().model.manifest
+    assert (trained.manifest.labels, trained.manifest.routings) == (old.labels, old.routings)
     texts = ["so lunch zorblat is over", "so lunch is over"]
     for model in ("first", "second"):
         assert Detector(tmp_path / model).score(texts)["flagged"].to_list() == [True, False]

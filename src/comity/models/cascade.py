@@ -66,10 +66,14 @@ def blend_terms(fast: WindowPrediction, wanted: Flags, encoded: Floats) -> Float
 
 class Cascade(WindowModel):
     def __init__(
-        self, fast: Compact, encoder: "Callable[[], Encoder]", effort: Effort = DEFAULT_EFFORT
+        self,
+        fast: Compact,
+        encoder: "Callable[[], Encoder]",
+        effort: Effort = DEFAULT_EFFORT,
+        states: bool = False,
     ) -> None:
         super().__init__(fast.manifest)
-        self.fast, self.encoder, self.effort = fast, encoder, effort
+        self.fast, self.encoder, self.effort, self.states = fast, encoder, effort, states
         self.router = Router(self.manifest.routings[effort], self.manifest)
 
     @classmethod
@@ -89,10 +93,13 @@ class Cascade(WindowModel):
 
     def with_manifest(self, manifest: Manifest) -> WindowModel:
         fast = self.fast.with_manifest(manifest)
-        return Cascade(fast, self.encoder, self.effort) if manifest.routings else fast
+        return Cascade(fast, self.encoder, self.effort, self.states) if manifest.routings else fast
 
     def with_effort(self, effort: Effort) -> Self:
-        return type(self)(self.fast, self.encoder, effort)
+        return type(self)(self.fast, self.encoder, effort, self.states)
+
+    def with_states(self) -> Self:
+        return type(self)(self.fast, self.encoder, self.effort, states=True)
 
     def prepare(self) -> None:
         self.encoder()
@@ -107,16 +114,17 @@ class Cascade(WindowModel):
         routing = self.router.routing
         found = self.fast.predict(texts, words, explain, languages, routing.long_text)
         logits, wanted, sentences = found.window_logits, self.router.choose(found), None
-        if wanted.any():
-            encoded = self.encoder().read(texts, found, wanted)
+        states, asked = None, self.states and self.effort == "thorough"
+        if wanted.any() or asked:
+            encoded = self.encoder().read(texts, found, wanted, asked)
             logits[wanted] = self.router.blend(found, wanted, encoded.logits)
-            sentences = encoded.sentences
+            sentences, states = encoded.sentences, encoded.states
             if explain:
                 _join_evidence(found, wanted, encoded)
         if routing.length_allowance:
             logits -= self.router.allowance(found)
         worst = worst_windows(logits, found.windows)
-        return replace(found, logits=worst, encoded=wanted, sentences=sentences)
+        return replace(found, logits=worst, encoded=wanted, sentences=sentences, states=states)
 
 
 def _join_evidence(found: WindowPrediction, wanted: Flags, encoded: "Encoded") -> None:

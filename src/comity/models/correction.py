@@ -54,7 +54,7 @@ class Correction:
         } | {"reach": np.array([self.reach])}
 
     def apply(self, features: Features, windows: Windows) -> tuple[Floats, Floats]:
-        """What each window's logits gain, and each distinct word's part in that."""
+        """What each window's logits gain by its words, and each distinct word's part in that."""
         likely = np.flatnonzero(self._sieve[features.hashes >> (32 - _SIEVE_BITS)])
         found, entries = _find(self.grams.hashes, features.hashes[likely])
         words, shares = gram_shares(features, likely[found])
@@ -66,9 +66,12 @@ class Correction:
         telling = np.flatnonzero(np.asarray(by_word.any(axis=1))[ids])
         gains = _sum_by(owners[telling], by_word[ids[telling]], len(windows.sizes))
         gains *= window_shares(windows, self.reach)[:, None]
-        found, entries = _find(self.windows.hashes, window_hashes(features, windows))
-        gains[found] += self.windows.weights[entries]
         return gains, by_word
+
+    def settle(self, logits: Floats, features: Features, windows: Windows) -> None:
+        """Shift, in place, the logits of the windows that have a weight of their own."""
+        found, entries = _find(self.windows.hashes, window_hashes(features, windows))
+        logits[found] += self.windows.weights[entries]
 
 
 def gram_shares(features: Features, grams: Places) -> tuple[Places, Floats]:

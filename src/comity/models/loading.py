@@ -4,7 +4,7 @@ from importlib import import_module
 
 from comity.models.cascade import Cascade
 from comity.models.corrected import Corrected
-from comity.models.folder import CORRECTION, MANIFEST, Files, Folder
+from comity.models.folder import MANIFEST, Files, Folder
 from comity.models.kinds import KINDS
 from comity.models.kinds.compact import Compact
 from comity.models.model import Model
@@ -33,6 +33,6 @@ def open_model(files: Files) -> Model:
             model = Occlusion(manifest, runtime.load(files))
         if TRANSLATION in files.names:
             model = Translated.open(model, files)
-        return Corrected.open(model, files) if CORRECTION in files.names else model
+        return Corrected.open(model, files, open_model)
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise files.damaged(MANIFEST) from error

@@ -83,6 +83,12 @@ class Model(ABC):
             odds = np.logaddexp.reduce(np.delete(logits, self.clean, axis=1), axis=1)
         return odds
 
+    def outputs_under(self, label: str) -> Flags:
+        """A main label that is no output moves with all those that it is made of."""
+        outputs = np.array(self.manifest.outputs)
+        moved: Flags = outputs == label
+        return moved if moved.any() else outputs != self.manifest.clean_class
+
     def strengths(self, logits: Floats, languages: Ints) -> Floats:
         """The main label's score, or 0 where the model has none."""
         if self.main is None:

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -28,10 +28,10 @@ class Session:
             network, options, providers=["CPUExecutionProvider"], enable_fallback=False
         )
         self._session._model_bytes = None  # A second copy, kept only for that fallback.
-        self._logits = self._session.get_outputs()[0].name
+        self._outputs = [output.name for output in self._session.get_outputs()]
 
     def __call__(self, ids: list[int]) -> Floats:
-        logits: Floats = self._run([ids])[0]
+        logits: Floats = self._run([ids])[0][0]
         return logits
 
     def many(self, sequences: Sequence[list[int]]) -> list[Floats]:
@@ -40,21 +40,31 @@ class Session:
         This is not for a network from `quantise`. That takes its scale from the whole input, so a
         text's score would depend on its neighbours.
         """
-        by_length, found = defaultdict[int, list[int]](list), dict[int, Floats]()
-        for index, ids in enumerate(sequences):
-            by_length[len(ids)].append(index)
-        for length, indices in by_length.items():
-            for at in range(0, len(indices), size := max(_BATCH_TOKENS // length, 1)):
-                batch = indices[at : at + size]
-                found.update(
-                    zip(batch, self._run([sequences[each] for each in batch]), strict=True)
-                )
+        found = dict[int, Floats]()
+        for batch in _batches(sequences):
+            found.update(zip(batch, self._run([sequences[each] for each in batch])[0], strict=True))
         return [found[index] for index in range(len(sequences))]
 
-    def _run(self, batch: list[list[int]]) -> Floats:
+    def with_states(self, sequences: Sequence[list[int]]) -> list[tuple[Floats, Floats]]:
+        """As `many`, each with the sum of its tokens' states, which are the second output."""
+        found = dict[int, tuple[Floats, Floats]]()
+        for batch in _batches(sequences):
+            logits, states = self._run([sequences[each] for each in batch], outputs=2)
+            found.update(zip(batch, zip(logits, states.sum(axis=1), strict=True), strict=True))
+        return [found[index] for index in range(len(sequences))]
+
+    def _run(self, batch: list[list[int]], outputs: int = 1) -> list[Floats]:
         checkpoint()
-        logits: Floats = self._session.run([self._logits], {"ids": np.array(batch, np.int64)})[0]
-        return logits
+        return list(self._session.run(self._outputs[:outputs], {"ids": np.array(batch, np.int64)}))
+
+
+def _batches(sequences: Sequence[list[int]]) -> Iterator[list[int]]:
+    by_length = defaultdict[int, list[int]](list)
+    for index, ids in enumerate(sequences):
+        by_length[len(ids)].append(index)
+    for length, indices in by_length.items():
+        for at in range(0, len(indices), size := max(_BATCH_TOKENS // length, 1)):
+            yield indices[at : at + size]
 
 
 def quantise(source: Path, target: Path) -> None:

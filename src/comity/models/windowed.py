@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -29,6 +30,7 @@ class WindowPrediction(Prediction):
     router: Floats  # For each window, the logit that it needs an encoder.
     encoded: Flags  # The windows that an encoder read.
     sentences: Floats | None = None  # For each word, what an encoder made of its sentence.
+    states: Floats | None = None  # For each text, an encoder's vector, if asked for.
 
 
 def worst_windows(logits: Floats, windows: Windows) -> Floats:
@@ -39,6 +41,10 @@ def worst_windows(logits: Floats, windows: Windows) -> Floats:
 class WindowModel(Model):
     @abstractmethod
     def with_manifest(self, manifest: Manifest) -> "WindowModel": ...
+
+    def with_states(self) -> Self:
+        """The same model, also giving its encoder's states at the effort `thorough`, if it can."""
+        return self
 
     @abstractmethod
     def predict(

@@ -119,8 +119,18 @@ def train(
         check_start(kind, start)
     sheet, validation = read(data, name), None if val is None else read(val, None)
     own = base and own_scheme(base.manifest, sheet, as_list(positive), clean, label)
-    if base and own and corrects(base, own, settings):
-        if unlabelled is not None:
+
+    def fresh_texts(dataset: Dataset) -> list[str]:
+        if unlabelled is None:
+            return []
+        return _unseen(read_texts(unlabelled, text_column, encoding, notify), unlabelled, dataset)
+
+    if base and own and corrects(base, own) and not (settings and kind == CORRECTION_KIND):
+        extra = []
+        if settings:
+            settings_of(kind, settings)
+            extra = fresh_texts(prepare(sheet, validation, own, seed))
+        elif unlabelled is not None:
             raise InputError(
                 f"A correction learns from decisions alone: drop {setting('unlabelled')}, "
                 f"or add {setting('settings', {'epochs': 3})} to train the model's network"
@@ -134,6 +144,8 @@ def train(
             path,
             seed=seed,
             augment=bool(augment),
+            settings=settings,
+            unlabelled=extra,
             notify=notify,
             report=report,
         )
@@ -151,10 +163,7 @@ def train(
             )
         scheme = own or named(choose_scheme(sheet.columns, as_list(positive), clean), label)
     dataset = prepare(sheet, validation, scheme, seed)
-    extra = []
-    if unlabelled is not None:
-        extra = _unseen(read_texts(unlabelled, text_column, encoding, notify), unlabelled, dataset)
-    notes = _notes(dataset, base, bool(own))
+    extra, notes = fresh_texts(dataset), _notes(dataset, base)
     for note in notes:
         notify(note)
 
@@ -229,13 +238,12 @@ def _unseen(texts: list[str], path: FilePath, dataset: Dataset) -> list[str]:
     )
 
 
-def _notes(dataset: Dataset, base: Model | None, same_labels: bool) -> list[str]:
+def _notes(dataset: Dataset, base: Model | None) -> list[str]:
     scheme, notes = dataset.training.scheme, list(dataset.notes)
     if base:
-        reason = f"{setting('settings')} is given" if same_labels else "it lacks the table's labels"
         notes.append(
-            f"Going on from the network of {base.manifest.name}, as {reason}. The new model has "
-            "only the table's labels, and no encoder, correction or guard against forgetting"
+            f"Going on from the network of {base.manifest.name}, as it lacks the table's labels. "
+            "The new model has only those, and no encoder, correction or guard against forgetting"
         )
     notes.append(
         f"Training a {scheme.target} model on {len(dataset.training.texts):,} rows, "

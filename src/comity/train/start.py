@@ -4,6 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from comity.arrays import Flags
 from comity.data.copies import group_copies, have_copies
 from comity.data.labelled import Labelled, LabelTable
 from comity.data.scheme import Scheme, choose_scheme
@@ -24,7 +27,7 @@ from comity.train.augment import with_noise
 from comity.train.dataset import labelled_with_words, overlap_note
 from comity.train.settings import check_start
 from comity.types import FilePath, Report
-from comity.wording import counted, setting
+from comity.wording import counted, listed, setting
 
 _FEWEST_TO_HOLD_OUT, _MOST_TO_HOLD_OUT = 50, 5000
 _CARD = """\
@@ -37,8 +40,8 @@ weights, so the terms and limits in its card, below, apply to this one too.
 
 {comparison}
 
-The correction weighs {grams:,} words and parts of words. It has not been measured on other text,
-and it repeats any bias in the decisions; `comity audit` shows some of that.
+It has not been measured on other text, and it repeats any bias in the decisions; `comity audit`
+shows some of that.
 
 ---
 
@@ -72,10 +75,42 @@ def load_base(kind: str, start: FilePath | None) -> Model | None:
     return load_model(start)
 
 
-def corrects(base: Model, scheme: Scheme, settings: Mapping[str, object]) -> bool:
+def corrects(base: Model, scheme: Scheme) -> bool:
     """Whether `base` gets a correction. If not, its network goes on training as a new model."""
-    known = scheme.target != "multi-class" and set(scheme.outputs) <= set(base.labels)
-    return known and not settings
+    return scheme.target != "multi-class" and set(scheme.outputs) <= set(base.labels)
+
+
+def correct(
+    base: Model,
+    data: Labelled,
+    seed: int,
+    settings: Mapping[str, object] = {},
+    *,
+    unlabelled: Sequence[str] = (),
+    parts: Sequence[Flags] = (),
+    report: Report = lambda done, total: None,
+) -> list[Corrected]:
+    """The model corrected on all the rows, and then on each of those `parts` of them.
+
+    With `settings`, a copy of its network goes on training, and serves in the correction's head.
+    """
+    with needs_extra("train", "Adapting a model"):
+        from comity.train.compact.correction import Decisions
+        from comity.train.head import fit_head, local_trainer
+
+    network = None
+    if settings and base.folder:
+        start = base.folder.reference
+        network = local_trainer("compact", settings, seed=seed, start=start, unlabelled=unlabelled)
+    decisions, models = Decisions(base, data), list[Corrected]()
+
+    def progress(done: float, total: float) -> None:
+        report(len(models) + done / total, 1 + len(parts))
+
+    for rows in (np.ones(len(data.texts), bool), *parts):
+        models.append(decisions.corrected(rows, fit_head(decisions, rows, seed, network, progress)))
+        progress(0, 1)
+    return models
 
 
 def own_scheme(
@@ -111,31 +146,30 @@ def write_corrected(
     *,
     seed: int,
     augment: bool,
+    settings: Mapping[str, object],
+    unlabelled: Sequence[str],
     notify: Callable[[str], None],
     report: Report,
 ) -> tuple[Manifest, Evaluation | None, list[str]]:
     """Rows are held out only for the comparison: the model that is written learns from all."""
-    with needs_extra("train", "Adapting a model"):
-        from comity.train.compact.correction import correct
-
-    def fit(rows: Labelled) -> Corrected:
-        return correct(base, with_noise(rows, seed) if augment else rows, report)
-
     data = labelled_with_words(sheet, scheme)
     held = None if validation is None else labelled_with_words(validation, scheme)
     notes = [
         *data.notes,
         f"Adapting {base.manifest.name} to {counted(len(data.texts), 'row')} by a correction, "
-        "which keeps the rest as it is; "
-        f"{setting('settings', {'epochs': 3})} trains its network instead",
+        "which keeps its other labels and languages",
     ]
+    if unlabelled:
+        notes.append(f"Its network also labels {counted(len(unlabelled), 'text')}, to learn from")
     if held and (shared := int(have_copies(held.texts, data.texts).sum())):
         notes.append(overlap_note(shared))
     for note in notes:
         notify(note)
-    model = trial = fit(data)
-    if held is None and (parts := _split(data, seed)):
-        trial, held = fit(parts[0]), parts[1]
+    rows, parts = with_noise(data, seed) if augment else data, []
+    if held is None and (aside := _held_out(data, seed)).any():
+        held, parts = data.only(aside), [np.resize(~aside, len(rows.texts))]
+    models = correct(base, rows, seed, settings, unlabelled=unlabelled, parts=parts, report=report)
+    model, trial = models[0], models[-1]
 
     result, comparison = None, "There were too few rows to hold any out."
     if held is not None:
@@ -147,9 +181,10 @@ def write_corrected(
                 for name, each in (("old", old), ("new", result))
             ],
         )
+    comparison = f"{_way(model)}\n\n{comparison}"
     notify(comparison)
 
-    folder, fitted = base.folder, model.correction
+    folder = base.folder
     assert folder is not None
     name = f"{base.manifest.name.split('+')[0]}+{Path(sheet.path).name.split('.')[0]}"
     card = _CARD.format(
@@ -158,7 +193,6 @@ def write_corrected(
         rows=counted(len(data.texts), "row"),
         path=sheet.path,
         comparison=comparison,
-        grams=len(fitted.grams.hashes),
         card=path.read_text("utf-8", "replace") if (path := folder.path / CARD).is_file() else "",
     )
     contents = {name: folder.read(name) for name in folder.names} | model.saved()
@@ -167,8 +201,18 @@ def write_corrected(
     return manifest, result, notes
 
 
-def _split(data: Labelled, seed: int) -> tuple[Labelled, Labelled] | None:
+def _held_out(data: Labelled, seed: int) -> Flags:
     if (distinct := len(set(group_copies(data.texts).tolist()))) < _FEWEST_TO_HOLD_OUT:
-        return None
-    held = hold_out(data, seed, min(0.2, _MOST_TO_HOLD_OUT / distinct))
-    return data.only(~held), data.only(held)
+        return np.zeros(len(data.texts), bool)
+    return hold_out(data, seed, min(0.2, _MOST_TO_HOLD_OUT / distinct))
+
+
+def _way(model: Corrected) -> str:
+    way = f"The correction weighs {len(model.correction.grams.hashes):,} words and parts of words."
+    if (head := model.head) is None:
+        return f"{way} It has no head, since the rows do not show that one would help."
+    return (
+        f"{way} Its head scores {listed(head.local.manifest.outputs)} afresh in "
+        f"{listed(head.languages)}, with a {head.local.manifest.kind} model of these rows"
+        + (" and the encoder's states." if head.needs_states else ".")
+    )

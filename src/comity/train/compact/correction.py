@@ -13,10 +13,10 @@ from comity.models import correction
 from comity.models.corrected import Corrected
 from comity.models.correction import Correction, Entries
 from comity.models.features import Features, Windows
+from comity.models.head import Head
 from comity.models.model import Model
 from comity.models.windowed import by_windows
 from comity.text.normalise import normalise
-from comity.types import Report
 
 LASSO, RIDGE = 0.5, 0.1
 AGREEMENT = 0.8  # Where model and decision agree, the target is this far toward the model's score.
@@ -24,37 +24,54 @@ _MARGIN = 1.0  # In logits: how far past the threshold a decided text is put.
 _ROUNDS, _STEPS = 3, 50
 
 
-def correct(base: Model, data: Labelled, report: Report = lambda done, total: None) -> Corrected:
-    """The outputs of the data's scheme must be labels of the model."""
-    words = normalise(data.texts)
-    reading = by_windows(base).predict(data.inputs, words)
-    features, windows, outputs = reading.features, reading.windows, len(base.manifest.outputs)
-    empty = Entries(np.zeros(0, np.uint32), np.zeros((0, outputs), np.float32))
-    usual = int(np.quantile(windows.sizes[~windows.close_ups], 0.75))
-    beneath: Model = base
-    earlier = Correction(empty, empty, max(usual, 4))
-    if isinstance(base, Corrected):
-        beneath, earlier = base.model, base.correction
-    hashes, design = _design(features, windows, earlier.reach)
-    keys, owners = correction.window_hashes(features, windows), _owners(windows)
+class Decisions:
+    """Rows that a model has read once, so that a correction can be fitted to any of them.
 
-    grams, exact, logits = earlier.grams, earlier.windows, reading.window_logits.copy()
-    decided = _decided(base, data)
-    for done, (label, truth) in enumerate(decided.items(), 1):
-        moved = _outputs_under(base, label)
-        cut = logit(base.manifest.threshold) if label == base.manifest.main_label else 0
-        odds = base.odds(logits, label).astype(float)
-        weights = _fit(design, odds, windows, truth, cut)
-        shifts = _shortfalls(odds + design @ weights - cut, windows, truth[owners], keys)
-        logits += np.outer(design @ weights + shifts, moved).astype(np.float32)
-        grams = grams.plus(_entries(hashes, weights, moved))
-        exact = exact.plus(_entries(keys, shifts, moved))
-        report(done, len(decided))
-    manifest = base.manifest
-    if data.scheme.target == "binary" and data.scheme.outputs == (manifest.main_label,):
-        values = data.scheme
-        manifest = replace(manifest, positive=[*values.positive], negative=[*values.negative])
-    return Corrected(beneath.with_manifest(manifest), Correction(grams, exact, earlier.reach))
+    The outputs of the data's scheme must be labels of the model.
+    """
+
+    def __init__(self, base: Model, data: Labelled) -> None:
+        self.base, self.data, self.truths = base, data, _decided(base, data)
+        self.reading = by_windows(base).with_states().predict(data.inputs, normalise(data.texts))
+        features, windows = self.reading.features, self.reading.windows
+        self._reach = max(int(np.quantile(windows.sizes[~windows.close_ups], 0.75)), 4)
+        self._hashes, self._design = _design(features, windows, self._reach)
+        outputs = len(base.manifest.outputs)
+        self._none = Entries(np.zeros(0, np.uint32), np.zeros((0, outputs), np.float32))
+
+    def cut(self, label: str) -> float:
+        manifest = self.base.manifest
+        return logit(manifest.threshold) if label == manifest.main_label else 0
+
+    def weigh_words(self, rows: Flags) -> tuple[Entries, Floats]:
+        """The n-grams' weights that these rows teach, and all windows' logits under them."""
+        grams, logits = self._none, self.reading.window_logits.copy()
+        for label, truth in self._among(rows).items():
+            odds, moved = self.base.odds(logits, label), self.base.outputs_under(label)
+            windows, cut = self.reading.windows, self.cut(label)
+            weights = _fit(self._design, odds.astype(float), windows, truth, cut)
+            logits += np.outer(self._design @ weights, moved).astype(np.float32)
+            grams = grams.plus(_entries(self._hashes, weights, moved))
+        return grams, logits
+
+    def corrected(self, rows: Flags, head: Head | None) -> Corrected:
+        base, windows, exact = self.base, self.reading.windows, self._none
+        grams, logits = self.weigh_words(rows)
+        if head:
+            logits = head.rescore(base, self.data.inputs, self.reading, logits)
+        keys = correction.window_hashes(self.reading.features, windows)
+        for label, truth in self._among(rows).items():
+            over, moved = base.odds(logits, label) - self.cut(label), base.outputs_under(label)
+            shifts = _shortfalls(over.astype(float), windows, truth[_owners(windows)], keys)
+            logits += np.outer(shifts, moved).astype(np.float32)
+            exact = exact.plus(_entries(keys, shifts, moved))
+        manifest, values = base.manifest, self.data.scheme
+        if values.target == "binary" and values.outputs == (manifest.main_label,):
+            manifest = replace(manifest, positive=[*values.positive], negative=[*values.negative])
+        return Corrected(base.with_manifest(manifest), Correction(grams, exact, self._reach), head)
+
+    def _among(self, rows: Flags) -> dict[str, Floats]:
+        return {label: np.where(rows, truth, np.nan) for label, truth in self.truths.items()}
 
 
 def _decided(base: Model, data: Labelled) -> dict[str, Floats]:
@@ -64,13 +81,6 @@ def _decided(base: Model, data: Labelled) -> dict[str, Floats]:
         stated = decided.pop(main, np.full(len(data.texts), np.nan, np.float32))
         decided[main] = np.where((data.targets == 1).any(axis=1), 1, stated)
     return {label: truth for label, truth in decided.items() if not np.isnan(truth).all()}
-
-
-def _outputs_under(base: Model, label: str) -> Flags:
-    """A main label that is no output moves with all those that it is made of."""
-    outputs = np.array(base.manifest.outputs)
-    moved: Flags = outputs == label
-    return moved if moved.any() else outputs != base.manifest.clean_class
 
 
 def _design(features: Features, windows: Windows, reach: int) -> tuple[Codes, sparse.csr_array]:

@@ -10,11 +10,10 @@ from comity.data.labelled import Labelled, as_list
 from comity.errors import InputError
 from comity.models.folder import BUNDLED, BUNDLED_NAMES, MANIFEST
 from comity.report.terms import terms_of
-from comity.train.compact.correction import correct
 from comity.train.fitting import Fitted, fit_model
 from comity.train.kinds import online
 from comity.train.settings import check_start, filled, settings_of
-from comity.train.start import corrects, load_base
+from comity.train.start import correct, corrects, load_base
 from comity.train.translation import Preparation
 from comity.types import Report
 
@@ -61,8 +60,9 @@ class Candidate:
     def fit(self, training: Labelled, held: Labelled, seed: int, report: Report) -> Fitted:
         base = None if self.kind in online.ONLINE_KINDS else load_base(self.kind, self.start)
         sections = {"Terms": terms_of(base.folder)} if base else {}
-        if base and base.folder and corrects(base, training.scheme, self.settings):
-            model = correct(base, self.preparation.noised(training, seed), report)
+        if base and base.folder and corrects(base, training.scheme):
+            rows = self.preparation.noised(training, seed)
+            (model,) = correct(base, rows, seed, self.settings, report=report)
             contents = {name: base.folder.read(name) for name in base.folder.names} | model.saved()
             always = list(dict.fromkeys([*model.manifest.always, *training.scheme.outputs]))
             return Fitted(

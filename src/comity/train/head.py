@@ -1,0 +1,140 @@
+"""Fit a correction's `Head`, and keep it where held-out rows show that it helps."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from comity.arrays import Flags, Floats, Ints
+from comity.data.copies import group_copies
+from comity.data.labelled import Labelled
+from comity.data.scheme import Scheme
+from comity.data.splits import folds
+from comity.evaluate.calibration import Doubles, fit_logistic
+from comity.models.head import TERMS, Head, covers, terms
+from comity.models.windowed import worst_windows
+from comity.train.augment import with_guesses
+from comity.train.compact.correction import Decisions
+from comity.train.dataset import FEWEST_OF_A_CLASS
+from comity.train.fitting import Fitted, fit_model
+from comity.types import Report
+
+Trainer = Callable[[Labelled, Report], Fitted]
+
+_FEWEST_OF_A_SIDE, _FOLDS, _ENOUGH_HELD = 15, 5, 2000
+_LANGUAGE_SHARE = 0.01
+_STATES_COST = 1.0  # For states that are scaled to a total variance of 1.
+_PRIOR, _RIDGE = np.array([0.5, 0.5, 0.25, 0]), np.array([3, 3, 3, 0.1])
+_FLOORS = np.array([0.1, 0, 0, -np.inf])  # No opinion counts against, and the model's always does.
+_SURE = 1.28  # Standard errors: one-sided, at 10%.
+
+
+def local_trainer(
+    kind: str,
+    settings: Mapping[str, object] = {},
+    *,
+    seed: int,
+    start: str | None = None,
+    unlabelled: Sequence[str] = (),
+) -> Trainer:
+    """Of the head's small model, which needs no calibration, since the mix is one."""
+
+    def fit(rows: Labelled, report: Report) -> Fitted:
+        none = rows.only(np.zeros(len(rows.texts), bool))
+        if unlabelled:
+            first = fit_model(rows, none, kind, settings, seed=seed, start=start)
+            rows = with_guesses(rows, unlabelled, first.model)
+        return fit_model(rows, none, kind, settings, seed=seed, start=start, report=report)
+
+    return fit
+
+
+def fit_head(
+    decisions: Decisions, rows: Flags, seed: int, network: Trainer | None, report: Report
+) -> Head | None:
+    """The small model is a `linear` one. A `network` takes its place, and is always kept."""
+    data, reading = decisions.data, decisions.reading
+    copies = group_copies(data.originals or data.texts)
+    fewest = FEWEST_OF_A_CLASS if network else _FEWEST_OF_A_SIDE
+    labels = [
+        label
+        for label, truth in decisions.truths.items()
+        if all(len(np.unique(copies[rows & (truth == side)])) >= fewest for side in (0, 1))
+    ]
+    if not labels:
+        return None
+    spoken = np.bincount(reading.languages[rows]) >= _LANGUAGE_SHARE * rows.sum()
+    languages = [decisions.base.manifest.languages[at] for at in np.flatnonzero(spoken)]
+
+    def fit(taught: Flags, labels: Sequence[str], step: int) -> tuple[Fitted, Floats]:
+        own = _with_labels(decisions, labels).only(taught)
+        own = own.only(known := ~np.isnan(own.targets).all(axis=1))
+        trainer = network or local_trainer("linear", seed=seed)
+        local = trainer(own, lambda done, total: report(step + done / total, count + 1))
+        if reading.states is None:
+            return local, np.zeros((len(labels), 1), np.float32)
+        return local, np.stack([_direction(reading.states[taught][known], y) for y in own.targets.T])
+
+    numbers: Ints = np.full(len(rows), -1, np.int32)
+    count = min(_FOLDS, len(np.unique(copies[rows])))
+    numbers[rows] = folds(copies[rows], decisions.truths[labels[-1]][rows], k=count, seed=seed)
+    count = 1 if network else min(count, -(-_ENOUGH_HELD * count // int(rows.sum())))
+    opinions = np.zeros((len(rows), len(labels), TERMS), np.float32)
+    for number in range(count):
+        held = numbers == number
+        local, directions = fit(rows & ~held, labels, number)
+        logits = worst_windows(decisions.weigh_words(rows & ~held)[1], reading.windows)
+        found = terms(decisions.base, logits, local.model, data.inputs, reading, directions)
+        opinions[held] = found[held]
+
+    judged = rows & (numbers < count) & covers(languages, decisions.base, reading)
+    mixes = {}
+    for at, label in enumerate(labels):
+        known = judged & ~np.isnan(truth := decisions.truths[label])
+        own, truth = opinions[known, at], truth[known]
+        mix = np.stack([_mix(own * [1, 1, 0, 1], truth), _mix(own, truth)])
+        if network or _is_better(own @ mix[1], own[:, 0], truth, decisions.cut(label)):
+            mixes[label] = mix
+    if not mixes:
+        return None
+    local, directions = fit(rows, list(mixes), count)
+    weights = np.array(list(mixes.values()), np.float32)
+    return Head(local.model, local.contents, languages, directions, weights)
+
+
+def _with_labels(decisions: Decisions, labels: Sequence[str]) -> Labelled:
+    targets = np.column_stack([decisions.truths[label] for label in labels]).astype(np.float32)
+    scheme = Scheme("multi-label" if labels[1:] else "binary", tuple(labels))
+    return replace(decisions.data, targets=targets, scheme=scheme, languages=None, numbers=None)
+
+
+def _direction(states: Floats, truth: Floats) -> Floats:
+    """A logistic regression's weights, and then its bias."""
+    from sklearn.linear_model import LogisticRegression
+
+    known = ~np.isnan(truth)
+    if len(np.unique(truth[known])) < 2:
+        return np.zeros(states.shape[1] + 1, np.float32)
+    centre, scale = states.mean(axis=0), max(np.sqrt(states.var(axis=0).sum()), 1e-6)
+    learner = LogisticRegression(C=_STATES_COST, max_iter=500)
+    weights = learner.fit((states[known] - centre) / scale, truth[known]).coef_[0] / scale
+    return np.append(weights, learner.intercept_[0] - weights @ centre).astype(np.float32)
+
+
+def _mix(opinions: Floats, truth: Floats) -> Doubles:
+    """A logistic regression, with each weight that falls under its floor held there."""
+    prior, free = _PRIOR * opinions.any(axis=0), np.ones(TERMS, bool)
+    weights = prior.copy() if len(truth) else _PRIOR.copy()
+    while len(truth):
+        ridge = np.where(free, _RIDGE, 1e6)
+        weights = fit_logistic(opinions, truth, None, ridge, np.where(free, prior, _FLOORS))
+        if not (low := free & (weights < _FLOORS)).any():
+            break
+        free &= ~low
+    return np.maximum(weights, _FLOORS).round(3)
+
+
+def _is_better(new: Doubles, old: Floats, truth: Floats, cut: float) -> bool:
+    """A paired test of mistakes, in which a logit within 1 of the cut counts as part of one."""
+    gains = np.subtract(*(np.clip((2 * truth - 1) * (each - cut), -1, 1) for each in (new, old)))
+    return len(gains) > 1 and bool(gains.mean() > _SURE * gains.std() / np.sqrt(len(gains)))
