@@ -81,6 +81,10 @@ class Folder(Files):
         return content
 
 
+def is_model_folder(model: str | os.PathLike[str]) -> bool:
+    return model in BUNDLED_NAMES or Path(model, MANIFEST).is_file()
+
+
 def check_target(path: Path) -> None:
     """Refuse, before any training, a place where a model folder cannot go."""
     try:

@@ -73,7 +73,9 @@ def fit_head(
         local = trainer(own, lambda done, total: report(step + done / total, count + 1))
         if reading.states is None:
             return local, np.zeros((len(labels), 1), np.float32)
-        return local, np.stack([_direction(reading.states[taught][known], y) for y in own.targets.T])
+        return local, np.stack(
+            [_direction(reading.states[taught][known], y) for y in own.targets.T]
+        )
 
     numbers: Ints = np.full(len(rows), -1, np.int32)
     count = min(_FOLDS, len(np.unique(copies[rows])))

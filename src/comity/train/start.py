@@ -18,7 +18,7 @@ from comity.evaluate.display import table
 from comity.evaluate.matching import LabelMatcher
 from comity.evaluate.measure import Evaluation, measure
 from comity.models.corrected import Corrected
-from comity.models.folder import BUNDLED_NAMES, CARD, MANIFEST, Files, Folder, write_folder
+from comity.models.folder import BUNDLED_NAMES, CARD, Files, Folder, is_model_folder, write_folder
 from comity.models.kinds import CORRECTION_KIND, KINDS
 from comity.models.loading import load_model
 from comity.models.manifest import Manifest
@@ -52,7 +52,7 @@ def kind_of(start: FilePath | None) -> str:
     """The kind to train where none is named. The hub is never asked unless one is."""
     if start is None:
         return "compact"
-    if start in BUNDLED_NAMES or Path(start, MANIFEST).is_file():
+    if is_model_folder(start):
         kind = Folder(start).manifest.kind
         return kind if KINDS[kind].continues else CORRECTION_KIND
     if Path(start, "config.json").is_file():

@@ -10,10 +10,14 @@ import safetensors.numpy
 from comity.arrays import Floats
 from comity.models.folder import WEIGHTS, Files
 from comity.models.kinds.neural import NETWORK, windowing_of
+from comity.models.loading import open_model
+from comity.models.manifest import Manifest
 from comity.models.onnx import Session
 from comity.models.paragraphs import ParagraphVectors
+from comity.models.windowed import by_windows
+from comity.text.normalise import normalise
 
-PICTURES = "pictures.json"
+PICTURES, CASCADE, CASCADE_FILE = "pictures.json", "cascade.json", "cascade.{}"
 Embed = Callable[[Sequence[str]], Floats]
 
 
@@ -21,7 +25,7 @@ class Vectors:
     """A vector of unit length for each text, and one for each picture, or 0 where there is none."""
 
     def __init__(self, files: Files) -> None:
-        self._embed = _sentences(files) if NETWORK in files.names else ParagraphVectors.open(files)
+        self._embed = _embedder(files)
         self._pictures = None
         self.columns: tuple[str, ...] = ()
         if PICTURES in files.names:
@@ -73,6 +77,26 @@ class Embedding:
 
 
 load = Embedding
+
+
+def _embedder(files: Files) -> Embed:
+    if CASCADE in files.names:
+        return _states(files)
+    return _sentences(files) if NETWORK in files.names else ParagraphVectors.open(files)
+
+
+def _states(files: Files) -> Embed:
+    manifest = Manifest.of(json.loads(files.read(CASCADE)))
+    model = by_windows(open_model(Files(manifest, files.under(CASCADE_FILE.format("")))))
+    model = model.with_effort("thorough").with_states()
+
+    def embed(texts: Sequence[str]) -> Floats:
+        batch = [*texts, "a"]  # A batch without a token would have no states.
+        states = model.predict(batch, normalise(batch)).states
+        assert states is not None
+        return states[:-1]
+
+    return embed
 
 
 def _sentences(files: Files) -> Embed:

@@ -1,9 +1,10 @@
 """Fit the `embedding` kind: paragraph vectors or a frozen encoder, under logistic regression."""
 
+import json
 import warnings
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Literal
 
 import numpy as np
@@ -14,9 +15,10 @@ from sklearn.utils.extmath import randomized_svd
 
 from comity.arrays import Flags, Floats
 from comity.errors import InputError, needs_extra
-from comity.models.folder import WEIGHTS, Files
-from comity.models.kinds.embedding import Space, Vectors, joined
+from comity.models.folder import ENCODER, WEIGHTS, Files, Folder, is_model_folder
+from comity.models.kinds.embedding import CASCADE, CASCADE_FILE, Space, Vectors, joined
 from comity.models.paragraphs import NEGATIVES, ParagraphVectors, words_of
+from comity.report.terms import terms_of
 from comity.text.captions import ImageColumn
 from comity.train.fitting import TrainingRun
 from comity.wording import setting
@@ -28,11 +30,12 @@ _COSTS, _USUAL_COST = (1.0, 10.0, 100.0, 1e3, 1e4), 10.0
 
 @dataclass(frozen=True)
 class Settings:
-    """`size` and `epochs` are for paragraph vectors, and `pooling` and `int8` for an encoder."""
+    """`size` and `epochs` are for paragraph vectors, and the next three for an encoder."""
 
     size: int = 100
     epochs: int = 60
     pooling: Literal["mean", "first"] = "mean"
+    layers: int | None = None
     int8: bool = True
     cost: float | None = None
     image_column: str | None = None
@@ -41,8 +44,8 @@ class Settings:
     ocr_language: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if 0 in (self.size, self.epochs, self.cost) or self.size > 4096:
-            raise InputError("size, epochs and cost must be over 0, and size 4,096 at most")
+        if 0 in (self.size, self.epochs, self.layers, self.cost) or self.size > 4096:
+            raise InputError("size, epochs, layers and cost must be over 0, and size 4,096 at most")
         if bool(self.image_column) != bool(self.image_encoder):
             raise InputError(
                 f"Pictures need both {setting('image_column')} and a Hugging Face image encoder, "
@@ -61,10 +64,12 @@ def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
         from comity.train.neural.frozen import picture_encoder
 
         files, texts = picture_encoder(job, settings.image_encoder, settings)
-    if job.start:
+    if job.start and is_model_folder(job.start):
+        files |= _cascade(job, Folder(job.start))
+    elif job.start:
         from comity.train.neural.frozen import sentence_encoder
 
-        files |= sentence_encoder(job, settings.pooling, settings.int8)
+        files |= sentence_encoder(job, settings)
     else:
         files |= _paragraph_vectors(texts, settings, job.seed).files()
     inputs, count = job.training.inputs + job.held.inputs, len(job.training.texts)
@@ -84,6 +89,18 @@ def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
     arrays |= {"picture_mean": picture.mean, "picture_axes": picture.axes}
     arrays = {name: np.ascontiguousarray(each, np.float32) for name, each in arrays.items()}
     return files | {WEIGHTS: safetensors.numpy.save(arrays)}
+
+
+def _cascade(job: TrainingRun, folder: Folder) -> dict[str, bytes]:
+    """A whole Comity model, since its small network tells its encoder how to read a text."""
+    if ENCODER not in folder.names:
+        raise InputError(
+            f"{job.start} has no encoder that gives its states: "
+            f"give {setting('start')} a bundled model, or a Hugging Face encoder"
+        )
+    job.sections["Terms"] = f"{terms_of(folder)} This model holds `{folder.manifest.name}`."
+    own = {CASCADE_FILE.format(name): folder.read(name) for name in folder.names}
+    return own | {CASCADE: json.dumps(asdict(folder.manifest)).encode()}
 
 
 def _paragraph_vectors(texts: Sequence[str], settings: Settings, seed: int) -> ParagraphVectors:

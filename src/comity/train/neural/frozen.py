@@ -51,11 +51,14 @@ class _Picture(nn.Module):
         return vector
 
 
-def sentence_encoder(job: TrainingRun, pooling: str, int8: bool) -> dict[str, bytes]:
+def sentence_encoder(job: TrainingRun, settings: "Settings") -> dict[str, bytes]:
     with repeatable(job.seed):
-        source = Pretrained(job.start, AutoModel, FineTuning(window=_WINDOW))
+        source = Pretrained(
+            job.start, AutoModel, FineTuning(window=_WINDOW, layers=settings.layers)
+        )
     job.sections["Encoder"] = f"It holds `{source.name}`, unchanged, whose licence applies."
-    return source.export(_Sentence(source.model, pooling == "first"), job.training.texts, int8)
+    network = _Sentence(source.model, settings.pooling == "first")
+    return source.export(network, job.training.texts, settings.int8)
 
 
 def picture_encoder(
