@@ -55,6 +55,16 @@ def test_a_frozen_sentence_encoder(home, tmp_path):
     assert evaluate(rows(90, seed=1), model, label_column="kind").macro_f1 > 0.85
 
 
+def test_an_encoder_can_be_cut_to_its_first_layers(tmp_path):
+    tiny_encoder(tmp_path / "deep", rows(270)["text"].to_list(), num_hidden_layers=2)
+    sizes = []
+    for layers in (1, 2):
+        options = {"kind": "embedding", "start": tmp_path / "deep", "label_column": "label"}
+        train(rows(45), tmp_path / "model", settings={"layers": layers, "int8": False}, **options)
+        sizes.append((tmp_path / "model/network.onnx").stat().st_size)
+    assert sizes[0] < sizes[1]
+
+
 def test_it_learns_what_neither_half_gives(home, tmp_path):
     assert with_pictures(home, home / "train.csv", tmp_path / "model", "--set", "ocr=false")[0] == 0
     assert evaluate(home / "test.csv", tmp_path / "model").accuracy > 0.9

@@ -76,6 +76,14 @@ def test_other_labels_and_languages_stay(home):
     assert new.score(["", *HINDI]).equals(old.score(["", *HINDI]))
 
 
+def test_a_text_unlike_the_rows_keeps_its_score(home):
+    old, new = (Detector(home / name) for name in ("base", "model"))
+    texts = ["nobody expects rain before Tuesday", "we all know the fucking idiot was a bastard"]
+    before, after = (each.score(texts)["abusive"] for each in (old, new))
+    assert after[0] == pytest.approx(before[0], abs=0.01)
+    assert after[1] >= before[1] - 0.01
+
+
 def test_a_fast_effort_does_without_states(home):
     scores = Detector(home / "model", effort="fast").score(decided(slice(100, None))["text"])
     assert 0.25 < scores["abusive"].median() < 0.75
@@ -104,9 +112,7 @@ def test_labels_that_teach_nothing_get_no_head(home, tmp_path):
     assert "It has no head" in (tmp_path / "README.md").read_text()
 
 
-def test_a_model_without_states_learns_from_parts_of_words(tmp_path):
-    """Each of many stems is too rare for the correction's own weights, but together they tell."""
-
+def test_a_model_without_states_learns_as_much_as_a_new_one(tmp_path):
     def rows(count):
         sides = [rng.choice([RUDE, KIND]) for _ in range(count)]
         texts = [" ".join(rng.sample(side, 2) + rng.sample(CALM, 5)) for side in sides]
@@ -120,6 +126,7 @@ def test_a_model_without_states_learns_from_parts_of_words(tmp_path):
         for name, options in [("a", {"start": tmp_path / "base"}), ("b", {"kind": "linear"})]
     ]
     assert results[0] > max(results[1] - 0.02, 0.85)
+    assert "with a linear model of these rows." in (tmp_path / "a/README.md").read_text()
 
 
 def test_an_embedding_learns_classes_from_the_states(home, tmp_path):

@@ -86,6 +86,13 @@ def command(
         Path | None,
         Option("--unlabelled", help="Also learn from those of these texts that it is sure of."),
     ] = None,
+    student: Annotated[
+        str | None,
+        Option(
+            metavar="KIND",
+            help="Write a model of this kind, taught on --unlabelled alone by the first.",
+        ),
+    ] = None,
 ) -> None:
     """Train a model on your own labelled table."""
     from comity.evaluate.display import display
@@ -96,7 +103,7 @@ def command(
         if kind not in ("transformer", "llm"):
             raise InputError("Training needs a labelled table: comity train DATA -o FOLDER")
         for_rows = label_column, positive, clean, label, val, augment, unlabelled
-        if any((*for_rows, translate, image_column)):
+        if any((*for_rows, translate, image_column, student)):
             raise InputError("Those options need a labelled table: add DATA, or drop them")
         if kind == "llm":
             from comity.train.kinds.llm import write_unmeasured
@@ -130,6 +137,7 @@ def command(
             translate=translate,
             image_column=image_column,
             unlabelled=unlabelled,
+            student=student,
             notify=notify,
             report=report,
         )

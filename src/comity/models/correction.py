@@ -86,9 +86,14 @@ def window_shares(windows: Windows, reach: int) -> Floats:
     return (reach / np.maximum(windows.sizes, reach)).astype(np.float32)
 
 
+def whole_words(features: Features) -> Codes:
+    """The hash of each word of the batch."""
+    return features.hashes[features.bounds[:-1]][features.ids]
+
+
 def window_hashes(features: Features, windows: Windows) -> Codes:
     """Of each word with the one before it, so that their order counts."""
-    wholes = features.hashes[features.bounds[:-1]][features.ids]
+    wholes = whole_words(features)
     pairs = (wholes[1:] | 1) * (wholes[:-1] ^ (wholes[:-1] >> 7))
     sums = np.r_[0, 0, pairs, 0].astype(np.uint32).cumsum(dtype=np.uint32)
     ends = windows.starts + np.maximum(windows.sizes, 1)

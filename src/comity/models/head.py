@@ -1,7 +1,7 @@
 """A correction's second part, which scores a text afresh from three opinions of it.
 
 They are the model's own logit, that of a small model trained on the community's rows, and a linear
-function of the encoder's states. Only texts in the languages of those rows are scored so.
+function of the encoder's states. A text that is unlike those rows keeps its score.
 """
 
 import json
@@ -9,14 +9,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
+import safetensors.numpy
 
-from comity.arrays import Flags, Floats
+from comity.arrays import Codes, Floats
+from comity.models.correction import whole_words
 from comity.models.folder import Files
 from comity.models.manifest import Manifest
 from comity.models.model import Model
 from comity.models.windowed import WindowPrediction, worst_windows
 
-_HEAD, _LOCAL_FILE = "head-{}.json", "local-{}.{}"
+_HEAD, _ARRAYS, _LOCAL_FILE = "head-{}.json", "head-{}.safetensors", "local-{}.{}"
 TERMS = 4  # The three opinions, and 1.
 
 
@@ -26,11 +28,15 @@ class Head:
 
     For each label, `directions` has the weights of the states and then a bias, and `mixes` has the
     weights of the terms: a row for a text without states, and one for a text with them.
+    `ceilings` has the highest logit that the model gave each output in a row without that label.
+    `words` are the sorted hashes of the rows' words.
     """
 
     local: Model
     contents: Mapping[str, bytes]
     languages: list[str]
+    words: Codes
+    ceilings: Floats
     directions: Floats
     mixes: Floats
 
@@ -41,24 +47,29 @@ class Head:
         saved = json.loads(files.read(_HEAD.format(layer)))
         contents = files.under(_LOCAL_FILE.format(layer, ""))
         local = open_model(Files(Manifest.of(saved["local"]), contents))
-        count = len(local.manifest.outputs)
+        count, arrays = (
+            len(local.manifest.outputs),
+            safetensors.numpy.load(files.read(_ARRAYS.format(layer))),
+        )
         return cls(
             local,
             contents,
             saved["languages"],
-            np.array(saved["directions"], np.float32).reshape(count, -1),
-            np.array(saved["mixes"], np.float32).reshape(count, 2, TERMS),
+            arrays["words"],
+            arrays["ceilings"].reshape(count, len(files.manifest.outputs)),
+            arrays["directions"].reshape(count, -1),
+            arrays["mixes"].reshape(count, 2, TERMS),
         )
 
     def saved(self, layer: int) -> dict[str, bytes]:
-        fields = {
-            "languages": self.languages,
-            "mixes": self.mixes.tolist(),
-            "directions": self.directions.tolist(),
-            "local": asdict(self.local.manifest),
-        }
+        fields = {"languages": self.languages, "local": asdict(self.local.manifest)}
+        names = "words", "ceilings", "directions", "mixes"
+        arrays = safetensors.numpy.save({name: getattr(self, name) for name in names})
         own = {_LOCAL_FILE.format(layer, k): v for k, v in self.contents.items()}
-        return own | {_HEAD.format(layer): json.dumps(fields).encode()}
+        return own | {
+            _HEAD.format(layer): json.dumps(fields).encode(),
+            _ARRAYS.format(layer): arrays,
+        }
 
     @property
     def needs_states(self) -> bool:
@@ -68,7 +79,10 @@ class Head:
         self, model: Model, texts: Sequence[str], found: WindowPrediction, logits: Floats
     ) -> Floats:
         """New `logits` for the windows. Those of a text all move alike, and keep their order."""
-        if not (covered := covers(self.languages, model, found)).any():
+        familiar = np.flatnonzero(np.isin(whole_words(found.features), self.words))
+        covered = np.isin(np.arange(len(texts)), found.words.texts_of(familiar))
+        covered &= np.isin(model.manifest.languages, self.languages)[found.languages]
+        if not covered.any():
             return logits
         before = worst_windows(logits, found.windows)
         found = found if self.needs_states else replace(found, states=None)
@@ -77,15 +91,11 @@ class Head:
         gains = np.zeros_like(before)
         for at, label in enumerate(self.local.manifest.outputs):
             wanted = (opinions[:, at] * self.mixes[at, read]).sum(axis=1)
-            gain = covered * (wanted - model.odds(before + gains, label))
+            gain = wanted - model.odds(before + gains, label)
+            never_overruled = (found.logits > self.ceilings[at]).any(axis=1)
+            gain *= covered & ~(never_overruled & (gain < 0))
             gains += np.outer(gain, model.outputs_under(label))
         return logits + np.repeat(gains, np.diff(found.windows.firsts), axis=0)
-
-
-def covers(languages: Sequence[str], model: Model, found: WindowPrediction) -> Flags:
-    """The texts that have words, and are in one of these languages."""
-    known = np.isin(model.manifest.languages, languages)[found.languages]
-    return np.asarray(known & (np.diff(found.words.firsts) > 0))
 
 
 def terms(

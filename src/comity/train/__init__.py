@@ -1,7 +1,7 @@
 """Training. Importing this needs no Torch; `train` itself needs the `train` extra.
 
 `run` takes a table through `dataset`, `augment`, `fitting`, `calibration` and `card`. `settings`
-checks a kind's settings, and `start` goes on from another model.
+checks a kind's settings, `start` and `head` go on from another model, and `student` teaches one.
 `kinds/` has a trainer for each kind of model, and
 `compact/` and `neural/` have the parts that those are built of.
 """

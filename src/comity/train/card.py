@@ -9,9 +9,7 @@ from comity.models.manifest import Manifest
 from comity.train.dataset import Dataset
 from comity.wording import counted, setting
 
-NOT_MEASURED = (
-    "There were too few distinct texts to hold any out, so the scores are not calibrated."
-)
+NOT_MEASURED = "There were no rows to hold out, so the scores are not calibrated."
 _FEW_ROWS = 30
 _CARD = """\
 # {manifest.name}

@@ -11,7 +11,8 @@ from comity.data.labelled import Labelled
 from comity.data.scheme import Scheme
 from comity.data.splits import folds
 from comity.evaluate.calibration import Doubles, fit_logistic
-from comity.models.head import TERMS, Head, covers, terms
+from comity.models.correction import whole_words
+from comity.models.head import TERMS, Head, terms
 from comity.models.windowed import worst_windows
 from comity.train.augment import with_guesses
 from comity.train.compact.correction import Decisions
@@ -23,7 +24,7 @@ Trainer = Callable[[Labelled, Report], Fitted]
 
 _FEWEST_OF_A_SIDE, _FOLDS, _ENOUGH_HELD = 15, 5, 2000
 _LANGUAGE_SHARE = 0.01
-_STATES_COST = 1.0  # For states that are scaled to a total variance of 1.
+_STATES_COST = 10.0  # For states that are scaled to a total variance of 1.
 _PRIOR, _RIDGE = np.array([0.5, 0.5, 0.25, 0]), np.array([3, 3, 3, 0.1])
 _FLOORS = np.array([0.1, 0, 0, -np.inf])  # No opinion counts against, and the model's always does.
 _SURE = 1.28  # Standard errors: one-sided, at 10%.
@@ -63,8 +64,6 @@ def fit_head(
     ]
     if not labels:
         return None
-    spoken = np.bincount(reading.languages[rows]) >= _LANGUAGE_SHARE * rows.sum()
-    languages = [decisions.base.manifest.languages[at] for at in np.flatnonzero(spoken)]
 
     def fit(taught: Flags, labels: Sequence[str], step: int) -> tuple[Fitted, Floats]:
         own = _with_labels(decisions, labels).only(taught)
@@ -89,7 +88,8 @@ def fit_head(
         found = terms(decisions.base, logits, local.model, data.inputs, reading, directions)
         opinions[held] = found[held]
 
-    judged = rows & (numbers < count) & covers(languages, decisions.base, reading)
+    spoken = np.flatnonzero(np.bincount(reading.languages[rows]) >= _LANGUAGE_SHARE * rows.sum())
+    judged = rows & (numbers < count) & np.isin(reading.languages, spoken)
     mixes = {}
     for at, label in enumerate(labels):
         known = judged & ~np.isnan(truth := decisions.truths[label])
@@ -100,8 +100,16 @@ def fit_head(
     if not mixes:
         return None
     local, directions = fit(rows, list(mixes), count)
-    weights = np.array(list(mixes.values()), np.float32)
-    return Head(local.model, local.contents, languages, directions, weights)
+    without = (reading.logits[rows & (decisions.truths[label] == 0)] for label in mixes)
+    return Head(
+        local.model,
+        local.contents,
+        [decisions.base.manifest.languages[at] for at in spoken],
+        np.unique(whole_words(reading.features)[np.repeat(rows, np.diff(reading.words.firsts))]),
+        np.stack([logits.max(axis=0, initial=0) for logits in without]),
+        directions,
+        np.array(list(mixes.values()), np.float32),
+    )
 
 
 def _with_labels(decisions: Decisions, labels: Sequence[str]) -> Labelled:

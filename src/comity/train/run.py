@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from comity.data.labelled import Data, Labelled, LabelTable, Names, as_list, read_labels
 from comity.data.scheme import choose_scheme
 from comity.detect.detector import Detector
@@ -18,10 +20,11 @@ from comity.models.model import Model
 from comity.report.terms import terms_of
 from comity.train.augment import unseen, with_guesses
 from comity.train.card import NOT_MEASURED, no_verdict, write_card
-from comity.train.dataset import Dataset, main_label, named, prepare, read_texts
+from comity.train.dataset import Dataset, already_split, main_label, named, prepare, read_texts
 from comity.train.fitting import Fitted, fit_model
 from comity.train.settings import check_seed, check_start, settings_of
 from comity.train.start import corrects, kind_of, load_base, own_scheme, write_corrected
+from comity.train.student import labelled_by_rank
 from comity.train.translation import Augment, Preparation
 from comity.types import FilePath, Report
 from comity.wording import counted, setting
@@ -64,6 +67,7 @@ def train(
     translate: Names = None,
     image_column: str | None = None,
     unlabelled: FilePath | None = None,
+    student: str | None = None,
     notify: Callable[[str], None] = lambda note: None,
     report: Report = lambda done, total: None,
 ) -> Trained:
@@ -94,6 +98,7 @@ def train(
             every text with it, unless it is only there to `augment`.
         image_column: A column of pictures' paths, for the kind `embedding`.
         unlabelled: A table of more texts, which a first model labels for a second.
+        student: The kind of that second model, which then learns from those texts alone.
         notify: Called with each note on the data.
         report: Called with the steps done and the steps in all.
     """
@@ -113,6 +118,8 @@ def train(
     kind, preparation = kind or kind_of(start), Preparation(augment, tuple(as_list(translate)))
     base = load_base(kind, start)
     preparation.check_fresh(base is not None)
+    if student is not None:
+        _check_student(student, unlabelled, base)
     numeric = base.columns if base else ()
     if base is None:  # A correction needs no trainer, and so no Torch.
         numeric = getattr(settings_of(kind, settings), "columns", ())
@@ -180,7 +187,16 @@ def train(
         return preparation.fit(rows, dataset.held, seed, report, fit_rows)
 
     fitted = fit(dataset.training, lambda done, total: report(done, total * (1 + bool(extra))))
-    if extra:
+    if student:
+        rows = labelled_by_rank(fitted.model, dataset.training, extra)
+        held = dataset.held.only(np.full(len(dataset.held.texts), val is not None))
+        notes.append(
+            f"A {student} student learns from {counted(len(rows.texts), 'text')}, model-labelled"
+        )
+        notify(notes[-1])
+        fitted = fit_model(rows, held, student, seed=seed, name=fitted.model.manifest.name)
+        dataset = already_split(replace(rows, notes=(notes[-1],)), held)
+    elif extra:
         rows = with_guesses(dataset.training, extra, fitted.model)
         if added := len(rows.texts) - len(dataset.training.texts):
             fitted = fit(rows, lambda done, total: report(total + done, 2 * total))
@@ -221,6 +237,20 @@ def write_fitted(
     card += "".join(f"\n## {title}\n\n{body}\n" for title, body in fitted.sections.items())
     write_folder(output, Files(manifest, fitted.contents), card)
     return manifest, result
+
+
+def _check_student(kind: str, unlabelled: FilePath | None, base: Model | None) -> None:
+    if unlabelled is None:
+        raise InputError(
+            f"{setting('student')} needs texts to learn from: add {setting('unlabelled')}"
+        )
+    if base:
+        raise InputError(
+            f"{setting('student')} is for a new model: "
+            f"drop {setting('start')}, or add {setting('kind', 'embedding')}"
+        )
+    settings_of(kind, {})
+    check_start(kind, None)
 
 
 def _useful(language: Metrics, rows: int) -> bool:

@@ -24,9 +24,10 @@ from comity.train.dataset import already_split
 from comity.train.experiment.candidate import Candidate
 from comity.train.experiment.data import TestRows
 from comity.train.experiment.protocols import Trial
-from comity.train.fitting import Fitted
+from comity.train.fitting import Fitted, fit_model
 from comity.train.kinds.online import ONLINE_KINDS
 from comity.train.run import write_fitted
+from comity.train.student import labelled_by_rank
 from comity.types import Report
 
 METRICS = ("accuracy", "precision", "recall", "macro_f1", "weighted_f1", "auc")
@@ -71,6 +72,8 @@ class Cells:
         columns = candidate.columns
         learnt = (_digest(rows, columns) for rows in (trial.training, trial.held))
         stem = repr((_FORMAT, version("comity"), candidate, trial.seed, *learnt))
+        if trial.student:
+            stem += _sha("\0".join([trial.student, *trial.unlabelled]))
         paths = {
             name: self._cells / f"{_sha(stem + _digest(rows, columns))[:24]}.json"
             for name, rows in trial.tests.items()
@@ -84,6 +87,11 @@ class Cells:
         if missing:
             started = time.perf_counter()
             fitted = candidate.fit(trial.training, trial.held, trial.seed, report)
+            if trial.student:
+                rows = labelled_by_rank(fitted.model, trial.training, trial.unlabelled)
+                none = rows.only(np.zeros(len(rows.texts), bool))
+                fitted = fit_model(rows, none, trial.student, seed=trial.seed)
+                trial = trial._replace(training=rows, held=none)
             detector, seconds = Detector(fitted.model), time.perf_counter() - started
             for name in missing:
                 cell = _test(detector, trial, trial.tests[name], seconds)

@@ -18,8 +18,9 @@ from comity.data.splits import Parts
 from comity.errors import InputError
 from comity.tables.times import parse_times
 from comity.text.disguise import KINDS, disguise
+from comity.train.augment import unseen
 from comity.train.experiment.data import Data, TestRows
-from comity.train.settings import check_seed
+from comity.train.settings import check_seed, check_start, settings_of
 
 
 class Trial(NamedTuple):
@@ -32,6 +33,8 @@ class Trial(NamedTuple):
     seed: int
     shots: int | None = None
     fold: int | None = None
+    student: str | None = None  # The kind of a second model, which learns from `unlabelled`.
+    unlabelled: Sequence[str] = ()
 
 
 class Protocol(ABC):
@@ -64,12 +67,29 @@ class Joint(Protocol):
 
 @dataclass(frozen=True)
 class CrossLingual(Protocol):
+    """A `student` learns from each other language's training texts, without their labels."""
+
+    student: str | None = None
+
     def trials(self, data: Data, others: Sequence[Data], seeds: Sequence[int]) -> Iterator[Trial]:
         if len(tests := _tests(data)) < 2:
             raise InputError("it needs two languages: name their column with language_column")
-        for tag, own in data.by_language().items():
-            if "train" in own.parts:
+        if self.student:
+            settings_of(self.student, {})
+            check_start(self.student, None)
+        languages = data.by_language()
+        for tag, own in languages.items():
+            if "train" not in own.parts:
+                continue
+            if not self.student:
                 yield from _usual(tag, own, tests, seeds)
+                continue
+            for other, test in tests.items():
+                trials = _usual(tag, own, {other: test}, seeds)
+                if other != tag:
+                    texts = unseen(languages[other].part("train").texts, test.texts)
+                    trials = [t._replace(student=self.student, unlabelled=texts) for t in trials]
+                yield from trials
 
 
 @dataclass(frozen=True)
