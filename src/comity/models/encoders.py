@@ -156,7 +156,8 @@ def _pooled(
     for passage, scripts in readings.items():
         rows = words.texts_of(np.array([own.start for own in places[passage]]))
         np.add.at(states, rows, sum(next(each) for own in scripts for _ in _parts(own.ids)))
-    return states / np.linalg.norm(states, axis=1, keepdims=True).clip(1e-12)
+    states /= np.linalg.norm(states, axis=1, keepdims=True).clip(1e-12)
+    return states
 
 
 def _parts(ids: list[int]) -> list[list[int]]:

@@ -27,6 +27,7 @@ _LANGUAGE_SHARE = 0.01
 _STATES_COST = 10.0  # For states that are scaled to a total variance of 1.
 _PRIOR, _RIDGE = np.array([0.5, 0.5, 0.25, 0]), np.array([3, 3, 3, 0.1])
 _FLOORS = np.array([0.1, 0, 0, -np.inf])  # No opinion counts against, and the model's always does.
+_WITHOUT_STATES = np.array([1, 1, 0, 1], np.float32)
 _SURE = 1.28  # Standard errors: one-sided, at 10%.
 
 
@@ -67,7 +68,7 @@ def fit_head(
 
     def fit(taught: Flags, labels: Sequence[str], step: int) -> tuple[Fitted, Floats]:
         own = _with_labels(decisions, labels).only(taught)
-        own = own.only(known := ~np.isnan(own.targets).all(axis=1))
+        own = own.only(known := (~np.isnan(own.targets)).sum(axis=1) > 0)
         trainer = network or local_trainer("linear", seed=seed)
         local = trainer(own, lambda done, total: report(step + done / total, count + 1))
         if reading.states is None:
@@ -94,7 +95,7 @@ def fit_head(
     for at, label in enumerate(labels):
         known = judged & ~np.isnan(truth := decisions.truths[label])
         own, truth = opinions[known, at], truth[known]
-        mix = np.stack([_mix(own * [1, 1, 0, 1], truth), _mix(own, truth)])
+        mix = np.stack([_mix(own * _WITHOUT_STATES, truth), _mix(own, truth)])
         if network or _is_better(own @ mix[1], own[:, 0], truth, decisions.cut(label)):
             mixes[label] = mix
     if not mixes:
@@ -141,7 +142,7 @@ def _mix(opinions: Floats, truth: Floats) -> Doubles:
         if not (low := free & (weights < _FLOORS)).any():
             break
         free &= ~low
-    return np.maximum(weights, _FLOORS).round(3)
+    return np.asarray(np.maximum(weights, _FLOORS).round(3))
 
 
 def _is_better(new: Doubles, old: Floats, truth: Floats, cut: float) -> bool:

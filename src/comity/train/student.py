@@ -28,7 +28,7 @@ def labelled_by_rank(teacher: Model, data: Labelled, texts: Sequence[str]) -> La
         order = np.argsort(frame[name].to_numpy(), kind="stable")
         own[order[: round(_KEPT * (1 - share) * count)]] = 0
         own[order[::-1][: round(_KEPT * share * count)]] = 1
-    kept = ~np.isnan(targets).all(axis=1)
+    kept = (~np.isnan(targets)).sum(axis=1) > 0
     if data.scheme.target == "multi-class":
         targets = np.nan_to_num(targets)
         kept = targets.sum(axis=1) == 1
