@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+import toy_rows
 from onnx import TensorProto, helper, numpy_helper
 from tokenizers import Tokenizer, models, pre_tokenizers
 
@@ -106,10 +107,11 @@ def test_a_later_decision_outweighs_the_head_and_keeps_it(home, tmp_path):
     assert accuracy(tmp_path) > 0.85
 
 
-def test_labels_that_teach_nothing_get_no_head(home, tmp_path):
-    rows = pl.DataFrame({"text": comments(KIND), "label": np.arange(len(KIND)) % 10 == 0})
-    train(rows, tmp_path, start=home / "base")
-    assert "It has no head" in (tmp_path / "README.md").read_text()
+def test_a_model_that_is_right_already_gets_no_head(tmp_path):
+    options = {"label_column": "label"}
+    train(toy_rows.rows(270), tmp_path / "base", kind="linear", **options)
+    train(toy_rows.rows(90, seed=1), tmp_path / "model", start=tmp_path / "base", **options)
+    assert "It has no head" in (tmp_path / "model/README.md").read_text()
 
 
 def test_a_model_without_states_learns_as_much_as_a_new_one(tmp_path):
