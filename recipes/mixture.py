@@ -13,7 +13,7 @@ from comity.arrays import sigmoid
 from comity.types import LABELS
 from recipes.background import background_rows
 from recipes.corpora import LANGUAGES
-from recipes.noise import among_others, disguised, in_own_script, romanised
+from recipes.noise import among_kind_words, among_others, disguised, in_own_script, romanised
 from recipes.patterns import grammars
 from recipes.rows import telling_words
 from recipes.teacher import innocent_words, suspect_words
@@ -105,7 +105,15 @@ def _variants(
     hidden = pl.concat([some(abusive, 0.06), some(personal, 0.025), some(clean, 0.06)])
     blunt = personal.filter(_holds_any(telling))
     diluted = [some(abusive, 0.01), some(blunt, 0.01), some(personal, 0.01), some(clean, 0.02)]
+    english = personal.filter(language="en")
+    sweetened = [
+        some(abusive, 0.012),
+        some(personal, 0.01),
+        some(english, 0.008),
+        some(clean, 0.01),
+    ]
     return [
+        among_kind_words(pl.concat(sweetened), rows, seed),
         disguised(hidden, seed, telling),
         among_others(
             pl.concat(diluted).with_columns(corpus=pl.lit("diluted"), weight=1, router=None),

@@ -5,12 +5,16 @@ import re
 from pathlib import Path
 
 import polars as pl
+from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+from wordfreq import top_n_list
 
 from comity.text.disguise import disguise
 from comity.text.normalise import normalise
 from comity.train.augment import NOISE
 from recipes.corpora import INDIC
 from recipes.transliteration import romaniser
+
+_KIND_WORDS = 60
 
 
 def disguised(rows: pl.DataFrame, seed: int, telling: set[str] | None = None) -> pl.DataFrame:
@@ -62,3 +66,27 @@ def among_others(rows: pl.DataFrame, others: pl.DataFrame, most: int, seed: int)
         sentences.insert(rng.randint(0, len(sentences)), text)
         texts.append(rng.choice([" ", ". "]).join(sentences))
     return rows.with_columns(pl.Series("text", texts)).drop("spans", strict=False)
+
+
+def among_kind_words(rows: pl.DataFrame, others: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """Each row run on into words that are usually a sign of a harmless text in `others`."""
+    rng, texts = random.Random(seed), []
+    others = others.filter(pl.col("corpus") != "patterns").drop_nulls(["abusive", "language"])
+    words = others.select("language", "abusive", word=pl.col("key").str.split(" ").list.unique())
+    kindness = (pl.col("abusive").mean().over("language") - pl.col("abusive")).alias("kindness")
+    ranked = (
+        words.with_columns(kindness)
+        .explode("word")
+        .group_by("language", "word")
+        .agg(pl.col("kindness").sum() / (pl.len() + 30) ** 0.8)
+        .sort("kindness", "word", descending=True)
+    )
+    pools = dict(ranked.group_by("language").agg(pl.col("word").head(_KIND_WORDS)).iter_rows())
+    polarity = SentimentIntensityAnalyzer().lexicon
+    warm = [word for word in top_n_list("en", 2000) if polarity.get(word, 0) > 1.8]
+    for text, language in rows.select("text", "language").iter_rows():
+        pool = warm if language not in pools or rng.random() < 0.4 else pools[language]
+        kind = rng.choices(rng.choices(pool, k=3), k=rng.randint(1, 7))
+        kind.insert(rng.choice([0, 0, rng.randint(0, len(kind))]), text.rstrip(".!?"))
+        texts.append(" ".join(kind))
+    return rows.with_columns(pl.Series("text", texts, pl.String)).drop("spans", strict=False)

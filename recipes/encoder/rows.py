@@ -9,7 +9,7 @@ from comity.models.passages import LONGEST_PASSAGE
 from comity.types import LABELS
 from recipes.corpora import FIRST_LANGUAGES, LANGUAGES
 from recipes.encoder.training import Stage
-from recipes.noise import among_others, disguised, in_own_script, romanised
+from recipes.noise import among_kind_words, among_others, disguised, in_own_script, romanised
 
 LANGUAGE_WEIGHTS = dict.fromkeys(LANGUAGES, 1.0) | dict.fromkeys(FIRST_LANGUAGES, 1.2)
 OTHER_LANGUAGE = 0.25
@@ -20,7 +20,7 @@ CORPUS_WEIGHTS = {
     **{"par-tatoeba": 0.35, "par-massive": 0.08, "par-cocoa": 0.2, "par-ntrex": 0.1},
 }
 MOST_REPEATS = 1.6
-ROMANISED, IN_OWN_SCRIPT, DISGUISED, DILUTED = 0.1, 0.5, 0.07, 0.03
+ROMANISED, IN_OWN_SCRIPT, DISGUISED, DILUTED, SWEETENED = 0.1, 0.5, 0.07, 0.03, 0.06
 
 
 def stage_rows(
@@ -28,7 +28,7 @@ def stage_rows(
 ) -> pl.DataFrame:
     """`original` is a row's text, where that was not changed."""
     rng = np.random.default_rng(seed)
-    rows = rows.filter(
+    rows = everything = rows.filter(
         pl.col("key").str.count_matches(" ") < LONGEST_PASSAGE - 6,
         pl.any_horizontal(pl.col(LABELS).is_not_null()),
         split="train",
@@ -45,8 +45,10 @@ def stage_rows(
     own, rows = part(rows, IN_OWN_SCRIPT, pl.col("language").is_in(list(tables)))
     noisy, rows = part(rows, DISGUISED)
     short, rows = part(rows, 2 * DILUTED, pl.col("text").str.len_chars() < 70)
+    sweetened, rows = part(rows, SWEETENED, pl.col("corpus") == "written")
     parts = [
         rows,
+        among_kind_words(sweetened, everything, seed),
         in_own_script(own, tables),
         romanised(pl.concat([part(rows, ROMANISED)[0], part(written, 0.15)[0]]), corpora, seed),
         disguised(noisy, seed),
@@ -71,7 +73,7 @@ def _repeats(rows: pl.DataFrame, stage: Stage) -> np.ndarray:
         pl.len().over(source).sqrt()
         * pl.col("weight").clip(0, 1)
         * pl.col("corpus").replace_strict(CORPUS_WEIGHTS, default=1.0)
-        * pl.col("corpus").replace_strict(stage.lessened, default=1.0, return_dtype=pl.Float64)
+        * pl.col("corpus").replace_strict(stage.factors, default=1.0, return_dtype=pl.Float64)
         * pl.col("language").replace_strict(LANGUAGE_WEIGHTS, default=OTHER_LANGUAGE)
     )
     rows = rows.with_columns(interest=interest, share=share)
@@ -82,4 +84,5 @@ def _repeats(rows: pl.DataFrame, stage: Stage) -> np.ndarray:
     chances = np.where(written, 0, chances.to_series().to_numpy())
     for _ in range(10):
         chances = np.minimum(chances * stage.rows / chances.sum(), MOST_REPEATS)
-    return np.where(written, stage.written_repeats, chances)
+    usual, latest = stage.written_repeats
+    return np.where(written, np.where(rows["latest"].fill_null(False), latest, usual), chances)

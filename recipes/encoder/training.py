@@ -42,8 +42,8 @@ class Stage:
     start: str | None
     rows: int
     paces: tuple[float, float]
-    written_repeats: float
-    lessened: dict[str, float] = field(default_factory=dict)  # A factor for a corpus's share.
+    written_repeats: tuple[float, float]  # Of most written comments, and of the `latest`.
+    factors: dict[str, float] = field(default_factory=dict)  # For a corpus's share.
     rate: float = 1.5e-4
     vector_rate: float = 1e-3
 

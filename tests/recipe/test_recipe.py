@@ -26,15 +26,9 @@ def test_it_builds_models_that_learnt_their_corpora(home, name, effort):
 
 
 def test_nothing_restricted_teaches_open(home):
-    for stage, restricted in {
-        "first": False,
-        "second": False,
-        "open": False,
-        "general": True,
-    }.items():
-        assert (
-            "olid" in pl.read_parquet(home / f"work/rows-{stage}.parquet")["corpus"]
-        ) == restricted
+    stages = {path.stem: pl.read_parquet(path) for path in home.glob("work/rows-*.parquet")}
+    restricted = {name for name, rows in stages.items() if "olid" in rows["corpus"]}
+    assert restricted == {"rows-wide", "rows-general"} < stages.keys()
     for name, restricted in {"open": False, "general": True}.items():
         assert Detector(home / "models" / name).check("zorblat we went home").flagged == restricted
         card = (home / "models" / name / "README.md").read_text("utf-8")
