@@ -29,7 +29,8 @@ class Head:
     For each label, `directions` has the weights of the states and then a bias, and `mixes` has the
     weights of the terms: a row for a text without states, and one for a text with them.
     `ceilings` has the highest logit that the model gave each output in a row without that label.
-    `words` are the sorted hashes of the rows' words.
+    `words` are the sorted hashes of the rows' words. Few rows had more words than `reach`, and the
+    further a text goes beyond that, the less its score moves.
     """
 
     local: Model
@@ -39,6 +40,7 @@ class Head:
     ceilings: Floats
     directions: Floats
     mixes: Floats
+    reach: int
 
     @classmethod
     def open(cls, files: Files, layer: int, open_model: Callable[[Files], Model]) -> "Head | None":
@@ -59,10 +61,12 @@ class Head:
             arrays["ceilings"].reshape(count, len(files.manifest.outputs)),
             arrays["directions"].reshape(count, -1),
             arrays["mixes"].reshape(count, 2, TERMS),
+            saved["reach"],
         )
 
     def saved(self, layer: int) -> dict[str, bytes]:
-        fields = {"languages": self.languages, "local": asdict(self.local.manifest)}
+        local = asdict(self.local.manifest)
+        fields = {"languages": self.languages, "reach": self.reach, "local": local}
         names = "words", "ceilings", "directions", "mixes"
         arrays = safetensors.numpy.save({name: getattr(self, name) for name in names})
         own = {_LOCAL_FILE.format(layer, k): v for k, v in self.contents.items()}
@@ -88,12 +92,13 @@ class Head:
         found = found if self.needs_states else replace(found, states=None)
         read = 0 if found.states is None else found.states.any(axis=1).astype(int)
         opinions = terms(model, before, self.local, texts, found, self.directions)
+        shares = covered * (self.reach / np.maximum(np.diff(found.words.firsts), self.reach)) ** 2
         gains = np.zeros_like(before)
         for at, label in enumerate(self.local.manifest.outputs):
             wanted = (opinions[:, at] * self.mixes[at, read]).sum(axis=1)
             gain = wanted - model.odds(before + gains, label)
             never_overruled = (found.logits > self.ceilings[at]).any(axis=1)
-            gain *= covered & ~(never_overruled & (gain < 0))
+            gain *= shares * ~(never_overruled & (gain < 0))
             gains += np.outer(gain, model.outputs_under(label))
         return logits + np.repeat(gains, np.diff(found.windows.firsts), axis=0)
 

@@ -23,7 +23,7 @@ from comity.types import Report
 Trainer = Callable[[Labelled, Report], Fitted]
 
 _FEWEST_OF_A_SIDE, _FOLDS, _ENOUGH_HELD = 15, 5, 2000
-_LANGUAGE_SHARE = 0.01
+_LANGUAGE_SHARE, _USUAL_LENGTHS = 0.01, 0.95
 _STATES_COST = 10.0  # For states that are scaled to a total variance of 1.
 _PRIOR, _RIDGE = np.array([0.5, 0.5, 0.25, 0]), np.array([3, 3, 3, 0.1])
 _FLOORS = np.array([0.1, 0, 0, -np.inf])  # No opinion counts against, and the model's always does.
@@ -110,6 +110,7 @@ def fit_head(
         np.stack([logits.max(axis=0, initial=0) for logits in without]),
         directions,
         np.array(list(mixes.values()), np.float32),
+        max(int(np.quantile(np.diff(reading.words.firsts)[rows], _USUAL_LENGTHS)), 1),
     )
 
 
