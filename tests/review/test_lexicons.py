@@ -135,7 +135,8 @@ def test_next_keeps_the_edits_of_an_entry(site, browse):
 def test_erasing_reaches_examples(store):
     post = "Hello all. What a thief! Ask @zebedee, that thief of bicycles and of prams, about it"
     taken = ["What a thief!", "Ask @USER, that thief of bicycles and of prams, about it"]
-    taken += ["that thief of bicycles and of prams"]
+    taken += ["that thief of bicycles and of prams", 'I say "thief!"']
+    post = f"{taken[-1]} {post}"
     kept = ["thief", "The thief ran off."]
     examples = {text: Example(text, 0, 1) for text in taken + kept}
     entry = Entry("thief", senses=(Sense("robber", examples=tuple(examples.values())),))

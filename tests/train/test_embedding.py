@@ -99,6 +99,9 @@ def test_pictures_in_an_experiment(home, tmp_path):
     status, _, complaint = comity("experiment", home / "plan.toml", "-o", tmp_path)
     assert status == 0, complaint
     assert pl.read_csv(tmp_path / "results.csv")["accuracy"].min() > 0.9
+    (home / "199.png").touch()
+    assert comity("experiment", home / "plan.toml", "-o", tmp_path)[0] == 0
+    assert len(list((tmp_path / "cells").glob("*.json"))) == 2
 
 
 def test_a_picture_needs_no_caption_and_its_words_are_read(home, tmp_path, require):
@@ -119,6 +122,12 @@ def test_a_picture_needs_no_caption_and_its_words_are_read(home, tmp_path, requi
     alone = ImageReader("en").check((tmp_path / "1.png").read_bytes(), detector).result
     wanted = pl.read_csv(tmp_path / "out.csv")["abusive"][1]
     assert alone.scores["abusive"] == pytest.approx(wanted, abs=1e-3)
+    wordless = save(pl.DataFrame({"text": [""], "picture": [str(home / "1.png")]}), data)
+    scan(wordless, tmp_path / "wordless.csv", detector=detector)
+    alone = ImageReader("en").check((home / "1.png").read_bytes(), detector).result
+    wanted = pl.read_csv(tmp_path / "wordless.csv")["abusive"][0]
+    assert (alone.text, alone.spans) == ("", [])
+    assert alone.scores["abusive"] == pytest.approx(wanted, abs=1e-3) and wanted > 0.002
 
 
 def test_pictures_need_an_encoder_and_the_kind(home, tmp_path):

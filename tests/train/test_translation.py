@@ -11,6 +11,7 @@ from toy_rows import rows, save
 from comity import Detector
 from comity.errors import InputError
 from comity.train import train
+from comity.train.experiment.candidate import Candidate
 from comity.train.translation import _translator, parts
 
 pytestmark = [
@@ -140,3 +141,11 @@ def test_mistakes(tmp_path):
     assert "name one with --translate" in comity(*command, "--augment", "translate")[2]
     assert "no such folder" in comity(*command, "--translate", tmp_path / "lost")[2]
     assert "drop --from" in comity(*command, "--translate", tmp_path, "--from", "open")[2]
+
+
+def test_an_experiment_finds_a_translator_beside_its_config(tmp_path):
+    (tmp_path / "t5").mkdir()
+    (tmp_path / "t5/config.json").touch()
+    found = Candidate.of("linear", {"translate": "t5:German:English"}, tmp_path)
+    assert found.preparation.models == (f"{tmp_path / 't5'}:German:English",)
+    assert found.files == (tmp_path / "t5/config.json",)

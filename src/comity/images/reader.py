@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterable
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from comity.errors import InputError, needs_extra
 from comity.images.limits import MAX_IMAGE_BYTES
 from comity.images.tesseract import Box, choose_packs
-from comity.text.captions import ImageColumn, TextWithPicture
+from comity.text.captions import ImageColumn, TextWithPicture, captioned
 from comity.types import Result, Span
 
 if TYPE_CHECKING:
@@ -69,11 +69,13 @@ class ImageReader:
         self._any_script = not languages
 
     def check(self, image: bytes, detector: "Detector", language: str | None = None) -> ImageResult:
-        text, places, size, unread = self.read(image)
+        words, places, size, unread = self.read(image)
+        text = words
         if columns := [name for name in detector.model.columns if isinstance(name, ImageColumn)]:
-            text = TextWithPicture(text)
+            text = TextWithPicture(captioned(words, ""))
             text.numbers = dict.fromkeys(columns, image)
         result = detector.check(text, language)
+        result = replace(result, text=words, spans=result.spans if text == words else [])
         found = [_locate(span, places) for span in result.spans]
         boxes, frames = [box for box, _ in found], [frame for _, frame in found]
         return ImageResult(result, boxes, frames, *size, unread)

@@ -24,9 +24,8 @@ class Checker(Protocol):
 def sense_scores(texts: Sequence[str], found: Matches, model: Checker) -> Floats:
     """For each match, the geometric mean of its sentence's score and its own part in that.
 
-    Its part is its score as a span there, or alone if that is more. So a rude word is innocent
-    in a harmless sentence, and a harmless word is not blamed for an insult beside it. A low score
-    in a language that the model does not support says nothing, and is NaN.
+    Its part is its score as a span there, or alone if that is more. A low score in a language that
+    the model does not support says nothing, and is NaN.
     """
     uses = []
     for row, start, end in zip(found.texts, found.starts, found.ends, strict=True):

@@ -1,7 +1,6 @@
 """Lexicons in the store, where people accept, edit or reject their entries."""
 
 import json
-import re
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, replace
@@ -17,8 +16,8 @@ from comity.review.annotation.copies import copy_key
 from comity.review.schema import metadata
 from comity.review.stale import check_unchanged, version
 from comity.review.store import Store, retire_ids
+from comity.text.sentences import sentences_of
 
-_SENTENCE_BREAK = re.compile(r"""(?<=[.!?…।۔؟])["”’')]*\s+|(?<=[。！？])|\n""")
 _TELLING_CHARACTERS = 25  # A shorter run of words turns up in unrelated texts.
 
 lexicons = Table(
@@ -200,7 +199,7 @@ def _quoted(examples: set[str], texts: Collection[str]) -> set[str]:
     own = own.with_columns(parts=pl.col("key").str.extract_many(wanted, overlapping=True))
     found: set[str] = set()
     for text, key, parts in own.filter(pl.col("parts").list.len() > 0).iter_rows():
-        whole = {key, *map(copy_key, _SENTENCE_BREAK.split(text))}
+        whole = {key, *map(copy_key, sentences_of(text))}
         found.update(part for part in parts if part in whole or len(part) >= _TELLING_CHARACTERS)
     return {example for example, key in keys.items() if key in found}
 

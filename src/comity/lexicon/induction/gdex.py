@@ -6,9 +6,9 @@ import numpy as np
 
 from comity.lexicon.entries import Example
 from comity.lexicon.spelling import in_latin
+from comity.text.sentences import SENTENCE_END
 
 _ENDS = ".!?…।۔؟。！？"
-_BREAK = re.compile(rf"[{_ENDS}]+[\"”’')]*\s+|[。！？]+|\s*\n\s*")
 _BANNED = re.compile(r"[<>|\[\]{}\\^@]|://|\bwww\.", re.IGNORECASE)
 _RARE = re.compile(r"[\d#$%&*+/=_~\u2190-\u2bff\U0001f000-\U0001faff]")
 _EDGES = f"{_ENDS},;:\"'“”„‘’«»()-–—"
@@ -44,8 +44,8 @@ def gdex(sentence: str, language: str = "") -> float:
 def sentence_around(text: str, start: int, end: int) -> tuple[int, int]:
     """Where the sentence that holds `text[start:end]` starts and ends."""
     left, right = max(0, start - _CONTEXT), min(len(text), end + _CONTEXT)
-    left = max((found.end() for found in _BREAK.finditer(text, left, start)), default=left)
-    found = _BREAK.search(text, end, right)
+    left = max((found.end() for found in SENTENCE_END.finditer(text, left, start)), default=left)
+    found = SENTENCE_END.search(text, end, right)
     return left, found.end() if found else right
 
 

@@ -14,7 +14,7 @@ from comity.train.fitting import Fitted, fit_model
 from comity.train.kinds import online
 from comity.train.settings import check_start, filled, settings_of
 from comity.train.start import correct, corrects, load_base
-from comity.train.translation import Preparation
+from comity.train.translation import Preparation, parts
 from comity.types import Report
 
 _FILES = ("from", "vectors", "word_lists", "word-lists", "guideline", "image_encoder", "translate")
@@ -87,10 +87,11 @@ def _located(given: Any, folder: Path, found: list[Path], key: str = "") -> Any:
     if given in BUNDLED_NAMES:
         found.append(BUNDLED / given / MANIFEST)  # It has the checksums of the rest.
         return given
-    if not (path := folder / given).exists():  # A name on the hub, or else a mistake.
+    name = parts(given)[0] if key == "translate" else given
+    if not (path := folder / name).exists():  # A name on the hub, or else a mistake.
         return given
     found += sorted(path.iterdir()) if path.is_dir() else [path]
-    return str(path)
+    return str(path) + given.removeprefix(name)
 
 
 def _checked(kind: str, settings: Mapping[str, Any]) -> Any:

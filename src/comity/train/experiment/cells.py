@@ -145,9 +145,15 @@ def _keep(fitted: Fitted, candidate: Candidate, trial: Trial, path: Path) -> Non
 
 
 def _digest(rows: Labelled, columns: tuple[str, ...]) -> str:
-    numbers = ascii(cells_of(rows.inputs, columns)).encode() if columns else b""
+    cells = [[*map(_stamped, row)] for row in cells_of(rows.inputs, columns)]
+    numbers = ascii(cells).encode() if columns else b""
     meaning = rows.scheme.outputs, rows.scheme.clean_class, rows.languages
     return _sha("\0".join([*rows.texts, repr(meaning), (rows.targets.tobytes() + numbers).hex()]))
+
+
+def _stamped(cell: object) -> object:
+    """A picture may change under its path."""
+    return (cell, Path(cell).stat().st_mtime_ns) if isinstance(cell, str) else cell
 
 
 def _sha(text: str) -> str:

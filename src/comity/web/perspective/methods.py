@@ -1,12 +1,12 @@
 """The two methods, `analyze` and `suggestscore`, from a parsed body to an answer."""
 
 import math
-import re
 from itertools import accumulate, pairwise
 from typing import Any, cast
 
 from starlette.concurrency import run_in_threadpool
 
+from comity.text.sentences import SENTENCE_END
 from comity.types import MAX_TEXT_BYTES, Result
 from comity.web.auth.keys import Key
 from comity.web.perspective.attributes import AttributeScorer, is_perspectives
@@ -27,7 +27,6 @@ from comity.web.service import Service, Suggestion
 Answer = dict[str, Any]
 _STRICT_BYTES = 20_480
 _MAX_SPANS = 500
-_SENTENCE_END = re.compile(r"""[.!?…।॥؟۔]["'”’»)\]]{0,3}\s+|[。！？]+[」』”]?\s*|\n\s*""")
 _NO_OPTIONS = AttributeParameters()
 
 
@@ -142,7 +141,7 @@ def _check_score_type(name: str, kind: str | None) -> None:
 def _sentences(text: str) -> list[str]:
     """Pieces that add up to the text. Where there are very many, neighbours are joined."""
     first, last = len(text) - len(text.lstrip()), len(text)
-    cuts = [end.end() for end in _SENTENCE_END.finditer(text, first) if end.end() < last]
+    cuts = [end.end() for end in SENTENCE_END.finditer(text, first) if end.end() < last]
     step = math.ceil((len(cuts) + 1) / _MAX_SPANS)
     return [text[start:end] for start, end in pairwise([0, *cuts[step - 1 :: step], last])]
 
