@@ -20,7 +20,7 @@ from comity.analytics.links import links
 from comity.analytics.posts import PostOptions, prepare
 from comity.analytics.preparing.error_rates import RECORD, ErrorRate
 from comity.analytics.roles import AGGRESSIVE, roles
-from recipes.corpora import TABLE, _read
+from recipes.corpora import TABLE, read_corpus
 
 PREVALENCE = 0.02  # The share of replies that the cut assumes to be attacks.
 MOST_ATTACKS, MOST_OTHERS, LONGEST = 60, 500, 600  # Rows from each corpus, and their characters.
@@ -54,7 +54,7 @@ def measure(corpora: Path, detector: Detector, unconfirmed: Path | None) -> Erro
 def choose_cut(corpora: Path, detector: Detector) -> None:
     """Prints each cut's F1 at `PREVALENCE`. The highest is the one to take."""
     rows = pl.concat(
-        _read(corpora / name, rules) for name, rules in TABLE.items() if "personal" in rules
+        read_corpus(corpora / name, rules) for name, rules in TABLE.items() if "personal" in rules
     )
     rows = rows.filter(pl.col("text").str.len_chars() < LONGEST, split="val").drop_nulls("personal")
     rows = rows.with_columns(marked=pl.col("personal") >= 0.5).sample(

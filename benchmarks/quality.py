@@ -1,6 +1,6 @@
 """A model's accuracy on test splits, beside alt-profanity-check's on the English ones.
 
-Usage: python -m benchmarks.quality CORPORA [MODEL]
+Usage: python -m benchmarks.quality CORPORA [MODEL [EFFORT]]
 """
 
 import sys
@@ -13,20 +13,23 @@ from profanity_check import predict_prob
 
 from comity import Detector
 from comity.evaluate.metrics import accuracy, auc, best_cut, macro_f1
+from comity.types import DEFAULT_EFFORT, Effort
 from recipes.assemble import mean_span_f1
 from recipes.corpora import read_corpora
 
 Scorer = Callable[[pl.Series], np.ndarray]
+VAL_ROWS = 1500
 
 
 def f1_with_cut_from_val(score: Scorer, rows: pl.DataFrame) -> float:
     val, test = rows.filter(split="val"), rows.filter(split="test")
+    val = val.sample(min(len(val), VAL_ROWS), seed=0)
     cut = best_cut(val["abusive"] >= 0.5, score(val["text"]))
     return macro_f1(test["abusive"] >= 0.5, score(test["text"]) >= cut)
 
 
-def main(corpora: Path, model: str = "general") -> None:
-    detector, rows = Detector(model), read_corpora(corpora)
+def main(corpora: Path, model: str = "general", effort: Effort = DEFAULT_EFFORT) -> None:
+    detector, rows = Detector(model, effort=effort), read_corpora(corpora)
 
     def ours(texts: pl.Series) -> np.ndarray:
         return detector.score(texts)["abusive"].to_numpy()

@@ -40,7 +40,7 @@ def read_corpora(folder: Path) -> pl.DataFrame:
 
     The split of a corpus that is kept wholly out of training is "unseen", or else "test".
     """
-    rows = pl.concat(_read(folder / name, rules) for name, rules in TABLE.items())
+    rows = pl.concat(read_corpus(folder / name, rules) for name, rules in TABLE.items())
     rows = rows.filter(pl.col("key") != "")
     unseen = [*folder.glob("gametox/*.parquet"), *folder.glob("net-*/posts.parquet")]
     unseen += [
@@ -78,7 +78,7 @@ def stable_tenth(key: str) -> int:
     return zlib.crc32(key.encode()) % 10
 
 
-def _read(folder: Path, rules: dict[str, Any]) -> pl.DataFrame:
+def read_corpus(folder: Path, rules: dict[str, Any]) -> pl.DataFrame:
     files = {path.stem: path for path in sorted(folder.glob("*.parquet"))}
     rows = pl.concat(
         (pl.read_parquet(path).with_columns(file=pl.lit(stem)) for stem, path in files.items()),
