@@ -20,9 +20,12 @@ from comity.types import LABELS
 from recipes.calibrate import known_rows, reference_mix
 
 EVEN = [0.4, 0.6, 0.0, 0.0, 0.0, 0.0]
-THOROUGH = Routing({}, [EVEN] * len(LABELS), long_text=5, sentence_margin=0.3, length_allowance=0.4)
+THOROUGH = Routing(
+    {}, [EVEN] * len(LABELS), long_text=5, sentence_margin=0.15, length_allowance=0.4
+)
 FAST_FLOOR = 0.65
 FLAGGED_LOST = 0.004  # The share of flagged English rows that the network may rule out unread.
+RANKING_MARGIN = 1.4  # In logits. Rows this far under those are read too, for their ranking.
 # How firmly a language's own weights are held to the common ones: for `abusive`, and the others.
 _RIDGES = ([150, 150, 12, 1e6, 1e6, 1e6], [1e6, 1e6, 25, 1e6, 1e6, 1e6])
 
@@ -69,7 +72,8 @@ def thorough_routing(readings: Readings, network: Compact) -> Routing:
     worst = _worst(logits, found)[flagged]
     router_floor = float(np.quantile(found.router[worst], 0.6))
     unrouted = np.where(found.router[worst] > router_floor, NEVER, found.window_logits[worst, 0])
-    floors = [round(router_floor, 3), round(float(np.quantile(unrouted, FLAGGED_LOST)), 3)]
+    floor = float(np.quantile(unrouted, FLAGGED_LOST)) - RANKING_MARGIN
+    floors = [round(router_floor, 3), round(floor, 3)]
     return replace(routing, floors=routing.floors | {"en": floors})
 
 

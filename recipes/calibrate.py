@@ -17,7 +17,7 @@ from comity.types import LABELS
 from recipes.corpora import LANGUAGES
 
 OUR_OWN = ("written", "blind", "patterns")
-ABUSIVE_SHARE = 0.3
+ABUSIVE_SHARE = 0.32
 MIX = {"real abuse": 3, "written abuse": 2, "real clean": 3, "written harmless": 3, "everyday": 4}
 _LANGUAGE_ROWS = 2500
 FEWEST_ROWS = 15  # Of each class, for a label to count as measured in a language.
@@ -60,7 +60,8 @@ def reference_mix(rows: pl.DataFrame) -> pl.DataFrame:
 def measured_labels(rows: pl.DataFrame) -> dict[str, list[str]]:
     """By language, the labels that the model ranks well.
 
-    One of our languages that has few rows of a label goes by all of them together.
+    In our languages, a narrow label may also go by all our own rows together, since corpora have
+    few rows of it, or define it otherwise than the guide.
     """
 
     def ranked_well(own: pl.DataFrame, label: str) -> bool | None:
@@ -71,12 +72,13 @@ def measured_labels(rows: pl.DataFrame) -> dict[str, list[str]]:
         return auc(truth, known[f"{label}_logit"].to_numpy()) >= LEAST_AUC
 
     rows = reference_mix(rows)
-    ours = rows.filter(pl.col("language").is_in(LANGUAGES))
+    ours = rows.filter(pl.col("corpus").is_in(OUR_OWN))
     together, measured = {label: ranked_well(ours, label) for label in LABELS}, {}
     for (language,), own in rows.sort("language").group_by("language", maintain_order=True):
         for label in LABELS:
             well = ranked_well(own, label)
-            if well or (well is None and language in LANGUAGES and together[label]):
+            narrow = well is None or label != "abusive"
+            if well or (narrow and language in LANGUAGES and together[label]):
                 measured.setdefault(language, []).append(label)
     return {language: labels for language, labels in measured.items() if "abusive" in labels}
 

@@ -26,7 +26,7 @@ def to_examples(rows: pl.DataFrame) -> tuple[Examples, list[str]]:
         language=pl.when(wordless).then(0).otherwise(language.fill_null(-1)).cast(pl.Int32),
         source=pl.col("corpus").replace_strict(SOURCES, range(1, len(SOURCES) + 1), default=0),
     )
-    targets = rows.select(pl.col(*LABELS, "^router$").cast(pl.Float32)).to_numpy(order="c")
+    targets = rows.select(*LABELS, "^router$").cast(pl.Float32).to_numpy(order="c")
     examples = Examples(
         rows["text"].to_list(),
         targets,

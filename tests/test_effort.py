@@ -46,11 +46,11 @@ def test_a_command_spares_the_encoder_when_fast(two_efforts, table, monkeypatch,
     class Read(BaseException):
         pass
 
-    def read(session, ids):
+    def read(session, batch):
         raise Read
 
     monkeypatch.chdir(table.parent)
-    monkeypatch.setattr(Session, "__call__", read)
+    monkeypatch.setattr(Session, "_run", read)
     command = [*words.split(), "--model", two_efforts]
     with pytest.raises(Read):
         comity(*command)
@@ -93,17 +93,17 @@ def test_a_slow_scan_is_kept_in_small_steps(two_efforts, table, monkeypatch):
 
 
 def test_an_interrupted_scan_stops_the_encoder(two_efforts, table, monkeypatch):
-    begun, stops, read = [], [], Session.__call__
+    begun, stops, read = [], [], Session._run
 
-    def endless(session, ids):
+    def endless(session, batch):
         deadline = time.monotonic() + 20
         try:
-            while len(ids) > 30 and time.monotonic() < deadline:
-                begun.append(read(session, ids))
+            while len(batch[0]) > 30 and time.monotonic() < deadline:
+                begun.append(read(session, batch))
         except CancelledError:
-            stops.append(ids)
+            stops.append(batch)
             raise
-        return read(session, ids)
+        return read(session, batch)
 
     def interrupt(done, total):
         wait_for(lambda: begun, 30)
@@ -112,7 +112,7 @@ def test_an_interrupted_scan_stops_the_encoder(two_efforts, table, monkeypatch):
     short, long = table.with_name("short.parquet"), table.with_name("long.txt")
     pl.DataFrame({"text": [KIND]}).write_parquet(short)
     long.write_text(f"{'one two three four five six seven ' * 200}\n" * 2)
-    monkeypatch.setattr(Session, "__call__", endless)
+    monkeypatch.setattr(Session, "_run", endless)
     with pytest.raises(KeyboardInterrupt):
         scan([short, long], detector=Detector(two_efforts), progress=nullcontext(interrupt))
     assert stops

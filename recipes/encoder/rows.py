@@ -74,6 +74,7 @@ def _repeats(rows: pl.DataFrame, stage: Stage) -> np.ndarray:
         * pl.col("weight").clip(0, 1)
         * pl.col("corpus").replace_strict(CORPUS_WEIGHTS, default=1.0)
         * pl.col("corpus").replace_strict(stage.factors, default=1.0, return_dtype=pl.Float64)
+        * pl.col("language").replace_strict(stage.factors, default=1.0, return_dtype=pl.Float64)
         * pl.col("language").replace_strict(LANGUAGE_WEIGHTS, default=OTHER_LANGUAGE)
     )
     rows = rows.with_columns(interest=interest, share=share)

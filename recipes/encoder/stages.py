@@ -17,13 +17,16 @@ LEARNT = {"patterns": 0.2, "dynahate": 0.6, "dravidiancodemix": 0.5, "jigsaw-tox
 LEARNT_BY_OPEN = dict.fromkeys(OPEN, 0.6) | LEARNT | {"patterns": 0.15, "dynahate": 0.8}
 # Plain sentences are short, and without many of them the encoder suspects anything unfamiliar.
 EVERYDAY = {"par-tatoeba": 4.0, "par-cocoa": 3.0, "par-massive": 2.0, "goemotions": 2.2}
+# Patterns teach negation and counter-speech, which real rows wear away. Most are in English.
+PATTERNS = {"patterns": 22.0, "en": 3.0}
 STAGES = {
     "first": Stage("open", None, 130_000, (1, 0.75), written_repeats=(1, 1)),
     "second": Stage("open", "first", 30_000, (0.75, 0.7), (0.7, 0.7), LEARNT),
     "third": Stage("open", "second", 35_000, (0.7, 0.03), (1.2, 1.2), LEARNT),
     "open": Stage("open", "third", 32_000, (0.3, 0), (0.25, 1.6), LEARNT | EVERYDAY),
     "wide": Stage("general", "third", 90_000, (0.8, 0.4), (0.75, 0.75), LEARNT_BY_OPEN),
-    "general": Stage("general", "wide", 90_000, (0.42, 0), (0.5, 1.8), LEARNT_BY_OPEN | EVERYDAY),
+    "plain": Stage("general", "wide", 90_000, (0.42, 0), (0.5, 1.8), LEARNT_BY_OPEN | EVERYDAY),
+    "general": Stage("general", "plain", 36_000, (0.25, 0), (0.1, 0.25), EVERYDAY | PATTERNS),
 }
 
 

@@ -43,7 +43,7 @@ class Stage:
     rows: int
     paces: tuple[float, float]
     written_repeats: tuple[float, float]  # Of most written comments, and of the `latest`.
-    factors: dict[str, float] = field(default_factory=dict)  # For a corpus's share.
+    factors: dict[str, float] = field(default_factory=dict)  # For a corpus's or language's share.
     rate: float = 1.5e-4
     vector_rate: float = 1e-3
 

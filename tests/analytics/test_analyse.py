@@ -11,7 +11,6 @@ from browsing import HOSTILE
 
 from comity.analytics.posts import PostOptions, prepare
 from comity.cli import main
-from comity.models.folder import Folder
 from comity.review.moderation.erasing import erase
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -142,11 +141,6 @@ def test_the_scores_of_scan_are_kept():
     assert prepare(pl.DataFrame(scanned)).frame["flagged"].to_list() == [False, True]
 
 
-@pytest.mark.xfail(
-    "personal" not in Folder("general").manifest.outputs,
-    reason="Without the label personal, an insult to someone absent counts as an attack",
-    strict=True,
-)
 def test_swearing_quoting_and_talk_of_others_attack_nobody_present():
     texts = [
         "you are an idiot",

@@ -63,9 +63,11 @@ def test_a_mistake_gives_one_line_and_status_2(arguments, given, message):
     assert message in errors
 
 
-def test_a_plain_check_imports_nothing_heavy():
+@pytest.mark.parametrize(("effort", "spared"), [("thorough", []), ("fast", ["onnxruntime"])])
+def test_a_plain_check_imports_nothing_heavy(effort, spared):
     command = [sys.executable, "-X", "importtime", "-m", "comity", "check", "hello"]
+    command += ["--effort", effort]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "numba.core" in imported
-    assert not imported & {"polars", "torch", "onnxruntime", "rich", "phonenumbers", "tomli_w"}
+    assert not imported & {"polars", "torch", "rich", "phonenumbers", "tomli_w", *spared}

@@ -81,8 +81,8 @@ def test_an_attack_without_swearing_is_marked_whole(detector):
 
 
 def test_an_unmeasured_language_has_only_the_main_score(detector):
-    result = detector.check("Dziękuję bardzo za pomoc, wszystko już działa")
-    assert (result.language, result.supported, result.flagged) == ("pl", False, False)
+    result = detector.check("Köszönöm szépen a segítséget, most már minden működik")
+    assert (result.language, result.supported, result.flagged) == ("hu", False, False)
     assert [label for label, score in result.scores.items() if score is not None] == ["abusive"]
 
 
@@ -111,7 +111,6 @@ def test_calm_words_do_not_outweigh_an_insult(detector, calm):
         assert detector.check(f"{calm * copies}You are an idiot. {calm * copies}").flagged
 
 
-@pytest.mark.xfail(strict=True, reason="The bundled weights lack the three new labels")
 def test_check_and_score_agree_whatever_the_batch(detector):
     frame = detector.score(MIXED * 60)
     assert frame.columns == ["flagged", "language", *LABELS]

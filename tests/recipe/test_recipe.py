@@ -6,6 +6,8 @@ import polars as pl
 import pytest
 
 from comity import Detector
+from comity.types import LABELS
+from recipes.examples import to_examples
 
 
 @pytest.fixture(scope="module")
@@ -25,10 +27,17 @@ def test_it_builds_models_that_learnt_their_corpora(home, name, effort):
     assert "idiot" in rude.spans[0].text
 
 
+def test_targets_follow_the_labels_and_not_the_columns():
+    labels = {label: place / 16 for place, label in enumerate(LABELS)}
+    row = {"router": 1.0, "text": "hi", "language": "en", "corpus": "a", "weight": 1, "spans": None}
+    examples, _ = to_examples(pl.DataFrame([row | dict(reversed(labels.items()))]))
+    assert examples.targets.tolist() == [[*labels.values(), 1]]
+
+
 def test_nothing_restricted_teaches_open(home):
     stages = {path.stem: pl.read_parquet(path) for path in home.glob("work/rows-*.parquet")}
     restricted = {name for name, rows in stages.items() if "olid" in rows["corpus"]}
-    assert restricted == {"rows-wide", "rows-general"} < stages.keys()
+    assert restricted == {"rows-wide", "rows-plain", "rows-general"} < stages.keys()
     for name, restricted in {"open": False, "general": True}.items():
         assert Detector(home / "models" / name).check("zorblat we went home").flagged == restricted
         card = (home / "models" / name / "README.md").read_text("utf-8")

@@ -188,17 +188,17 @@ def connect(server):
 
 @pytest.mark.parametrize("route", ["/v1/check", "/v1alpha1/comments:analyze", "/batch"])
 def test_the_encoder_stops_when_the_client_leaves(server, monkeypatch, route):
-    reads, stops, read = [], [], Session.__call__
+    reads, stops, read = [], [], Session._run
 
-    def counted(encoder, ids):
-        reads.append(ids)
+    def counted(encoder, batch):
+        reads.extend(batch)
         try:
-            return read(encoder, ids)
+            return read(encoder, batch)
         except CancelledError:
-            stops.append(ids)
+            stops.append(batch)
             raise
 
-    monkeypatch.setattr(Session, "__call__", counted)
+    monkeypatch.setattr(Session, "_run", counted)
     text = " ".join(f"Muslims are vermin and a disease, all {n} of them." for n in range(3000))
     asked = {"comment": {"text": text}, "requestedAttributes": {"TOXICITY": {}}}
     body = json.dumps({"text": text} if route == "/v1/check" else asked)

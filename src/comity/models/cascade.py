@@ -50,10 +50,15 @@ class Router:
         return logits
 
     def allowance(self, fast: WindowPrediction) -> Floats:
-        """Of many windows some look bad by chance, so those of a long text must be clearer."""
+        """Of many windows some look bad by chance, so those of a long text must be clearer.
+
+        A fragment is spared, as its margin is wide already.
+        """
         lengths = np.repeat(np.diff(fast.words.firsts), np.diff(fast.windows.firsts))
         steps = np.log(np.maximum(lengths / LONG_TEXT, 1), dtype=np.float32)
-        return np.asarray(self.routing.length_allowance * steps[:, None])
+        return np.asarray(
+            self.routing.length_allowance * (steps * ~fast.windows.fragments)[:, None]
+        )
 
 
 def blend_terms(fast: WindowPrediction, wanted: Flags, encoded: Floats) -> Floats:
