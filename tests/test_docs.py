@@ -52,7 +52,10 @@ def test_the_examples_run(page, tmp_path, monkeypatch, require):
 def test_the_readme_shows_real_output():
     command, _, output = blocks(ROOT / "README.md", "console")[0][1].partition("\n")
     words = [sys.executable, "-m", *shlex.split(command)[1:]]
-    assert subprocess.run(words, capture_output=True, text=True).stdout == output
+    printed, score = subprocess.run(words, capture_output=True, text=True).stdout, r"\d\.\d\d"
+    assert re.split(score, printed) == re.split(score, output)
+    found, shown = ([*map(float, re.findall(score, each))] for each in (printed, output))
+    assert found == pytest.approx(shown, abs=0.011)  # Processors round int8 in different ways.
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

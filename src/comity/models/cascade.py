@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 # The router learnt from sentences, so it asks more of less than one, or of many.
 _FRAGMENT_MARGIN, _WIDE_MARGIN = 3.5, 1.5
+_MOST_LENGTHS = 12  # The allowance stops growing here, or padding could hide any attack.
 
 
 class Router:
@@ -55,7 +56,7 @@ class Router:
         A fragment is spared, as its margin is wide already.
         """
         lengths = np.repeat(np.diff(fast.words.firsts), np.diff(fast.windows.firsts))
-        steps = np.log(np.maximum(lengths / LONG_TEXT, 1), dtype=np.float32)
+        steps = np.log(np.clip(lengths / LONG_TEXT, 1, _MOST_LENGTHS), dtype=np.float32)
         return np.asarray(
             self.routing.length_allowance * (steps * ~fast.windows.fragments)[:, None]
         )
