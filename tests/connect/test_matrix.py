@@ -1,3 +1,5 @@
+import time
+
 """From a message to its removal, against a real Synapse."""
 
 from types import SimpleNamespace
@@ -158,6 +160,7 @@ def test_it_catches_up_on_a_raid_with_one_digest(home, link, monkeypatch):
     monkeypatch.setattr(matrix, "PAGE", 3)
     link.post("/limits", most_an_hour=20, alerts_a_minute=2)
     link.switch("paused")
+    time.sleep(1)  # A connection reads on until its supervisor next looks.
     sent = [home.bo.send(home.room, f"{RUDE} {number}") for number in range(8)]
     link.switch("on")
     alerts = until(lambda: [task for task in link.tasks("alert") if task.posted])
