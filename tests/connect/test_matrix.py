@@ -1,7 +1,6 @@
-import time
-
 """From a message to its removal, against a real Synapse."""
 
+import time
 from types import SimpleNamespace
 from urllib.parse import quote
 
