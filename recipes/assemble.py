@@ -23,7 +23,7 @@ from recipes.corpora import LANGUAGES
 from recipes.router import refit_router
 from recipes.written import blind_rows
 
-SPAN_THRESHOLDS = (0.3, 0.4, 0.5)
+SPAN_THRESHOLDS, SPAN_SHARE = (0.5, 0.6), 0.6
 ROWS_READ, OTHER_ROWS_READ = 250, 120  # Of a language in a corpus, if it is one of ours or not.
 MORE_READ = dict.fromkeys(
     ("macd", "jigsaw-toxic", "dynahate", "olid", "stop-sr", "goemotions"), 3.0
@@ -83,6 +83,7 @@ def assemble(network: Compact, encoder: Files, readings: Readings, rows: pl.Data
         ),
         routings={"thorough": thorough, "fast": fast_routing(network, thorough)},
         sentence_labels={"hate": "profanity", "threat": None, "sexual": "profanity"},
+        span_share=SPAN_SHARE,
     )
     contents = {name: encoder.read(name) for name in encoder.names} | saved(network.weights)
     model, marked = open_model(Files(manifest, contents)), rows.filter(corpus="toxic-spans")

@@ -31,15 +31,20 @@ _RIDGES = ([150, 150, 12, 1e6, 1e6, 1e6], [1e6, 1e6, 25, 1e6, 1e6, 1e6])
 
 
 class Readings(NamedTuple):
-    """What both models make of every window of some rows. `encoded` is for those with words."""
+    """What both models make of every window of some rows. The encoder's logits, at its end and at
+    its early exit, are for those with words."""
 
     rows: pl.DataFrame
     found: WindowPrediction
     encoded: Floats
+    early: Floats
 
     def logits(self, router: Router) -> Floats:
         wanted, logits = router.choose(self.found), self.found.window_logits.copy()
-        logits[wanted] = router.blend(self.found, wanted, self.encoded[wanted])
+        early = self.early[wanted]
+        cleared = early[:, :1] < router.ceilings(self.found, wanted)[:, None]
+        encoded = np.where(cleared, early, self.encoded[wanted])
+        logits[wanted] = router.blend(self.found, wanted, encoded)
         return logits - router.allowance(self.found)
 
 
@@ -47,16 +52,18 @@ def read_all(rows: pl.DataFrame, network: Compact, encoder: Encoder, long_text: 
     texts = rows["text"].to_list()
     found = network.predict(texts, normalise(texts), long_text=long_text)
     owners = np.repeat(np.arange(len(texts)), np.diff(found.windows.firsts))
-    encoded = np.zeros_like(found.window_logits)
+    encoded, early = np.zeros_like(found.window_logits), np.zeros_like(found.window_logits)
 
     def read(part: int) -> None:
         wanted = (found.windows.sizes > 0) & (owners % 2 == part)
-        encoded[wanted] = encoder.read(texts, found, wanted).logits
+        for logits, ceiling in ((encoded, -NEVER), (early, NEVER)):
+            ceilings = np.full(wanted.sum(), ceiling, np.float32)
+            logits[wanted] = encoder.read(texts, found, wanted, ceilings).logits
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(read, range(2)))
     heard = pl.Series("heard", network.manifest.languages).gather(found.languages)
-    return Readings(rows.with_columns(heard), found, encoded)
+    return Readings(rows.with_columns(heard), found, encoded, early)
 
 
 def thorough_routing(readings: Readings, network: Compact) -> Routing:

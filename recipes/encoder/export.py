@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from comity.models.folder import ENCODER, TOKENIZER
+from comity.models.folder import ENCODER, LATER_LAYERS, TOKENIZER
 from comity.train.neural.export import exported
 from recipes.encoder.network import Body
 from recipes.encoder.training import load_encoder
@@ -51,26 +51,38 @@ class QuantisedLinear(nn.Module):
         )
 
 
-class Exported(nn.Module):
+class FirstLayers(nn.Module):
     def __init__(self, body: Body, vectors: Tensor) -> None:
         super().__init__()
         steps = vectors.abs().amax(1, keepdim=True) / LEVELS
         self.body = body
-        for layer in body.layers:
-            for name, part in layer.named_children():
-                if isinstance(part, nn.Linear):
-                    setattr(layer, name, QuantisedLinear(part))
         self.register_buffer("levels", (vectors / steps).round().to(torch.int8))
         self.register_buffer("steps", steps[:, 0])
 
     def forward(self, ids: Tensor) -> tuple[Tensor, Tensor]:
-        return self.body(self.levels[ids].float() * self.steps[ids][..., None])
+        return self.body.front(self.levels[ids].float() * self.steps[ids][..., None])
+
+
+class LaterLayers(nn.Module):
+    def __init__(self, body: Body) -> None:
+        super().__init__()
+        self.body = body
+
+    def forward(self, states: Tensor) -> tuple[Tensor, Tensor]:
+        return self.body.back(states)
 
 
 def encoder_files(checkpoint: Path) -> dict[str, bytes]:
     body, vectors, pieces = load_encoder(checkpoint)
-    network = exported(Exported(body, vectors), int8=False, batches=True)
-    return {ENCODER: network, TOKENIZER: tokenizer_of(pieces).to_str().encode()}
+    for layer in body.layers:
+        for name, part in layer.named_children():
+            if isinstance(part, nn.Linear):
+                setattr(layer, name, QuantisedLinear(part))
+    return {
+        ENCODER: exported(FirstLayers(body, vectors), int8=False, batches=True),
+        LATER_LAYERS: exported(LaterLayers(body), int8=False, batches=True, width=vectors.shape[1]),
+        TOKENIZER: tokenizer_of(pieces).to_str().encode(),
+    }
 
 
 def table_files(tables: dict[str, dict[str, str]]) -> tuple[dict[str, str], dict[str, bytes]]:

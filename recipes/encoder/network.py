@@ -15,6 +15,8 @@ from comity.types import LABELS
 
 PRETRAINED = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 DEPTH, WIDTH, HEADS, POSITIONS = 12, 384, 12, 512
+EXIT_DEPTH = 3  # After so many layers, a second head may clear a passage early.
+EXIT_GAIN = 4  # That head starts late, and so must learn faster.
 OUTPUTS = len(LABELS) + 1  # The last says whether a token is evidence.
 _PRETRAINED_NAMES = {
     "mix": "attention.output.dense",
@@ -50,13 +52,22 @@ class Body(nn.Module):
         self.positions = nn.Parameter(torch.zeros(POSITIONS, WIDTH))
         self.normed = nn.LayerNorm(WIDTH, 1e-12)
         self.layers = nn.ModuleList(Layer() for _ in range(DEPTH))
-        self.head = nn.Linear(WIDTH, OUTPUTS)
+        self.head, self.exit_head = nn.Linear(WIDTH, OUTPUTS), nn.Linear(WIDTH, OUTPUTS)
 
     def forward(self, vectors: Tensor, real: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """Each token's logits and its last state. `real` tells tokens from padding, if any."""
+        """Each token's logits from both heads. `real` tells tokens from padding, if any."""
         padding = None if real is None else (~real[:, None, None] * -1e4).to(vectors.dtype)
+        early, states = self.front(vectors, padding)
+        return self.back(states, padding)[0], early
+
+    def front(self, vectors: Tensor, padding: Tensor | None = None) -> tuple[Tensor, Tensor]:
         states = self.normed(vectors + self.positions[: vectors.shape[1]])
-        for layer in self.layers:
+        for layer in self.layers[:EXIT_DEPTH]:
+            states = layer(states, padding)
+        return self.exit_head(states) * EXIT_GAIN, states
+
+    def back(self, states: Tensor, padding: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        for layer in self.layers[EXIT_DEPTH:]:
             states = layer(states, padding)
         return self.head(states), states
 
@@ -79,5 +90,7 @@ def pretrained() -> tuple[Body, Tensor]:
             for name, usual in _PRETRAINED_NAMES.items():
                 own[f"{ours}.{name}.{part}"] = stored[f"{theirs}.{usual}.{part}"]
     own["head.bias"] = torch.tensor([-1.0] + [-3.0] * (OUTPUTS - 1))
+    own["exit_head.bias"] = own["head.bias"] / EXIT_GAIN
+    own["exit_head.weight"].zero_()
     body.load_state_dict(own)
     return body, stored["embeddings.word_embeddings.weight"]

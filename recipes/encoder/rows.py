@@ -7,9 +7,10 @@ import polars as pl
 
 from comity.models.passages import LONGEST_PASSAGE
 from comity.types import LABELS
-from recipes.corpora import FIRST_LANGUAGES, LANGUAGES
+from recipes.corpora import FIRST_LANGUAGES, LANGUAGES, keys
 from recipes.encoder.training import Stage
 from recipes.noise import among_kind_words, among_others, disguised, in_own_script, romanised
+from recipes.rows import telling_words
 
 LANGUAGE_WEIGHTS = dict.fromkeys(LANGUAGES, 1.0) | dict.fromkeys(FIRST_LANGUAGES, 1.2)
 OTHER_LANGUAGE = 0.25
@@ -20,7 +21,8 @@ CORPUS_WEIGHTS = {
     **{"par-tatoeba": 0.35, "par-massive": 0.08, "par-cocoa": 0.2, "par-ntrex": 0.1},
 }
 MOST_REPEATS = 1.6
-ROMANISED, IN_OWN_SCRIPT, DISGUISED, DILUTED, SWEETENED = 0.1, 0.5, 0.07, 0.03, 0.06
+_PASSAGE = r"(?:\S+\s+){8,36}\S*[.!?।]|(?:\S+\s*){1,36}"
+ROMANISED, IN_OWN_SCRIPT, DILUTED, SWEETENED = 0.1, 0.5, 0.03, 0.06
 
 
 def stage_rows(
@@ -28,11 +30,11 @@ def stage_rows(
 ) -> pl.DataFrame:
     """`original` is a row's text, where that was not changed."""
     rng = np.random.default_rng(seed)
-    rows = everything = rows.filter(
-        pl.col("key").str.count_matches(" ") < LONGEST_PASSAGE - 6,
-        pl.any_horizontal(pl.col(LABELS).is_not_null()),
-        split="train",
-    )
+    rows = rows.filter(pl.any_horizontal(pl.col(LABELS).is_not_null()), split="train")
+    fits = pl.col("key").str.count_matches(" ") < LONGEST_PASSAGE - 6
+    telling = set(telling_words(rows, 0.7)["word"])
+    cut = [_telling_passages(rows.filter(~fits), telling)] if stage.long_rows else []
+    rows = everything = pl.concat([rows.filter(fits), *cut], how="diagonal_relaxed")
     repeats = np.floor(_repeats(rows, stage) + rng.random(len(rows))).astype(int)
     rows = rows[rng.permutation(np.repeat(np.arange(len(rows)), repeats))]
     rows = rows.with_columns(weight=pl.col("weight").clip(0, 1), original="text")
@@ -43,7 +45,7 @@ def stage_rows(
 
     written = rows.filter(corpus="written")
     own, rows = part(rows, IN_OWN_SCRIPT, pl.col("language").is_in(list(tables)))
-    noisy, rows = part(rows, DISGUISED)
+    noisy, rows = part(rows, stage.disguised)
     short, rows = part(rows, 2 * DILUTED, pl.col("text").str.len_chars() < 70)
     sweetened, rows = part(rows, SWEETENED, pl.col("corpus") == "written")
     parts = [
@@ -51,12 +53,25 @@ def stage_rows(
         among_kind_words(sweetened, everything, seed),
         in_own_script(own, tables),
         romanised(pl.concat([part(rows, ROMANISED)[0], part(written, 0.15)[0]]), corpora, seed),
-        disguised(noisy, seed),
+        disguised(noisy, seed, telling),
         among_others(
             short, rows.filter(pl.col("everyday") | (pl.col("corpus") == "written")), 2, seed
         ),
     ]
     return pl.concat(parts, how="diagonal_relaxed")
+
+
+def _telling_passages(long: pl.DataFrame, words: set[str]) -> pl.DataFrame:
+    """From each long row, the passage with the most words that tell of abuse. An abusive row that
+    has no such word is left out, as its abuse could be anywhere."""
+    telling = pl.element().is_in(words)
+    parts = long.drop("spans").with_columns(pl.col("text").str.extract_all(_PASSAGE))
+    parts = parts.with_row_index("row").explode("text").drop_nulls("text")
+    parts = parts.with_columns(keys(parts["text"].to_list())).with_columns(
+        telling=pl.col("key").str.split(" ").list.eval(telling).list.sum()
+    )
+    best = parts.sort("telling", pl.col("key").hash(0)).unique("row", keep="last").sort("row")
+    return best.filter((pl.col("abusive") < 0.2) | (pl.col("telling") > 0)).drop("row", "telling")
 
 
 def _repeats(rows: pl.DataFrame, stage: Stage) -> np.ndarray:

@@ -19,14 +19,22 @@ LEARNT_BY_OPEN = dict.fromkeys(OPEN, 0.6) | LEARNT | {"patterns": 0.15, "dynahat
 EVERYDAY = {"par-tatoeba": 4.0, "par-cocoa": 3.0, "par-massive": 2.0, "goemotions": 2.2}
 # Patterns teach negation and counter-speech, which real rows wear away. Most are in English.
 PATTERNS = {"patterns": 22.0, "en": 3.0}
+# The largest corpora of real comments, which earlier stages had no time to finish.
+REAL = {"macd": 1.5, "dynahate": 1.3, "jigsaw-toxic": 1.2, "patterns": 0.6}
+LAST = EVERYDAY | {"patterns": 7.0, "en": 1.3, "toxic-spans": 2.5, "macd": 0.8}
+_LATE = {"long_rows": True, "exit_weight": 0.2}
+_LAST = _LATE | {"disguised": 0.12}
 STAGES = {
     "first": Stage("open", None, 130_000, (1, 0.75), written_repeats=(1, 1)),
     "second": Stage("open", "first", 30_000, (0.75, 0.7), (0.7, 0.7), LEARNT),
     "third": Stage("open", "second", 35_000, (0.7, 0.03), (1.2, 1.2), LEARNT),
-    "open": Stage("open", "third", 32_000, (0.3, 0), (0.25, 1.6), LEARNT | EVERYDAY),
+    "fourth": Stage("open", "third", 32_000, (0.3, 0), (0.25, 1.6), LEARNT | EVERYDAY),
     "wide": Stage("general", "third", 90_000, (0.8, 0.4), (0.75, 0.75), LEARNT_BY_OPEN),
     "plain": Stage("general", "wide", 90_000, (0.42, 0), (0.5, 1.8), LEARNT_BY_OPEN | EVERYDAY),
-    "general": Stage("general", "plain", 36_000, (0.25, 0), (0.1, 0.25), EVERYDAY | PATTERNS),
+    "patterns": Stage("general", "plain", 36_000, (0.25, 0), (0.1, 0.25), EVERYDAY | PATTERNS),
+    "real": Stage("general", "patterns", 290_000, (0.75, 0.3), (0.45, 0.45), REAL, **_LATE),
+    "general": Stage("general", "real", 70_000, (0.35, 0), (0.25, 1.6), LAST, **_LAST),
+    "open": Stage("open", "fourth", 60_000, (0.5, 0), (0.25, 1.6), LAST, **_LAST),
 }
 
 

@@ -44,6 +44,9 @@ class Stage:
     paces: tuple[float, float]
     written_repeats: tuple[float, float]  # Of most written comments, and of the `latest`.
     factors: dict[str, float] = field(default_factory=dict)  # For a corpus's or language's share.
+    long_rows: bool = False  # Whether it learns from a passage of each row that is too long.
+    disguised: float = 0.07  # The share of rows.
+    exit_weight: float = 0.0  # Of the early exit's loss.
     rate: float = 1.5e-4
     vector_rate: float = 1e-3
 
@@ -123,22 +126,26 @@ class Trainer:
         ids = torch.where(places == 0, START, torch.where(places < lengths, END, PADDING))
         ids[inner] = tokens
         vectors = self.vectors.detach()[ids].bfloat16().requires_grad_()
-        logits = self.quick(vectors, places < lengths)[0][inner].float()
+        last, early = (own[inner].float() for own in self.quick(vectors, places < lengths))
 
         indices = torch.tensor(indices)
         owners = torch.repeat_interleave(torch.tensor([len(row.ids) for row in rows]))
-        odds = logits[:, :-1].clamp(-30, 30).exp() * shares[:, None]
-        pooled = odds.new_zeros(len(rows), len(LABELS)).index_add(0, owners, odds).log()
-        self.logits[indices] = pooled.detach()
         sources, targets = self.sources[indices], self.targets[indices]
-        loss = binary_cross_entropy_with_logits(
-            pooled + self.offsets[sources] * (sources > 0)[:, None],
-            targets.nan_to_num(),
-            ~targets.isnan() * self.weights[indices, None] * LABEL_WEIGHTS,
-            reduction="sum",
-        ) + EVIDENCE_WEIGHT * binary_cross_entropy_with_logits(
-            logits[:, -1], evidence, weights, reduction="sum"
-        )
+
+        def judged(logits: Tensor) -> tuple[Tensor, Tensor]:
+            odds = logits[:, :-1].clamp(-30, 30).exp() * shares[:, None]
+            pooled = odds.new_zeros(len(rows), len(LABELS)).index_add(0, owners, odds).log()
+            return pooled.detach(), binary_cross_entropy_with_logits(
+                pooled + self.offsets[sources] * (sources > 0)[:, None],
+                targets.nan_to_num(),
+                ~targets.isnan() * self.weights[indices, None] * LABEL_WEIGHTS,
+                reduction="sum",
+            ) + EVIDENCE_WEIGHT * binary_cross_entropy_with_logits(
+                logits[:, -1], evidence, weights, reduction="sum"
+            )
+
+        self.logits[indices], loss = judged(last)
+        loss = loss + self.stage.exit_weight * judged(early)[1]
         wanted = (vectors, self.offsets, *self.quick.parameters())
         return ids, torch.autograd.grad(loss / 100, wanted)
 

@@ -85,7 +85,7 @@ def write_pretrained(folder):
     tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], 3))
     tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
     tokenizer.save(str(folder / "encoder/tokenizer.json"))
-    network.DEPTH, network.WIDTH, network.HEADS = 1, 32, 2
+    network.DEPTH, network.EXIT_DEPTH, network.WIDTH, network.HEADS = 1, 0, 32, 2
     network.hf_hub_download = vocabulary.hf_hub_download = lambda _, name: (
         f"{folder}/encoder/{name}"
     )

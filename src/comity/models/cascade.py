@@ -32,6 +32,8 @@ class Router:
         floors = [routing.floors.get(tag, [NEVER, NEVER]) for tag in manifest.languages]
         blends = [routing.blends.get(tag, routing.blend) for tag in manifest.languages]
         self._floors, self.blends = np.array(floors, np.float32), np.array(blends, np.float32)
+        exits = [routing.exits.get(tag, -NEVER) for tag in manifest.languages]
+        self._exits = np.array(exits, np.float32)
 
     def choose(self, fast: WindowPrediction) -> Flags:
         windows, floors = fast.windows, self._floors[fast.window_languages]
@@ -49,6 +51,13 @@ class Router:
         margins = np.where(windows.fragments, CLOSE_UP_MARGIN, self.routing.sentence_margin)
         logits: Floats = (terms * blends).sum(-1) - (margins * windows.close_ups)[wanted, None]
         return logits
+
+    def ceilings(self, fast: WindowPrediction, wanted: Flags) -> Floats:
+        """For each wanted window, the encoder's first logit at which the blend meets the exit."""
+        shape = (wanted.sum(), fast.logits.shape[1])
+        low, high = (self.blend(fast, wanted, np.full(shape, at, np.float32)) for at in (0, 1))
+        gap = self._exits[fast.window_languages[wanted]] - low[:, 0]
+        return np.asarray(gap / (high - low)[:, 0].clip(0.01))
 
     def allowance(self, fast: WindowPrediction) -> Floats:
         """Of many windows some look bad by chance, so those of a long text must be clearer.
@@ -122,7 +131,8 @@ class Cascade(WindowModel):
         logits, wanted, sentences = found.window_logits, self.router.choose(found), None
         states, asked = None, self.states and self.effort == "thorough"
         if wanted.any() or asked:
-            encoded = self.encoder().read(texts, found, wanted, asked)
+            ceilings = self.router.ceilings(found, wanted)
+            encoded = self.encoder().read(texts, found, wanted, ceilings, asked)
             logits[wanted] = self.router.blend(found, wanted, encoded.logits)
             sentences, states = encoded.sentences, encoded.states
             if explain:
@@ -138,5 +148,4 @@ def _join_evidence(found: WindowPrediction, wanted: Flags, encoded: "Encoded") -
         starts = found.windows.starts[wanted]
         owners, words = spread(starts, found.windows.sizes[wanted])
         places = np.flatnonzero(wanted)[owners], words - starts[owners]
-        found.evidence[places] = np.logaddexp(found.evidence[places], encoded.evidence[words])
-        found.evidence[places] -= np.log(2)
+        found.evidence[places] = (found.evidence[places] + encoded.evidence[words]) / 2

@@ -3,22 +3,22 @@
 import gzip
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from tokenizers import Tokenizer
 
-from comity.arrays import Flags, Floats, spread
-from comity.models.folder import ENCODER, TOKENIZER, WINDOW_ENCODER, Files
+from comity.arrays import Flags, Floats, Places, spread
+from comity.kernels import kernel
+from comity.models.folder import ENCODER, LATER_LAYERS, TOKENIZER, WINDOW_ENCODER, Files
 from comity.models.network import EMPTY_LOGIT
 from comity.models.onnx import Session
 from comity.models.passages import Tokens, passages, sentence, spell, tokenise
 from comity.models.windowed import WindowPrediction
-from comity.text.normalise import Words
 
 _START, _END = 0, 2
 _MOST_TOKENS = 256  # In one sequence. Only a passage of very long or garbled words has more.
+_GROUP_TOKENS = 4096  # Whose states are held at once, between the first layers and the later.
 
 
 class Encoded(NamedTuple):
@@ -32,6 +32,7 @@ class Passage(NamedTuple):
     words: tuple[str, ...]
     cuts: tuple[int, ...]  # Where each sentence begins, and where the last ends.
     language: str
+    ceiling: float
 
 
 class Encoder(Protocol):
@@ -40,9 +41,13 @@ class Encoder(Protocol):
         texts: Sequence[str],
         prediction: WindowPrediction,
         wanted: Flags,
+        ceilings: Floats,
         states: bool = False,
     ) -> Encoded:
-        """For `states`, an encoder that has them reads every text, wanted or not."""
+        """It may stop early where its first logit is under a wanted window's ceiling.
+
+        For `states`, an encoder that has them reads every text, wanted or not.
+        """
 
 
 def open_encoder(files: Files) -> Encoder:
@@ -61,6 +66,7 @@ class WindowEncoder:
         texts: Sequence[str],
         prediction: WindowPrediction,
         wanted: Flags,
+        ceilings: Floats,
         states: bool = False,
     ) -> Encoded:
         windows, words = prediction.windows, prediction.words
@@ -76,65 +82,67 @@ class PassageEncoder:
 
     The network gives each token a logit for each output, and one as evidence. A sentence's odds
     are the mean of its tokens' odds, and a window scores as the worst sentence that it touches.
+    The first layers have logits of their own, and what they clear the later ones do not read.
     """
 
     def __init__(self, files: Files) -> None:
-        self._files, self._session = files, Session(files.read(ENCODER))
+        self._files, self._first = files, Session(files.read(ENCODER))
+        self._later = Session(files.read(LATER_LAYERS)) if LATER_LAYERS in files.names else None
         self._tokenizer = Tokenizer.from_buffer(files.read(TOKENIZER))
-        self._outputs, self._tables = len(files.manifest.outputs), dict[str, dict[str, str]]()
+        self._width, self._tables = len(files.manifest.outputs) + 1, dict[str, dict[str, str]]()
 
     def read(
         self,
         texts: Sequence[str],
         prediction: WindowPrediction,
         wanted: Flags,
+        ceilings: Floats,
         states: bool = False,
     ) -> Encoded:
         words, sizes = prediction.words, prediction.windows.sizes[wanted]
-        places = spread(prediction.windows.starts[wanted], sizes)[1]
-        needed = np.full(len(words.starts), states)
-        needed[places] = True
-        found: dict[Passage, list[slice]] = defaultdict(list)
-        for row in np.unique(words.texts_of(np.flatnonzero(needed))).tolist():
+        windows, places = spread(prediction.windows.starts[wanted], sizes)
+        limits = np.full(len(words.starts), np.inf, np.float32)
+        np.minimum.at(limits, places, ceilings[windows])
+        rows = range(len(texts)) if states else np.unique(words.texts_of(places)).tolist()
+        found: dict[Passage, list[tuple[int, int]]] = defaultdict(list)  # Its text and first word.
+        for row in rows:
             language = self._files.manifest.languages[prediction.languages[row]]
-            spelt, first = spell(texts[row], words, row, language), words.firsts[row]
+            spelt, first = spell(texts[row], words, row, language), int(words.firsts[row])
             for cuts in passages(spelt):
-                if needed[own := slice(first + cuts[0], first + cuts[-1])].any():
-                    inner = tuple(cut - cuts[0] for cut in cuts)
-                    found[Passage(tuple(spelt[cuts[0] : cuts[-1]]), inner, language)].append(own)
+                start, end = cuts[0], cuts[-1]
+                if (limit := limits[first + start : first + end].min()) < np.inf or states:
+                    inner = tuple(cut - start for cut in cuts)
+                    passage = Passage(tuple(spelt[start:end]), inner, language, limit)
+                    found[passage].append((row, first + start))
+
         readings = {passage: self._in_each_script(passage) for passage in found}
-        parts = [part for own in readings.values() for each in own for part in _parts(each.ids)]
-        if states and parts:
-            by_part, sums = zip(*self._session.with_states(parts), strict=True)
-            read, pooled = iter(by_part), _pooled(sums, readings, found, words)
-        else:
-            read, pooled = iter(self._session.many(parts)), None
-        logits = np.full((len(needed), self._outputs + 1), EMPTY_LOGIT, np.float32)
+        parts = [part for own in readings.values() for each in own for part in each.parts()]
+        logits = np.full((len(limits), self._width), EMPTY_LOGIT, np.float32)
+        for batch in _equally_long(parts):
+            self._score(batch, states)
         for passage, scripts in readings.items():
-            mean = sum(self._by_word(passage, tokens, read) for tokens in scripts) / len(scripts)
-            for own in found[passage]:
-                logits[own] = mean
+            mean = sum(each.logits for each in scripts) / len(scripts)
+            for _, first in found[passage]:
+                logits[first : first + len(mean)] = mean
         worst = np.maximum.reduceat(logits[places, :-1], sizes.cumsum() - sizes)
+        pooled = _pooled(readings, found, len(texts)) if states and parts else None
         return Encoded(worst, logits[:, -1], logits[:, 0], pooled)
 
-    def _in_each_script(self, passage: Passage) -> list[Tokens]:
-        table = self._table(passage.language)
-        native = tuple(table.get(word, word) for word in passage.words)
-        return [tokenise(self._tokenizer, own) for own in dict.fromkeys([passage.words, native])]
+    def _in_each_script(self, passage: Passage) -> list["_Reading"]:
+        spellings = {passage.words: None}
+        if table := self._table(passage.language):
+            spellings[tuple(table.get(word, word) for word in passage.words)] = None
+        return [_Reading(passage, tokenise(self._tokenizer, own), self._width) for own in spellings]
 
-    def _by_word(self, passage: Passage, tokens: Tokens, read: Iterator[Floats]) -> Floats:
-        """For each word, its sentence's logits, and then its own as evidence."""
-        count, owners = len(passage.words), tokens.words
-        logits = np.full((count, self._outputs + 1), EMPTY_LOGIT, np.float32)
-        if tokens.ids:
-            by_token = np.concatenate([next(read)[1:-1] for _ in _parts(tokens.ids)])
-            for start, end in pairwise(passage.cuts):
-                if len(own := by_token[slice(*owners.searchsorted([start, end])), :-1]):
-                    logits[start:end, :-1] = np.logaddexp.reduce(own) - np.log(len(own))
-            # A token may cover several characters of a script that has no spaces.
-            logits[:, -1] = by_token[owners.searchsorted(np.arange(count), "right") - 1, -1]
-            np.maximum.at(logits[:, -1], owners, by_token[:, -1])
-        return logits
+    def _score(self, parts: list["_Part"], states: bool) -> None:
+        logits, hidden = self._first.run(np.array([part.ids for part in parts], np.int64))
+        if self._later:
+            unsure = np.array([*map(_Part.is_unsure, parts, logits)])
+            if (deeper := unsure | states).any():
+                later, hidden = self._later.run(hidden[deeper])
+                logits[unsure] = later[unsure[deeper]]
+        for at, part in enumerate(parts):
+            part.keep(logits[at], hidden[at] if states else None)
 
     def _table(self, language: str) -> dict[str, str]:
         """From the Latin spellings of a romanised language's words to their own script."""
@@ -145,20 +153,87 @@ class PassageEncoder:
         return self._tables[name] if name else {}
 
 
+class _Reading:
+    """A passage in one script. `logits` has each word's sentence's, and last its own evidence."""
+
+    def __init__(self, passage: Passage, tokens: Tokens, width: int) -> None:
+        self.tokens, self.cuts, self.ceiling = tokens, np.array(passage.cuts), passage.ceiling
+        self.logits = np.full((len(passage.words), width), EMPTY_LOGIT, np.float32)
+        self.states: list[Floats] = []
+
+    def parts(self) -> Iterator["_Part"]:
+        ids, words = self.tokens
+        for at in range(0, len(ids), _MOST_TOKENS):
+            own = slice(at, at + _MOST_TOKENS)
+            yield _Part(self, [_START, *ids[own], _END], words[own])
+
+
+class _Part(NamedTuple):
+    """One sequence for the network, which is nearly always all of its reading."""
+
+    reading: _Reading
+    ids: list[int]
+    words: Places
+
+    def is_unsure(self, by_token: Floats) -> bool:
+        first = np.full((len(self.reading.logits), 1), EMPTY_LOGIT, np.float32)
+        return _by_word(by_token, self.words, self.reading.cuts, first) >= self.reading.ceiling
+
+    def keep(self, by_token: Floats, states: Floats | None) -> None:
+        _by_word(by_token, self.words, self.reading.cuts, self.reading.logits)
+        if states is not None:
+            self.reading.states.append(states.sum(axis=0))
+
+
+@kernel
+def _by_word(by_token: Floats, owners: Places, cuts: Places, logits: Floats) -> float:
+    """Raise each word's `logits`, in as many columns as there are, and give the first's highest."""
+    by_token, evidence, last = by_token[1:-1], by_token.shape[1] - 1, 0
+    for cut in range(len(cuts) - 1):
+        first = last
+        while last < len(owners) and owners[last] < cuts[cut + 1]:
+            last += 1
+        for output in range(min(logits.shape[1], evidence) if last > first else 0):
+            odds = 0.0
+            for token in range(first, last):
+                odds += np.exp(np.float64(by_token[token, output]))
+            mean = np.log(odds / (last - first))
+            for word in range(cuts[cut], cuts[cut + 1]):
+                logits[word, output] = max(logits[word, output], mean)
+    for token in range(len(owners) if logits.shape[1] > evidence else 0):
+        # A token may cover several characters of a script that has no spaces.
+        end = owners[token + 1] if token + 1 < len(owners) else len(logits)
+        for word in range(owners[token], min(max(end, owners[token] + 1), len(logits))):
+            logits[word, evidence] = max(logits[word, evidence], by_token[token, evidence])
+    highest = EMPTY_LOGIT
+    for word in range(len(logits)):
+        highest = max(highest, logits[word, 0])
+    return highest
+
+
+def _equally_long(parts: list[_Part]) -> Iterator[list[_Part]]:
+    """Such sequences need no padding, and so none of them affects another."""
+    by_length = defaultdict[int, list[_Part]](list)
+    for part in parts:
+        by_length[len(part.ids)].append(part)
+    for length, own in by_length.items():
+        for at in range(0, len(own), size := _GROUP_TOKENS // length):
+            yield own[at : at + size]
+
+
 def _pooled(
-    sums: Sequence[Floats],
-    readings: dict[Passage, list[Tokens]],
-    places: dict[Passage, list[slice]],
-    words: Words,
+    readings: dict[Passage, list[_Reading]], places: dict[Passage, list[tuple[int, int]]], rows: int
 ) -> Floats:
-    """From each part's summed states to each text's, which are 0 where it has no tokens."""
-    states, each = np.zeros((len(words.firsts) - 1, len(sums[0])), np.float32), iter(sums)
-    for passage, scripts in readings.items():
-        rows = words.texts_of(np.array([own.start for own in places[passage]]))
-        np.add.at(states, rows, sum(next(each) for own in scripts for _ in _parts(own.ids)))
+    """Each text's states at unit length, which are 0 where it has no tokens."""
+    pairs = [
+        (row, part)
+        for passage, scripts in readings.items()
+        for row, _ in places[passage]
+        for each in scripts
+        for part in each.states
+    ]
+    states = np.zeros((rows, len(pairs[0][1])), np.float32)
+    for row, part in pairs:
+        states[row] += part
     states /= np.linalg.norm(states, axis=1, keepdims=True).clip(1e-12)
     return states
-
-
-def _parts(ids: list[int]) -> list[list[int]]:
-    return [[_START, *ids[at : at + _MOST_TOKENS], _END] for at in range(0, len(ids), _MOST_TOKENS)]

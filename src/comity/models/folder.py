@@ -16,7 +16,7 @@ from comity.models.manifest import FORMAT, Manifest
 
 MANIFEST, CARD, WEIGHTS = "manifest.json", "README.md", "weights.safetensors"
 ENCODER, WINDOW_ENCODER, TOKENIZER = "encoder.onnx", "reader.onnx", "tokenizer.json"
-CORRECTION = "correction.safetensors"
+LATER_LAYERS, CORRECTION = "later-layers.onnx", "correction.safetensors"
 BUNDLED = Path(__file__).with_name("bundled")
 BUNDLED_NAMES = ("general", "open")
 

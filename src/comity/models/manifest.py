@@ -27,7 +27,8 @@ class Routing:
     when the router is over the first, or the network's first output is over the second. For each
     output, `blend` holds the weights of `cascade.blend_terms`, unless `blends` has the language.
     A text of over `long_text` words is also scored sentence by sentence, less `sentence_margin`.
-    A long text loses `length_allowance` for each step in the logarithm of its length.
+    A long text loses `length_allowance` for each step in the logarithm of its length. The encoder
+    stops early where the blend with its early logit is under the language's one in `exits`.
     """
 
     floors: dict[str, list[float]]
@@ -36,6 +37,7 @@ class Routing:
     long_text: int = 32
     sentence_margin: float = 1.5
     length_allowance: float = 0.0
+    exits: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -49,11 +51,13 @@ class Manifest:
     `perspective_scale` holds the knots, ours and theirs, of a map onto Perspective's scores. It
     serves every label that has none of its own in `perspective_label_scales`.
     A text of over `long_text` words is also scored in stretches. A model that `borrows_languages`
-    has them identified by a bundled network.
+    has them identified by a bundled network. A word is evidence if it reaches `span_threshold`, or
+    `span_share` of the best word's score.
 
     A model with `routings` is a cascade. Its encoder reads a romanised language in that language's
     own script too, by the file in `word_tables`. The evidence for one of `sentence_labels` is a
-    whole sentence, unless the label that it maps to is likely as well.
+    whole sentence, unless the label that it maps to is likely as well, or one word is clearly it.
+    It is a sentence too where the encoder flags a window with no word that reaches `span_floor`.
     """
 
     name: str
@@ -69,6 +73,8 @@ class Manifest:
     negative: list[str] = field(default_factory=list)
     threshold: float = 0.5
     span_threshold: float = 0.5
+    span_share: float = 1.0
+    span_floor: float = 0.15
     routings: dict[Effort, Routing] = field(default_factory=dict)
     word_tables: dict[str, str] = field(default_factory=dict)
     sentence_labels: dict[str, str | None] = field(default_factory=dict)
@@ -107,4 +113,5 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
         routing = {"floors": floors, "blend": old["blend"]}
         fields["routings"] = dict.fromkeys(get_args(Effort), routing)
         fields["sentence_labels"] = {"hate": "profanity"}
+        fields["span_floor"] = fields["span_threshold"]
     return fields

@@ -8,15 +8,15 @@ from typing import Self
 import numpy as np
 
 from comity.arrays import Flags, Floats, Ints, sigmoid, spread
-from comity.models.features import SENTENCE_ENDS, WINDOW, Features, Windows, cut_windows, featurise
+from comity.models.evidence import Suspects, mark_words
+from comity.models.features import WINDOW, Features, Windows, cut_windows, featurise
 from comity.models.manifest import Manifest
-from comity.models.model import LIKELY, NO_EVIDENCE, PLAINLY_CLEAN, Model, Prediction
+from comity.models.model import LIKELY, PLAINLY_CLEAN, Model, Prediction
 from comity.models.network import EMPTY_LOGIT
 from comity.text.normalise import Words
 
-_TELLING = 0.1  # The least that the best word of a window that is not decisive must score.
 _SURE = 3.0  # The logit of a word that is certainly evidence.
-_SENTENCE_ENDS = set(SENTENCE_ENDS)
+_CLEAR_WORD, _NO_WORD = 0.85, 2.0
 
 
 @dataclass(frozen=True)
@@ -63,34 +63,32 @@ class WindowModel(Model):
         strengths = np.zeros_like(scores[:, 0]) if self.main is None else scores[:, self.main]
         worst = np.repeat(worst_windows(strengths, windows), counts)
         decisive = (strengths >= LIKELY) | (np.repeat(flagged, counts) & (strengths == worst))
-        by_encoder = prediction.encoded & decisive
-        whole = by_encoder & self._lies_in_sentence(scores) if by_encoder.any() else by_encoder
+        chosen = np.flatnonzero(decisive | (strengths >= PLAINLY_CLEAN))
+        sentences = np.zeros(len(words.starts), np.float32)
+        if not len(chosen):
+            return sentences
+        suspects = Suspects(
+            windows.starts[chosen],
+            windows.sizes[chosen],
+            (windows.firsts.searchsorted(chosen, "right") - 1).astype(np.int32),
+            sigmoid(prediction.evidence[chosen]),
+            (strengths * decisive)[chosen],
+            self._clear_word(scores[chosen]) * prediction.encoded[chosen],
+        )
+        if prediction.sentences is not None:
+            sentences = np.ascontiguousarray(prediction.sentences)
+        sure, share = self.manifest.span_threshold, self.manifest.span_share
+        return mark_words(words.codes, words.bounds, suspects, sentences, sure, share)
 
-        weights = np.zeros(len(words.starts), np.float32)
-        for window in np.flatnonzero(decisive | (strengths >= PLAINLY_CLEAN)).tolist():
-            start, size = int(windows.starts[window]), int(windows.sizes[window])
-            strings, own = words.strings(start, start + size), slice(start, start + size)
-            evidence = sigmoid(prediction.evidence[window, :size])
-            evidence *= np.array([word not in NO_EVIDENCE for word in strings], bool)
-            marked = evidence * ((evidence >= self.manifest.span_threshold) & ~whole[window])
-            if not marked.any() and evidence.max(initial=0) > (0 if decisive[window] else _TELLING):
-                if by_encoder[window] and prediction.sentences is not None:
-                    candidates = np.where(evidence > 0, prediction.sentences[own], -np.inf)
-                    evidence *= candidates == candidates.max()
-                top = int(evidence.argmax())
-                part = _sentence_around(top, strings) if by_encoder[window] else top
-                marked[part] = max(strengths[window] * decisive[window], evidence[top])
-            np.maximum(weights[own], marked, out=weights[own])
-        return weights
-
-    def _lies_in_sentence(self, scores: Floats) -> Flags:
-        """An encoder judges who does what to whom, which no single word shows. So an attack
-        without swearing lies in its sentence, and not in the group's name."""
+    def _clear_word(self, scores: Floats) -> Floats:
+        """What a word must score to stand for its sentence. An encoder judges who does what to
+        whom, so an attack without swearing lies in the sentence, and not in the group's name."""
         likely = dict(zip(self.labels, (scores >= LIKELY).T, strict=True))
-        found = np.zeros(len(scores), bool)
+        needed = np.full(len(scores), self.manifest.span_floor, np.float32)
         for label, unless in self.manifest.sentence_labels.items():
-            found |= likely[label] & ~likely[unless] if unless else likely[label]
-        return found
+            own = likely[label] & ~likely[unless] if unless else likely[label]
+            needed[own] = needed[own].clip(_CLEAR_WORD if unless else _NO_WORD)
+        return needed
 
 
 def by_windows(model: Model) -> WindowModel:
@@ -135,8 +133,3 @@ class _EvenWindows(WindowModel):
             router=np.zeros(total, np.float32),
             encoded=np.zeros(total, bool),
         )
-
-
-def _sentence_around(word: int, strings: list[str]) -> slice:
-    ends = [-1, *(at for at, each in enumerate(strings) if each in _SENTENCE_ENDS), len(strings)]
-    return slice(max(at for at in ends if at < word) + 1, min(at for at in ends if at > word))

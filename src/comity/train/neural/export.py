@@ -9,16 +9,27 @@ import torch
 from comity.models.onnx import quantise
 
 
-def exported(encoder: torch.nn.Module, int8: bool, batches: bool = False, length: int = 8) -> bytes:
-    """`encoder` maps token ids of shape (1, length) to logits, or with `batches` several rows."""
+def exported(
+    encoder: torch.nn.Module,
+    int8: bool,
+    batches: bool = False,
+    length: int = 8,
+    width: int | None = None,
+) -> bytes:
+    """`encoder` maps token ids of shape (1, length) to logits, or with `batches` several rows.
+
+    With a `width`, it takes a vector for each token instead.
+    """
+    name = "states" if width else "ids"
+    example = torch.ones(1, length, width) if width else torch.full((1, length), 5)
     with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         exact, rounded = Path(scratch, "exact.onnx"), Path(scratch, "int8.onnx")
         torch.onnx.export(
             encoder.cpu().eval(),
-            (torch.full((1, length), 5),),
+            (example,),
             exact,
-            input_names=["ids"],
-            dynamic_axes={"ids": {1: "length"} | ({0: "texts"} if batches else {})},
+            input_names=[name],
+            dynamic_axes={name: {1: "length"} | ({0: "texts"} if batches else {})},
             opset_version=17,
             dynamo=False,
         )
