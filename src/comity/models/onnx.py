@@ -40,11 +40,13 @@ class Session:
         Give a network from `quantise` only one. That takes its scale from the whole input, so a
         text's score would depend on its neighbours.
         """
-        size, parts = max(_BATCH_TOKENS // batch.shape[1], 1), []
-        for at in range(0, len(batch), size):
-            checkpoint()
-            parts.append(self._session.run(None, {self._input: batch[at : at + size]}))
+        size = max(_BATCH_TOKENS // batch.shape[1], 1)
+        parts = [self._run(batch[at : at + size]) for at in range(0, len(batch), size)]
         return [np.concatenate(output) for output in zip(*parts, strict=True)]
+
+    def _run(self, batch: NDArray[Any]) -> list[Floats]:
+        checkpoint()
+        return list(self._session.run(None, {self._input: batch}))
 
 
 def quantise(source: Path, target: Path) -> None:
