@@ -6,15 +6,19 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
 
 import pytest
 from servers import serving_here, wait_for
 
-from comity import Detector
+from comity import Detector, Policy
+from comity.errors import InputError
 from comity.models.stopping import checkpoint
 from comity.web.http.errors import Refusal
 from comity.web.worker.backlog import Backlog
 from comity.web.worker.lanes import Job, Lane
+from comity.web.worker.scoring import Scorer
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +45,22 @@ def stalled(monkeypatch):
     return begun
 
 
+@pytest.fixture
+def batches(monkeypatch):
+    """The texts and the thread of each call that was finished. The text "fault" fails its call."""
+    finished, check_many = [], Detector.check_many
+
+    def noted(detector, texts, language=None):
+        if "fault" in texts:
+            raise KeyError
+        results = list(check_many(detector, texts, language))
+        finished.append((texts, threading.current_thread().name))
+        return results
+
+    monkeypatch.setattr(Detector, "check_many", noted)
+    return finished
+
+
 def send(server, route, body):
     content = json.dumps(body)
     head = f"X-API-Key: {server.own}\r\nContent-Type: application/json\r\n"
@@ -53,6 +73,20 @@ def send(server, route, body):
 def check(server, text):
     sent = {"json": {"text": text, "effort": "fast"}, "params": {"key": server.own}}
     return server.client.post("/v1/check", timeout=20, **sent)
+
+
+def on_a_new_loop(coroutine):
+    with ThreadPoolExecutor(1, "loop") as pool:  # Playwright may have a loop on this thread.
+        return pool.submit(asyncio.run, asyncio.wait_for(coroutine, 60)).result()
+
+
+def at_once(requests):
+    async def run():
+        checks = (scorer.check(*request) for request in requests)
+        return await asyncio.gather(*checks, return_exceptions=True)
+
+    scorer = Scorer()
+    return on_a_new_loop(run())
 
 
 def waiting(server):
@@ -111,9 +145,76 @@ def test_clients_take_turns_and_a_clients_cheap_job_goes_first():
     async def run():
         lane = Lane(1)
         wanted = [("a", 3), ("a", 4), ("a", 2), ("a", 1), ("b", 9)]
-        jobs = [Job(client, rank, 5000, work, [f"{client}{rank}"]) for client, rank in wanted]
+        jobs = [Job(who, rank, 5000, 1, partial(work), [f"{who}{rank}"]) for who, rank in wanted]
         return await asyncio.gather(*map(lane.run, jobs))
 
-    with ThreadPoolExecutor(1) as pool:  # Playwright may have an event loop on this thread.
-        assert pool.submit(asyncio.run, run()).result() == [["a3"], ["a4"], ["a2"], ["a1"], ["b9"]]
+    assert on_a_new_loop(run()) == [["a3"], ["a4"], ["a2"], ["a1"], ["b9"]]
     assert order == ["a1", "b9", "a2", "a3", "a4"]
+
+
+def test_requests_of_a_kind_share_a_batch_and_keep_their_own_answers(server, batches):
+    thorough, fast = map(server.service.live.at_effort, ("thorough", "fast"))
+    strict = Detector(fast.model, Policy(block=["tea"]), "fast")
+    kinds = [(thorough, None), (thorough, "de"), (fast, None), (fast, "de"), (strict, None)]
+    wanted = (["tea"], ["an idiot", "hello"], ["more tea"])
+    requests = [(detector, texts, language) for texts in wanted for detector, language in kinds]
+    answers = at_once(requests)
+    assert [len(texts) for texts, _ in batches] == [4] * len(kinds)
+    for (detector, texts, language), answer in zip(requests, answers, strict=True):
+        assert answer == [detector.check(text, language) for text in texts]
+
+
+@pytest.mark.parametrize("effort", ["thorough", "fast"])
+def test_a_fault_reaches_only_its_own_request(server, batches, effort):
+    detector = server.service.live.at_effort(effort)
+    requests = [(["one"], None), (["fault"], None), (["two"], "no code"), (["three"], None)]
+    one, fault, two, three = at_once([(detector, *request) for request in requests])
+    assert (type(fault), type(two)) == (KeyError, InputError)
+    assert one + three == [detector.check("one"), detector.check("three")]
+
+
+def test_the_event_loop_runs_the_small_network_and_never_the_encoder(server, batches):
+    thorough, fast = map(server.service.live.at_effort, ("thorough", "fast"))
+    manifest = thorough.model.manifest
+    routings = dict.fromkeys(manifest.routings, manifest.routings["thorough"])
+    eager = Detector(fast.model.with_manifest(replace(manifest, routings=routings)), effort="fast")
+    answers = at_once([(fast, ["hello"]), (eager, ["good day"]), (thorough, ["good night"])])
+    assert [answer[0].flagged for answer in answers] == [False, True, True]
+    assert [texts for texts, thread in batches if thread.startswith("loop")] == [["hello"]]
+
+    batches.clear()
+    at_once([(fast, ["calm " * 190])] * 40)
+    assert 0 < sum(len(texts) for texts, thread in batches if thread.startswith("loop")) < 10
+
+
+def test_costly_requests_are_split_between_the_threads(server, batches):
+    at_once([(server.service.live.at_effort("thorough"), ["calm " * 15])] * 12)
+    assert len(batches) > 1 and max(len(texts) for texts, _ in batches) in (5, 6)
+
+
+@pytest.mark.parametrize("leaving", [1, 2])
+def test_a_batch_stops_only_when_all_of_its_callers_have_left(leaving):
+    begun, left, finished = threading.Event(), threading.Event(), []
+
+    def work(names):
+        begun.set()
+        left.wait(30)
+        checkpoint()
+        finished.extend(names)
+        return names
+
+    async def run():
+        def start(name):
+            return asyncio.create_task(lane.run(Job(name, 0, 1, 0, partial(work), [name])))
+
+        lane = Lane(1)
+        callers = [start("a"), start("b")]
+        await asyncio.to_thread(begun.wait, 30)
+        for caller in callers[:leaving]:
+            caller.cancel()
+        await asyncio.wait(callers[:leaving])
+        left.set()
+        return await asyncio.gather(*callers[leaving:], start("c"))
+
+    assert on_a_new_loop(run()) == [["b"], ["c"]][leaving - 1 :]
+    assert sorted(finished) == (["a", "b", "c"] if leaving == 1 else ["c"])

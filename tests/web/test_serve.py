@@ -166,11 +166,11 @@ def test_large_requests_do_not_stall_small_ones(server, monkeypatch):
     """The large ones are held up, and so need not be costly."""
     release, held, check_many = threading.Event(), [], Detector.check_many
 
-    def held_up(detector, texts):
+    def held_up(detector, texts, language):
         if len(texts[0]) > 50_000:
             held.append(texts)
             release.wait(60)
-        yield from check_many(detector, texts)
+        yield from check_many(detector, texts, language)
 
     monkeypatch.setattr(Detector, "check_many", held_up)
     with ThreadPoolExecutor(6) as pool:
@@ -241,7 +241,7 @@ def test_a_stalled_upload_gives_up_its_turn(server, monkeypatch):
 
 
 def test_a_failure_is_logged_without_its_message(server, monkeypatch):
-    def fail(detector, texts):
+    def fail(detector, texts, language):
         raise KeyError(texts[0])
         yield
 

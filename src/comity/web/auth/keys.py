@@ -1,6 +1,7 @@
 """API keys. The data folder holds only their hashes."""
 
 import hashlib
+import os
 import re
 import secrets
 from dataclasses import asdict, dataclass
@@ -41,7 +42,7 @@ class Keys:
     @property
     def in_use(self) -> bool:
         """Whether a key was ever made. Revoking the last one must not open the server."""
-        return stamp(self._path) is not None
+        return os.access(self._path, os.F_OK)
 
     def find(self, secret: str) -> Key | None:
         """Looks at the file each time, so a new or revoked key counts at once in every worker."""

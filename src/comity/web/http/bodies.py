@@ -23,6 +23,7 @@ MAX_DEPTH = 32
 MAX_VALUES = 100_000
 _QUICK_BYTES = 1 << 16  # A body up to this size is parsed on the event loop.
 _LARGE_BYTES, _LARGE_AT_ONCE, _TURN_SECONDS = 2 << 20, 2, 60
+_UNWATCHED_SECONDS = 0.05
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
@@ -69,17 +70,31 @@ class Bodies:
 
 
 async def while_connected(request: Request, work: Awaitable[T]) -> T:
-    """`work` is cancelled if the client leaves. The request's body must have been read."""
-    working, leaving = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
-    leaving.add_done_callback(lambda _: working.cancel())
+    """`work` is cancelled if the client leaves. The request's body must have been read.
+
+    Watching takes a task, which costs more than most requests' scoring, so it begins late.
+    """
+
+    async def watch() -> None:
+        await request.receive()
+        connected.reschedule(0)
+
+    def begin() -> None:
+        nonlocal watcher
+        watcher = asyncio.create_task(watch())
+
+    watcher: asyncio.Handle | asyncio.Task[None]
     try:
-        return await working
-    except asyncio.CancelledError:
-        if leaving.done():
+        async with asyncio.timeout(None) as connected:
+            watcher = asyncio.get_running_loop().call_later(_UNWATCHED_SECONDS, begin)
+            try:
+                return await work
+            finally:
+                watcher.cancel()
+    except TimeoutError:
+        if connected.expired():
             raise ClientDisconnect from None
         raise
-    finally:
-        leaving.cancel()
 
 
 async def _read_on(request: Request, body: bytearray, limit: int) -> bool:

@@ -1,6 +1,6 @@
 """Prometheus metrics, summed over the workers."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -60,9 +60,7 @@ class Metrics:
         """Scored, and given a verdict."""
         self.scored(results, main_label)
         for result in results:
-            likely = {label for label, score in result.scores.items() if (score or 0) >= LIKELY}
-            reached = {each.name for each in result.reasons if each.rule == "threshold"}
-            self._count(result.language, result.flagged, likely | reached)
+            self._count(result.language, result.flagged, _labels_of(result))
             if result.flagged:
                 self._flagged.inc()
                 for rule in {each.rule for each in result.reasons}:
@@ -85,3 +83,9 @@ class Metrics:
         self._verdicts(language, str(flagged).lower()).inc()
         for label in labels if flagged else ():
             self._labels(language, label).inc()
+
+
+def _labels_of(result: Result) -> Iterator[str]:
+    reached = {each.name for each in result.reasons if each.rule == "threshold"}
+    likely = {label for label, score in result.scores.items() if (score or 0) >= LIKELY}
+    yield from likely | reached

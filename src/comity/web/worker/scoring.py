@@ -1,4 +1,4 @@
-"""Score texts off the event loop, so that costly requests never hold up cheap ones."""
+"""Share scoring out, so that costly requests never hold up cheap ones."""
 
 import asyncio
 import time
@@ -14,9 +14,9 @@ from comity.errors import TextTooLongError
 from comity.types import MAX_TEXT_BYTES, Result
 from comity.web.worker.backlog import Backlog
 from comity.web.worker.lanes import Job, Lane
+from comity.web.worker.shortcut import Shortcut
 
 T = TypeVar("T")
-Input = TypeVar("Input")
 
 CLIENT = ContextVar("client", default="")  # The request's key, or else its address.
 # Classes go by size, since at any effort the encoder may have to read every character.
@@ -36,16 +36,18 @@ class Scorer:
 
     def __init__(self) -> None:
         classes = range(len(_CLASS_LIMITS) + 1)
-        self._lanes, self._backlogs = (
-            [Lane(_THREADS) for _ in classes],
-            [Backlog() for _ in classes],
-        )
+        self._lanes = [Lane(_THREADS) for _ in classes]
+        self._backlogs = [Backlog() for _ in classes]
         self._image_lane, self._image_backlog = Lane(_THREADS), Backlog()
+        self._shortcut = Shortcut()
 
     async def check(
         self, detector: Detector, texts: list[str], language: str | None = None
     ) -> list[Result]:
-        work = partial(detector.check_many, language=language) if language else detector.check_many
+        is_small = (size := _size(texts)) <= _CLASS_LIMITS[0]
+        if is_small and (results := await self._shortcut.check(detector, texts, language, size)):
+            return results
+        work = partial(detector.check_many, language=language)
         return await self.map(work, texts, detector, texts)
 
     async def check_names(
@@ -56,8 +58,8 @@ class Scorer:
 
     async def map(
         self,
-        work: Callable[[Sequence[Input]], Iterable[T]],
-        inputs: Sequence[Input],
+        work: partial[Iterable[T]],
+        inputs: Sequence[object],
         detector: Detector,
         texts: Sequence[str],
     ) -> list[T]:
@@ -70,9 +72,8 @@ class Scorer:
 
         async def run(part: slice) -> list[T]:
             size = _size(texts[part])
-            return await self._lanes[_class_of(size)].run(
-                Job(client, rank, size, work, inputs[part])
-            )
+            job = Job(client, rank, size, core_seconds(detector, size, 0), work, inputs[part])
+            return await self._lanes[_class_of(size)].run(job)
 
         with self._backlogs[size_class].holding(client, cost):
             if not size_class:
@@ -85,8 +86,9 @@ class Scorer:
         return results
 
     async def read_image(self, work: Callable[[], T]) -> T:
-        job = Job(CLIENT.get(), time.monotonic(), 0, lambda _: [work()], [None])
-        with self._image_backlog.holding(job.client, _IMAGE_SECONDS):
+        read = partial(lambda _: [work()])
+        job = Job(CLIENT.get(), time.monotonic(), 1, _IMAGE_SECONDS, read, [None])
+        with self._image_backlog.holding(job.client, job.seconds):
             found: list[T] = await self._image_lane.run(job)
         return found[0]
 
