@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from comity import Detector
-from comity.detect.cost import cost_of, has_faster_effort
+from comity.detect.cost import cost_of
 from comity.wording import counted, setting
 
 LONG_SECONDS = 60
@@ -17,7 +17,7 @@ def forecast(detector: Detector, texts: Sequence[str], share: float | None) -> s
 
     They are timed at both efforts, unless the scan is plainly short.
     """
-    if not has_faster_effort(detector) or (not share and len(texts) < _FEWEST_PIPED):
+    if not share and len(texts) < _FEWEST_PIPED:
         return None
     work, share = ("This scan", share) if share else ("A million such rows", len(texts) / 1e6)
     if cost_of(detector, texts) / share < LONG_SECONDS / 2:

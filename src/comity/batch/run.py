@@ -21,7 +21,7 @@ from comity.batch.options import Options
 from comity.batch.sources import ImageSource, Scored, TableSource, Task, shown
 from comity.batch.summary import Summary
 from comity.batch.workers import dask_cluster, threads
-from comity.detect.cost import has_faster_effort
+from comity.detect.cost import has_faster_effort, is_slow
 from comity.errors import InputError
 from comity.images import ImageReader
 from comity.tables import Batch, Output, TableWriter
@@ -39,7 +39,7 @@ _MOST_IMAGES_AT_ONCE = 8
 
 
 class _Mark(NamedTuple):
-    """What one job came to. It is stored with the job's rows, for a later run to go on from."""
+    """What one task came to. It is stored with the task's rows, for a later run to go on from."""
 
     source: int
     end: int
@@ -118,68 +118,76 @@ def scan(
         raise InputError(
             f"a score has the name {choices.file_column}; give {setting('file_column')} another"
         )
-    job_name = _fingerprint(sources, detector, choices, ocr)
-    # A batch of texts uses every core by itself, and an image only one.
-    here = min(os.cpu_count() or 1, _MOST_IMAGES_AT_ONCE) if ocr else 1
+    fingerprint = _fingerprint(sources, detector, choices, ocr)
     offsets = [0, *accumulate(source.stat.st_size for source in sources)]
     scored_bytes = 0
     with (
-        threads(here) if cluster is None else dask_cluster(cluster) as workers,
-        TableWriter(target, escape_formulas=choices.escape_formulas, job=job_name) as writer,
+        threads(_at_once(detector, ocr)) if cluster is None else dask_cluster(cluster) as workers,
+        TableWriter(target, escape_formulas=choices.escape_formulas, job=fingerprint) as writer,
     ):
         for mark in writer.recover():
             tally.add(_Mark(*mark))
         summary.resumed, first = summary.rows, max(tally.last, default=0)
         done = tally.last[first].end if tally.last else 0
-        jobs = (
-            (index, job)
+        tasks = (
+            (index, task)
             for index in range(first, len(sources))
-            for job in sources[index].jobs(detector, done if index == first else 0)
+            for task in sources[index].tasks(detector, done if index == first else 0)
         )
-        told = _forecasting(jobs, sources, detector, notify) if notify else jobs
+        told = _forecasting(tasks, sources, detector, notify) if notify else tasks
         with progress or nullcontext(lambda done, total: None) as report:
-            for index, job, scored in workers.in_order(told):
+            for index, task, scored in workers.in_order(told):
                 source = sources[index]
-                tally.add(_store(writer, index, source, job, scored, choices))
-                report(offsets[index] + job.fraction * source.stat.st_size, offsets[-1] or None)
-                scored_bytes += int(job.batch.frame.estimated_size())
+                tally.add(_store(writer, index, source, task, scored, choices))
+                report(offsets[index] + task.fraction * source.stat.st_size, offsets[-1] or None)
+                scored_bytes += int(task.batch.frame.estimated_size())
                 if len(sources) == 1 and source.has_fixed_columns and scored_bytes > HELD_BYTES:
                     writer.flush()
         added = writer.finish()
     for index, source in enumerate(sources):
         if notes := tally.notes(index):
             summary.notes.append(f"{source.path}: {'; '.join(notes)}")
-    summary.text_columns = [*dict.fromkeys(source.choice for source in sources if source.choice)]
+    summary.text_columns = [*dict.fromkeys(filter(None, (each.text_columns for each in sources)))]
     if added and all(name.startswith(PREFIX) for name in added):
         summary.notes.append(f"The added columns begin with {PREFIX}, as one's name was taken")
     summary.seconds = time.perf_counter() - started
     return summary
 
 
+def _at_once(detector: Detector, ocr: ImageReader | None) -> int:
+    """An image takes one core, and a batch of texts all of them.
+
+    A quick batch spends much of its time starting and ending, which a second one fills.
+    """
+    if ocr:
+        return min(os.cpu_count() or 1, _MOST_IMAGES_AT_ONCE)
+    return 1 if is_slow(detector) else 2
+
+
 def _forecasting(
-    jobs: Iterator[tuple[int, Task]],
+    tasks: Iterator[tuple[int, Task]],
     sources: list[Source],
     detector: Detector,
     notify: Callable[[str], None],
 ) -> Iterator[tuple[int, Task]]:
-    """The same jobs. The first that has texts is the sample for a forecast."""
-    for index, job in jobs if has_faster_effort(detector) else ():
-        if texts := list(job.texts):
+    """The same tasks. The first that has texts is the sample for a forecast."""
+    for index, task in tasks if has_faster_effort(detector) else ():
+        if texts := list(task.texts):
             size, later = sources[index].stat.st_size, sources[index + 1 :]
-            left = size * (1 - job.fraction + job.share)
+            left = size * (1 - task.fraction + task.share)
             left += sum(each.stat.st_size for each in later if isinstance(each, TableSource))
-            if note := forecast(detector, texts, job.share * size / left if left else None):
+            if note := forecast(detector, texts, task.share * size / left if left else None):
                 notify(note)
-        yield index, job
+        yield index, task
         if texts:
             break
-    yield from jobs
+    yield from tasks
 
 
 def _store(
-    writer: TableWriter, index: int, source: Source, job: Task, scored: Scored, options: Options
+    writer: TableWriter, index: int, source: Source, task: Task, scored: Scored, options: Options
 ) -> _Mark:
-    batch, scores = job.batch if scored.read is None else Batch(scored.read), scored.scores
+    batch, scores = task.batch if scored.read is None else Batch(scored.read), scored.scores
     flagged, languages = scores["flagged"], scores["language"].value_counts().sort("language")
     if options.wanted is not None:
         kept = flagged == options.wanted
@@ -190,12 +198,12 @@ def _store(
         added.insert(0, name.alias(options.file_column))
     mark = _Mark(
         index,
-        job.end,
+        task.end,
         int(flagged.sum()),
         scores.height,
         dict(languages.rows()),
-        job.empty,
-        job.skipped,
+        task.empty,
+        task.skipped,
         [scored.fault] if scored.fault else source.notes,
     )
     writer.add(batch, pl.DataFrame(added), mark)
@@ -213,9 +221,6 @@ def _fingerprint(
         own = source.stat
         if source.path == STANDARD_STREAM or not stat.S_ISREG(own.st_mode):
             return None
-        parts += [
-            source.path,
-            source.path.resolve(),
-        ]  # The file column holds the first.
+        parts += [source.path, source.path.resolve()]  # The file column holds the first.
         parts.append((own.st_size, own.st_mtime_ns, own.st_ctime_ns))
     return hashlib.sha256(ascii([*parts, ocr and ocr.packs]).encode()).hexdigest()

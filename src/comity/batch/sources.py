@@ -1,4 +1,4 @@
-"""A table or an image as jobs, each of which runs on any thread or machine."""
+"""A table or an image as tasks, each of which runs on any thread or machine."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -26,7 +26,7 @@ SCORE_DECIMALS = 4
 
 
 class Scored(NamedTuple):
-    """`read` has the columns that the job made of its input. `fault` says why it has no rows."""
+    """`read` has the columns that the task made of its input. `fault` says why it has no rows."""
 
     scores: pl.DataFrame
     read: pl.DataFrame | None = None
@@ -62,18 +62,18 @@ class TableSource:
 
     @property
     def has_fixed_columns(self) -> bool:
-        """Known from the first job on."""
+        """Known from the first task on."""
         return self._reader.format in ("csv", "tsv", "lines", "parquet", "xlsx", "whatsapp")
 
     @property
-    def choice(self) -> str:
+    def text_columns(self) -> str:
         return self._reader.choice
 
     @property
     def notes(self) -> list[str]:
         return self._reader.skipped
 
-    def jobs(self, detector: Detector, done: int) -> Iterator[Task]:
+    def tasks(self, detector: Detector, done: int) -> Iterator[Task]:
         """The rows that follow the first `done`."""
         end = 0
         for batch, fraction, share in self._steps(detector):
@@ -83,21 +83,22 @@ class TableSource:
                     continue
                 batch, start = batch.filter(pl.int_range(start, end, eager=True) >= done), done
             texts = self._reader.texts(batch).fill_null("")
-            fits = texts.str.len_bytes() <= MAX_TEXT_BYTES
-            if not fits.all() and not self._options.skip_bad:
-                row = start + (~fits).arg_true()[0] + 1
-                raise InputError(
-                    f"{self.path}: the text in row {row:,} is over the limit of 1 MB; "
-                    f"cut it into shorter texts, or leave it out with {setting('skip_bad')}"
-                )
-            batch, texts = batch.filter(fits), texts.filter(fits)
+            sizes = texts.str.len_bytes()
+            if not (fits := sizes <= MAX_TEXT_BYTES).all():
+                if not self._options.skip_bad:
+                    row = start + (~fits).arg_true()[0] + 1
+                    raise InputError(
+                        f"{self.path}: the text in row {row:,} is over the limit of 1 MB; "
+                        f"cut it into shorter texts, or leave it out with {setting('skip_bad')}"
+                    )
+                batch, texts = batch.filter(fits), texts.filter(fits)
             inputs = self._with_numbers(texts, batch, detector)
             yield Task(
                 partial(_score_texts, detector, inputs, self._options.language),
                 batch,
                 end,
                 fraction,
-                empty=int((texts == "").sum()),
+                empty=int((sizes == 0).sum()),
                 skipped=len(fits) - len(texts),
                 share=share,
                 texts=inputs,
@@ -107,13 +108,13 @@ class TableSource:
         """The reader's batches, cut to seconds of work, with a task's `fraction` and `share`."""
         before = 0.0
         for batch in self._reader:
-            lengths = self._reader.texts(batch).str.len_chars().fill_null(0).cast(pl.Int64) + 1
-            after, whole = self._reader.fraction_read, float(lengths.sum())
-            parts = steps(detector, lengths) if is_slow(detector) else []
-            if len(parts) > 1:
-                rows, span = pl.int_range(len(lengths), eager=True), after - before
-                for part in parts:
-                    share = span * float(lengths[part].sum()) / whole
+            after = self._reader.fraction_read
+            if is_slow(detector) and batch.frame.height:
+                lengths = self._reader.texts(batch).str.len_chars().fill_null(0).cast(pl.Int64) + 1
+                rows = pl.int_range(len(lengths), eager=True)
+                share_a_character = (after - before) / float(lengths.sum())
+                for part in steps(detector, lengths):
+                    share = share_a_character * float(lengths[part].sum())
                     before += share
                     yield batch.filter(rows.is_between(part.start, part.stop - 1)), before, share
             else:
@@ -132,25 +133,17 @@ class TableSource:
 class ImageSource:
     """One row: the file's name, and the text that was read."""
 
-    has_fixed_columns, choice = True, ""
+    has_fixed_columns, text_columns = True, ""
 
     def __init__(self, path: Path, options: Options, reader: ImageReader) -> None:
         self.path, self.stat, self._reader = path, file_status(path), reader
         self._options = options
         self.notes: list[str] = []
 
-    def jobs(self, detector: Detector, done: int) -> Iterator[Task]:
+    def tasks(self, detector: Detector, done: int) -> Iterator[Task]:
         if not done:
-            name, image = shown(self.path), load_image(self.path)
-            run = partial(
-                _score_image,
-                detector,
-                self._reader,
-                name,
-                image,
-                self._options,
-                setting("skip_bad"),
-            )
+            name, image, skip = shown(self.path), load_image(self.path), setting("skip_bad")
+            run = partial(_score_image, detector, self._reader, name, image, self._options, skip)
             yield Task(run, Batch(pl.DataFrame()), end=1, fraction=1)
 
 

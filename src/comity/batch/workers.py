@@ -1,4 +1,4 @@
-"""Where jobs run: on threads here, or on a Dask cluster, which does all of the scheduling."""
+"""Where tasks run: on threads here, or on a Dask cluster, which does all of the scheduling."""
 
 import pickle
 import sys
@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 from comity.batch.sources import Scored, Task
 from comity.errors import ComityError, InputError, needs_extra
@@ -17,7 +17,6 @@ from comity.wording import setting
 if TYPE_CHECKING:
     from distributed import Client
 
-Tag = TypeVar("Tag")
 Call = Callable[[], Scored]
 CONNECT_SECONDS = 10
 _MOST_IN_FLIGHT = 128  # Their rows wait in this process's memory.
@@ -33,15 +32,15 @@ class Workers(NamedTuple):
     start: Callable[[Call], Call]
     room: Callable[[], int]
 
-    def in_order(self, jobs: Iterable[tuple[Tag, Task]]) -> Iterator[tuple[Tag, Task, Scored]]:
-        """A job is given back only after the one that follows it was taken from `jobs`."""
-        begun: deque[tuple[Tag, Task, Call]] = deque()
-        for tag, job in jobs:
-            begun.append((tag, job, self.start(job.run)))
+    def in_order(self, tasks: Iterable[tuple[int, Task]]) -> Iterator[tuple[int, Task, Scored]]:
+        """Each task comes with its source's index, and is given back only after the next began."""
+        begun: deque[tuple[int, Task, Call]] = deque()
+        for source, task in tasks:
+            begun.append((source, task, self.start(task.run)))
             while len(begun) > self.room():
-                tag, job, wait = begun.popleft()
-                yield tag, job, wait()
-        yield from ((tag, job, wait()) for tag, job, wait in begun)
+                source, task, wait = begun.popleft()
+                yield source, task, wait()
+        yield from ((source, task, wait()) for source, task, wait in begun)
 
 
 @contextmanager
