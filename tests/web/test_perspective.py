@@ -334,7 +334,7 @@ def test_corals_feedback_needs_a_real_key_on_loopback_too(server, suggestions):
         "requestedLanguages": ["en"],
     }
     [(sent, key)] = suggestions
-    assert (sent.text, sent.scores, sent.community) == (RUDE, {"abusive": 0}, "Coral:site")
+    assert (sent.text, sent.scores, sent.token) == (RUDE, {"abusive": 0}, "comment:7")
     assert key.name == "coral"
 
 
@@ -356,7 +356,7 @@ def test_suggestions_come_in_batches_and_are_checked(server, suggestions):
         _, *refused = run_batch(client, calls).values()
     assert [error.status_code for error in refused] == [400] * 5
     [(sent, _)] = suggestions
-    assert (sent.scores, sent.attributes) == ({"hate": 0.7}, {"IDENTITY_ATTACK": 0.7, "SPAM": 0.7})
+    assert sent.scores == {"hate": 0.7}
 
 
 def test_the_discovery_document_has_googles_schemas_and_the_address_in_use(server):

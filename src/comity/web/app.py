@@ -19,6 +19,7 @@ from comity.web.perspective import routes as perspective
 from comity.web.service import Service
 from comity.web.settings import Settings
 from comity.web.workbench.context import PageContext
+from comity.web.worker.state import polling
 
 
 def create_app(settings: Settings) -> GuardMiddleware:
@@ -27,7 +28,7 @@ def create_app(settings: Settings) -> GuardMiddleware:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with service.live.following():
+        with polling(service.live.refresh):
             yield
 
     app = FastAPI(

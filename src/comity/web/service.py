@@ -17,17 +17,12 @@ from comity.web.worker.scoring import Scorer
 
 @dataclass(frozen=True)
 class Suggestion:
-    """A client's own judgement of a text. `scores` has those `attributes` that are labels."""
+    """A client's own judgement of a text, with `scores` by label."""
 
     text: str
     scores: dict[str, float]
-    attributes: dict[str, float]
-    context: list[str]
     parent: str | None
-    languages: list[str]
-    community: str | None
     token: str | None
-    session: str | None
 
 
 class Service:
@@ -44,3 +39,8 @@ class Service:
 def service_of(request: Request) -> Service:
     service: Service = request.scope["comity"]
     return service
+
+
+def root_url(request: Request) -> str:
+    """Where this request's client finds the server."""
+    return (service_of(request).settings.public_url or str(request.base_url)).rstrip("/")

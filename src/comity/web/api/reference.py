@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
-from comity.web.service import service_of
+from comity.web.service import root_url
 
 _REFERENCE = "#/components/schemas/{model}"
 _TEMPLATES = Environment(
@@ -24,9 +24,8 @@ router = APIRouter()
 
 @router.get("/docs", include_in_schema=False)
 def page(request: Request) -> HTMLResponse:
-    root = service_of(request).settings.public_url or str(request.base_url)
     template = _TEMPLATES.get_template("reference.html")
-    return HTMLResponse(template.render(api=request.app.openapi(), root=root.rstrip("/")))
+    return HTMLResponse(template.render(api=request.app.openapi(), root=root_url(request)))
 
 
 def describe_bodies(app: FastAPI, bodies: Mapping[str, type[BaseModel]]) -> None:

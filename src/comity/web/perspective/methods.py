@@ -85,26 +85,16 @@ async def suggest(service: Service, payload: object, key: Key) -> Answer:
     text, context = _comment(request, MAX_TEXT_BYTES), request.context or Context()
     if not request.attribute_scores:
         raise invalid("Missing attribute_scores")
-    given, scores = {}, {}
+    scores = {}
     for name, suggested in request.attribute_scores.items():
         _check_attribute(name, source := attributes.find(name))
-        given[name] = _suggested_value(name, suggested, _utf16_length(text))
+        value = _suggested_value(name, suggested, _utf16_length(text))
         if source and source.detector is attributes.own:
-            scores[source.label] = given[name]
+            scores[source.label] = value
     (result,) = await service.scorer.check(service.live.at_effort("fast"), [text])
     pair = context.article_and_parent_comment
-    suggestion = Suggestion(
-        text=text,
-        scores=scores,
-        attributes=given,
-        context=[entry.text for entry in context.entries or () if entry.text],
-        parent=pair.parent_comment.text if pair and pair.parent_comment else None,
-        languages=request.languages or [],
-        community=request.community_id,
-        token=request.client_token,
-        session=request.session_id,
-    )
-    await service.on_suggestion(suggestion, key)
+    parent = pair.parent_comment.text if pair and pair.parent_comment else None
+    await service.on_suggestion(Suggestion(text, scores, parent, request.client_token), key)
     return _present(
         clientToken=request.client_token,
         detectedLanguages=[result.language],

@@ -27,7 +27,7 @@ from comity.web.perspective import messages, methods
 from comity.web.perspective.discovery import document
 from comity.web.perspective.faults import not_admitted
 from comity.web.perspective.multipart import Call, read_call, split_parts, write_part
-from comity.web.service import Service, service_of
+from comity.web.service import Service, root_url, service_of
 
 ANALYZE, SUGGEST = "/v1alpha1/comments:analyze", "/v1alpha1/comments:suggestscore"
 _PARTS_AT_ONCE = 16
@@ -38,17 +38,13 @@ router = APIRouter(tags=["Perspective"])
 @router.post(ANALYZE, response_model=messages.AnalyzeCommentResponse, dependencies=[BEARER])
 async def analyze(request: Request) -> Response:
     """Score a comment's attributes, on Perspective's scale. Nothing is stored."""
-    service = service_of(request)
-    _admit(request, ANALYZE, offered_key(request))
-    return await service.bodies.answer(request, partial(_answer, service, None))
+    return await _answer_request(request, ANALYZE)
 
 
 @router.post(SUGGEST, response_model=messages.SuggestCommentScoreResponse, dependencies=[BEARER])
 async def suggest_score(request: Request) -> Response:
     """Store a moderator's judgement of a comment. It needs a key, on loopback too."""
-    service = service_of(request)
-    key = _admit(request, SUGGEST, offered_key(request))
-    return await service.bodies.answer(request, partial(_answer, service, key))
+    return await _answer_request(request, SUGGEST)
 
 
 @router.post("/batch", response_class=Response, dependencies=[BEARER])
@@ -79,8 +75,12 @@ async def discovery(request: Request, version: str = "v1alpha1") -> Response:
     """The document from which Google's client libraries build themselves."""
     if version != "v1alpha1":
         raise Refusal(404, "Discovery document not found for that version: ask for v1alpha1")
-    root = service_of(request).settings.public_url or str(request.base_url)
-    return Json(document(root.rstrip("/") + "/"))
+    return Json(document(f"{root_url(request)}/"))
+
+
+async def _answer_request(request: Request, route: str) -> Response:
+    service, key = service_of(request), _admit(request, route, offered_key(request))
+    return await service.bodies.answer(request, partial(_answer, service, key))
 
 
 async def _answer_part(request: Request, call: Call, outer_secret: str | None) -> Response:

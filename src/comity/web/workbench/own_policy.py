@@ -1,9 +1,8 @@
 """The policy that the pages save. It starts as a copy of the server's, and follows its edits."""
 
 import logging
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from filelock import FileLock
 
@@ -13,10 +12,9 @@ from comity.errors import ComityError
 from comity.review.store import Store, get_setting, set_setting
 from comity.review.tuning.policies import SAVED, merged, save_rules
 from comity.web.service import Service
-from comity.web.worker.state import stamp
+from comity.web.worker.state import Stamp, polling, stamp
 
 _BASE = "policy_base"  # The server's rules, as they were when the saved policy last took them in.
-_POLL_SECONDS = 0.5
 _log = logging.getLogger("comity")
 
 
@@ -35,25 +33,17 @@ def changing(service: Service, store: Store) -> Iterator[Rules]:
         live.use_policy(path)
 
 
-@contextmanager
-def following(service: Service, store: Store) -> Iterator[None]:
-    def follow() -> None:
-        seen = None
-        while not stopped.wait(_POLL_SECONDS if seen else 0):
-            if (now := [stamp(service.settings.policy)]) != seen:
-                seen = now
-                try:
-                    _take_in_edits(service, store)
-                except ComityError as error:
-                    _log.error("Keeping the policy in service. %s", error)
+def following(service: Service, store: Store) -> AbstractContextManager[None]:
+    def look() -> None:
+        if seen != (now := [stamp(service.settings.policy)]):
+            seen[:] = now
+            try:
+                _take_in_edits(service, store)
+            except ComityError as error:
+                _log.error("Keeping the policy in service. %s", error)
 
-    stopped = threading.Event()
-    if service.settings.policy:
-        threading.Thread(target=follow, daemon=True).start()
-    try:
-        yield
-    finally:
-        stopped.set()
+    seen: list[Stamp] = []
+    return polling(look) if service.settings.policy else nullcontext()
 
 
 def _take_in_edits(service: Service, store: Store) -> None:

@@ -3,8 +3,6 @@
 import logging
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
@@ -21,7 +19,6 @@ from comity.web.worker.memory import release_memory
 from comity.web.worker.scoring import warm
 from comity.web.worker.state import Stamp, changing, damaged, read_state, stamp
 
-_POLL_SECONDS = 0.25
 _log = logging.getLogger("comity")
 Detectors = dict[Effort, Detector]
 
@@ -92,19 +89,6 @@ class Live:
                 except ComityError as error:
                     _log.error("Keeping the model and policy in service. %s", error)
                 release_memory()
-
-    @contextmanager
-    def following(self) -> Iterator[None]:
-        def follow() -> None:
-            while not stopped.wait(_POLL_SECONDS):
-                self.refresh()
-
-        stopped = threading.Event()
-        threading.Thread(target=follow, daemon=True).start()
-        try:
-            yield
-        finally:
-            stopped.set()
 
     def _choose(self, part: str, value: str | os.PathLike[str] | None) -> None:
         settings = self._settings

@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from filelock import FileLock
 from comity.errors import InputError
 
 FORMAT = 1
+_POLL_SECONDS = 0.25
 Stamp = tuple[int, int, int] | None
 
 
@@ -31,6 +33,23 @@ def stamp(path: Path | None) -> Stamp:
     except (OSError, ValueError):
         return None
     return (status.st_ino, status.st_mtime_ns, status.st_size) if status else None
+
+
+@contextmanager
+def polling(look: Callable[[], None]) -> Iterator[None]:
+    """Call `look` on a thread, at once and then a few times a second, until the block ends."""
+
+    def poll() -> None:
+        while not stopped.is_set():
+            look()
+            stopped.wait(_POLL_SECONDS)
+
+    stopped = threading.Event()
+    threading.Thread(target=poll, daemon=True).start()
+    try:
+        yield
+    finally:
+        stopped.set()
 
 
 def read_state(path: Path) -> dict[str, Any]:
