@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager, nullcontext
 from itertools import count
 
@@ -158,6 +159,21 @@ def test_a_large_file_is_printed_as_it_is_scored(detector, source, capsys, monke
         source, detector=detector, progress=after(5, lambda: early.append(capsys.readouterr().out))
     )
     assert early[0] and early[0] + capsys.readouterr().out == whole
+
+
+def test_two_columns_are_scored_while_a_third_is_stored(detector, source, output, monkeypatch):
+    given, score, all_busy = [], Detector.score, threading.Barrier(3, timeout=30)
+
+    def held_up(detector, texts, language):
+        given.append(type(texts))
+        if texts.first() in firsts[1:3]:
+            all_busy.wait()
+        return score(detector, texts, language)
+
+    firsts = [batch.texts.first() for batch in TableReader(source)]
+    monkeypatch.setattr(Detector, "score", held_up)
+    assert scan(source, output, detector=detector, progress=after(1, all_busy.wait)).rows == ROWS
+    assert set(given) == {pl.Series}
 
 
 def test_a_killed_scan_goes_on(detector, source, output, tmp_path):

@@ -75,6 +75,8 @@ async def while_connected(request: Request, work: Awaitable[T]) -> T:
     Watching takes a task, which costs more than most requests' scoring, so it begins late.
     """
 
+    watcher: asyncio.Handle | asyncio.Task[None]
+
     async def watch() -> None:
         await request.receive()
         connected.reschedule(0)
@@ -83,18 +85,16 @@ async def while_connected(request: Request, work: Awaitable[T]) -> T:
         nonlocal watcher
         watcher = asyncio.create_task(watch())
 
-    watcher: asyncio.Handle | asyncio.Task[None]
+    watcher = asyncio.get_running_loop().call_later(_UNWATCHED_SECONDS, begin)
     try:
         async with asyncio.timeout(None) as connected:
-            watcher = asyncio.get_running_loop().call_later(_UNWATCHED_SECONDS, begin)
-            try:
-                return await work
-            finally:
-                watcher.cancel()
+            return await work
     except TimeoutError:
         if connected.expired():
             raise ClientDisconnect from None
         raise
+    finally:
+        watcher.cancel()
 
 
 async def _read_on(request: Request, body: bytearray, limit: int) -> bool:

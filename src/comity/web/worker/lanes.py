@@ -3,7 +3,7 @@
 import asyncio
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,7 +13,7 @@ from typing import Any
 
 from comity.models.stopping import until
 
-Work = partial[Iterable[Any]]  # From inputs to a result for each.
+Work = partial[Any]  # From inputs to a result for each.
 _LARGEST_BATCH = 3000  # In characters.
 _WORTH_SPLITTING = 0.006  # In seconds. Less work is done sooner by one thread than by two.
 

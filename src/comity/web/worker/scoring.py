@@ -3,17 +3,17 @@
 import asyncio
 import time
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from comity.detect.cost import core_seconds, cost_of, steps
 from comity.detect.detector import Detector
 from comity.errors import TextTooLongError
 from comity.types import MAX_TEXT_BYTES, Result
 from comity.web.worker.backlog import Backlog
-from comity.web.worker.lanes import Job, Lane
+from comity.web.worker.lanes import Job, Lane, Work
 from comity.web.worker.shortcut import Shortcut
 
 T = TypeVar("T")
@@ -57,20 +57,16 @@ class Scorer:
         return await self.map(work, names, detector, [name * _READINGS_A_NAME for name in names])
 
     async def map(
-        self,
-        work: partial[Iterable[T]],
-        inputs: Sequence[object],
-        detector: Detector,
-        texts: Sequence[str],
-    ) -> list[T]:
+        self, work: Work, inputs: Sequence[object], detector: Detector, texts: Sequence[str]
+    ) -> list[Any]:
         """What `work` gives for `inputs`, when it scores their `texts` with `detector`."""
         for index, text in enumerate(texts):
             if len(text) > MAX_TEXT_BYTES // 4 and len(text.encode()) > MAX_TEXT_BYTES:
                 raise TextTooLongError(index)
-        client, cost, results = CLIENT.get(), cost_of(detector, texts), list[T]()
+        client, cost, results = CLIENT.get(), cost_of(detector, texts), list[Any]()
         rank, size_class = time.monotonic() + _OVERTAKING * cost, _class_of(_size(texts))
 
-        async def run(part: slice) -> list[T]:
+        async def run(part: slice) -> list[Any]:
             size = _size(texts[part])
             job = Job(client, rank, size, core_seconds(detector, size, 0), work, inputs[part])
             return await self._lanes[_class_of(size)].run(job)
