@@ -4,31 +4,27 @@ Usage: python -m benchmarks.alerts
 
 It runs `comity serve` with its defaults, against a real Synapse if the tests' one is installed, and
 against their stand-in for Discourse. The clock starts as a message is due to be sent, so it
-includes any delay in the platform, and stops when the platform has taken the alert.
+includes any delay in the platform, and stops when the platform has taken the alert. Without
+Synapse, the table is only printed.
 """
 
 import csv
-import sys
 import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+from connect.connected import RUDE, Connected
+from connect.forum import Forum
+from homeserver import PASSWORD, Person, find_synapse, synapse
 
-ROOT = Path(__file__).parent.parent
-sys.path.insert(0, str(ROOT / "tests"))
-
-from browsing import Site  # noqa: E402
-from connect.connected import RUDE, Connected  # noqa: E402
-from connect.forum import Forum  # noqa: E402
-from homeserver import PASSWORD, Person, find_synapse, synapse  # noqa: E402
-from servers import serving  # noqa: E402
-
-from comity import Detector  # noqa: E402
-from comity.review.store import Store  # noqa: E402
+from benchmarks import ROOT
+from benchmarks.tables import Row, record
+from benchmarks.workbench import running_site
+from comity import Detector
+from comity.types import DEFAULT_EFFORT
 
 RATE, SECONDS, RUDE_ONE_IN = 50, 15, 50
 
@@ -42,7 +38,7 @@ def texts() -> list[str]:
     ]
 
 
-def measure(name: str, link: Connected, send: Callable[[str], object]) -> None:
+def measure(name: str, link: Connected, send: Callable[[str], object]) -> Row:
     link.post("/limits", most_an_hour=20, alerts_a_minute=600)
     messages, sending = texts(), []
     with ThreadPoolExecutor(32) as pool:
@@ -55,30 +51,24 @@ def measure(name: str, link: Connected, send: Callable[[str], object]) -> None:
     place = {item.id: at for at, item in enumerate(items)}
     alerts = link.ended("alert", count=SECONDS)
     print(f"{name} took {rate:.0f} messages a second, and {len(alerts)} alerts")
-    for start, times in (
-        ("due", [began + place[task.item_id] / RATE for task in alerts]),
-        ("stored", [task.created for task in alerts]),
-    ):
-        delays = np.array([task.time for task in alerts]) - times
-        print(
-            f"  since it was {start}: median {np.median(delays):.2f} s, worst {delays.max():.2f} s"
-        )
+    delays = [task.time - began - place[task.item_id] / RATE for task in alerts]
     link.switch("removed")
+    return name, f"{np.median(delays):.2f} s", f"{max(delays):.2f} s"
 
 
 def main(folder: Path) -> None:
-    with serving(folder) as server, closing(Store(server.data)) as store:
-        site = Site(server, store)
+    with running_site(folder, DEFAULT_EFFORT) as site:
         with Forum().running() as forum:
             link = Connected(site, "discourse", forum.settings)
-            measure("Discourse", link, lambda text: forum.say(link, text)["id"])
+            rows = [measure("Discourse's stand-in", link, lambda text: forum.say(link, text)["id"])]
         if python := find_synapse():
             with synapse(python, folder) as url:
                 bot, ana = Person(url, "comity"), Person(url, "ana")
                 room, alerts = (ana.make_room("private_chat", [bot]) for _ in range(2))
                 form = {"url": url, "user": bot.id, "password": PASSWORD, "alerts": alerts}
                 link = Connected(site, "matrix", form | {"rooms": room})
-                measure("Matrix", link, lambda text: ana.send(room, text))
+                rows.append(measure("Synapse", link, lambda text: ana.send(room, text)))
+    record("alerts", ("Platform", "Median", f"Slowest of {SECONDS}"), rows, trial=not python)
 
 
 if __name__ == "__main__":

@@ -3,8 +3,6 @@
 Usage: python -m benchmarks.analysis CORPORA [quality | speed]
 """
 
-import resource
-import subprocess
 import sys
 import tempfile
 import time
@@ -15,6 +13,9 @@ import numpy as np
 import polars as pl
 
 from benchmarks.community import plant
+from benchmarks.measuring import comity, measured
+from benchmarks.tables import show
+from benchmarks.texts import read
 from comity.analytics.attacks import attacks, targeted
 from comity.analytics.common.words import YOU
 from comity.analytics.diffusion.spread import Spread, by_degree_discount, influence
@@ -31,16 +32,15 @@ MILLION = 1_000_000
 def pools(corpora: Path, split: str = "test") -> dict[str, tuple[pl.Series, pl.Series]]:
     """Everyday texts, and texts that people labelled as abuse and that address someone."""
 
-    def read(name: str) -> pl.DataFrame:
-        table = pl.read_parquet(corpora / f"{name}.parquet").drop_nulls("text")
-        return table.with_columns(pl.col("text").str.replace_all(r"@\w+", ""))
+    def unaddressed(name: str) -> pl.DataFrame:
+        return read(corpora, name).with_columns(pl.col("text").str.replace_all(r"@\w+", ""))
 
     addressed = pl.col("text").str.contains(YOU) & (pl.col("text").str.len_chars() < 200)
-    jigsaw = read(f"jigsaw-toxic/{'test' if split == 'test' else 'train'}")
+    jigsaw = unaddressed(f"jigsaw-toxic/{'test' if split == 'test' else 'train'}")
     insults = jigsaw.filter(addressed, pl.col("insult") == 1)["text"]
-    chat = read("net-conda/posts").filter(split="valid" if split == "test" else "train")
+    chat = unaddressed("net-conda/posts").filter(split="valid" if split == "test" else "train")
     return {
-        "tweets": (read(f"tweeteval-emoji/{split}")["text"], insults),
+        "tweets": (unaddressed(f"tweeteval-emoji/{split}")["text"], insults),
         "game chat": (
             chat.filter(toxic=0)["text"],
             chat.filter(addressed, label="explicit")["text"],
@@ -104,15 +104,11 @@ def million(corpora: Path) -> Rows:
         folder = Path(name)
         community.posts.with_columns(pl.col("text") + " " + extra).write_csv(folder / "posts.csv")
         community.edges.write_csv(folder / "edges.csv")
-        command = [sys.executable, "-m", "comity", "analyse", "posts.csv", "--edges", "edges.csv"]
-        command.append("--effort=fast")
-        started = time.perf_counter()
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
-        seconds, usage = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
+        command = comity("analyse", "posts.csv", "--edges", "edges.csv", "--effort=fast")
+        run = measured(command, cwd=folder)
         size = (folder / "analysis/report.html").stat().st_size
-    cpu = usage.ru_utime + usage.ru_stime
-    yield "A million posts and edges: time", f"{seconds:.0f} s ({cpu:.0f} s of CPU)"
-    yield "A million posts and edges: peak memory", f"{usage.ru_maxrss / 2**20:.1f} GB"
+    yield "A million posts and edges: time", f"{run.seconds:.0f} s ({run.cpu_seconds:.0f} s of CPU)"
+    yield "A million posts and edges: peak memory", f"{run.megabytes / 1024:.1f} GB"
     yield "A million posts and edges: report", f"{size / 1e6:.2f} MB"
 
 
@@ -129,10 +125,7 @@ def cascades(corpora: Path) -> Rows:
 
 def main(corpora: Path, part: str = "speed") -> None:
     parts = {"quality": (planted, agreement), "speed": (cascades, million)}
-    print("| Measure | Result |\n|---|---|")
-    for measure in parts[part]:
-        for row in measure(corpora):
-            print("| {} | {} |".format(*row), flush=True)
+    show(("Measure", "Result"), (row for measure in parts[part] for row in measure(corpora)))
 
 
 if __name__ == "__main__":

@@ -4,17 +4,18 @@ Usage: python -m benchmarks.corpus CORPORA [POSTS]
 """
 
 import json
-import os
 import re
-import subprocess
 import sys
 import tempfile
-import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from benchmarks.measuring import comity, measured
+from benchmarks.tables import Row, show
+from benchmarks.texts import texts_of
 from comity.corpus.agreement.measure import agreement
 from comity.corpus.agreement.ratings import Ratings
 
@@ -38,7 +39,7 @@ def write_export(corpora: Path, count: int, path: Path) -> None:
     random = np.random.default_rng(0)
     parts = []
     for source in SOURCES:
-        words = pl.read_parquet(corpora / f"{source}.parquet")["text"].drop_nulls().str.split(" ")
+        words = texts_of(corpora, source).str.split(" ")
         half = pl.lit((words.list.len() // 2 + 1).clip(0, 30))
         halves = words.list.head(half).list.join(" "), words.list.tail(half).list.join(" ")
         size = count // len(SOURCES)
@@ -72,32 +73,14 @@ def write_export(corpora: Path, count: int, path: Path) -> None:
     export.write_csv(path)
 
 
-def run(arguments: list[str]) -> tuple[float, float, float, dict]:
-    """Seconds, CPU seconds, peak MB and the report. A small parent keeps the peak true."""
-    probe = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-        "used = resource.getrusage(resource.RUSAGE_CHILDREN); "
-        "print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)"
-    )
-    command = [sys.executable, "-c", probe, sys.executable, "-m", "comity", "corpus", *arguments]
-    start = time.perf_counter()
-    report, usage = subprocess.check_output(command, text=True).splitlines()
-    cpu, peak = map(float, usage.split())
-    return time.perf_counter() - start, cpu, peak, json.loads(report)
-
-
-def speed(corpora: Path, count: int) -> None:
-    print(f"| `build`, {count:,} posts, {os.cpu_count()} cores | Seconds | CPU | Peak MB | Kept |")
-    print("|---|---:|---:|---:|---:|")
+def speed(corpora: Path, count: int) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         source, target = Path(scratch, "in.csv"), Path(scratch, "out.csv")
         write_export(corpora, count, source)
+        build = comity("corpus", "build", source, "-o", target, "--json", "--effort=fast")
         for name, options in RUNS.items():
-            *costs, report = run(
-                ["build", str(source), "-o", str(target), "--json", "--effort=fast", *options]
-            )
-            cells = [name, *(f"{cost:,.0f}" for cost in costs), f"{report['kept']:,}"]
-            print(f"| {' | '.join(cells)} |", flush=True)
+            *costs, report = measured([*build, *options])
+            yield name, *map(round, costs), json.loads(report)["kept"]
 
 
 def stop_ratings(corpora: Path) -> pl.DataFrame:
@@ -113,7 +96,7 @@ def stop_ratings(corpora: Path) -> pl.DataFrame:
     return pl.DataFrame(rows, schema, orient="row")
 
 
-def raters(corpora: Path) -> None:
+def raters(corpora: Path) -> Iterator[Row]:
     codes, rated = pl.col("codes"), stop_ratings(corpora)
     units = {
         "`stop-sr`": rated.with_columns(item=pl.format("{}/{}", "post", "sentence")),
@@ -126,26 +109,26 @@ def raters(corpora: Path) -> None:
         "Hateful or not": pl.concat_list(codes.list.join("").str.contains(r"\d").cast(pl.String)),
         "Every code": codes,
     }
-    print("| Corpus | Question | Items | Raw | Cohen's kappa (95%) | Fleiss' kappa | Alpha |")
-    print("|---|---|---:|---:|---:|---:|---:|")
     for unit, frame in units.items():
         for question, label in questions.items():
             result = agreement(Ratings(frame.select("item", "annotator", label=label)))
             raw, cohen, _, fleiss, alpha = result.overall.values()
             low, high = cohen.interval or (cohen.value, cohen.value)
-            print(
-                f"| {unit} | {question} | {result.items:,} | {raw.value:.3f} "
-                f"| {cohen.value:.3f} ({low:.3f} to {high:.3f}) "
-                f"| {fleiss.value:.3f} | {alpha.value:.3f} |"
-            )
+            kappa = f"{cohen.value:.3f} ({low:.3f} to {high:.3f})"
+            yield unit, question, result.items, raw.value, kappa, fleiss.value, alpha.value
         kappas = {name: own["cohen_kappa"].value for name, own in result.categories.items()}
         common = {name: kappa for name, kappa in kappas.items() if result.counts[name] >= 20}
         least, most = min(common, key=common.get), max(common, key=common.get)
         span = f"{common[least]:.3f} (`{least}`) to {common[most]:.3f} (`{most}`)"
-        print(f"| {unit} | Each code alone | {result.items:,} | | {span} | | |")
+        yield unit, "Each code alone", result.items, "", span, "", ""
+
+
+def main(corpora: Path, count: int = 1_000_000) -> None:
+    head = ("Corpus", "Question", "Items", "Raw", "Cohen's kappa (95%)", "Fleiss' kappa", "Alpha")
+    show(head, raters(corpora))
+    head = (f"`build`, {count:,} posts", "Seconds", "CPU", "Peak MB", "Kept")
+    show(head, speed(corpora, count))
 
 
 if __name__ == "__main__":
-    raters(Path(sys.argv[1]))
-    print()
-    speed(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 1_000_000)
+    main(Path(sys.argv[1]), *map(int, sys.argv[2:]))

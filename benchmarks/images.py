@@ -20,6 +20,8 @@ from PIL import Image, ImageDraw, ImageFont
 from rapidfuzz.distance import Levenshtein
 from sklearn.datasets import load_sample_images
 
+from benchmarks.tables import show
+from benchmarks.texts import read
 from comity import Detector
 from comity.images import ImageReader
 
@@ -35,7 +37,7 @@ PHOTOS = [Image.fromarray(photo) for photo in load_sample_images().images]
 def sample(corpora: Path, script: str, abusive: bool, count: int) -> list[str]:
     """Texts of 20 to 140 characters that the font can draw, less hashtags and placeholders."""
     name, is_abusive, letters, _ = SCRIPTS[script]
-    rows = pl.read_parquet(corpora / f"{name}.parquet").filter(is_abusive == abusive)
+    rows = read(corpora, name).filter(is_abusive == abusive)
     texts = rows["text"].str.replace_all(r"@USER|URL|#\w+|[^\w\s.,!?'-]", " ")
     texts = texts.str.replace_all(r"\s+", " ").str.strip_chars().unique(maintain_order=True)
     texts = texts.filter(texts.str.contains(rf"^[{letters}0-9 .,!?'-]{{20,140}}$"))
@@ -85,9 +87,7 @@ def _meme(text: str, family: str, chance: random.Random) -> Image.Image:
 def main(corpora: Path, count: int = 16) -> None:
     detector, reader = Detector(), ImageReader()
     print(f"Packs: {', '.join(reader.packs)}\n")
-    print("| Script | Style | Characters right | Recall, text | Recall, image ", end="")
-    print("| False alarms, text | False alarms, image | Images a second |")
-    print("|---|---|" + "---:|" * 6)
+    rows = []
     for script, (*_, family) in SCRIPTS.items():
         abusive = sample(corpora, script, True, count)
         texts = abusive + sample(corpora, script, False, count // 2)
@@ -105,8 +105,9 @@ def main(corpora: Path, count: int = 16) -> None:
             )
             shares = [right / len(texts), plain[:cut].mean(), flagged[:cut].mean()]
             shares += [plain[cut:].mean(), flagged[cut:].mean()]
-            cells = " | ".join(f"{share:.0%}" for share in shares)
-            print(f"| {script} | {style} | {cells} | {speed:.1f} |", flush=True)
+            rows.append((script, style, *(f"{share:.0%}" for share in shares), f"{speed:.1f}"))
+    rates = (f"{rate}, {of}" for rate in ("Recall", "False alarms") for of in ("text", "image"))
+    show(("Script", "Style", "Characters right", *rates, "Images a second"), rows)
 
 
 if __name__ == "__main__":

@@ -4,15 +4,15 @@ Usage: python -m benchmarks.learning CORPORA
 """
 
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import typer
 
+from benchmarks.measuring import timed
+from benchmarks.tables import show
 from comity import Detector
-from comity.evaluate.display import table
 from comity.evaluate.metrics import auc
 from comity.review.moderation.intake import sampling_key
 from comity.train import train
@@ -33,9 +33,8 @@ def main(corpora: Path) -> None:
     def adapted(order: np.ndarray) -> list[float]:
         with tempfile.TemporaryDirectory() as scratch:
             pool[order].write_parquet(data := Path(scratch, "decisions.parquet"))
-            started = time.perf_counter()
-            train(data, Path(scratch, "model"), start="general")
-            return [time.perf_counter() - started, *aucs(Detector(Path(scratch, "model")))]
+            seconds = timed(lambda: train(data, Path(scratch, "model"), start="general"))
+            return [seconds, *aucs(Detector(Path(scratch, "model")))]
 
     general = Detector()
     scores, before = general.score(pool["text"])["abusive"].to_numpy(), aucs(general)
@@ -51,7 +50,7 @@ def main(corpora: Path) -> None:
             cut = 1 - (1 - own) / (1 - before[0])
             lines.append((size, name, own, f"{cut:.0%}", *others, f"{seconds:.1f}"))
     head = ("Decisions", "Chosen", "AUC", "1 - AUC cut by", "MACD AUC", "Jigsaw AUC", "Seconds")
-    print(table(head, lines))
+    show(head, lines)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,8 @@ import polars as pl
 import pyshacl
 import rdflib
 
+from benchmarks.tables import show
+from benchmarks.texts import texts_of
 from comity.corpus.induction import function_words, judge_of
 from comity.lexicon.entries import Entry
 from comity.lexicon.files import read_lexicon, write_lexicon
@@ -32,17 +34,6 @@ SELECT ?lemma ?count WHERE {
 }"""
 
 
-def table(*rows):
-    rule = ["---"] * len(rows[0])
-    for row in (rows[0], rule, *rows[1:]):
-        print("|", " | ".join(map(str, row)), "|")
-    print()
-
-
-def texts_of(corpora, *names):
-    return [text for name in names for text in pl.read_parquet(corpora / f"{name}.parquet")["text"]]
-
-
 def labelled(corpora, name):
     """A post is abusive if any of its codes is not 0."""
     frame = pl.read_parquet(corpora / f"{name}.parquet")
@@ -51,7 +42,7 @@ def labelled(corpora, name):
 
 def serbian(corpora):
     comments, training = (
-        texts_of(corpora, "senticomments-sr/all"),
+        texts_of(corpora, "senticomments-sr/all").to_list(),
         labelled(corpora, "stop-sr/train"),
     )
     reference, everyday = comments[: len(comments) // 2], comments[len(comments) // 2 :]
@@ -72,15 +63,10 @@ def serbian(corpora):
     found = Matcher(entries).find([each.text for each, _ in quoted])
     places = {(row, entries[entry].id, a, b) for row, entry, a, b, _ in zip(*found, strict=True)}
     true = sum((row, e.id, x.start, x.end) in places for row, (x, e) in enumerate(quoted))
-    table(
+    figures = len(entries), len(graph), str(conforms), len(graph.query(QUERY))
+    show(
         ("Entries", "Triples", "Passes SHACL", "Rows from SPARQL", "Examples with true offsets"),
-        (
-            len(entries),
-            f"{len(graph):,}",
-            conforms,
-            len(graph.query(QUERY)),
-            f"{true} of {len(quoted)}",
-        ),
+        [(*figures, f"{true} of {len(quoted)}")],
     )
 
     hurtlex = read_lexicon(corpora / "lexicons/hurtlex/hurtlex_SR.tsv")
@@ -102,40 +88,39 @@ def serbian(corpora):
             precision, recall = abusive[matched].mean(), matched[abusive].mean()
             figures = precision, recall, 2 * precision * recall / (precision + recall)
             alarms = (matcher.count(everyday) > 0).mean()
-            rows.append(
-                (title, len(matcher.entries), *(f"{x:.3f}" for x in figures), f"{alarms:.1%}")
-            )
+            rows.append((title, len(matcher.entries), *figures, f"{alarms:.1%}"))
         print(f"{name}: {len(texts)} rows, {abusive.mean():.1%} abusive\n")
-        table(("Lexicon", "Entries", "Precision", "Recall", "F1", "Film comments matched"), *rows)
+        show(("Lexicon", "Entries", "Precision", "Recall", "F1", "Film comments matched"), rows)
 
 
 def innocent(corpora):
     """What each way of matching adds on everyday text, and how many disguises it sees through."""
     listed = read_lexicon(corpora / "lexicons/ldnoobw/en", "en")
     texts = texts_of(corpora, "tweeteval-emoji/test", "goemotions/test", "tweeteval-sentiment/test")
+    texts = texts.to_list()
     found = Matcher(listed, distance=1).find(texts)
     pairs = {way: Counter() for way in WAYS}
     for row, entry, start, end, way in zip(*found, strict=True):
         pairs[WAYS[way]][f"{texts[row][start:end].lower()} ({listed[entry].lemma})"] += 1
     print(f"{len(listed)} English entries in {len(texts):,} everyday texts\n")
     rows = [(way, own.total(), ", ".join(dict(own.most_common(30)))) for way, own in pairs.items()]
-    table(("Way", "Matches", "Commonest"), *rows)
+    show(("Way", "Matches", "Commonest"), rows)
 
     rng, words = random.Random(0), [each.lemma for each in listed if each.lemma.isalpha()]
     matchers, rows = [Matcher(listed), Matcher(listed, distance=1)], []
     for name, disguise in DISGUISES.items():
         hidden = [f"such {disguise(word, rng)} there" for word in words * 5]
         rows.append((name, *(f"{(each.count(hidden) > 0).mean():.0%}" for each in matchers)))
-    table(("Disguise", "Found", "Found with one edit"), *rows)
+    show(("Disguise", "Found", "Found with one edit"), rows)
 
 
 def speed(corpora):
     """The 50,000 entries are real words and phrases, so that many tweets match."""
     tweets = texts_of(
         corpora, "tweeteval-emoji/train", "tweeteval-emoji/test", "tweeteval-emoji/val"
-    )
+    ).to_list()
     rng = random.Random(0)
-    counts = word_counts(texts_of(corpora, "jigsaw-toxic/train"))
+    counts = word_counts(texts_of(corpora, "jigsaw-toxic/train").to_list())
     words = [word for word in counts["word"][2000:] if re.fullmatch("[a-z]{4,14}", word)][:44_000]
     phrases = [" ".join(rng.sample(counts["word"][:2000].to_list(), 2)) for _ in range(5_000)]
     terms = [*words, *phrases, *(f"{word}*" for word in rng.sample(words, 1_000))]
@@ -155,7 +140,7 @@ def speed(corpora):
         rate = len(tweets) / np.median(seconds)
         rows.append((title, f"{built:.1f} s", f"{len(found.texts):,}", f"{rate:,.0f}"))
     print(f"{len(entries):,} entries, {len(tweets):,} tweets, one core\n")
-    table(("Matching", "Set-up", "Matches", "Tweets a second"), *rows)
+    show(("Matching", "Set-up", "Matches", "Tweets a second"), rows)
 
 
 if __name__ == "__main__":

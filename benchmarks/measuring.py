@@ -1,28 +1,29 @@
-"""Run Comity as a user does, in a process of its own."""
+"""Time calls in this process, and commands in a process of their own."""
 
-import re
+import json
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from collections.abc import Callable
 from typing import NamedTuple
 
-import httpx
+import numpy as np
 
 # A child starts with its parent's peak memory, so a small process stands between the two.
 _WATCHER = """
 import resource, subprocess, sys, time
 started = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+subprocess.run(sys.argv[1:], check=True)
+seconds, used = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
+print(f"\\n{[seconds, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024]}", end="")
 """
 
 
 class Run(NamedTuple):
     seconds: float
+    cpu_seconds: float
     megabytes: float
+    printed: str
 
 
 def comity(*words: object) -> list[str]:
@@ -35,23 +36,21 @@ def measured(command: list[str], **options: object) -> Run:
     )
     if done.returncode:
         raise RuntimeError(done.stderr)
-    return Run(*map(float, done.stdout.split()))
+    printed, _, costs = done.stdout.rpartition("\n")
+    return Run(*json.loads(costs), printed)
 
 
-@contextmanager
-def serving(data: Path) -> Iterator[httpx.Client]:
-    command = comity("serve", "--port", 0, "--data", data, "--effort=fast")
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            url = next(
-                found[1] for line in server.stderr if (found := re.search(r"on (http[^,]+),", line))
-            )
-            with httpx.Client(base_url=url, timeout=300, trust_env=False) as client:
-                while True:
-                    with suppress(httpx.ConnectError):
-                        if client.get("/healthz").is_success:
-                            break
-                    time.sleep(0.1)
-                yield client
-        finally:
-            server.terminate()
+def timed(job: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
+    started = clock()
+    job()
+    return clock() - started
+
+
+def race(
+    *jobs: Callable[[], object], seconds: float, clock: Callable[[], float] = time.perf_counter
+) -> list[float]:
+    """Each job's median seconds. They take turns for about `seconds`, and at least once."""
+    laps, end = [], time.monotonic() + seconds
+    while not laps or time.monotonic() + sum(laps[-1]) / 2 < end:
+        laps.append([timed(job, clock) for job in jobs])
+    return np.median(laps, axis=0).tolist()

@@ -1,88 +1,95 @@
-"""A model's accuracy on test splits, beside alt-profanity-check's on the English ones.
+"""A model's accuracy on test splits at each effort, beside alt-profanity-check's on English ones.
 
-Usage: python -m benchmarks.quality CORPORA [MODEL [EFFORT]]
+Usage: python -m benchmarks.quality CORPORA [--work FOLDER] [--model MODEL]
 """
 
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import polars as pl
-from profanity_check import predict_prob
+import typer
 
+from benchmarks.contenders import WORD_COUNTER
+from benchmarks.tables import Row, Trial, record
+from benchmarks.texts import WORK, read, shuffled
 from comity import Detector
 from comity.evaluate.metrics import accuracy, auc, best_cut, macro_f1
-from comity.types import DEFAULT_EFFORT, Effort
 from recipes.assemble import mean_span_f1
-from recipes.corpora import read_corpora
+from recipes.rows import corpus_rows
 
-Scorer = Callable[[pl.Series], np.ndarray]
-VAL_ROWS = 1500
+Scorer = Callable[[pl.Series], pl.DataFrame]  # As `Detector.score`.
+VAL_ROWS, TWEETS = 1500, 20_000
 
 
-def f1_with_cut_from_val(score: Scorer, rows: pl.DataFrame) -> float:
+def peer(texts: pl.Series) -> pl.DataFrame:
+    scores = WORD_COUNTER.score(texts.to_list())
+    return pl.DataFrame({"abusive": scores, "flagged": scores >= 0.5})
+
+
+def macro_f1s(score: Scorer, rows: pl.DataFrame) -> tuple[float, float]:
+    """With a cut that is chosen on val, and with the default verdict."""
     val, test = rows.filter(split="val"), rows.filter(split="test")
     val = val.sample(min(len(val), VAL_ROWS), seed=0)
-    cut = best_cut(val["abusive"] >= 0.5, score(val["text"]))
-    return macro_f1(test["abusive"] >= 0.5, score(test["text"]) >= cut)
+    cut = best_cut(val["abusive"] >= 0.5, score(val["text"])["abusive"])
+    truth, found = test["abusive"] >= 0.5, score(test["text"])
+    return macro_f1(truth, found["abusive"] >= cut), macro_f1(truth, found["flagged"])
 
 
-def main(corpora: Path, model: str = "general", effort: Effort = DEFAULT_EFFORT) -> None:
-    detector, rows = Detector(model, effort=effort), read_corpora(corpora)
-
-    def ours(texts: pl.Series) -> np.ndarray:
-        return detector.score(texts)["abusive"].to_numpy()
-
-    def peer(texts: pl.Series) -> np.ndarray:
-        return predict_prob(texts.to_list())
-
-    def flagged(score: Scorer, texts: pl.Series) -> np.ndarray:
-        return detector.score(texts)["flagged"].to_numpy() if score is ours else peer(texts) >= 0.5
+def measures(
+    corpora: Path, rows: pl.DataFrame, detectors: list[Detector], most: int | None
+) -> Iterator[Row]:
+    ours = [detector.score for detector in detectors]
+    everyone = [*ours, peer]
 
     def test(name: str) -> pl.DataFrame:
-        return pl.read_parquet(corpora / name / "test.parquet")
+        return read(corpora, f"{name}/test")[:most]
 
-    def show(name: str, measure: Callable[[Scorer], float | None], english: bool = True) -> None:
-        other = f"{measure(peer):.3f}" if english else ""
-        print(f"| {name} | {measure(ours):.3f} | {other} |", flush=True)
+    def aucs(rows: pl.DataFrame, truth: pl.Series) -> list[float | None]:
+        return [auc(truth, score(rows["text"])["abusive"]) for score in everyone]
 
-    print(f"| Measure | `{model}` | alt-profanity-check |\n|---|---:|---:|")
-    tongue = pl.col("language").str.slice(0, 2)
-    macd = {
-        language: f1_with_cut_from_val(ours, rows.filter(tongue == language, corpus="macd"))
-        for language in ("hi", "ta", "te", "kn", "ml")
-    }
-    each = ", ".join(f"{language} {f1:.3f}" for language, f1 in macd.items())
-    show(f"MACD, mean macro-F1, cuts from val ({each})", lambda _: np.mean([*macd.values()]), False)
-
-    jigsaw, wiki = test("jigsaw-toxic").filter("in_balanced_sample"), test("wiki-context")
-    show("Jigsaw balanced sample, AUC", lambda score: auc(jigsaw["toxic"], score(jigsaw["text"])))
-    show("`wiki-context`, AUC", lambda score: auc(wiki["toxic"], score(wiki["text"])))
-    olid = test("olid")
-    show("OLID, AUC", lambda score: auc(olid["subtask_a"] == "OFF", score(olid["text"])))
-    for name, english in (("olid", True), ("stop-sr", False)):
+    macd = rows.filter(corpus="macd").with_columns(pl.col("language").str.slice(0, 2))
+    tongues = [macd.filter(language=tag) for tag in ("hi", "ta", "te", "kn", "ml")]
+    means = (np.mean([macro_f1s(score, own)[0] for own in tongues]) for score in ours)
+    yield "MACD, mean macro-F1 of five languages, cuts from val", *means, ""
+    jigsaw = test("jigsaw-toxic").filter("in_balanced_sample")
+    wiki, olid = test("wiki-context"), test("olid")
+    yield "Jigsaw balanced sample, AUC", *aucs(jigsaw, jigsaw["toxic"])
+    yield "`wiki-context`, AUC", *aucs(wiki, wiki["toxic"])
+    yield "OLID, AUC", *aucs(olid, olid["subtask_a"] == "OFF")
+    for title, name, scorers, blank in (
+        ("OLID", "olid", everyone, ()),
+        ("`stop-sr`", "stop-sr", ours, ("",)),
+    ):
         own = rows.filter(corpus=name)
-        truth, texts = own.filter(split="test").select(pl.col("abusive") >= 0.5, "text")
-        show(
-            f"`{name}`, macro-F1, cut from val",
-            lambda score, own=own: f1_with_cut_from_val(score, own),
-            english,
-        )
-        show(
-            f"`{name}`, macro-F1, default verdict",
-            lambda score, truth=truth, texts=texts: macro_f1(truth, flagged(score, texts)),
-            english,
-        )
-    dynahate = test("dynahate")
-    hate = detector.score(dynahate["text"])["hate"].fill_null(0) >= 0.5
-    show("`dynahate`, accuracy of `hate`", lambda _: accuracy(dynahate["hate"] == 1, hate), False)
-    show(
-        "`toxic-spans`, character F1", lambda _: mean_span_f1(detector, test("toxic-spans")), False
-    )
-    tweets = test("tweeteval-emoji")["text"]
-    show("Everyday tweets flagged, per cent", lambda score: 100 * flagged(score, tweets).mean())
+        from_val, default = zip(*(macro_f1s(score, own) for score in scorers), strict=True)
+        yield f"{title}, macro-F1, cut from val", *from_val, *blank
+        yield f"{title}, macro-F1, default verdict", *default, *blank
+    dynahate, spans = test("dynahate"), test("toxic-spans")
+    hate = (score(dynahate["text"])["hate"].fill_null(0) >= 0.5 for score in ours)
+    yield "`dynahate`, accuracy of `hate`", *(accuracy(dynahate["hate"] == 1, h) for h in hate), ""
+    yield "`toxic-spans`, character F1", *(mean_span_f1(each, spans) for each in detectors), ""
+    tweets = shuffled(corpora, "tweets")[: most or TWEETS]
+    shares = (f"{score(tweets)['flagged'].mean():.1%}" for score in everyone)
+    yield "Everyday tweets flagged, swearing included", *shares
+
+
+def main(
+    corpora: Path,
+    work: Path = WORK,
+    model: Annotated[str, typer.Option(help="Another model's table is only printed.")] = "general",
+    trial: Trial = False,
+) -> None:
+    work.mkdir(parents=True, exist_ok=True)
+    rows = corpus_rows(corpora, work).filter(pl.col("corpus").is_in(["macd", "olid", "stop-sr"]))
+    if trial:
+        rows = rows.filter(pl.row_index().over("corpus", "language", "split") < 10)
+    detectors = [Detector(model, effort=effort) for effort in ("thorough", "fast")]
+    lines = measures(corpora, rows, detectors, 30 if trial else None)
+    head = ("Measure", "`thorough`", "`fast`", WORD_COUNTER.name)
+    record("accuracy", head, lines, trial or model != "general")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), *sys.argv[2:])
+    typer.run(main)

@@ -1,95 +1,84 @@
 """A scan's speed beside `Detector.score`'s, its memory at two sizes, and what Dask adds.
 
-Usage: python -m benchmarks.scanning CORPORA [ROWS]
-
-The rows are everyday tweets, drawn at random, each with a number added. The effort is fast.
+Usage: python -m benchmarks.scanning CORPORA
 """
 
 import os
-import subprocess
-import sys
 import tempfile
-import time
-from contextlib import suppress
+from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 import psutil
+import typer
 from distributed import LocalCluster
 
+from benchmarks.measuring import Run, comity, measured, race
+from benchmarks.tables import Row, Trial, record
+from benchmarks.texts import numbered, shuffled
 from comity import Detector
+from comity.types import Effort
 
 WORKER_SETTINGS = {"MALLOC_TRIM_THRESHOLD_": "268435456", "MALLOC_MMAP_THRESHOLD_": "33554432"}
+HEAD = ("To Parquet", "Rows", "Rows a second", "Of `score`'s", "Own CPU seconds", "Peak MB")
+SCORED = {"thorough": 5000, "fast": 500_000}
+SCANS = (  # The last is run on Dask as well.
+    ("thorough", "CSV", 20_000),
+    ("fast", "CSV", 500_000),
+    ("fast", "CSV", 5_000_000),
+    ("fast", "Parquet", 1_000_000),
+)
+WRITERS = {"CSV": pl.DataFrame.write_csv, "Parquet": pl.DataFrame.write_parquet}
 
 
-def make_rows(corpora: Path, count: int) -> pl.DataFrame:
-    tweets = pl.read_parquet(corpora / "tweeteval-emoji/*.parquet")["text"]
-    drawn = tweets.gather(np.random.default_rng(0).integers(0, len(tweets), count))
-    rows = drawn.to_frame().with_row_index("id")
-    return rows.with_columns(pl.format("{} {}", "text", pl.col("id") % 9973).alias("text"))
+def score_rate(texts: pl.Series, effort: Effort, seconds: float) -> float:
+    detector = Detector(effort=effort)
+    detector.model.prepare()
+    detector.score(texts[: len(texts) // 10])
+    return len(texts) / race(lambda: detector.score(texts), seconds=seconds)[0]
 
 
-def run_scan(source: Path, *options: str, others: tuple[psutil.Process, ...] = ()) -> list[float]:
-    """Seconds, the scan's own CPU seconds, and the peak MB of it and `others` together."""
-    command = [
-        sys.executable,
-        "-m",
-        "comity",
-        "scan",
-        "--effort=fast",
-        source,
-        "-o",
-        source.with_name("out.parquet"),
-    ]
-    start, before, peak = time.perf_counter(), sum(os.times()[2:4]), 0
-    scan = psutil.Popen([*command, *options], stderr=subprocess.DEVNULL)
-    while scan.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            peak = max(peak, sum(process.memory_info().rss for process in (scan, *others)))
-        time.sleep(0.02)
-    assert scan.returncode == 0
-    return [time.perf_counter() - start, sum(os.times()[2:4]) - before, peak / 2**20]
+def on_dask(command: list[str]) -> Run:
+    os.environ.update(WORKER_SETTINGS)
+    with LocalCluster(
+        n_workers=os.cpu_count(),
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        env={"NUMBA_NUM_THREADS": "1"},
+    ) as cluster:
+        run = measured([*command, "--cluster", cluster.scheduler_address])
+        held = sum(psutil.Process(each.pid).memory_info().rss for each in cluster.workers.values())
+    return run._replace(megabytes=run.megabytes + held / 2**20)
 
 
-def main(corpora: Path, count: int = 5_000_000) -> None:
-    rows, detector = make_rows(corpora, count), Detector(effort="fast")
-    texts = rows["text"][: count // 10]
-    detector.score(texts[:20_000])
-    start = time.perf_counter()
-    detector.score(texts)
-    own = len(texts) / (time.perf_counter() - start)
-    print(f"{os.cpu_count()} cores. `Detector.score`: {own:,.0f} rows a second\n")
-    print("| To Parquet | Rows | Rows a second | Of `score`'s | Own CPU seconds | Peak MB |")
-    print("|---|" + "---:|" * 5)
+def scans(tweets: pl.Series, scratch: Path, trial: bool) -> Iterator[Row]:
+    def line(name: str, count: int, run: Run, whole: float) -> Row:
+        rate, cpu = count / run.seconds, f"{run.cpu_seconds:.1f}"
+        return name, count, round(rate), f"{rate / whole:.0%}", cpu, round(run.megabytes)
 
-    def show(name: str, size: int, seconds: float, cpu: float, peak: float) -> None:
-        speed = f"{size / seconds:,.0f} | {size / seconds / own:.0%}"
-        print(f"| {name} | {size:,} | {speed} | {cpu:.1f} | {peak:.0f} |", flush=True)
+    def some(count: int) -> pl.Series:
+        return numbered(tweets, count // 500 if trial else count)
 
+    rates = {}
+    for effort, kind, count in SCANS:
+        if effort not in rates:
+            scored = some(SCORED[effort])
+            rates[effort] = score_rate(scored, effort, 0 if trial else 6)
+            yield f"`{effort}`: `score`, in memory", len(scored), round(rates[effort]), "", "", ""
+        rows, source = some(count).to_frame().with_row_index("id"), scratch / f"in.{kind.lower()}"
+        WRITERS[kind](rows, source)
+        command = comity("scan", source, "-o", scratch / "out.parquet", "--effort", effort)
+        name = f"`{effort}`: from {kind}"
+        yield line(name, len(rows), measured(command), rates[effort])
+    name += f", on {os.cpu_count()} Dask workers here"
+    yield line(name, len(rows), on_dask(command), rates[effort])
+
+
+def main(corpora: Path, trial: Trial = False) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        for name, write in (
-            ("CSV", pl.DataFrame.write_csv),
-            ("Parquet", pl.DataFrame.write_parquet),
-        ):
-            source = Path(scratch, f"in.{name.lower()}")
-            for size in (count // 10, count):
-                write(rows[:size], source)
-                show(f"From {name}", size, *run_scan(source))
-        rows[: count // 5].write_parquet(source)
-        show("From Parquet", count // 5, *run_scan(source))
-        os.environ.update(WORKER_SETTINGS)
-        with LocalCluster(
-            n_workers=os.cpu_count(),
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            env={"NUMBA_NUM_THREADS": "1"},
-        ) as cluster:
-            workers = tuple(psutil.Process(nanny.pid) for nanny in cluster.workers.values())
-            figures = run_scan(source, "--cluster", cluster.scheduler_address, others=workers)
-            show(f"From Parquet, on {len(workers)} Dask workers here", count // 5, *figures)
+        record("scans", HEAD, scans(shuffled(corpora, "tweets"), Path(scratch), trial), trial)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), *map(int, sys.argv[2:]))
+    typer.run(main)

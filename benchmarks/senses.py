@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.lexicon import labelled, table
+from benchmarks.lexicon import labelled
+from benchmarks.tables import show
 from comity import Detector
 from comity.corpus.induction import function_words, judge_of
 from comity.evaluate.metrics import figures
@@ -44,7 +45,7 @@ def spans(corpora, detector, part, size):
         }
         rows += [(name, way, *scores(truth, called)) for way, called in ways.items()]
     print(f"toxic-spans/{part}: matches in {len(texts):,} posts\n")
-    table(HEAD, *rows)
+    show(HEAD, rows)
 
 
 def sentences(corpora, detector, part, size):
@@ -70,9 +71,9 @@ def sentences(corpora, detector, part, size):
 
     alarms = called(everyday)
     print(f"stop-sr/{part}: {len(texts):,} sentences, and {len(everyday):,} film comments\n")
-    table(
+    show(
         (*HEAD, "Film comments"),
-        *(
+        (
             ("HurtLex", way, *scores(abusive, own), f"{alarms[way].mean():.1%}")
             for way, own in called(texts).items()
         ),

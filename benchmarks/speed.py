@@ -1,109 +1,105 @@
-"""Comity's speed and memory, beside alt-profanity-check's in the same run.
-
-The effort is fast unless a row names another.
+"""Comity's speed beside its peers', the encoder's alone, and the cost of one check and one process.
 
 Usage: python -m benchmarks.speed CORPORA
 """
 
-import os
-import statistics
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
-from profanity_check import predict_prob
+import typer
+from tokenizers import Tokenizer
 
-from benchmarks.measuring import comity, measured
+from benchmarks.contenders import WORD_COUNTER, Contender, bundled, rates, toxic_bert
+from benchmarks.measuring import comity, measured, race, timed
+from benchmarks.tables import Row, Trial, record
+from benchmarks.texts import KINDS, NEEDS_ENCODER, evenly_by_length, shuffled
 from comity import Detector
-
-ROUNDS = 7
-SETS = {
-    "everyday tweets": "tweeteval-emoji/test.parquet",
-    "mostly abusive tweets": "davidson/all.parquet",
-    "long comments": "wiki-context/test.parquet",
-    "Indic comments": "macd/test.parquet",
-}
+from comity.models.folder import TOKENIZER
+from comity.models.passages import spell, tokenise
+from comity.text.normalise import normalise
 
 
-def texts_of(corpora: Path, name: str) -> list[str]:
-    return pl.read_parquet(corpora / SETS[name])["text"].fill_null("").to_list()
+def beside(rate: float, peer: float) -> Row:
+    return round(rate), round(peer), f"{rate / peer:,.2f}"
 
 
-def race(*jobs: Callable[[], object], rounds: int = ROUNDS) -> list[float]:
-    """Each job's median seconds. They take turns, after a round to warm up."""
-
-    def timed(job: Callable[[], object]) -> float:
-        start = time.perf_counter()
-        job()
-        return time.perf_counter() - start
-
-    laps = [[timed(job) for job in jobs] for _ in range(rounds + 1)]
-    return [statistics.median(seconds) for seconds in zip(*laps[1:], strict=True)]
+def fast(kinds: dict[str, pl.Series], trial: bool) -> Iterator[Row]:
+    own, detector = bundled("general", "fast"), Detector(effort="fast")
+    for kind, texts in kinds.items():
+        yield f"`score`, {kind}", *beside(*rates([own, WORD_COUNTER], texts, 3, trial))
+    spans = own._replace(score=lambda texts: list(detector.check_many(texts)))
+    yield "`check_many`, tweets", *beside(*rates([spans, WORD_COUNTER], kinds["tweets"], 3, trial))
 
 
-def compare(name: str, count: int, ours: Callable[[], object], peer: Callable[[], object]) -> None:
-    own, other = race(ours, peer)
-    print(f"| {name} | {count / own:,.0f} | {count / other:,.0f} | {other / own:.2f} |", flush=True)
+def thorough(kinds: dict[str, pl.Series], peer: Contender, trial: bool) -> Iterator[Row]:
+    own = bundled("general", "thorough")
+    for kind, texts in kinds.items():
+        yield f"`score`, {kind}", *beside(*rates([own, peer], texts, 12, trial))
 
 
-def time_command(name: str, *arguments: str) -> None:
-    command = comity(*arguments)
-    (seconds,) = race(lambda: subprocess.run(command, check=True, capture_output=True))
-    print(f"| {name} | {seconds:.2f} | {measured(command).megabytes:.0f} |", flush=True)
-
-
-def main(corpora: Path) -> None:
-    detector = Detector(effort="fast")
-    print(f"{os.cpu_count()} cores\n")
-    print("| Texts a second | Comity | alt-profanity-check | Ratio |\n|---|---:|---:|---:|")
-    for name in SETS:
-        texts = texts_of(corpora, name)
-        compare(
-            f"`score`, {name}",
-            len(texts),
-            lambda texts=texts: detector.score(texts),
-            lambda texts=texts: predict_prob(texts),
-        )
-    tweets = texts_of(corpora, "everyday tweets")
-    compare(
-        "`check_many`, everyday tweets",
-        len(tweets),
-        lambda: list(detector.check_many(tweets)),
-        lambda: predict_prob(tweets),
+def encoder(tweets: list[str], trial: bool) -> Row:
+    """Every window is wanted, as if the router sent all of them."""
+    model = Detector().model
+    found = model.fast.predict(tweets, normalise(tweets), long_text=model.router.routing.long_text)
+    read = partial(model.encoder().read, tweets, found, found.windows.sizes > 0)
+    (seconds,) = race(read, seconds=0 if trial else 6, clock=time.process_time)
+    tokenizer, tags = Tokenizer.from_buffer(model.folder.read(TOKENIZER)), model.manifest.languages
+    tokens = sum(
+        len(tokenise(tokenizer, spell(text, found.words, row, tags[found.languages[row]])).ids)
+        for row, text in enumerate(tweets)
     )
-    for name in list(SETS)[:2]:
-        few = texts_of(corpora, name)[:500]
-        compare(
-            f"`check`, one at a time, {name}",
-            len(few),
-            lambda few=few: [detector.check(text) for text in few],
-            lambda few=few: [predict_prob([text]) for text in few],
-        )
+    return "One core", round(len(tweets) / seconds), round(tokens / seconds)
 
-    thorough = Detector(effort="thorough")
-    for name in SETS:
-        few = texts_of(corpora, name)[:1000]
-        compare(
-            f"`score` at the effort thorough, {name}",
-            len(few),
-            lambda few=few: thorough.score(few),
-            lambda few=few: predict_prob(few),
-        )
 
-    print("\n| Whole process | Seconds | Peak MB |\n|---|---:|---:|")
-    time_command("`comity check hello`", "check", "hello")
-    time_command("`comity check`, with the encoder", "check", "Muslims do not belong here")
+def one_at_a_time(tweets: list[str]) -> Iterator[Row]:
+    checks: dict[str, Callable[[str], object]] = {
+        "`check`, `thorough`": Detector(effort="thorough").check,
+        "`check`, `fast`": Detector(effort="fast").check,
+        WORD_COUNTER.name: lambda text: WORD_COUNTER.score([text]),
+    }
+    for name, check in checks.items():
+        check(NEEDS_ENCODER)
+        times = [1000 * timed(partial(check, text)) for text in tweets]
+        yield name, *(f"{each:.2f}" for each in np.percentile(times, [50, 99]))
+
+
+def processes(tweets: pl.Series, trial: bool) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
-        source, target = Path(scratch, "in.csv"), Path(scratch, "out.csv")
-        for copies in (1, 10):
-            pl.DataFrame({"text": tweets * copies}).write_csv(source)
-            name = f"`comity scan --effort fast`, CSV to CSV, {len(tweets) * copies:,} tweets"
-            time_command(name, "scan", "--effort=fast", str(source), "-o", str(target))
+        commands = {
+            "`check`, of a text that needs no encoder": comity("check", "hello", "--effort=fast"),
+            "`check`, with the encoder": comity("check", NEEDS_ENCODER),
+        }
+        for effort, count in (("thorough", 2000), ("fast", 40_000)):
+            some = tweets.head(50 if trial else count).to_frame()
+            some.write_csv(source := Path(scratch, f"{effort}.csv"))
+            name = f"`scan`, `{effort}`, {len(some):,} tweets from CSV to CSV"
+            commands[name] = comity("scan", source, "-o", "out.csv", "--effort", effort)
+        for name, command in commands.items():
+            runs = sorted(measured(command, cwd=scratch) for _ in range(1 if trial else 3))
+            median = runs[len(runs) // 2]
+            yield name, f"{median.seconds:.2f}", round(median.megabytes)
+
+
+def main(corpora: Path, trial: Trial = False) -> None:
+    kinds = {kind: shuffled(corpora, kind) for kind in KINDS}
+    few = evenly_by_length(kinds["tweets"], 20 if trial else 1000)
+    head = ("Texts a second at `fast`", "Comity", WORD_COUNTER.name, "Ratio")
+    record("fast", head, fast(kinds, trial), trial)
+    head = ("The encoder alone", "Tweets a second", "Tokens a second")
+    record("encoder", head, [encoder(few, trial)], trial)
+    head = ("Milliseconds for one tweet", "Median", "99th percentile")
+    record("one check", head, one_at_a_time(few), trial)
+    head = ("Whole process", "Seconds", "Peak MB")
+    record("processes", head, processes(kinds["tweets"], trial), trial)
+    peer = toxic_bert()
+    head = ("Texts a second at `thorough`", "Comity", peer.name, "Ratio")
+    record("thorough", head, thorough(kinds, peer, trial), trial)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    typer.run(main)

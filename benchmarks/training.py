@@ -5,14 +5,14 @@ Usage: python -m benchmarks.training CORPORA [KIND...]
 
 import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
-from benchmarks.measuring import comity, measured
+from benchmarks.measuring import comity, measured, timed
+from benchmarks.tables import show
 from comity import Detector
-from comity.evaluate.display import table
 
 ROWS = 100_000
 
@@ -35,18 +35,16 @@ def main(corpora: Path, kinds: list[str]) -> None:
         frame.write_parquet(data := Path(scratch, "data.parquet"))
         for kind in kinds:
             model = Path(scratch, kind)
-            seconds, peak = measured(comity("train", data, "--kind", kind, "-o", model))
+            run = measured(comity("train", data, "--kind", kind, "-o", model))
             detector = Detector(model)
             detector.score(texts[:100])
-            started = time.perf_counter()
-            detector.score(texts)
-            speed = len(texts) / (time.perf_counter() - started)
+            speed = len(texts) / timed(partial(detector.score, texts))
             size = sum(path.stat().st_size for path in model.iterdir()) / 2**20
-            rows.append((kind, *map(round, (seconds, peak, size, speed))))
+            rows.append((kind, *map(round, (run.seconds, run.megabytes, size, speed))))
     print(
         f"{ROWS:,} comments of {frame['text'].str.len_chars().mean():.0f} characters on average\n"
     )
-    print(table(("Kind", "Seconds", "Peak MB", "Folder MB", "Texts scored a second"), rows))
+    show(("Kind", "Seconds", "Peak MB", "Folder MB", "Texts scored a second"), rows)
 
 
 if __name__ == "__main__":
