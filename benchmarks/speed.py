@@ -42,18 +42,22 @@ def thorough(kinds: dict[str, pl.Series], peer: Contender, trial: bool) -> Itera
         yield f"`score`, {kind}", *beside(*rates([own, peer], texts, 12, trial))
 
 
-def encoder(tweets: list[str], trial: bool) -> Row:
+def encoder(tweets: list[str], trial: bool) -> Iterator[Row]:
     """Every window is wanted, as if the router sent all of them."""
     model = Detector().model
     found = model.fast.predict(tweets, normalise(tweets), long_text=model.router.routing.long_text)
-    read = partial(model.encoder().read, tweets, found, found.windows.sizes > 0)
-    (seconds,) = race(read, seconds=0 if trial else 6, clock=time.process_time)
     tokenizer, tags = Tokenizer.from_buffer(model.folder.read(TOKENIZER)), model.manifest.languages
     tokens = sum(
         len(tokenise(tokenizer, spell(text, found.words, row, tags[found.languages[row]])).ids)
         for row, text in enumerate(tweets)
     )
-    return "One core", round(len(tweets) / seconds), round(tokens / seconds)
+    wanted = found.windows.sizes > 0
+    exits = model.router.ceilings(found, wanted)
+    ways = {"Through every layer": np.full_like(exits, -np.inf), "With early exits": exits}
+    for name, ceilings in ways.items():
+        read = partial(model.encoder().read, tweets, found, wanted, ceilings)
+        (seconds,) = race(read, seconds=0 if trial else 5, clock=time.process_time)
+        yield name, round(len(tweets) / seconds), round(tokens / seconds)
 
 
 def one_at_a_time(tweets: list[str]) -> Iterator[Row]:
@@ -90,8 +94,8 @@ def main(corpora: Path, trial: Trial = False) -> None:
     few = evenly_by_length(kinds["tweets"], 20 if trial else 1000)
     head = ("Texts a second at `fast`", "Comity", WORD_COUNTER.name, "Ratio")
     record("fast", head, fast(kinds, trial), trial)
-    head = ("The encoder alone", "Tweets a second", "Tokens a second")
-    record("encoder", head, [encoder(few, trial)], trial)
+    head = ("The encoder alone, on one core", "Tweets a second", "Tokens a second")
+    record("encoder", head, encoder(few, trial), trial)
     head = ("Milliseconds for one tweet", "Median", "99th percentile")
     record("one check", head, one_at_a_time(few), trial)
     head = ("Whole process", "Seconds", "Peak MB")
