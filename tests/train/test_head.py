@@ -12,6 +12,9 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 
 from comity import Detector
 from comity.errors import ComityError
+from comity.evaluate.labelled import read_labelled
+from comity.evaluate.measure import measure
+from comity.models.encoders import PassageEncoder
 from comity.models.folder import ENCODER, TOKENIZER, WEIGHTS, Files, Folder, write_folder
 from comity.train import train
 
@@ -69,6 +72,26 @@ def test_it_learns_what_words_mean(home):
     assert accuracy(home / "base") < 0.6
     assert accuracy(home / "model") > 0.9
     assert "the encoder's states" in (home / "model/README.md").read_text()
+
+
+@pytest.mark.parametrize("val", [None, decided(slice(100, None))])
+def test_the_encoder_reads_each_row_once_and_a_few_at_a_time(home, tmp_path, monkeypatch, val):
+    counts, read = [], PassageEncoder.read
+
+    def counting(self, texts, *rest):
+        counts.append(len(texts))
+        return read(self, texts, *rest)
+
+    monkeypatch.setattr(PassageEncoder, "read", counting)
+    monkeypatch.setattr("comity.train.reading._STEP_SECONDS", 0.02)
+    trained = train(decided(slice(100)), tmp_path, start=home / "base", val=val)
+    assert sum(counts) == (200 if val is None else 400) and max(counts) < 50
+    texts = decided(slice(None))["text"]
+    stepwise, at_once = (Detector(each).score(texts) for each in (tmp_path, home / "model"))
+    assert stepwise["abusive"].to_list() == pytest.approx(at_once["abusive"].to_list(), abs=0.01)
+    if val is not None:
+        again = measure(Detector(tmp_path), read_labelled(val))
+        assert (trained.held_out.confusion, trained.held_out.auc) == (again.confusion, again.auc)
 
 
 def test_other_labels_and_languages_stay(home):

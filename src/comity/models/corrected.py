@@ -65,7 +65,12 @@ class Corrected(WindowModel):
         explain: bool = False,
         languages: Ints | None = None,
     ) -> WindowPrediction:
-        found = self.model.predict(texts, words, explain, languages)
+        return self.apply(texts, self.model.predict(texts, words, explain, languages), explain)
+
+    def apply(
+        self, texts: Sequence[str], found: WindowPrediction, explain: bool = False
+    ) -> WindowPrediction:
+        """Correct what the model beneath has `found`."""
         gains, by_word = self.correction.apply(found.features, found.windows)
         if explain:
             own = by_word[found.features.ids, int(self.clean == 0)]

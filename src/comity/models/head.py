@@ -6,7 +6,7 @@ function of the encoder's states. A text that is unlike those rows keeps its sco
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import safetensors.numpy
@@ -17,6 +17,7 @@ from comity.models.folder import Files
 from comity.models.manifest import Manifest
 from comity.models.model import Model
 from comity.models.windowed import WindowPrediction, worst_windows
+from comity.text.normalise import Words
 
 _HEAD, _ARRAYS, _LOCAL_FILE = "head-{}.json", "head-{}.safetensors", "local-{}.{}"
 TERMS = 4  # The three opinions, and 1.
@@ -89,9 +90,9 @@ class Head:
         if not covered.any():
             return logits
         before = worst_windows(logits, found.windows)
-        found = found if self.needs_states else replace(found, states=None)
-        read = 0 if found.states is None else found.states.any(axis=1).astype(int)
-        opinions = terms(model, before, self.local, texts, found, self.directions)
+        states = found.states if self.needs_states else None
+        read = 0 if states is None else states.any(axis=1).astype(int)
+        opinions = terms(model, before, self.local, texts, found.words, states, self.directions)
         shares = covered * (self.reach / np.maximum(np.diff(found.words.firsts), self.reach)) ** 2
         gains = np.zeros_like(before)
         for at, label in enumerate(self.local.manifest.outputs):
@@ -108,13 +109,14 @@ def terms(
     logits: Floats,
     local: Model,
     texts: Sequence[str],
-    found: WindowPrediction,
+    words: Words,
+    states: Floats | None,
     directions: Floats,
 ) -> Floats:
     """What a mix weighs, by text, label and term."""
     theirs = np.column_stack([model.odds(logits, label) for label in local.manifest.outputs])
     meaning = np.zeros_like(theirs)
-    if found.states is not None:
-        meaning = found.states @ directions[:, :-1].T + directions[:, -1]
-    own = local.predict(texts, found.words).logits
+    if states is not None:
+        meaning = states @ directions[:, :-1].T + directions[:, -1]
+    own = local.predict(texts, words).logits
     return np.stack([theirs, own, meaning, np.ones_like(own)], axis=2, dtype=np.float32)

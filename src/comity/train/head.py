@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from comity.arrays import Flags, Floats, Ints
-from comity.data.copies import group_copies
 from comity.data.labelled import Labelled
 from comity.data.scheme import Scheme
 from comity.data.splits import folds
@@ -14,6 +13,7 @@ from comity.evaluate.calibration import Doubles, fit_logistic
 from comity.models.correction import whole_words
 from comity.models.head import TERMS, Head, terms
 from comity.models.windowed import worst_windows
+from comity.text.normalise import normalise
 from comity.train.augment import with_guesses
 from comity.train.compact.correction import Decisions
 from comity.train.dataset import FEWEST_OF_A_CLASS
@@ -55,8 +55,7 @@ def fit_head(
     decisions: Decisions, rows: Flags, seed: int, network: Trainer | None, report: Report
 ) -> Head | None:
     """The small model is a `linear` one. A `network` takes its place, and is always kept."""
-    data, reading = decisions.data, decisions.reading
-    copies = group_copies(data.originals or data.texts)
+    reading, copies = decisions.reading, decisions.copies
     fewest = FEWEST_OF_A_CLASS if network else _FEWEST_OF_A_SIDE
     labels = [
         label
@@ -67,15 +66,14 @@ def fit_head(
         return None
 
     def fit(taught: Flags, labels: Sequence[str], step: int) -> tuple[Fitted, Floats]:
-        own = _with_labels(decisions, labels).only(taught)
-        own = own.only(known := (~np.isnan(own.targets)).sum(axis=1) > 0)
+        every = _with_labels(decisions, labels)
+        own = every.only(taught := taught & ~np.isnan(every.targets).all(axis=1))
         trainer = network or local_trainer("linear", seed=seed)
         local = trainer(own, lambda done, total: report(step + done / total, count + 1))
         if reading.states is None:
             return local, np.zeros((len(labels), 1), np.float32)
-        return local, np.stack(
-            [_direction(reading.states[taught][known], y) for y in own.targets.T]
-        )
+        truths = np.where(taught, every.targets.T, np.nan)
+        return local, np.stack([_direction(reading.states, truth) for truth in truths])
 
     numbers: Ints = np.full(len(rows), -1, np.int32)
     count = min(_FOLDS, len(np.unique(copies[rows])))
@@ -86,8 +84,10 @@ def fit_head(
         held = numbers == number
         local, directions = fit(rows & ~held, labels, number)
         logits = worst_windows(decisions.weigh_words(rows & ~held)[1], reading.windows)
-        found = terms(decisions.base, logits, local.model, data.inputs, reading, directions)
-        opinions[held] = found[held]
+        fold = decisions.data.only(held)
+        states = None if reading.states is None else reading.states[held]
+        read = fold.inputs, normalise(fold.texts), states
+        opinions[held] = terms(decisions.base, logits[held], local.model, *read, directions)
 
     spoken = np.flatnonzero(np.bincount(reading.languages[rows]) >= _LANGUAGE_SHARE * rows.sum())
     judged = rows & (numbers < count) & np.isin(reading.languages, spoken)
@@ -127,9 +127,11 @@ def _direction(states: Floats, truth: Floats) -> Floats:
     known = ~np.isnan(truth)
     if len(np.unique(truth[known])) < 2:
         return np.zeros(states.shape[1] + 1, np.float32)
-    centre, scale = states.mean(axis=0), max(np.sqrt(states.var(axis=0).sum()), 1e-6)
+    states = states[known]  # The only copy.
+    states -= (centre := states.mean(axis=0))
+    states /= (scale := max(np.linalg.norm(states) / np.sqrt(len(states)), 1e-6))
     learner = LogisticRegression(C=_STATES_COST, max_iter=500)
-    weights = learner.fit((states[known] - centre) / scale, truth[known]).coef_[0] / scale
+    weights = learner.fit(states, truth[known]).coef_[0] / scale
     return np.append(weights, learner.intercept_[0] - weights @ centre).astype(np.float32)
 
 

@@ -12,19 +12,20 @@ from comity.data.labelled import Labelled, LabelTable
 from comity.data.scheme import Scheme, choose_scheme
 from comity.data.splits import hold_out
 from comity.data.values import key_of
-from comity.detect.detector import Detector
 from comity.errors import InputError, ModelError, needs_extra, within
 from comity.evaluate.display import table
 from comity.evaluate.matching import LabelMatcher
-from comity.evaluate.measure import Evaluation, measure
+from comity.evaluate.measure import Evaluation
 from comity.models.corrected import Corrected
 from comity.models.folder import BUNDLED_NAMES, CARD, Files, Folder, is_model_folder, write_folder
 from comity.models.kinds import CORRECTION_KIND, KINDS
 from comity.models.loading import load_model
 from comity.models.manifest import Manifest
 from comity.models.model import Model
+from comity.models.windowed import WindowPrediction
 from comity.train.augment import with_noise
 from comity.train.dataset import labelled_with_words, overlap_note
+from comity.train.reading import measure_read, read_rows
 from comity.train.settings import check_start
 from comity.types import FilePath, Report
 from comity.wording import counted, listed, setting
@@ -83,6 +84,7 @@ def corrects(base: Model, scheme: Scheme) -> bool:
 def correct(
     base: Model,
     data: Labelled,
+    reading: WindowPrediction,
     seed: int,
     settings: Mapping[str, object] = {},
     *,
@@ -102,7 +104,7 @@ def correct(
     if settings and base.folder:
         start = base.folder.reference
         network = local_trainer("compact", settings, seed=seed, start=start, unlabelled=unlabelled)
-    decisions, models = Decisions(base, data), list[Corrected]()
+    decisions, models = Decisions(base, data, reading), list[Corrected]()
 
     def progress(done: float, total: float) -> None:
         report(len(models) + done / total, 1 + len(parts))
@@ -165,15 +167,29 @@ def write_corrected(
         notes.append(overlap_note(shared))
     for note in notes:
         notify(note)
-    rows, parts = with_noise(data, seed) if augment else data, []
-    if held is None and (aside := _held_out(data, seed)).any():
-        held, parts = data.only(aside), [np.resize(~aside, len(rows.texts))]
-    models = correct(base, rows, seed, settings, unlabelled=unlabelled, parts=parts, report=report)
+    rows = with_noise(data, seed) if augment else data
+    aside = np.zeros(len(rows.texts), bool)
+    if held is None:
+        aside[: len(data.texts)] = _held_out(data, seed)
+    reading = read_rows(base, rows, lambda done, total: report(done / total, 2))
+    models = correct(
+        base,
+        rows,
+        reading,
+        seed,
+        settings,
+        unlabelled=unlabelled,
+        parts=[np.resize(~aside[: len(data.texts)], len(aside))] if aside.any() else [],
+        report=lambda done, total: report(1 + done / total, 2),
+    )
     model, trial = models[0], models[-1]
 
     result, comparison = None, "There were too few rows to hold any out."
-    if held is not None:
-        old, result = (measure(Detector(each), held) for each in (base, trial))
+    if held:
+        rows, reading, aside = held, read_rows(base, held), np.ones(len(held.texts), bool)
+    if aside.any():
+        old = measure_read(base, rows, reading, aside)
+        result = measure_read(trial, rows, trial.apply(rows.inputs, reading), aside)
         comparison = f"On {counted(old.rows, 'held-out row')}:\n\n" + table(
             ("Model", "Accuracy", "Precision", "Recall", "Macro-F1", "AUC"),
             [

@@ -1,12 +1,14 @@
 """Fit a `Correction` to decisions: a sparse logistic regression on top of a model's own logits."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, minimize
 
 from comity.arrays import Codes, Flags, Floats, Places, logit, spread
+from comity.data.copies import group_copies
 from comity.data.labelled import Labelled
 from comity.evaluate.calibration import Doubles
 from comity.models import correction
@@ -15,13 +17,25 @@ from comity.models.correction import Correction, Entries
 from comity.models.features import Features, Windows
 from comity.models.head import Head
 from comity.models.model import Model
-from comity.models.windowed import by_windows
-from comity.text.normalise import normalise
+from comity.models.windowed import WindowPrediction
 
 LASSO, RIDGE = 0.5, 0.1
 AGREEMENT = 0.8  # Where model and decision agree, the target is this far toward the model's score.
 _MARGIN = 1.0  # In logits: how far past the threshold a decided text is put.
 _ROUNDS, _STEPS = 3, 50
+
+
+class _Design(NamedTuple):
+    """Each hash's share in each window, as two factors, whose product would be far larger."""
+
+    words: sparse.csr_array  # A row for each window, and a column for each distinct word.
+    grams: sparse.csr_array  # A row for each of those, and a column for each hash.
+
+    def gains(self, weights: Doubles) -> Doubles:
+        return np.asarray(self.words @ (self.grams @ weights))
+
+    def slopes(self, errors: Doubles) -> Doubles:
+        return np.asarray(errors @ self.words @ self.grams)
 
 
 class Decisions:
@@ -30,10 +44,10 @@ class Decisions:
     The outputs of the data's scheme must be labels of the model.
     """
 
-    def __init__(self, base: Model, data: Labelled) -> None:
+    def __init__(self, base: Model, data: Labelled, reading: WindowPrediction) -> None:
         self.base, self.data, self.truths = base, data, _decided(base, data)
-        self.reading = by_windows(base).with_states().predict(data.inputs, normalise(data.texts))
-        features, windows = self.reading.features, self.reading.windows
+        self.reading, self.copies = reading, group_copies(data.originals or data.texts)
+        features, windows = reading.features, reading.windows
         self._reach = max(int(np.quantile(windows.sizes[~windows.close_ups], 0.75)), 4)
         self._hashes, self._design = _design(features, windows, self._reach)
         outputs = len(base.manifest.outputs)
@@ -50,7 +64,7 @@ class Decisions:
             odds, moved = self.base.odds(logits, label), self.base.outputs_under(label)
             windows, cut = self.reading.windows, self.cut(label)
             weights = _fit(self._design, odds.astype(float), windows, truth, cut)
-            logits += np.outer(self._design @ weights, moved).astype(np.float32)
+            logits += np.outer(self._design.gains(weights), moved).astype(np.float32)
             grams = grams.plus(_entries(self._hashes, weights, moved))
         return grams, logits
 
@@ -83,20 +97,18 @@ def _decided(base: Model, data: Labelled) -> dict[str, Floats]:
     return {label: truth for label, truth in decided.items() if not np.isnan(truth).all()}
 
 
-def _design(features: Features, windows: Windows, reach: int) -> tuple[Codes, sparse.csr_array]:
-    """The distinct hashes, and each one's share in each window."""
+def _design(features: Features, windows: Windows, reach: int) -> tuple[Codes, _Design]:
     hashes, columns = np.unique(features.hashes, return_inverse=True)
     words, shares = correction.gram_shares(features, np.arange(len(columns)))
     distinct = len(features.bounds) - 1
-    by_word = sparse.csr_array((shares, (words, columns)), (distinct, len(hashes)))
+    by_word = sparse.csr_array((shares, (words, columns)), (distinct, len(hashes)), float)
     owners, places = spread(windows.starts, windows.sizes)
     counts = correction.window_shares(windows, reach)[owners], (owners, features.ids[places])
-    return hashes, sparse.csr_array(counts, (len(windows.sizes), distinct)) @ by_word
+    by_window = sparse.csr_array(counts, (len(windows.sizes), distinct), float)
+    return hashes, _Design(by_window, by_word)
 
 
-def _fit(
-    design: sparse.csr_array, odds: Doubles, windows: Windows, truth: Floats, cut: float
-) -> Doubles:
+def _fit(design: _Design, odds: Doubles, windows: Windows, truth: Floats, cut: float) -> Doubles:
     """A text scores as its worst window does. The weights are a positive less a negative part."""
     known = np.flatnonzero(~np.isnan(truth))
     before, targets = odds[_worst(odds, windows)[known]], truth[known].astype(float)
@@ -109,21 +121,21 @@ def _fit(
         errors[worst] = np.exp(logits[worst] - losses) - targets
         return losses.sum() - targets @ logits[worst], errors
 
-    def loss(parts: Doubles, columns: sparse.csr_array) -> tuple[float, Doubles]:
+    def loss(parts: Doubles, columns: _Design) -> tuple[float, Doubles]:
         own = np.subtract(*np.split(parts, 2))
-        misfit, errors = errors_of(odds + columns @ own)
-        slope = errors @ columns + RIDGE * own
+        misfit, errors = errors_of(odds + columns.gains(own))
+        slope = columns.slopes(errors) + RIDGE * own
         return misfit + LASSO * parts.sum() + RIDGE / 2 * own @ own, np.r_[slope, -slope] + LASSO
 
-    weights = np.zeros(design.shape[1])
+    weights = np.zeros(design.grams.shape[1])
     for _ in range(_ROUNDS):  # Only a weight whose slope outweighs its penalty can leave 0.
-        slopes = errors_of(odds + design @ weights)[1] @ design
+        slopes = design.slopes(errors_of(odds + design.gains(weights))[1])
         if len(used := np.flatnonzero((np.abs(slopes) > LASSO) | (weights != 0))):
             start = np.r_[weights[used], -weights[used]].clip(0)
             fitted = minimize(
                 loss,
                 start,
-                args=design[:, used],
+                args=(design._replace(grams=design.grams[:, used]),),
                 jac=True,
                 method="L-BFGS-B",
                 bounds=Bounds(0),

@@ -12,6 +12,7 @@ from comity.models.folder import BUNDLED, BUNDLED_NAMES, MANIFEST
 from comity.report.terms import terms_of
 from comity.train.fitting import Fitted, fit_model
 from comity.train.kinds import online
+from comity.train.reading import read_rows
 from comity.train.settings import check_start, filled, settings_of
 from comity.train.start import correct, corrects, load_base
 from comity.train.translation import Preparation, parts
@@ -62,7 +63,9 @@ class Candidate:
         sections = {"Terms": terms_of(base.folder)} if base else {}
         if base and base.folder and corrects(base, training.scheme):
             rows = self.preparation.noised(training, seed)
-            (model,) = correct(base, rows, seed, self.settings, report=report)
+            (model,) = correct(
+                base, rows, read_rows(base, rows), seed, self.settings, report=report
+            )
             contents = {name: base.folder.read(name) for name in base.folder.names} | model.saved()
             always = list(dict.fromkeys([*model.manifest.always, *training.scheme.outputs]))
             return Fitted(
