@@ -29,6 +29,10 @@ _PRAGMAS = [
 _BULK_PRAGMAS = ["cache_size=-200000", "wal_autocheckpoint=60000", "journal_size_limit=-1"]
 _PATIENCE = 60
 _WRITE_LOCK = int.from_bytes(b"comity")
+_MERGE_WORDS = (  # Only the index's owner may.
+    "SELECT gin_clean_pending_list(oid) FROM pg_class "
+    "WHERE oid = to_regclass('search') AND pg_has_role(relowner, 'USAGE')"
+)
 
 
 class Store:
@@ -83,8 +87,14 @@ class Store:
             yield db
 
     def checkpoint(self, wipe: bool = False) -> None:
-        """Copy SQLite's log to its file, or the next writer has to. `wipe` also empties the log."""
+        """Do now what a writer would soon have to do, while all the others wait.
+
+        SQLite copies its log to its file, and with `wipe` empties it. PostgreSQL merges the new
+        words into its search index.
+        """
         if not self.is_sqlite:
+            with self.read() as db:
+                db.exec_driver_sql(_MERGE_WORDS)
             return
         order = f"PRAGMA wal_checkpoint({'TRUNCATE' if wipe else 'PASSIVE'})"
         deadline = time.monotonic() + _PATIENCE

@@ -3,20 +3,21 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import sqlalchemy as sa
 
 from comity.review.moderation import search
+from comity.review.moderation.search import Condition
 from comity.review.schema import MUST_REVIEW, STATES, UNDECIDED, claims, decisions, items, skips
-from comity.review.store import Row, Store, last_id, one_of
+from comity.review.store import Query, Row, Store, last_id, one_of
 
 CLAIM_SECONDS = 600
 SAMPLE_EVERY = 10
 MOST_COUNTED = 10_000
 _FEW_ROWS, _FEW_ENTRIES = 5_000, 50_000  # What can be sorted in 20 ms: of the table, of an index.
-Condition = sa.ColumnElement[bool]
+_IDS = sa.select(items.c.id)
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def count_skipped(db: sa.Connection, user_id: int) -> int:
 
 def count_waiting(db: sa.Connection) -> int:
     """Up to `MOST_COUNTED`."""
-    return _count(db, items.c.state.in_(["flagged", "sampled"]), MOST_COUNTED)
+    return _count(db, _IDS.where(items.c.state.in_(["flagged", "sampled"])), MOST_COUNTED)
 
 
 def find(db: sa.Connection, filters: Filters, offset: int, limit: int) -> list[Row]:
@@ -119,8 +120,8 @@ def _next(db: sa.Connection, user_id: int, filters: Filters) -> int | None:
     return None
 
 
-def _count(db: sa.Connection, which: Condition, most: int) -> int:
-    first = sa.select(items.c.id).where(which).limit(most).subquery()
+def _count(db: sa.Connection, query: Query, most: int) -> int:
+    first = query.limit(most).subquery()
     return db.scalar(sa.select(sa.func.count()).select_from(first)) or 0
 
 
@@ -133,6 +134,7 @@ class _Finder:
     def __init__(self, db: sa.Connection, filters: Filters, *conditions: Condition) -> None:
         self._db, self._filters, self._conditions = db, filters, list(conditions)
         self._words: Condition = sa.true()
+        self._indexed: Condition | None = None
         self._listed = self._rare_language = False
         if filters.author:
             self._conditions.append(items.c.author == filters.author)
@@ -143,7 +145,7 @@ class _Finder:
         if filters.language:
             spoken = items.c.language == filters.language
             if not (self._listed or filters.author):
-                self._rare_language = _count(db, spoken, _FEW_ENTRIES) < _FEW_ENTRIES
+                self._rare_language = _count(db, _IDS.where(spoken), _FEW_ENTRIES) < _FEW_ENTRIES
             unindexed = items.c.language + "" == filters.language
             self._conditions.append(spoken if self._rare_language else unindexed)
 
@@ -151,32 +153,50 @@ class _Finder:
         teach = self._filters.order == "teach"
         column = items.c.doubt if teach else items.c.score
         key = column + 0 if self._listed or self._rare_language else column
-        order = (key, items.c.id) if teach else (key.desc(), items.c.id.desc())
-        query = sa.select(column, items.c.id).where(*self._conditions, self._words).order_by(*order)
+        query = sa.select(column, items.c.id).where(*self._conditions)
         found: list[Row] = []
         for group in [states] if self._listed else [[state] for state in states]:
-            part = query.where(self._in(group)).limit(limit)
+            part = query.where(self._in(group))
             if len(found) == limit:  # Only a better item is of use.
                 part = part.where(key <= found[-1][0] if teach else key >= found[-1][0])
-            found = sorted([*found, *self._db.execute(part)], reverse=not teach)[:limit]
+            found = sorted([*found, *self._first(part, key, limit)], reverse=not teach)[:limit]
         return [row.id for row in found]
 
     def reported(self) -> list[int]:
         """The worst of those that wait whatever their score, which a long queue would bury."""
-        waiting = sa.select(items.c.id).where(MUST_REVIEW, items.c.state == "flagged")
-        query = sa.select(items.c.id).where(items.c.id.in_(waiting), *self._conditions, self._words)
+        waiting = _IDS.where(MUST_REVIEW, items.c.state == "flagged")
+        query = _IDS.where(items.c.id.in_(waiting), *self._conditions, self._words)
         return list(self._db.scalars(query.order_by((items.c.score + 0).desc()).limit(1)))
 
     def newest(self, state: str) -> list[int]:
         """The random sample must not be taken in the order of its scores."""
-        fitting = sa.select(items.c.id).where(self._in([state]), *self._conditions)
+        fitting = _IDS.where(self._in([state]), *self._conditions)
         ids = fitting.order_by((items.c.id + 0).desc()).offset(0).subquery()  # Sorted first.
-        has_words = sa.select(items.c.id).where(items.c.id == ids.c.id, self._words)
+        has_words = _IDS.where(items.c.id == ids.c.id, self._words)
         query = sa.select(ids).where(has_words.scalar_subquery().is_not(None))
         return list(self._db.scalars(query.limit(1)))
 
+    def _first(self, query: Query, key: sa.ColumnElement[float], limit: int) -> Sequence[Row]:
+        """A common word is looked for at the head of the queue, and only then in its index."""
+        db, ordered = self._db, query.order_by(*self._order(key, items.c.id))
+        if self._indexed is None:
+            return db.execute(ordered.where(self._words).limit(limit)).all()
+        most = _FEW_ROWS + 20 * limit
+        value, number, fits = (
+            ordered.add_columns(self._words.label("fits")).limit(most).subquery().c
+        )
+        head = sa.select(value, number).where(fits).order_by(*self._order(value, number))
+        found = db.execute(head.limit(limit)).all()
+        if len(found) == limit or _count(db, query, most) < most:
+            return found
+        every = query.where(self._indexed, self._words).order_by(*self._order(key + 0, items.c.id))
+        return db.execute(every.limit(limit)).all()
+
+    def _order(self, *keys: sa.ColumnElement[Any]) -> list[sa.ColumnElement[Any]]:
+        return [key if self._filters.order == "teach" else key.desc() for key in keys]
+
     def _search(self, query: str) -> None:
-        ids, self._words = search.narrow(self._db, query)
+        ids, self._words, self._indexed = search.narrow(self._db, query)
         if ids is None:
             return
         if len(ids) <= _FEW_ROWS:

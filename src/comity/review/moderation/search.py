@@ -7,24 +7,39 @@ in parts, each for a run of ids.
 import re
 from collections.abc import Sequence
 from itertools import groupby, islice, pairwise, product
+from typing import NamedTuple
 
 import numpy as np
 import orjson
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import TSQUERY
 
 from comity.review.schema import MASKED, items
 from comity.review.store import Row, last_id, one_of
 from comity.text.normalise import LINK, MENTION, normalise
 
 PART = 50_000
-MOST_LISTED = {"sqlite": 50_000, "postgresql": 20_000}
+MOST_LISTED = {"sqlite": 50_000, "postgresql": 5_000}
 _SHORT = 3  # Such a word begins too many others to be worth looking up beside a longer one.
 _LONGEST = 50_000  # Characters indexed of one text. PostgreSQL has a limit.
-
-
+# A limit tempts PostgreSQL to read every row. With its usual memory it keeps only the pages on
+# which a common word is found, and compiling a query takes longer than running it.
+_PLANNING = "SET LOCAL enable_seqscan = off; SET LOCAL work_mem = '32MB'; SET LOCAL jit = off"
 _SIGNS, _MOST_SPELLINGS = '.,?!"', 32
 
 Condition = sa.ColumnElement[bool]
+
+
+class Matches(NamedTuple):
+    """The items among `ids` that meet `fits`, which is tested on each row.
+
+    The ids are None if they are too many to list. PostgreSQL then offers `indexed`, a condition
+    that its index answers, and that all of those items meet.
+    """
+
+    ids: list[int] | None
+    fits: Condition
+    indexed: Condition | None = None
 
 
 def words_of(texts: Sequence[str]) -> list[str]:
@@ -36,10 +51,9 @@ def words_of(texts: Sequence[str]) -> list[str]:
     return [run[start:end][:_LONGEST].rstrip() for start, end in pairwise(starts)]
 
 
-def narrow(db: sa.Connection, query: str) -> tuple[list[int] | None, Condition]:
-    """For the items that have a word beginning with each word of `query`: ids, and a condition.
+def narrow(db: sa.Connection, query: str) -> Matches:
+    """The items that have a word beginning with each word of `query`.
 
-    The ids are None if they are so many that the condition alone soon finds a page of them.
     Handles and links are not among an item's words, and are looked for as they are written.
     """
     typed = [
@@ -52,14 +66,14 @@ def narrow(db: sa.Connection, query: str) -> tuple[list[int] | None, Condition]:
         else:
             words += [word for word in own if word not in _SIGNS]
     if not words:
-        return None if written else [], sa.and_(True, *written)
+        return Matches(None if written else [], sa.and_(True, *written))
     spellings = {word: _spellings(word) for word in words}
     telling = [word for word in words if len(word) > _SHORT] or words
-    find = _in_sqlite if db.dialect.name == "sqlite" else _in_postgresql
-    ids = find(db, [spellings[word] for word in telling], MOST_LISTED[db.dialect.name])
+    is_sqlite, wanted = db.dialect.name == "sqlite", [spellings[word] for word in telling]
+    ids = (_in_sqlite if is_sqlite else _in_postgresql)(db, wanted, MOST_LISTED[db.dialect.name])
     left = [word for word in words if ids is None or word not in telling or not word.isalnum()]
     # Not LIKE, which PostgreSQL takes to be so seldom true that it sorts the whole queue.
-    place = sa.func.instr if db.dialect.name == "sqlite" else sa.func.strpos
+    place = sa.func.instr if is_sqlite else sa.func.strpos
     begun = (
         sa.or_(*(place(" " + items.c.words, f" {each}") > 0 for each in spellings[word]))
         for word in left
@@ -67,7 +81,10 @@ def narrow(db: sa.Connection, query: str) -> tuple[list[int] | None, Condition]:
     fits = sa.and_(True, *begun)
     if masked := _with_masks(db, list(spellings.values())):
         ids, fits = None if ids is None else [*ids, *masked], fits | one_of(db, items.c.id, masked)
-    return ids, sa.and_(fits, *written)
+    if is_sqlite or ids is not None:
+        return Matches(ids, sa.and_(fits, *written))
+    indexed = _has_words(wanted, ":*") | one_of(db, items.c.id, masked)
+    return Matches(None, sa.and_(fits, *written), indexed)
 
 
 def _as_written(part: str) -> Condition:
@@ -155,16 +172,19 @@ def _in_sqlite(db: sa.Connection, words: list[list[str]], most: int) -> list[int
 
 
 def _in_postgresql(db: sa.Connection, words: list[list[str]], most: int) -> list[int] | None:
-    def either(spellings: list[str], ending: str) -> str:
-        return " | ".join("'" + word.replace("'", "''") + "'" + ending for word in spellings)
-
-    match = sa.text("array_to_tsvector(string_to_array(words, ' ')) @@ CAST(:wanted AS tsquery)")
-    query = sa.select(items.c.id).where(match).limit(most + 1)
-    db.exec_driver_sql("SET LOCAL enable_seqscan = off")  # A limit tempts it to read every row.
+    """The settings last until the read ends, and so also serve a query with `indexed`."""
+    db.exec_driver_sql(_PLANNING)
     for ending in ("", ":*"):  # Whole words are far quicker to count than beginnings.
-        wanted = " & ".join(f"({either(own, ending)})" for own in words)
-        found = list(db.scalars(query, {"wanted": wanted}))
+        first = sa.select(items.c.id).where(_has_words(words, ending)).limit(most + 1).subquery()
+        found: list[int] = db.scalar(sa.select(sa.func.array_agg(first.c.id))) or []
         if len(found) > most:
-            break
-    db.exec_driver_sql("SET LOCAL enable_seqscan = DEFAULT")
-    return None if len(found) > most else found
+            return None
+    return found
+
+
+def _has_words(words: list[list[str]], ending: str) -> Condition:
+    """In the form of PostgreSQL's index."""
+    quoted = (["'" + word.replace("'", "''") + "'" + ending for word in own] for own in words)
+    wanted = " & ".join(f"({' | '.join(own)})" for own in quoted)
+    vector = sa.func.array_to_tsvector(sa.text("string_to_array(words, ' ')"))
+    return vector.bool_op("@@")(sa.cast(wanted, TSQUERY))
