@@ -295,9 +295,9 @@ def test_a_retry_does_not_reverse_a_correction(filled):
 def test_a_change_of_terms_scores_only_the_texts_that_hold_them(filled, detector, monkeypatch):
     scored, score = [], rescoring.score
 
-    def noting(detector, rows):
+    def noting(detector, rows, read):
         scored.extend(row.post_id for row in rows)
-        return score(detector, rows)
+        return score(detector, rows, read)
 
     monkeypatch.setattr(rescoring, "score", noting)
     passing = Detector(detector.model, Policy(block=["zorblat"]), "fast")

@@ -47,8 +47,9 @@ def command(
     """Test a model for identity bias, blind spots and evasion."""
     from comity import Detector
     from comity.evaluate.audit import audit
-    from comity.evaluate.audit.report import summarise, write_audit
+    from comity.evaluate.audit.report import CACHE, FILES, summarise, write_audit
     from comity.evaluate.labelled import read_labelled
+    from comity.report.folder import claim
     from comity.report.terms import terms_of
 
     detector, rows = Detector(model, policy, effort), None
@@ -63,8 +64,9 @@ def command(
         )
         for note in rows.notes:
             print(note, file=sys.stderr)
+    claim(output, FILES)
     with progress_bar("Scoring") as report:
-        result = audit(detector, rows, languages=language, report=report)
+        result = audit(detector, rows, languages=language, cache=output / CACHE, report=report)
     page, figures = write_audit(result, output, terms_of(detector.model.folder))
     typer.echo(figures.read_bytes() if as_json else summarise(result), nl=False)
     print(f"Wrote {page} and {figures}", file=sys.stderr)

@@ -21,6 +21,7 @@ from comity.wording import setting
 
 Row = sa.Row[*tuple[Any, ...]]
 Query = sa.Select[*tuple[Any, ...]]
+Condition = sa.ColumnElement[bool]
 SQLITE_FILE = "review.sqlite"
 _PRAGMAS = [
     *("journal_mode=WAL", "synchronous=FULL", "foreign_keys=1", "secure_delete=1"),

@@ -10,10 +10,12 @@ from comity.evaluate.audit.result import PROVENANCE
 from comity.report.folder import claim
 from comity.report.page import render
 
+PAGE, FIGURES, CACHE = FILES = "audit.html", "audit.json", ".sentence-scores.parquet"
+
 
 def write_audit(audit: Audit, folder: Path, terms: str = "") -> tuple[Path, Path]:
     """Write `audit.html` and `audit.json`, and return their paths. `terms` are the model's."""
-    page, figures = folder / "audit.html", folder / "audit.json"
+    page, figures = folder / PAGE, folder / FIGURES
     html = render(
         __package__,
         "audit.html",

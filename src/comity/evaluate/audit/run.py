@@ -1,5 +1,8 @@
 """Score the sentences and a user's rows, and gather every measure."""
 
+from contextlib import suppress
+from importlib.metadata import version
+
 import polars as pl
 
 from comity.data.labelled import Labelled, Names, as_list
@@ -13,8 +16,10 @@ from comity.evaluate.audit.rates import rate
 from comity.evaluate.audit.result import Audit, DataAudit, Failure
 from comity.evaluate.audit.sentences import DISGUISED, load_sentences
 from comity.evaluate.measure import score_rows
-from comity.types import Report
+from comity.tables import write_table
+from comity.types import FilePath, Report
 
+_CHECKED_ONE_IN = 100
 # Communities differ on swearing and on quoting hate, so those kinds have no right verdict.
 _TARGETS = {
     **dict.fromkeys(("attack", "threat", "abusive"), True),
@@ -29,6 +34,7 @@ def audit(
     data: Labelled | None = None,
     *,
     languages: Names = None,
+    cache: FilePath | None = None,
     report: Report = lambda done, total: None,
 ) -> Audit:
     """Audit a detector on the built-in sentences.
@@ -38,12 +44,18 @@ def audit(
         data: Adds the errors on real rows that name a group, and takes the sentences' place in
             measuring calibration.
         languages: Only the sentences in these languages, which is quicker.
+        cache: A file that keeps the sentences' scores, for the next audit of the same detector.
         report: Called with the texts scored and the texts in all.
     """
     sentences = load_sentences(as_list(languages))
-    scored = _score(detector, [*sentences["text"], *(data.texts if data else ())], report)
-    real = None if data is None else _with_labels(scored.slice(sentences.height), data)
-    sentences = sentences.with_columns(scored.head(sentences.height).drop("language")).with_columns(
+    known = _kept_scores(detector, cache)
+    unread = sentences.join(known, "text", "anti", maintain_order="left")["text"]
+    scored = _score(detector, [*unread, *(data.texts if data else ())], report)
+    real = None if data is None else _with_labels(scored.slice(len(unread)), data)
+    known = pl.concat([known, scored.head(len(unread))])
+    if cache and len(unread):
+        write_table(known.with_columns(detector=pl.lit(_key(detector))), cache)
+    sentences = sentences.join(known.drop("language"), "text", maintain_order="left").with_columns(
         target=pl.col("kind").replace_strict(_TARGETS, default=None)
     )
     paired = sentences.filter(pl.col("kind").is_in(["neutral", "attack"]))
@@ -77,13 +89,31 @@ def _gives_verdicts(detector: Detector) -> bool:
     return detector.main_label is not None or detector.policy is not None
 
 
-def _score(detector: Detector, texts: list[str], report: Report) -> pl.DataFrame:
+def _key(detector: Detector) -> str:
+    return f"{version('comity')} {detector.fingerprint}"
+
+
+def _kept_scores(detector: Detector, cache: FilePath | None) -> pl.DataFrame:
+    """A few are scored again, since a model on a server can change under the same name."""
+    if cache:
+        with suppress(OSError, pl.exceptions.PolarsError):
+            kept = pl.read_parquet(cache, glob=False).filter(detector=_key(detector))
+            some = (kept := kept.drop("detector")).gather_every(_CHECKED_ONE_IN)
+            if some.equals(_score(detector, some["text"].to_list())):
+                return kept
+    return _score(detector, [])
+
+
+def _score(
+    detector: Detector, texts: list[str], report: Report = lambda done, total: None
+) -> pl.DataFrame:
     """The columns that the audit reads, null where the model has no such thing."""
     scores = pl.DataFrame(score_rows(detector, texts, report))
     columns = {label: pl.lit(scores[label]) for label in detector.labels}
     wanted = {"score": detector.main_label or "", **{label: label for label in LABELS_READ}}
     return scores.select(
         pl.col("language").cast(pl.String),
+        text=pl.Series(texts, dtype=pl.String),
         flagged=pl.when(_gives_verdicts(detector)).then("flagged"),
         **{
             name: columns.get(label, pl.lit(None)).cast(pl.Float64)
@@ -94,7 +124,6 @@ def _score(detector: Detector, texts: list[str], report: Report) -> pl.DataFrame
 
 def _with_labels(scored: pl.DataFrame, data: Labelled) -> pl.DataFrame:
     rows = scored.with_columns(
-        text=pl.Series(data.texts, dtype=pl.String),
         target=pl.Series(data.abusive, nan_to_null=True).cast(pl.Boolean),
         language=pl.Series(data.languages) if data.languages else pl.col("language"),
     )

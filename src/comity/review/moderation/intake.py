@@ -3,8 +3,8 @@
 import hashlib
 import time
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 import orjson
@@ -18,6 +18,9 @@ from comity.review.schema import items
 from comity.review.store import Store, last_id, one_of
 from comity.review.tuning import scored_with
 from comity.wording import setting
+
+if TYPE_CHECKING:
+    import polars as pl
 
 SAMPLED_ONE_IN = 50
 LONGEST_ID, LONGEST_URL, LONGEST_CONTEXT = 500, 2000, 50_000
@@ -133,14 +136,21 @@ def fill_in(store: Store, known: Sequence[NewItem]) -> int:
     return len(changes)
 
 
-def score(detector: Detector, new: Sequence[Any]) -> list[Scored]:
+def read_texts(detector: Detector, new: Sequence[Any], language: str | None) -> "pl.DataFrame":
+    return detector.score([item.text for item in new], language)
+
+
+def score(
+    detector: Detector, new: Sequence[Any], read: "Callable[..., pl.DataFrame]" = read_texts
+) -> list[Scored]:
     """For new items or stored ones, each under its own policy and in its given language."""
     groups: dict[tuple[Detector, str | None], list[int]] = defaultdict(list)
     for at, item in enumerate(new):
         groups[judge_of(detector, item), item.given_language].append(at)
     found: dict[int, Scored] = {}
     for (judge, language), places in groups.items():
-        found.update(zip(places, _score(judge, [new[at] for at in places], language), strict=True))
+        own = [new[at] for at in places]
+        found.update(zip(places, _columns(judge, own, read(judge, own, language)), strict=True))
     return [found[at] for at in range(len(new))]
 
 
@@ -150,10 +160,10 @@ def judge_of(detector: Detector, item: Any) -> Detector:
     return detector.named(item.policy) if is_named else detector
 
 
-def _score(detector: Detector, new: Sequence[Any], language: str | None) -> list[Scored]:
+def _columns(detector: Detector, new: Sequence[Any], frame: "pl.DataFrame") -> list[Scored]:
     import polars as pl
 
-    main, frame = main_label(detector), detector.score([item.text for item in new], language)
+    main = main_label(detector)
     lots = [int(text_id(item.post_id)[:13], 16) for item in new]
     rounded = frame.select(
         pl.col(label).cast(pl.Float64).round(DECIMALS) for label in detector.labels

@@ -17,7 +17,15 @@ from comity.detect.detector import Detector
 from comity.errors import InputError
 from comity.review.jobs import Job
 from comity.review.moderation.decisions import Decision, record
-from comity.review.moderation.intake import BATCH, NewItem, Scored, add_items, fill_in, score
+from comity.review.moderation.intake import (
+    BATCH,
+    NewItem,
+    Scored,
+    add_items,
+    fill_in,
+    score,
+    without_nul,
+)
 from comity.review.schema import items
 from comity.review.store import Store, one_of
 from comity.review.transfer.import_table import ImportTable, Layout
@@ -26,6 +34,7 @@ from comity.types import DEFAULT_EFFORT, Effort
 from comity.wording import counted, setting
 
 _LARGE_BATCH, _MOST_BYTES = 25_000, 32 << 20
+_Batch = tuple[pl.DataFrame, list[NewItem], list[Scored]]
 
 
 def import_file(
@@ -47,7 +56,9 @@ def import_file(
         table.keep_earlier_ids(partial(_are_stored, store))
         # A large batch is faster, but others would have to wait, and so would the progress.
         size = BATCH if store.is_shared or is_slow(detector) else _LARGE_BATCH
-        for part, new, scored in _scored_ahead(detector, _batches(table, size)):
+        # Beside a slow model, storing would wait for Python's lock while it held the store's.
+        each = map if is_slow(detector) else _map_ahead
+        for part, new, scored in each(partial(_scored, store, detector), _batches(table, size)):
             own = add_items(store, detector, new, scored, upload)
             outcomes.update(own)
             if known := [
@@ -127,15 +138,21 @@ def _batches(table: ImportTable, size: int) -> Iterator[pl.DataFrame]:
     yield from (rows for rows in waiting if rows.height)
 
 
-def _scored_ahead(
-    detector: Detector, parts: Iterable[pl.DataFrame]
-) -> Iterator[tuple[pl.DataFrame, list[NewItem], list[Scored]]]:
+def _scored(store: Store, detector: Detector, part: pl.DataFrame) -> _Batch:
+    """The model does not read a row that is stored already, so a second import is quick."""
+    new = [without_nul(NewItem(*row)) for row in part.select(NewItem._fields).iter_rows()]
+    with store.read() as db:
+        named = one_of(db, items.c.post_id, [item.post_id for item in new])
+        rows = db.execute(sa.select(*items.c["post_id", "text", *Scored._fields]).where(named))
+        known = {(post_id, text): Scored(*own) for post_id, text, *own in rows}
+    fresh = iter(score(detector, [item for item in new if (item.post_id, item.text) not in known]))
+    return part, new, [known.get((item.post_id, item.text)) or next(fresh) for item in new]
+
+
+def _map_ahead(
+    scored: Callable[[pl.DataFrame], _Batch], parts: Iterable[pl.DataFrame]
+) -> Iterator[_Batch]:
     """A batch is scored while the one before is stored."""
-
-    def scored(part: pl.DataFrame) -> tuple[pl.DataFrame, list[NewItem], list[Scored]]:
-        new = list(map(NewItem._make, part.select(NewItem._fields).iter_rows()))
-        return part, new, score(detector, new)
-
     with ThreadPoolExecutor(1) as pool:
         scoring = (pool.submit(scored, part) for part in parts)
         ahead = next(scoring, None)

@@ -11,10 +11,11 @@ from comity.detect.cost import core_seconds
 from comity.detect.detector import Detector
 from comity.errors import InputError
 from comity.review.jobs import Job, JobRecord, cancel_job, list_jobs, start_job
-from comity.review.moderation.intake import BATCH, Scored, score, state_of
+from comity.review.moderation.intake import BATCH, Scored, read_texts, score, state_of
 from comity.review.schema import UNDECIDED, items
-from comity.review.store import Store, get_setting, last_id, set_setting
+from comity.review.store import Condition, Store, get_setting, last_id, set_setting
 from comity.review.tuning import scored_with
+from comity.review.tuning.verdicts import from_stored
 from comity.types import DEFAULT_EFFORT, Effort
 
 KIND = "rescore"
@@ -63,36 +64,32 @@ def _bring_up_to_date(
         last = last_id(db, items)
         scored_with.begin_pass(db, detector)
         terms = scored_with.changed_terms(db, detector)
+        has_scores = scored_with.has_scores(db, detector)
     step = BATCH if terms is None else 5 * BATCH
     for end in range(last, 0, -step):
         report(1 - end / last, f"{last - end:,} of {last:,} items")
-        which: sa.ColumnElement[bool] = items.c.id.between(end - step + 1, end)
+        which: Condition = items.c.id.between(end - step + 1, end)
         if terms is not None:
             with store.read() as db:
                 rows = db.execute(sa.select(items.c.id, items.c.text).where(which, _HAS_TEXT)).all()
             holding = np.flatnonzero(terms.count([row.text for row in rows]))
             which = items.c.id.in_([rows[at].id for at in holding.tolist()])
-        _rescore(store, detector, which)
+        _rescore(store, detector, which, has_scores)
     with store.write() as db:
         if get_setting(db, _AIM, detector.fingerprint) == detector.fingerprint:
             scored_with.end_pass(db)
 
 
-def _rescore(store: Store, detector: Detector, which: sa.ColumnElement[bool]) -> None:
+def _rescore(store: Store, detector: Detector, which: Condition, has_scores: bool) -> None:
     """Decisions stay as they are."""
-    query = sa.select(
-        *items.c["id", "post_id", "text", "drawn", "revision", "policy", "given_language"]
-    )
-    query = query.add_columns(*items.c["flagged", "labels", "scores"])
     with store.read() as db:
-        rows = db.execute(query.where(which, _HAS_TEXT)).all()
-    if not rows:
-        return
+        rows = db.execute(sa.select(items).where(which, _HAS_TEXT)).all()
+    scored = score(detector, rows, from_stored if has_scores else read_texts)
     changes = [
         {f"new_{name}": value for name, value in own._asdict().items()}
         | {"new_state": state_of(own.flagged, row.drawn), "item": row.id, "read": row.revision}
-        for row, own in zip(rows, score(detector, rows), strict=True)
-        if (own.flagged, own.labels, own.scores) != row[-3:]
+        for row, own in zip(rows, scored, strict=True)
+        if (own.flagged, own.labels, own.scores) != (row.flagged, row.labels, row.scores)
     ]
     values: dict[str, Any] = {name: sa.bindparam(f"new_{name}") for name in Scored._fields}
     undecided = sa.or_(*(items.c.state == state for state in UNDECIDED)) & ~items.c.must_review

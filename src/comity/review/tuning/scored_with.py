@@ -1,7 +1,7 @@
 """A note of what the stored items were scored with, from which follows which are out of date.
 
 It has a digest of the model, the effort and the policy without its terms, the terms that held for
-`every` item, and those that held for `some`.
+`every` item, and those that held for `some`. `model` is a digest of the model and effort alone.
 """
 
 import hashlib
@@ -28,7 +28,9 @@ def note(db: sa.Connection, detector: Detector, every_item: bool = False) -> Non
     for name in (_NAME, _SINCE):
         new = own
         if (old := get_setting(db, name, None)) and not every_item:
+            same_model = own["model"] == old.get("model") or own["rest"] == old["rest"]
             new = {
+                "model": own["model"] if same_model else "several",
                 "rest": own["rest"] if own["rest"] == old["rest"] else "several",
                 "every": sorted({*old["every"]} & {*own["every"]}),
                 "some": sorted({*old["some"], *own["some"]}),
@@ -48,7 +50,14 @@ def end_pass(db: sa.Connection) -> None:
 
 
 def is_current(db: sa.Connection, detector: Detector) -> bool:
-    return get_setting(db, _NAME, None) in (None, _note_of(detector))
+    noted = get_setting(db, _NAME, own := _note_of(detector))
+    return all(noted[part] == own[part] for part in ("rest", "every", "some"))
+
+
+def has_scores(db: sa.Connection, detector: Detector) -> bool:
+    """Whether the stored scores are this detector's, even if the verdicts are another policy's."""
+    same_model = get_setting(db, _NAME, {}).get("model") == _note_of(detector)["model"]
+    return same_model or is_current(db, detector)
 
 
 def changed_terms(db: sa.Connection, detector: Detector) -> "Matcher | None":
@@ -64,10 +73,10 @@ def changed_terms(db: sa.Connection, detector: Detector) -> "Matcher | None":
 
 def _note_of(detector: Detector) -> dict[str, Any]:
     policy, folder = detector.policy or Policy(), detector.model.folder
-    unlisted = replace(policy, allow=(), block=())
-    rest = f"{folder and folder.fingerprint}{unlisted!r}"
-    rest += "" if detector.effort == DEFAULT_EFFORT else detector.effort
+    weights, unlisted = folder and folder.fingerprint, replace(policy, allow=(), block=())
+    effort = "" if detector.effort == DEFAULT_EFFORT else detector.effort
+    rest = hashlib.sha256(f"{weights}{unlisted!r}{effort}".encode()).hexdigest()
     terms = sorted(
         {f"{name} {term}" for name in ("allow", "block") for term in getattr(policy, name)}
     )
-    return {"rest": hashlib.sha256(rest.encode()).hexdigest(), "every": terms, "some": terms}
+    return {"model": f"{weights}{effort}", "rest": rest, "every": terms, "some": terms}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import sqlalchemy as sa
 
+from comity.detect.cost import cost_of
 from comity.detect.detector import Detector
 from comity.review.moderation.intake import SAMPLED_ONE_IN
 from comity.review.schema import decisions, items
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 CUTS = np.arange(1, 100) / 100
 _MOST_DECISIONS, _MOST_TRAFFIC, _RECENT = 5000, 3000, 100_000
+_SECONDS = 2.0
 _SCORED = items.c["scores", "language"]
 
 
@@ -56,7 +58,7 @@ def tradeoff(
         spoken = items.c.language.in_(reached_by(detector, label, language))
     newest = DECIDED.add_columns(*_SCORED).where(spoken).order_by(decisions.c.id.desc())
     with store.read() as db:
-        current = scored_with.is_current(db, detector)
+        has_scores = scored_with.has_scores(db, detector)
         decided = untaught(db, newest.limit(_MOST_DECISIONS), taught_until)
         last = last_id(db, items)
         recent: Sequence[int] = range(max(last - _RECENT, 0) + 1, last + 1)
@@ -66,8 +68,12 @@ def tradeoff(
         step = len(recent) // _MOST_TRAFFIC + 1
         texts = sa.select(items.c.text, items.c.time, *_SCORED).where(items.c.text.is_not(None))
         traffic = db.execute(texts.where(items.c.id.in_(recent[::step]))).all()
+    per_day = _per_day([row.time for row in traffic if row.time is not None], step)
+    if not has_scores:  # The model must read them, and a page is waiting.
+        one_in = int(cost_of(detector, [row.text for row in (*decided, *traffic)]) / _SECONDS) + 1
+        decided, traffic = decided[::one_in], traffic[::one_in]
     truth = np.array([row.verdict == "abusive" for row in decided], bool)
-    flags = flags_at(detector, label, CUTS.tolist(), [*decided, *traffic], current, language)
+    flags = flags_at(detector, label, CUTS.tolist(), [*decided, *traffic], has_scores, language)
     judged, flagged = flags[: len(decided)], flags[len(decided) :].sum(0)
     share = flagged / max(len(traffic), 1)
     return Tradeoff(
@@ -76,7 +82,7 @@ def tradeoff(
         caught=judged[truth].sum(0).tolist(),
         false_alarms=judged[~truth].sum(0).tolist(),
         queued=(share + (1 - share) / SAMPLED_ONE_IN).round(5).tolist(),
-        per_day=_per_day([row.time for row in traffic if row.time is not None], step),
+        per_day=per_day,
         flagged=flagged.tolist(),
         sampled=len(traffic),
     )

@@ -2,17 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import orjson
 
-from comity.arrays import Flags
+from comity.arrays import Flags, Floats
 from comity.detect.detector import Detector
 from comity.detect.grounds import Grounds
 from comity.detect.policy import Policy
 from comity.review.moderation.intake import DECIMALS
 from comity.review.store import Row
 from comity.types import Result
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 def reached_by(detector: Detector, label: str, language: str) -> list[str]:
@@ -38,37 +42,53 @@ def flags_at(
     label: str,
     cuts: Sequence[float],
     rows: Sequence[Row],
-    current: bool,
+    has_scores: bool,
     language: str = "",
 ) -> Flags:
-    """A row for each item, and a column for each threshold that `label` might be given.
-
-    If the items' scores are `current`, the model reads only those that the scores do not settle.
-    """
+    """A row for each item, and a column for each threshold that `label` might be given."""
     policy, manifest = detector.policy or Policy(), detector.model.manifest
     tables = [_with_cut(policy, label, cut, language).cuts(manifest) for cut in cuts]
-    texts = [row.text for row in rows]
-    shape = len(rows), len(detector.labels)
-    grounds = Grounds(
-        np.zeros(shape, np.float32), np.zeros(len(rows), np.int32), np.zeros(len(rows), bool)
-    )
-    unsettled = np.ones(len(rows), bool)
-    if current and rows:
-        stored = (orjson.loads(row.scores) for row in rows)
-        grounds.scores[:] = np.array(
-            [[own[name] for name in detector.labels] for own in stored], float
-        )
-        grounds.languages[:] = [manifest.languages.index(row.language) for row in rows]
-        rounded_onto = np.unique(tables).astype(float).round(DECIMALS).astype(np.float32)
-        unsettled[:] = np.isin(grounds.scores, rounded_onto).any(axis=1)
-        for matcher in filter(None, policy.matchers()):
-            unsettled |= matcher.count(texts) > 0
-        if addresses := policy.addresses():
-            unsettled[list(addresses.find(texts))] = True
-    if len(places := np.flatnonzero(unsettled)):
-        for own, read in zip(grounds, detector.grounds([texts[at] for at in places]), strict=True):
-            own[places] = read
+    if has_scores and rows:
+        grounds = _stored_grounds(detector, rows, tables)
+    else:
+        grounds = detector.grounds([row.text for row in rows])
     return np.column_stack([grounds.flagged(table) for table in tables])
+
+
+def from_stored(detector: Detector, rows: Sequence[Row], language: str | None) -> "pl.DataFrame":
+    """What `detector.score` would give for items that have its scores."""
+    import polars as pl
+
+    cuts = (detector.policy or Policy()).cuts(detector.model.manifest)
+    scores = [orjson.loads(row.scores) for row in rows]
+    return pl.DataFrame(scores, dict.fromkeys(detector.labels, pl.Float64)).with_columns(
+        flagged=pl.Series(_stored_grounds(detector, rows, [cuts], language).flagged(cuts)),
+        language=pl.Series([row.language for row in rows]),
+    )
+
+
+def _stored_grounds(
+    detector: Detector, rows: Sequence[Row], tables: list[Floats], language: str | None = None
+) -> Grounds:
+    """The model reads only the texts with a listed term, or with a score rounded onto a cut."""
+    policy, tags = detector.policy or Policy(), detector.model.manifest.languages
+    texts, stored = [row.text for row in rows], (orjson.loads(row.scores) for row in rows)
+    grounds = Grounds(
+        np.array([[own[name] for name in detector.labels] for own in stored], np.float32),
+        np.array([tags.index(row.language) for row in rows], np.int32),
+        np.zeros(len(rows), bool),
+    )
+    rounded_onto = np.unique(tables).astype(float).round(DECIMALS).astype(np.float32)
+    unsettled = np.asarray(np.isin(grounds.scores, rounded_onto).any(axis=1))
+    for matcher in filter(None, policy.matchers()):
+        unsettled |= matcher.count(texts) > 0
+    if addresses := policy.addresses():
+        unsettled[list(addresses.find(texts))] = True
+    if len(places := np.flatnonzero(unsettled)):
+        read = detector.grounds([texts[at] for at in places], language)
+        for own, fresh in zip(grounds, read, strict=True):
+            own[places] = fresh
+    return grounds
 
 
 def reason(detector: Detector, result: Result) -> str:
