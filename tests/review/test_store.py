@@ -10,6 +10,7 @@ import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from scripted_model import Scripted
 from servers import wait_for
 
 from comity import Detector, Policy
@@ -400,6 +401,30 @@ def test_a_search_sees_through_what_blocking_does(store, detector, monkeypatch, 
         "!": "",
     }.items():
         assert "".join(sorted(found(store, q=query))) == wanted, query
+
+
+@pytest.mark.parametrize("order", ["severity", "teach"])
+def test_a_common_word_is_found_far_down_the_queue(store, monkeypatch, order):
+    def first_two():
+        with store.read() as db:
+            return [row.post_id for row in queue.find(db, Filters(order, q="zebra"), 0, 2)]
+
+    texts = ["zebras 0.7", "z*bra 0.8", "a zebra 0.6", *["horse 0.9"] * 300]
+    add_items(store, Detector(Scripted()), [NewItem(str(n), t) for n, t in enumerate(texts)])
+    store.checkpoint()
+    listed = first_two()
+    monkeypatch.setitem(search.MOST_LISTED, store.engine.name, 0)
+    monkeypatch.setattr(queue, "_FEW_ROWS", 0)
+    assert first_two() == listed and len(listed) == 2
+    assert order == "teach" or listed == ["1", "0"]
+
+
+def test_new_words_do_not_wait_for_a_writer_to_merge_them(postgresql, tmp_path, detector):
+    with closing(Store(tmp_path, postgresql())) as store:
+        add_items(store, detector, ITEMS)
+        store.checkpoint()
+        with store.read() as db:
+            assert db.exec_driver_sql("SELECT gin_clean_pending_list('search')").scalar() == 0
 
 
 def test_rows_stored_with_the_old_policy_during_rescoring_are_caught_up(filled, detector):

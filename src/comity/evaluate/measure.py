@@ -125,15 +125,16 @@ def evaluation_of(detector: Detector, data: Labelled, frame: dict[str, pl.Series
     if unscored := int((~scored).sum()):
         notes.append(f"Left out {counted(unscored, 'row')} in languages where there is no score")
 
-    flagged = confusion = None
-    if detector.main_label and target != "binary":
-        verdicts = frame["flagged"].to_numpy(), frame[detector.main_label].to_numpy()
-        flagged = _known_figures(data.abusive, *verdicts)
+    verdict = flagged = confusion = None
+    if target == "binary":
+        verdict = Rows(*(part[:, 1] for part in rows))
+    elif main := detector.main_label:
+        verdict = Rows(data.abusive, frame["flagged"].to_numpy(), frame[main].to_numpy())
+        flagged, verdict = _known_figures(*verdict), verdict.only(scored)
     if target != "multi-label":
         classes = rows.truth.argmax(axis=1), rows.predicted.argmax(axis=1)
         confusion = Confusion(names, metrics.confusion(*classes, len(names)))
     languages = np.array(data.languages or frame["language"].to_list())[scored]
-    verdict = _verdict_rows(detector, data, frame, scored, rows)
 
     def figures(kept: Flags) -> Metrics:
         alarms = None if verdict is None else metrics.false_alarms(*verdict.only(kept)[:2])
@@ -155,18 +156,6 @@ def evaluation_of(detector: Detector, data: Labelled, frame: dict[str, pl.Series
         curve=Curve.of(verdict.scores, verdict.truth, SHOWN).points() if verdict else [],
         notes=notes,
     )
-
-
-def _verdict_rows(
-    detector: Detector, data: Labelled, frame: dict[str, pl.Series], scored: Flags, rows: Rows
-) -> Rows | None:
-    """The one column that says abusive or not, if the model has such a thing."""
-    if data.scheme.target == "binary":
-        return Rows(rows.truth[:, 1], rows.predicted[:, 1], rows.scores[:, 1])
-    if detector.main_label is None:
-        return None
-    columns = frame["flagged"].to_numpy(), frame[detector.main_label].to_numpy()
-    return Rows(data.abusive, *columns).only(scored)
 
 
 def score_rows(

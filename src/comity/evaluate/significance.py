@@ -34,10 +34,8 @@ def differences(
         return []
     tested = [run.about["text"] for run in next(iter(models.values()))]
     numbers = pl.concat(tested).rank("dense").to_numpy() - 1
-    texts, total = (
-        np.split(numbers, np.cumsum([len(own) for own in tested])[:-1]),
-        numbers.max() + 1,
-    )
+    texts = np.split(numbers, np.cumsum([len(own) for own in tested])[:-1])
+    total = numbers.max() + 1
     counts = [
         np.stack([_counts(own[at]) for own in models.values()], 1) for at in range(len(texts))
     ]

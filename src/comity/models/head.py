@@ -50,10 +50,8 @@ class Head:
         saved = json.loads(files.read(_HEAD.format(layer)))
         contents = files.under(_LOCAL_FILE.format(layer, ""))
         local = open_model(Files(Manifest.of(saved["local"]), contents))
-        count, arrays = (
-            len(local.manifest.outputs),
-            safetensors.numpy.load(files.read(_ARRAYS.format(layer))),
-        )
+        count = len(local.manifest.outputs)
+        arrays = safetensors.numpy.load(files.read(_ARRAYS.format(layer)))
         return cls(
             local,
             contents,

@@ -98,14 +98,7 @@ def start_job(
         arguments["upload"] = str(shutil.move(upload, inbox))
     if not isinstance(function, str):
         function = f"{function.__module__}:{function.__name__}"
-    order = [
-        str(store.folder),
-        store.url,
-        job_id,
-        function,
-        arguments,
-        asdict(current_wording()),
-    ]
+    order = [str(store.folder), store.url, job_id, function, arguments, asdict(current_wording())]
     threading.Thread(
         target=_supervise, args=(store, job_id, json.dumps(order), then), daemon=True
     ).start()

@@ -15,7 +15,7 @@ from comity.lexicon.spelling import keys_of, lower
 from comity.review.annotation.copies import copy_key
 from comity.review.schema import metadata
 from comity.review.stale import check_unchanged, version
-from comity.review.store import Store, retire_ids
+from comity.review.store import Condition, Store, retire_ids
 from comity.text.sentences import sentences_of
 
 _TELLING_CHARACTERS = 25  # A shorter run of words turns up in unrelated texts.
@@ -226,7 +226,7 @@ def _refuse_twin(db: sa.Connection, lexicon: int, new: Entry) -> None:
             )
 
 
-def _among(lexicon: int, numbers: Sequence[int]) -> sa.ColumnElement[bool]:
+def _among(lexicon: int, numbers: Sequence[int]) -> Condition:
     return (entries.c.lexicon_id == lexicon) & entries.c.number.in_(numbers)
 
 

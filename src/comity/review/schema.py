@@ -98,6 +98,7 @@ items = Table(
     Index("items_masked", "id", sqlite_where=MASKED, postgresql_where=MASKED),
     Index("items_to_review", "state", sqlite_where=MUST_REVIEW, postgresql_where=MUST_REVIEW),
 )
+NOT_ERASED = items.c.text.is_not(None)
 revisions = Table(
     "revisions",
     metadata,

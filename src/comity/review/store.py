@@ -126,7 +126,7 @@ def retire_ids(db: sa.Connection, table: sa.Table) -> int:
     return last
 
 
-def one_of(db: sa.Connection, column: sa.Column[Any], values: list[Any]) -> sa.ColumnElement[bool]:
+def one_of(db: sa.Connection, column: sa.Column[Any], values: list[Any]) -> Condition:
     """IN, with any number of values as one parameter."""
     if db.dialect.name == "sqlite":
         listed = sa.func.json_each(orjson.dumps(values).decode()).table_valued("value")

@@ -3,12 +3,12 @@
 import json
 from pathlib import Path
 
-from comity.errors import InputError
 from comity.evaluate.audit import Audit
 from comity.evaluate.audit.checks import CHECKS, CUT
 from comity.evaluate.audit.result import PROVENANCE
 from comity.report.folder import claim
 from comity.report.page import render
+from comity.tables import Output
 
 PAGE, FIGURES, CACHE = FILES = "audit.html", "audit.json", ".sentence-scores.parquet"
 
@@ -27,13 +27,9 @@ def write_audit(audit: Audit, folder: Path, terms: str = "") -> tuple[Path, Path
     )
     document = json.dumps(audit.to_dict(), ensure_ascii=False, indent=1)
     claim(folder, [page.name, figures.name])
-    try:
-        page.write_text(html, encoding="utf-8")
-        figures.write_text(document + "\n", encoding="utf-8")
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {folder} ({error.strerror}): choose another folder"
-        ) from error
+    for path, text in ((page, html), (figures, document + "\n")):
+        with Output(path, table=False).open() as stream:
+            stream.write(text.encode())
     return page, figures
 
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from comity.review.annotation.schema import posts
 from comity.review.moderation.intake import BATCH
 from comity.review.schema import items, revisions
-from comity.review.store import Store, one_of
+from comity.review.store import Condition, Store, one_of
 
 _MASKED = re.compile(
     r"\[(?:EMAIL|PHONE)\]|[A-Za-z0-9_.+-]{0,64}@\w+(?:[.@-][a-z0-9]+)*|(?:https?://|www\.)\S+"
@@ -36,7 +36,7 @@ def erase_copies(store: Store, numbers: list[int], post_ids: Collection[str]) ->
             db.execute(posts.update().where(posts.c.id == sa.bindparam("number")), quoting)
 
 
-def _owners(db: sa.Connection, leaving: sa.ColumnElement[bool]) -> dict[str, set[str]]:
+def _owners(db: sa.Connection, leaving: Condition) -> dict[str, set[str]]:
     """For each text that leaves, the ids and authors of which a copy must name one.
 
     There are none unless the text also stays in the store, as someone else's "thanks" does.

@@ -16,7 +16,7 @@ from comity.review.annotation.schema import STATES, annotations, members, posts,
 from comity.review.annotation.scheme import Answer, Scheme
 from comity.review.schema import users
 from comity.review.stale import check_unchanged, version
-from comity.review.store import Store, retire_ids
+from comity.review.store import Condition, Store, last_id, retire_ids
 
 MOST_PER_ITEM = 20
 
@@ -101,7 +101,7 @@ def add(store: Store, project: Project, new: Sequence[Item]) -> int:
         return _add(db, project, new)
 
 
-def load(db: sa.Connection, project: Project, *where: sa.ColumnElement[bool]) -> dict[int, Item]:
+def load(db: sa.Connection, project: Project, *where: Condition) -> dict[int, Item]:
     """The items by number, and in order."""
     wanted = posts.c.project_id == project.id, *where
     rows = db.execute(sa.select(posts).where(*wanted).order_by(posts.c.id))
@@ -157,7 +157,7 @@ def _add(db: sa.Connection, project: Project, new: Sequence[Item]) -> int:
         by_text[item.text].append(at)
     met: Counter[object] = Counter()
     spelt = _spellings(db, known)
-    numbers = count((db.scalar(sa.select(sa.func.max(posts.c.id))) or 0) + 1)
+    numbers = count(last_id(db, posts) + 1)
     taken = by_name.keys() | {item.name for item in new}
     names = (str(at) for at in count(len(known) + 1) if str(at) not in taken)
     added: list[dict[str, Any]] = []

@@ -10,13 +10,13 @@ from comity.review.live import outbox
 from comity.review.live.rules import Rules
 from comity.review.live.schema import connections
 from comity.review.stale import check_unchanged, version
-from comity.review.store import Row, Store
+from comity.review.store import Condition, Row, Store
 
 WEBHOOK = "webhook"
 Settings = dict[str, str]
 
 
-def find(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> Sequence[Row]:
+def find(db: sa.Connection, *conditions: Condition) -> Sequence[Row]:
     query = sa.select(connections).where(*conditions)
     return db.execute(query.order_by(connections.c.id)).all()
 

@@ -12,7 +12,7 @@ from comity.review.live import connections, outbox, schema
 from comity.review.live.outbox import ACTIONS, ALERT, DECIDED, FLAGGED, REFRESH, UNTRIED, WAITING
 from comity.review.live.rules import HOUR, WITH_ORIGIN, Rule, Rules
 from comity.review.schema import EDIT, decisions, items, reports
-from comity.review.store import Row, one_of
+from comity.review.store import Condition, Row, one_of
 
 GRACE_SECONDS = 5  # In which a slip of the finger can be undone before a message is deleted.
 _LONGEST_TEXT = 2000  # In a webhook, whose body should stay under 20 kB.
@@ -120,7 +120,7 @@ def _add_unless_waiting(db: sa.Connection, item: Row, kind: str) -> None:
         outbox.add(db, item.connection_id, item.id, kind)
 
 
-def _in_force(item: Row) -> sa.ColumnElement[bool]:
+def _in_force(item: Row) -> Condition:
     """A failed action counts, since its last attempt may have got through."""
     actions = (_tasks.item_id == item.id, _tasks.kind.in_(ACTIONS), ~_tasks.undo, ~_tasks.undone)
     return sa.and_(*actions, _tasks.state != "cancelled")

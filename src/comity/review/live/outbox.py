@@ -13,7 +13,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from comity.review.live.schema import origins, outbox
-from comity.review.store import Row, one_of
+from comity.review.store import Condition, Row, one_of
 
 FLAGGED, DECIDED = "item.flagged", "item.decided"
 ALERT, REFRESH = "alert", "refresh"
@@ -22,7 +22,6 @@ WAITS = (1, 5, 30, 300, 1800, *(3600 * hours for hours in (2, 5, 10, 14, 20, 24)
 WAITING = outbox.c.state == "waiting"
 UNTRIED = WAITING & (outbox.c.attempts == 0)
 _LONGEST_WAIT, _DELIVERIES_KEPT = 86400, 30 * 86400
-Condition = sa.ColumnElement[bool]
 
 
 def add(db: sa.Connection, connection_id: int, item_id: int, kind: str, **values: object) -> None:

@@ -9,9 +9,9 @@ import sqlalchemy as sa
 from comity.review.live import consequences
 from comity.review.moderation.intake import undecided_state
 from comity.review.moderation.queue import held_by_another
-from comity.review.schema import EDIT, claims, decisions, items
+from comity.review.schema import EDIT, NOT_ERASED, claims, decisions, items
 from comity.review.stale import ConflictError, check_unchanged, version
-from comity.review.store import Row, Store, last_id, one_of
+from comity.review.store import Condition, Row, Store, last_id, one_of
 
 REOPENED = "undecided"
 STANDING = items.join(
@@ -102,7 +102,7 @@ def record(store: Store, made: Sequence[Decision], *, only_new: bool = False) ->
 
 def undo(store: Store, who: str, entry: int) -> None:
     """Take back that decision of `who`, if it still stands."""
-    own = (decisions.c.id == entry, decisions.c.who == who, items.c.text.is_not(None))
+    own = (decisions.c.id == entry, decisions.c.who == who, NOT_ERASED)
     with store.write() as db:
         if not retract(db, who, *own):
             raise ConflictError(
@@ -110,7 +110,7 @@ def undo(store: Store, who: str, entry: int) -> None:
             )
 
 
-def retract(db: sa.Connection, who: str, *which: sa.ColumnElement[bool]) -> int:
+def retract(db: sa.Connection, who: str, *which: Condition) -> int:
     """`take_back`, with its consequences."""
     last, count = last_id(db, decisions), take_back(db, who, *which)
     consequences.of_decisions(db, last)
@@ -128,7 +128,7 @@ def reopen(db: sa.Connection, item: Row, cause: str) -> None:
     consequences.of_decisions(db, last)
 
 
-def take_back(db: sa.Connection, who: str, *which: sa.ColumnElement[bool]) -> int:
+def take_back(db: sa.Connection, who: str, *which: Condition) -> int:
     """Undo the standing decisions that meet the conditions, and count them."""
     query = sa.select(decisions).select_from(STANDING)
     standing = db.execute(query.where(*which).order_by(decisions.c.id)).all()

@@ -14,8 +14,8 @@ from comity.review.lab import datasets
 from comity.review.live import outbox
 from comity.review.moderation import search
 from comity.review.moderation.intake import BATCH
-from comity.review.schema import items, reports, revisions
-from comity.review.store import Row, Store, one_of
+from comity.review.schema import NOT_ERASED, items, reports, revisions
+from comity.review.store import Condition, Row, Store, one_of
 from comity.review.transfer import exporting
 from comity.review.tuning import learning
 
@@ -61,7 +61,7 @@ def count_by_author(
 
 def _chosen(
     db: sa.Connection, ids: Sequence[str], author: str | None, days: float | None
-) -> sa.ColumnElement[bool]:
+) -> Condition:
     conditions = [one_of(db, items.c.post_id, list(ids))] if ids else []
     if author:
         name = author.removeprefix("@")
@@ -71,7 +71,7 @@ def _chosen(
         conditions.append(born < time.time() - days * 86400)
     if not conditions:
         raise InputError("Say what to erase: an item's id, an author or an age")
-    return sa.and_(*conditions, items.c.text.is_not(None))
+    return sa.and_(*conditions, NOT_ERASED)
 
 
 def _quoting(db: sa.Connection, post_ids: set[str], texts: set[str]) -> list[int]:
@@ -91,7 +91,7 @@ def _erase_items(store: Store, numbers: list[int]) -> None:
                 for table in (reports, revisions):
                     db.execute(table.delete().where(one_of(db, table.c.item_id, ids)))
                 outbox.forget(db, ids)
-                search.unindex(db, part, batch & items.c.text.is_not(None))
+                search.unindex(db, part, batch & NOT_ERASED)
                 db.execute(items.update().where(batch).values(state="erased", **_ERASED))
 
 

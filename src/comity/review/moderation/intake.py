@@ -14,7 +14,7 @@ from comity.arrays import Floats
 from comity.detect.detector import Detector
 from comity.errors import InputError
 from comity.review.moderation import search
-from comity.review.schema import items
+from comity.review.schema import NOT_ERASED, items
 from comity.review.store import Store, last_id, one_of
 from comity.review.tuning import scored_with
 from comity.wording import setting
@@ -103,7 +103,7 @@ def insert_items(
             continue
         if item.context and known.get(item.parent_id, "") is None:  # It quotes an erased text.
             item = item._replace(context=None)
-        drawn = own.lot // 1000 % SAMPLED_ONE_IN == 0  # The last digits hold items out.
+        drawn = own.lot // 1000 % SAMPLED_ONE_IN == 0  # Not the last digits, which HELD_OUT uses.
         rows.append((*item, *own, state_of(own.flagged, drawn), drawn, spelt, now, upload))
         known[item.post_id] = item.text
         outcomes.append("created")
@@ -121,7 +121,7 @@ def fill_in(store: Store, known: Sequence[NewItem]) -> int:
     with store.write() as db:
         parents = one_of(db, items.c.post_id, [item.parent_id for item in known if item.context])
         erased = set(db.scalars(sa.select(items.c.post_id).where(parents, items.c.text.is_(None))))
-        query = sa.select(*items.c["id", "post_id", *_DETAILS]).where(items.c.text.is_not(None))
+        query = sa.select(*items.c["id", "post_id", *_DETAILS]).where(NOT_ERASED)
         changes = []
         for row in db.execute(query.where(one_of(db, items.c.post_id, list(given)))):
             item, old = given[row.post_id], row._asdict()

@@ -9,9 +9,8 @@ import numpy as np
 import sqlalchemy as sa
 
 from comity.review.moderation import search
-from comity.review.moderation.search import Condition
 from comity.review.schema import MUST_REVIEW, STATES, UNDECIDED, claims, decisions, items, skips
-from comity.review.store import Query, Row, Store, last_id, one_of
+from comity.review.store import Condition, Query, Row, Store, last_id, one_of
 
 CLAIM_SECONDS = 600
 SAMPLE_EVERY = 10
@@ -90,8 +89,8 @@ def find(db: sa.Connection, filters: Filters, offset: int, limit: int) -> list[R
     return [rows[item_id] for item_id in ids]
 
 
-def author_record(db: sa.Connection, author: str) -> dict[str, int]:
-    query = sa.select(items.c.state, sa.func.count()).where(items.c.author == author)
+def count_by_state(db: sa.Connection, *which: Condition) -> dict[str, int]:
+    query = sa.select(items.c.state, sa.func.count()).where(*which)
     return dict.fromkeys(STATES, 0) | dict(db.execute(query.group_by(items.c.state)).all())
 
 

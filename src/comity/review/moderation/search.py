@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import TSQUERY
 
 from comity.review.schema import MASKED, items
-from comity.review.store import Row, last_id, one_of
+from comity.review.store import Condition, Row, last_id, one_of
 from comity.text.normalise import LINK, MENTION, normalise
 
 PART = 50_000
@@ -26,8 +26,6 @@ _LONGEST = 50_000  # Characters indexed of one text. PostgreSQL has a limit.
 # which a common word is found, and compiling a query takes longer than running it.
 _PLANNING = "SET LOCAL enable_seqscan = off; SET LOCAL work_mem = '32MB'; SET LOCAL jit = off"
 _SIGNS, _MOST_SPELLINGS = '.,?!"', 32
-
-Condition = sa.ColumnElement[bool]
 
 
 class Matches(NamedTuple):
@@ -140,7 +138,7 @@ def reindex(db: sa.Connection, item: Row, words: str) -> None:
         db.execute(table.insert().values(rowid=item.id, words=words))
 
 
-def unindex(db: sa.Connection, part: int, which: sa.ColumnElement[bool]) -> None:
+def unindex(db: sa.Connection, part: int, which: Condition) -> None:
     """Leave no trace of these items' words. All of them must be in that part."""
     if db.dialect.name == "sqlite":
         table = _table(part)

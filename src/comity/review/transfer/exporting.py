@@ -28,10 +28,8 @@ def export(
         query, table = sa.select(*entry).join_from(decisions, items), decisions
     else:
         context = items.c.context.label("parent_text")
-        query, table = (
-            select_items(context, *DECISION, items.c.url, erased=what == "decided"),
-            items,
-        )
+        query = select_items(context, *DECISION, items.c.url, erased=what == "decided")
+        table = items
     if what == "decided":  # The sum keeps the planner on the ids, by which the parts are cut.
         query = query.where((items.c.decision_id + 0).is_not(None))
     rows = 0

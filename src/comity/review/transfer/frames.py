@@ -8,7 +8,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from comity.review.moderation.decisions import STANDING
-from comity.review.schema import decisions, items
+from comity.review.schema import NOT_ERASED, decisions, items
 from comity.review.store import Query, Store, last_id
 
 _ROWS = 10_000
@@ -42,7 +42,7 @@ def select_items(*more: sa.ColumnElement[Any], erased: bool = False) -> Query:
     columns = items.c["post_id", "text", "author", "time", "parent_id", "thread_id"]
     query = sa.select(*columns, *items.c["language", "flagged", "scores"], *more)
     query = query.select_from(_WITH_DECISION)
-    return query if erased else query.where(items.c.text.is_not(None))
+    return query if erased else query.where(NOT_ERASED)
 
 
 def read_parts(

@@ -7,7 +7,7 @@ from comity.review.live import outbox
 from comity.review.moderation import search
 from comity.review.moderation.decisions import take_back
 from comity.review.moderation.intake import BATCH
-from comity.review.schema import claims, decisions, items, reports, revisions, skips
+from comity.review.schema import NOT_ERASED, claims, decisions, items, reports, revisions, skips
 from comity.review.store import last_id, one_of
 from comity.review.transfer.exporting import discard_downloads
 from comity.wording import counted
@@ -26,7 +26,7 @@ def withdraw(job: Job, number: int, who: str) -> list[str]:
                 db, who, near, decisions.c.upload == number, items.c.state != "erased"
             )
             logged = sa.exists().where(decisions.c.item_id == items.c.id)
-            own = (near, items.c.upload == number, items.c.text.is_not(None))
+            own = (near, items.c.upload == number, NOT_ERASED)
             rows = db.execute(sa.select(items.c.id, logged).where(*own)).all()
             if gone := [item for item, is_logged in rows if not is_logged]:
                 search.unindex(db, start // search.PART, one_of(db, items.c.id, gone))

@@ -15,7 +15,8 @@ from comity.models.kinds import CORRECTION_KIND
 from comity.review.jobs import Job, amend_result, job_folder
 from comity.review.moderation.decisions import STANDING
 from comity.review.moderation.intake import main_label
-from comity.review.schema import VERDICTS, decisions, items, jobs
+from comity.review.moderation.queue import count_by_state
+from comity.review.schema import NOT_ERASED, VERDICTS, decisions, items, jobs
 from comity.review.store import Query, Row, Store, last_id
 from comity.types import DEFAULT_EFFORT, Effort
 
@@ -40,9 +41,9 @@ def model_folder(store: Store, job_id: int) -> Path:
 
 
 def count_decided(store: Store) -> dict[str, int]:
-    query = sa.select(items.c.state, sa.func.count()).where(items.c.state.in_(VERDICTS))
     with store.read() as db:
-        return dict.fromkeys(VERDICTS, 0) | dict(db.execute(query.group_by(items.c.state)).all())
+        counts = count_by_state(db, items.c.state.in_(VERDICTS))
+    return {verdict: counts[verdict] for verdict in VERDICTS}
 
 
 def check_enough(store: Store) -> None:
@@ -62,7 +63,7 @@ def untaught(db: sa.Connection, query: Query, until: int) -> list[Row]:
     early = decisions.alias()
     taught = ~HELD_OUT & items.c.id.in_(sa.select(early.c.item_id).where(early.c.id <= until))
     rows = db.execute(query.where(~taught)).all()
-    texts = db.scalars(sa.select(items.c.text).where(taught, items.c.text.is_not(None))).all()
+    texts = db.scalars(sa.select(items.c.text).where(taught, NOT_ERASED)).all()
     return list(compress(rows, ~have_copies([row.text for row in rows], texts)))
 
 

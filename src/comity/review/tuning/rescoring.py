@@ -12,7 +12,7 @@ from comity.detect.detector import Detector
 from comity.errors import InputError
 from comity.review.jobs import Job, JobRecord, cancel_job, list_jobs, start_job
 from comity.review.moderation.intake import BATCH, Scored, read_texts, score, state_of
-from comity.review.schema import UNDECIDED, items
+from comity.review.schema import NOT_ERASED, UNDECIDED, items
 from comity.review.store import Condition, Store, get_setting, last_id, set_setting
 from comity.review.tuning import scored_with
 from comity.review.tuning.verdicts import from_stored
@@ -20,7 +20,6 @@ from comity.types import DEFAULT_EFFORT, Effort
 
 KIND = "rescore"
 _AIM, _SECONDS_AT_ONCE = "scoring_with", 3
-_HAS_TEXT = items.c.text.is_not(None)
 
 
 def keep_current(
@@ -71,7 +70,9 @@ def _bring_up_to_date(
         which: Condition = items.c.id.between(end - step + 1, end)
         if terms is not None:
             with store.read() as db:
-                rows = db.execute(sa.select(items.c.id, items.c.text).where(which, _HAS_TEXT)).all()
+                rows = db.execute(
+                    sa.select(items.c.id, items.c.text).where(which, NOT_ERASED)
+                ).all()
             holding = np.flatnonzero(terms.count([row.text for row in rows]))
             which = items.c.id.in_([rows[at].id for at in holding.tolist()])
         _rescore(store, detector, which, has_scores)
@@ -83,7 +84,7 @@ def _bring_up_to_date(
 def _rescore(store: Store, detector: Detector, which: Condition, has_scores: bool) -> None:
     """Decisions stay as they are."""
     with store.read() as db:
-        rows = db.execute(sa.select(items).where(which, _HAS_TEXT)).all()
+        rows = db.execute(sa.select(items).where(which, NOT_ERASED)).all()
     scored = score(detector, rows, from_stored if has_scores else read_texts)
     changes = [
         {f"new_{name}": value for name, value in own._asdict().items()}
@@ -96,7 +97,7 @@ def _rescore(store: Store, detector: Detector, which: Condition, has_scores: boo
     values["state"] = sa.case((undecided, sa.bindparam("new_state")), else_=items.c.state)
     if changes:
         with store.write() as db:
-            update = items.update().where(items.c.id == sa.bindparam("item"), _HAS_TEXT)
+            update = items.update().where(items.c.id == sa.bindparam("item"), NOT_ERASED)
             unedited = update.where(items.c.revision == sa.bindparam("read"))
             db.execute(unedited.values(values), changes)
             scored_with.note(db, detector)

@@ -10,8 +10,8 @@ import sqlalchemy as sa
 from comity.detect.cost import cost_of
 from comity.detect.detector import Detector
 from comity.review.moderation.intake import SAMPLED_ONE_IN
-from comity.review.schema import decisions, items
-from comity.review.store import Store, last_id
+from comity.review.schema import NOT_ERASED, decisions, items
+from comity.review.store import Condition, Store, last_id
 from comity.review.tuning import scored_with
 from comity.review.tuning.learning import DECIDED, untaught
 from comity.review.tuning.verdicts import flags_at, reached_by
@@ -53,7 +53,7 @@ def tradeoff(
 
     With `language`, it is of that language's own threshold, on the comments which that reaches.
     """
-    spoken: sa.ColumnElement[bool] = sa.true()
+    spoken: Condition = sa.true()
     if language:
         spoken = items.c.language.in_(reached_by(detector, label, language))
     newest = DECIDED.add_columns(*_SCORED).where(spoken).order_by(decisions.c.id.desc())
@@ -66,7 +66,7 @@ def tradeoff(
             query = sa.select(items.c.id).where(items.c.id > last - _RECENT, spoken)
             recent = db.scalars(query.order_by(items.c.id)).all()
         step = len(recent) // _MOST_TRAFFIC + 1
-        texts = sa.select(items.c.text, items.c.time, *_SCORED).where(items.c.text.is_not(None))
+        texts = sa.select(items.c.text, items.c.time, *_SCORED).where(NOT_ERASED)
         traffic = db.execute(texts.where(items.c.id.in_(recent[::step]))).all()
     per_day = _per_day([row.time for row in traffic if row.time is not None], step)
     if not has_scores:  # The model must read them, and a page is waiting.

@@ -16,6 +16,7 @@ from urllib.parse import urlencode
 import sqlalchemy as sa
 from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
 from fastapi.concurrency import run_in_threadpool
+from fastapi.datastructures import FormData
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 from fastapi.routing import APIRoute
@@ -210,11 +211,17 @@ def _needs(role: str | None) -> Any:
     return Depends(admit)
 
 
+async def _form(request: Request) -> FormData:
+    return await request.form()
+
+
 Anyone = Annotated[PageContext, _needs(None)]
 Annotator = Annotated[PageContext, _needs("annotator")]
 Moderator = Annotated[PageContext, _needs("moderator")]
 Admin = Annotated[PageContext, _needs("admin")]
-Seen = Annotated[str, Form()]  # The version of what the form's page showed.
+Field = Annotated[str, Form()]
+Seen = Field  # The version of what the form's page showed.
+WholeForm = Annotated[FormData, Depends(_form)]  # For fields that are named at run time.
 
 
 def visible(text: object) -> Markup:

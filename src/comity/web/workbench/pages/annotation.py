@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import sqlalchemy as sa
-from fastapi import Depends, Form, HTTPException, Request, Response, UploadFile
-from fastapi.datastructures import FormData
+from fastapi import Form, HTTPException, Response, UploadFile
 from fastapi.responses import FileResponse
 from pydantic import BaseModel
 from starlette.background import BackgroundTask
@@ -23,9 +22,11 @@ from comity.web.workbench.context import (
     MAX_UPLOAD_BYTES,
     Admin,
     Annotator,
+    Field,
     Link,
     PageContext,
     Seen,
+    WholeForm,
     page_router,
 )
 
@@ -45,13 +46,6 @@ class NewProject(Upload):
     scheme: str = "abcoser"
     scheme_file: UploadFile | None = None
     per_item: int = 2
-
-
-async def _form(request: Request) -> FormData:
-    return await request.form()
-
-
-Fields = Annotated[FormData, Depends(_form)]  # For fields that are named at run time.
 
 
 @router.get("/annotation")
@@ -112,7 +106,7 @@ def follow(ctx: Annotator, number: int) -> Response:
 def change(
     ctx: Admin,
     number: int,
-    fields: Fields,
+    fields: WholeForm,
     per_item: Annotated[int, Form()],
     show_scores: Annotated[bool, Form()] = False,
     seen: Seen = "",
@@ -201,10 +195,10 @@ def show_item(ctx: Annotator, number: int, item: int | None = None) -> Response:
 def take_answer(
     ctx: Annotator,
     number: int,
-    fields: Fields,
+    fields: WholeForm,
     item: Annotated[int, Form()],
-    label: Annotated[str, Form()],
-    spans: Annotated[str, Form()] = "[]",
+    label: Field,
+    spans: Field = "[]",
     seen: Seen = "",
 ) -> Response:
     project = _project(ctx, number)

@@ -12,6 +12,7 @@ from comity.review import community, findings
 from comity.review.jobs import job_folder, list_jobs, start_job
 from comity.review.stale import ConflictError
 from comity.web.workbench.context import Link, Moderator, Seen, page_router
+from comity.web.workbench.serving import in_service
 
 router = page_router()
 LINKS = (Link("Moderate", "Community", "/community", "moderator"),)
@@ -50,18 +51,8 @@ def start(
 ) -> Response:
     with needs_extra("research", "Analysing a community"):
         version("statsmodels")  # Imports nothing, so that the server stays small.
-    start_job(
-        ctx.store,
-        community.KIND,
-        "Making the report",
-        ctx.user.name,
-        community.build,
-        model=ctx.live.model,
-        effort=ctx.live.detector.effort,
-        policy=ctx.live.policy and str(ctx.live.policy),
-        days=days,
-        pseudonymise=pseudonymise,
-    )
+    order = (community.KIND, "Making the report", ctx.user.name, community.build)
+    start_job(ctx.store, *order, days=days, pseudonymise=pseudonymise, **in_service(ctx))
     return ctx.redirect("/community")
 
 

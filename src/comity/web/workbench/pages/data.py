@@ -10,13 +10,14 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel
 
 from comity.review.jobs import JobRecord, get_job, job_folder, list_jobs, start_job
-from comity.review.moderation import erasing
-from comity.review.schema import STATES, items
+from comity.review.moderation import erasing, queue
+from comity.review.schema import items
 from comity.review.stale import version
 from comity.review.transfer import exporting
 from comity.web.workbench.context import (
     MAX_UPLOAD_BYTES,
     Admin,
+    Field,
     Link,
     PageContext,
     Seen,
@@ -65,13 +66,13 @@ class Upload(BaseModel):
 @router.get("/data")
 def page(ctx: Admin) -> Response:
     with ctx.store.read() as db:
-        found = db.execute(sa.select(items.c.state, sa.func.count()).group_by(items.c.state)).all()
+        counts = queue.count_by_state(db)
         erased = (items.c.state == "erased", items.c.decision_id.is_not(None))
         decided_and_erased = db.scalar(sa.select(sa.func.count()).where(*erased))
     jobs = list_jobs(ctx.store, _KIND)
     return ctx.page(
         "data.html",
-        counts=dict.fromkeys(STATES, 0) | dict(found),
+        counts=counts,
         decided_and_erased=decided_and_erased,
         jobs=jobs[:1],
         uploads=[
@@ -146,8 +147,8 @@ def download(ctx: Admin) -> Response:
 @router.post("/data/erase")
 def erase(
     ctx: Admin,
-    post_id: Annotated[str, Form()] = "",
-    author: Annotated[str, Form()] = "",
+    post_id: Field = "",
+    author: Field = "",
     days: Annotated[int | None, Form(ge=0)] = None,
     seen: Seen = "",
 ) -> Response:

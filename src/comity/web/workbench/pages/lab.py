@@ -17,6 +17,7 @@ from comity.review.lab import datasets
 from comity.web.workbench.context import (
     MAX_UPLOAD_BYTES,
     Admin,
+    Field,
     Link,
     PageContext,
     page_router,
@@ -30,7 +31,6 @@ router = page_router(
     start="Encoder for the transformer",
 )
 LINKS = (Link("Research", "Train models", "/lab", "admin"),)
-Field = Annotated[str, Form()]
 Fields = Annotated[list[str] | None, Form()]
 KINDS = {
     "char-cnn": ("Char-CNN", "Reads letters, so it copes with misspelling"),

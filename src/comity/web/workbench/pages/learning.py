@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from comity.errors import InputError
 from comity.review.jobs import JobRecord, get_job, list_jobs, start_job
-from comity.review.schema import items
+from comity.review.schema import NOT_ERASED, items
 from comity.review.stale import check_unchanged, version
 from comity.review.store import get_setting, set_setting
 from comity.review.tuning import learning
@@ -31,7 +31,7 @@ def page(ctx: Moderator, model: int | None = None) -> Response:
     shown = _model(ctx, model) if model else next(iter(models), None)
     changes = shown.result["changes"] if shown else []
     with store.read() as db:
-        query = sa.select(items.c.id, items.c.text).where(items.c.text.is_not(None))
+        query = sa.select(items.c.id, items.c.text).where(NOT_ERASED)
         texts = dict(db.execute(query.where(items.c.id.in_([c["item"] for c in changes]))).all())
         promotions = get_setting(db, _PROMOTIONS, [])
     changes = [change for change in changes if change["item"] in texts]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
-from fastapi import Depends, Form, HTTPException, Request, Response, UploadFile
+from fastapi import Form, HTTPException, Response, UploadFile
 from starlette.datastructures import FormData
 
 from comity.detect.policy import Policy
@@ -17,7 +17,16 @@ from comity.lexicon.files import read_lexicon, write_lexicon
 from comity.lexicon.formats.table import entry_cells, read_entry, read_sense, sense_cells
 from comity.review import lexicons
 from comity.review.tuning.policies import why_unblocked
-from comity.web.workbench.context import Admin, Annotator, Link, PageContext, Seen, page_router
+from comity.web.workbench.context import (
+    Admin,
+    Annotator,
+    Field,
+    Link,
+    PageContext,
+    Seen,
+    WholeForm,
+    page_router,
+)
 from comity.web.workbench.serving import changing_policy
 from comity.wording import listed
 
@@ -26,11 +35,6 @@ LINKS = (Link("Research", "Lexicons", "/lexicons", "annotator"),)
 _PAGE = 50
 _MAX_UPLOAD_BYTES = 50 << 20
 _TYPES = {"csv": "text/csv", "xml": "application/xml", "ttl": "text/turtle"}
-Field = Annotated[str, Form()]
-
-
-async def _form(request: Request) -> FormData:
-    return await request.form()
 
 
 @router.get("/lexicons")
@@ -109,7 +113,7 @@ def decide(
     ctx: Annotator,
     lexicon: int,
     status: Field,
-    form: Annotated[FormData, Depends(_form)],
+    form: WholeForm,
     number: Annotated[list[int] | None, Form()] = None,
     back: Field = "",
 ) -> Response:
@@ -158,7 +162,7 @@ def save(
     ctx: Annotator,
     lexicon: int,
     number: int,
-    form: Annotated[FormData, Depends(_form)],
+    form: WholeForm,
     seen: Seen = "",
     decision: Field = "",
     go_on: Annotated[bool, Form()] = False,

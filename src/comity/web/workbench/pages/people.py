@@ -12,6 +12,7 @@ from comity.web.workbench.context import (
     Admin,
     Annotator,
     Anyone,
+    Field,
     Link,
     PageContext,
     Seen,
@@ -20,7 +21,6 @@ from comity.web.workbench.context import (
 
 router = page_router()
 LINKS = (Link("Manage", "People", "/people", "admin"),)
-Field = Annotated[str, Form()]
 
 
 @router.get("/")

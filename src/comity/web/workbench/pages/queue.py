@@ -17,7 +17,15 @@ from comity.review.schema import decisions as entries
 from comity.review.stale import ConflictError
 from comity.review.store import Row
 from comity.review.tuning.policies import set_term
-from comity.web.workbench.context import Admin, Link, Moderator, PageContext, Seen, page_router
+from comity.web.workbench.context import (
+    Admin,
+    Field,
+    Link,
+    Moderator,
+    PageContext,
+    Seen,
+    page_router,
+)
 from comity.web.workbench.serving import changing_policy, keep_current
 
 router = page_router()
@@ -44,7 +52,7 @@ def act(
     entry: Annotated[int | None, Form()] = None,
     labels: Annotated[list[str] | None, Form()] = None,
     relabelled: Annotated[bool, Form()] = False,
-    term: Annotated[str, Form()] = "",
+    term: Field = "",
 ) -> Response:
     """Answers with the next item. A decision is on disk by then.
 
@@ -119,10 +127,8 @@ def _card(ctx: PageContext, filters: Filters, item_id: int | None) -> dict[str, 
             return card | {"skipped": queue.count_skipped(db, user.id), "any_items": any_items}
         parent = db.execute(sa.select(items).where(items.c.post_id == item.parent_id)).first()
         own = sa.select(entries).where(entries.c.item_id == item.id).order_by(entries.c.id)
-        history, record = (
-            db.execute(own).all(),
-            item.author and queue.author_record(db, item.author),
-        )
+        history = db.execute(own).all()
+        record = item.author and queue.count_by_state(db, items.c.author == item.author)
         earlier = _latest(db, revisions.c.number, item)
         card |= {"reports": _latest(db, reports.c.time, item), "reopeners": _REOPENERS}
         card["effects"] = consequences.if_abusive(db, item.id)

@@ -16,7 +16,7 @@ from comity.review.tuning.learning import FEWEST_FOR_A_RATE
 from comity.review.tuning.policies import set_term, set_threshold
 from comity.review.tuning.tradeoffs import Tradeoff, recent_languages, sample_outcome, tradeoff
 from comity.review.tuning.verdicts import reached_by
-from comity.web.workbench.context import Admin, Link, Moderator, Seen, page_router
+from comity.web.workbench.context import Admin, Field, Link, Moderator, Seen, page_router
 from comity.web.workbench.serving import changing_policy, keep_current, learnt_by
 from comity.wording import counted
 
@@ -72,9 +72,9 @@ def page(
 @router.post("/thresholds")
 def save(
     ctx: Admin,
-    label: Annotated[str, Form()],
+    label: Field,
     cut: Annotated[int, Form(ge=1, le=99)],
-    language: Annotated[str, Form()] = "",
+    language: Field = "",
     off: Annotated[bool, Form()] = False,
     inherit: Annotated[bool, Form()] = False,
     seen: Seen = "",
@@ -124,7 +124,7 @@ def terms(ctx: Moderator) -> Response:
 @router.post("/terms")
 def change_term(
     ctx: Moderator,
-    term: Annotated[str, Form()],
+    term: Field,
     action: Annotated[Literal["allow", "block", "forget"], Form()],
 ) -> Response:
     with changing_policy(ctx) as rules:
