@@ -127,7 +127,7 @@ def evaluation_of(detector: Detector, data: Labelled, frame: dict[str, pl.Series
 
     verdict = flagged = confusion = None
     if target == "binary":
-        verdict = Rows(*(part[:, 1] for part in rows))
+        verdict = Rows(rows.truth[:, 1], rows.predicted[:, 1], rows.scores[:, 1])
     elif main := detector.main_label:
         verdict = Rows(data.abusive, frame["flagged"].to_numpy(), frame[main].to_numpy())
         flagged, verdict = _known_figures(*verdict), verdict.only(scored)

@@ -97,7 +97,7 @@ def _kept_scores(detector: Detector, cache: FilePath | None) -> pl.DataFrame:
     """A few are scored again, since a model on a server can change under the same name."""
     if cache:
         with suppress(OSError, pl.exceptions.PolarsError):
-            kept = pl.read_parquet(cache, glob=False).filter(detector=_key(detector))
+            kept = pl.read_parquet(str(cache), glob=False).filter(detector=_key(detector))
             some = (kept := kept.drop("detector")).gather_every(_CHECKED_ONE_IN)
             if some.equals(_score(detector, some["text"].to_list())):
                 return kept
