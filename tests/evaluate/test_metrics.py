@@ -17,17 +17,21 @@ def test_binary_metrics_equal_scikit_learn(rng):
     scores = (rng.random(300) + truth / 3).round(1)
     predicted = scores > 0.7
     assert metrics.auc(truth, scores) == pytest.approx(reference.roc_auc_score(truth, scores))
+    found = vars(metrics.figures(truth, predicted)) | {
+        "accuracy": metrics.accuracy(truth, predicted)
+    }
     for name in ("accuracy", "precision", "recall"):
         expected = getattr(reference, f"{name}_score")(truth, predicted)
-        assert getattr(metrics, name)(truth, predicted) == pytest.approx(expected)
+        assert found[name] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("true_classes", "called_classes"), [(3, 3), (4, 2), (2, 4), (1, 1)])
 def test_f1_equals_scikit_learn(rng, true_classes, called_classes):
     truth, predicted = rng.integers(true_classes, size=99), rng.integers(called_classes, size=99)
-    for kind in ("macro", "weighted"):
-        expected = reference.f1_score(truth, predicted, average=kind)
-        assert getattr(metrics, f"{kind}_f1")(truth, predicted) == pytest.approx(expected)
+    parts = [metrics.figures(truth == each, predicted == each) for each in range(4)]
+    weighted = metrics.average(parts, "f1", weighted=True)
+    for kind, found in (("macro", metrics.macro_f1(truth, predicted)), ("weighted", weighted)):
+        assert found == pytest.approx(reference.f1_score(truth, predicted, average=kind))
     expected = reference.confusion_matrix(truth, predicted, labels=range(4))
     assert metrics.confusion(truth, predicted, 4) == expected.tolist()
 
@@ -35,8 +39,8 @@ def test_f1_equals_scikit_learn(rng, true_classes, called_classes):
 def test_undefined_metrics_are_none():
     assert metrics.auc([1, 1], [0.2, 0.9]) is None
     assert metrics.auc([], []) is None
-    assert metrics.precision([1, 0], [0, 0]) is None
-    assert metrics.recall([0, 0], [1, 0]) is None
+    assert metrics.figures([1, 0], [0, 0]).precision is None
+    assert metrics.figures([0, 0], [1, 0]).recall is None
     assert metrics.calibration_error([], []) is None
 
 

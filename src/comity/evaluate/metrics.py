@@ -48,26 +48,16 @@ def accuracy(truth: ArrayLike, predicted: ArrayLike) -> float | None:
     return _ratio(int(right.sum()), len(right))
 
 
-def precision(truth: ArrayLike, predicted: ArrayLike) -> float | None:
-    return figures(truth, predicted).precision
-
-
-def recall(truth: ArrayLike, predicted: ArrayLike) -> float | None:
-    return figures(truth, predicted).recall
-
-
 def false_alarms(truth: ArrayLike, predicted: ArrayLike) -> float | None:
     """The share of the harmless rows that are flagged. A `truth` of NaN is unknown."""
-    return recall(np.asarray(truth) == 0, predicted)
+    return figures(np.asarray(truth) == 0, predicted).recall
 
 
 def macro_f1(truth: ArrayLike, predicted: ArrayLike) -> float:
     """`truth` and `predicted` hold classes: flags, numbers or names. No rows give 0."""
-    return average(_by_class(truth, predicted), "f1") or 0.0
-
-
-def weighted_f1(truth: ArrayLike, predicted: ArrayLike) -> float:
-    return average(_by_class(truth, predicted), "f1", weighted=True) or 0.0
+    truth, predicted = np.asarray(truth), np.asarray(predicted)
+    classes = np.union1d(truth, predicted)
+    return average([figures(truth == each, predicted == each) for each in classes], "f1") or 0.0
 
 
 def confusion(truth: ArrayLike, predicted: ArrayLike, classes: int) -> list[list[int]]:
@@ -103,11 +93,6 @@ def calibration_error(
     shares = np.broadcast_to(np.asarray(weights, float), scores.shape)
     gaps = np.bincount(np.clip(scores * bins, 0, bins - 1).astype(int), shares * (scores - truth))
     return _ratio(np.abs(gaps).sum(), shares.sum())
-
-
-def _by_class(truth: ArrayLike, predicted: ArrayLike) -> Sequence[Figures]:
-    truth, predicted = np.asarray(truth), np.asarray(predicted)
-    return [figures(truth == each, predicted == each) for each in np.union1d(truth, predicted)]
 
 
 def _by_score(truth: ArrayLike, scores: ArrayLike) -> tuple[NDArray[np.float64], ...]:
