@@ -116,11 +116,13 @@ def policies(folder):
 
 def normaliser(folder):
     """Machine code reports no coverage, so an interpreted copy of the kernels guides the search."""
+    from comity.text.markup.resolve import pack
     from comity.text.normalise import normalise
 
     traced = dict.fromkeys(("kernel", "inline"), atheris.instrument_func)
     with mock.patch.multiple("comity.kernels", **traced):
-        guide = runpy.run_path(sys.modules[normalise.__module__].__file__)["normalise"]
+        split = runpy.run_path(SOURCE / "text/splitting.py")["split"]
+        dropping = runpy.run_path(SOURCE / "text/placeholders.py")
 
     def check(data):
         texts = data.decode(errors="surrogateescape").split("\0")
@@ -131,7 +133,8 @@ def normaliser(folder):
             assert (starts[:-1] <= starts[1:]).all() and (ends[:-1] <= ends[1:]).all(), "order"
             assert all(words.of_text(row)), "an empty word"
             assert words.of_text(row) == normalise([texts[row]]).of_text(0), "neighbours"
-        guide([text[:60] for text in texts[:2]])
+        words, _ = split(pack([text[:60] for text in texts[:2]]))
+        dropping["keep"](words, dropping["to_read"](words, {}))
 
     seeds = "i d i o t\0f**k a$$ sh!t 1d10t", "@user www.a.com/b c@d.org http://e", "sooo it's #1"
     seeds += '<p>a<b>b</b>&amp;<img alt="c"></p>', "[a](/b) **c** ||d|| [b]e[/b] <@123> :joy: §4f"

@@ -1,6 +1,7 @@
 """Short names for the array types that pass between modules."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,15 @@ Ints = NDArray[np.int32]
 Codes = NDArray[np.uint32]
 Flags = NDArray[np.bool_]
 Places = NDArray[np.intp]
+CACHE_LINE = 64  # In bytes.
+
+
+def aligned(array: NDArray[Any]) -> NDArray[Any]:
+    """A copy that starts on a cache line, so that no load of a vector spans two."""
+    room = np.empty(array.nbytes + CACHE_LINE, np.uint8)
+    copy = np.ndarray(array.shape, array.dtype, room, -room.ctypes.data % CACHE_LINE)
+    copy[...] = array
+    return copy
 
 
 def sigmoid(logits: Floats) -> Floats:

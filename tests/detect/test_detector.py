@@ -1,3 +1,5 @@
+import copy
+import dataclasses
 import itertools
 import json
 import multiprocessing
@@ -135,6 +137,24 @@ def test_score_takes_series_generators_and_nothing(detector):
     assert detector.score(pl.Series(MIXED)).equals(expected)
     assert detector.score(iter(MIXED)).equals(expected)
     assert detector.score([]).schema == expected.schema
+
+
+def test_a_column_in_chunks_is_shared_out_as_a_list_is(detector):
+    quick = Detector(detector.model.fast)
+    column = pl.concat([pl.Series(MIXED)] * 40, rechunk=False)
+    assert quick.score(column).equals(quick.score(MIXED * 40))
+    assert quick.score(column.clear()).equals(quick.score([]))
+    with pytest.raises(TextTooLongError, match="Text 2 is over the limit"):
+        quick.score(pl.Series([None, "क" * 400_000]))
+
+
+def test_results_are_ordinary_frozen_dataclasses_that_share_nothing(detector):
+    result, clean, other = detector.check_many(["you idiot", "hello", "hello"])
+    for made in result, result.spans[0], result.reasons[0]:
+        assert made == dataclasses.replace(made) == copy.deepcopy(made)
+        with pytest.raises(dataclasses.FrozenInstanceError):
+            setattr(made, dataclasses.fields(made)[0].name, None)
+    assert len({id(each) for each in (clean.spans, clean.reasons, other.spans, other.reasons)}) == 4
 
 
 def test_check_many_is_lazy(detector):

@@ -4,6 +4,7 @@ import re
 import time
 from itertools import pairwise
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -155,6 +156,13 @@ def test_offsets_hold_in_any_soup_of_marks(texts):
         assert words.of_text(row) == normalise([texts[row]]).of_text(0)
     for visible in shown.bare(texts).values():
         assert len(visible.starts) == len(visible.text) and visible.starts == sorted(visible.starts)
+
+
+@seeded
+@given(st.lists(soup, min_size=2, max_size=3))
+def test_a_lone_ampersand_reads_the_same_however_it_is_escaped(parts):
+    blanked, resolved = (normalise([joint.join(parts)]) for joint in (" &amp; ", " &#38; "))
+    assert all(map(np.array_equal, blanked, resolved))
 
 
 @seeded

@@ -1,30 +1,27 @@
 """The detector: a model and a policy behind `check`, `check_many`, `score` and `censor`."""
 
 import hashlib
-import math
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
-from itertools import chain, islice, pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+from itertools import islice, repeat
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
-import numba
 import numpy as np
 
 from comity.arrays import Flags, Floats, Ints
+from comity.detect.batches import LARGEST_BATCH, Batch, as_strings, in_shares, iterate
 from comity.detect.grounds import Grounds
 from comity.detect.policy import Policy
 from comity.detect.reasons import Thresholds
 from comity.detect.spans import Places, censored, join_spans, with_blocked, without
 from comity.detect.tags import by_script, candidates
-from comity.errors import InputError, ModelError, TextTooLongError
+from comity.errors import InputError, ModelError
 from comity.models.folder import Folder
 from comity.models.loading import load_model
 from comity.models.model import Model
 from comity.text.normalise import Words, normalise
-from comity.types import DEFAULT_EFFORT, MAX_TEXT_BYTES, Effort, Reason, Result, Span
+from comity.types import DEFAULT_EFFORT, Effort, Reason, Result, Span, make_result
 from comity.wording import setting
 
 if TYPE_CHECKING:
@@ -32,9 +29,6 @@ if TYPE_CHECKING:
 
     from comity.lexicon.matcher import Matcher
 
-_THREADS: int = vars(numba.config)["NUMBA_NUM_THREADS"]  # Every core, unless that variable is set.
-_SMALLEST_SHARE, _LARGEST_SHARE = 5_000, 300_000  # The characters that one thread takes at a time.
-_LARGEST_BATCH = 8192
 _NOWHERE = np.empty(0, np.intp)
 
 
@@ -42,8 +36,8 @@ class _Verdicts(NamedTuple):
     flagged: Flags
     languages: Ints
     scores: Floats
-    spans: list[list[Span]]
-    reasons: list[list[Reason]]
+    spans: dict[int, list[Span]]  # By row, as are the reasons, for the texts that have any.
+    reasons: dict[int, list[Reason]]
     grounds: Grounds
 
 
@@ -110,7 +104,7 @@ class Detector:
         Raises:
             ComityError: The text is over 1 MB in UTF-8, or `language` is no language code.
         """
-        return next(self._results(_as_strings([text]), language))
+        return self._results(as_strings([text]), language)[0]
 
     def check_many(
         self, texts: Iterable[str | None], language: str | None = None
@@ -119,11 +113,11 @@ class Detector:
 
         It reads ahead by up to 8,192 texts. From a stream, the batches start at one text and grow.
         """
-        source, done = _iterate(texts), 0
-        size = _LARGEST_BATCH if isinstance(texts, list | tuple) else 1
-        while batch := _as_strings(list(islice(source, size)), done):
+        source, done = iterate(texts), 0
+        size = LARGEST_BATCH if isinstance(texts, list | tuple) else 1
+        while batch := as_strings(list(islice(source, size)), done):
             yield from self._results(batch, language, done)
-            size, done = min(2 * size, _LARGEST_BATCH), done + len(batch)
+            size, done = min(2 * size, LARGEST_BATCH), done + len(batch)
 
     def check_name(self, name: str | None, language: str | None = None) -> Result:
         """The verdict on a user name, of up to 256 characters.
@@ -140,7 +134,7 @@ class Detector:
 
         check = partial(self.check_many, language=language)
         has_lists = bool(self._blocked or self._addresses)
-        return judge_names(_as_strings(list(_iterate(names))), check, has_lists)
+        return judge_names(as_strings(list(iterate(names))), check, has_lists)
 
     def score(self, texts: Iterable[str | None], language: str | None = None) -> "pl.DataFrame":
         """A Polars frame with a row for each text: `flagged`, `language` and each label's score.
@@ -150,20 +144,27 @@ class Detector:
         """
         import polars as pl
 
-        listed = texts.to_list() if isinstance(texts, pl.Series) else list(_iterate(texts))
-        verdicts = self._judge_all(_as_strings(listed), False, language)
-        scores = zip(self.labels, np.ascontiguousarray(verdicts.scores.T), strict=True)
+        if isinstance(texts, pl.Series) and texts.dtype == pl.String:
+            parts = self._judge_all(texts.fill_null(""), False, language)
+        else:
+            listed = texts.to_list() if isinstance(texts, pl.Series) else list(iterate(texts))
+            parts = self._judge_all(as_strings(listed), False, language)
+        languages = np.concatenate([part.languages for part in parts])
+        columns = np.empty((len(self.labels), len(languages)), np.float32)
+        np.concatenate([part.scores.T for part in parts], axis=1, out=columns)
+        scores = zip(self.labels, columns, strict=True)
         return pl.DataFrame(
             [
-                pl.Series("flagged", verdicts.flagged),
-                pl.Series("language", self._tags).gather(verdicts.languages),
+                pl.Series("flagged", np.concatenate([part.flagged for part in parts])),
+                pl.Series("language", self._tags).gather(languages),
                 *(pl.Series(label, column, nan_to_null=True) for label, column in scores),
             ]
         )
 
     def grounds(self, texts: list[str], language: str | None = None) -> Grounds:
         # From these follow the verdicts under any thresholds, with the policy's lists.
-        return self._judge_all(texts, False, language).grounds
+        parts = (part.grounds for part in self._judge_all(texts, False, language))
+        return Grounds(*map(np.concatenate, zip(*parts, strict=True)))
 
     def censor(self, text: str | None, mask: str = "*", language: str | None = None) -> str:
         """A flagged text with `mask` for each visible character of its spans; another as it is.
@@ -196,43 +197,25 @@ class Detector:
             raise ModelError("This model is only in memory: write it to a folder, and load that")
         return self.model.folder
 
-    def _results(self, texts: list[str], language: str | None, done: int = 0) -> Iterator[Result]:
-        flagged, languages, scores, spans, reasons, _ = self._judge_all(texts, True, language, done)
-        columns = texts, flagged.tolist(), languages.tolist(), scores.tolist(), spans, reasons
-        for text, verdict, spoken, row, own, why in zip(*columns, strict=True):
-            named = zip(self.labels, row, strict=True)
-            known = {label: None if math.isnan(score) else score for label, score in named}
-            tag = self._tags[spoken]
-            yield Result(text, verdict, known, own, tag, tag in self.model.manifest.measured, why)
+    def _results(self, texts: list[str], language: str | None, done: int = 0) -> list[Result]:
+        parts, results = self._judge_all(texts, True, language, done), list[Result]()
+        measured, source = self.model.manifest.measured, iter(texts)
+        for flagged, languages, scores, spans, reasons, _ in parts:
+            known = scores.astype(object)
+            known[np.isnan(scores)] = None
+            values = iter(known.ravel().tolist())
+            named = map(dict, map(zip, repeat(self.labels), repeat(values)))  # Each takes one row.
+            columns = flagged.tolist(), languages.tolist(), named, source
+            for row, (verdict, spoken, own, text) in enumerate(zip(*columns, strict=False)):
+                tag, marked, why = self._tags[spoken], spans.get(row, []), reasons.get(row, [])
+                results.append(make_result(text, verdict, own, marked, tag, tag in measured, why))
+        return results
 
     def _judge_all(
-        self, texts: list[str], explain: bool, language: str | None, done: int = 0
-    ) -> _Verdicts:
+        self, texts: Batch, explain: bool, language: str | None, done: int = 0
+    ) -> list[_Verdicts]:
         given = candidates(language, self._tags)
-        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-        for index in np.flatnonzero(lengths > MAX_TEXT_BYTES // 4).tolist():
-            if len(texts[index].encode(errors="surrogatepass")) > MAX_TEXT_BYTES:
-                raise TextTooLongError(done + index)
-        work = (lengths + 8).cumsum()
-        if len(texts) < 2 or work[-1] < 2 * _SMALLEST_SHARE:
-            return self._judge(texts, explain, given)
-        share = np.clip(work[-1] // (2 * _THREADS) + 1, _SMALLEST_SHARE, _LARGEST_SHARE)
-        cuts = sorted({*work.searchsorted(np.arange(0, work[-1], share)).tolist(), len(texts)})
-        context = copy_context()  # It says when to stop.
-
-        def judge(cut: tuple[int, int]) -> _Verdicts:
-            return context.copy().run(self._judge, texts[slice(*cut)], explain, given)
-
-        with ThreadPoolExecutor(_THREADS) as pool:  # One for each call, so a fork inherits none.
-            parts = list(pool.map(judge, pairwise(cuts)))
-        return _Verdicts(
-            np.concatenate([part.flagged for part in parts]),
-            np.concatenate([part.languages for part in parts]),
-            np.concatenate([part.scores for part in parts]),
-            [own for part in parts for own in part.spans],
-            [own for part in parts for own in part.reasons],
-            Grounds(*map(np.concatenate, zip(*(part.grounds for part in parts), strict=True))),
-        )
+        return in_shares(lambda share: self._judge(share, explain, given), texts, done)
 
     def _judge(self, texts: list[str], explain: bool, given: list[int]) -> _Verdicts:
         model, words = self.model, normalise(texts)
@@ -262,16 +245,14 @@ class Detector:
             grounds.blocked[list(addresses)] = True
         flagged = grounds.flagged(self._cuts)
         if not explain:
-            return _Verdicts(flagged, languages, scores, [], [], grounds)
+            return _Verdicts(flagged, languages, scores, {}, {}, grounds)
 
-        spans, reasons = (
-            join_spans(texts, words, weights),
-            self._thresholds.reasons(grounds, flagged),
-        )
+        spans = join_spans(texts, words, weights)
+        reasons = self._thresholds.reasons(grounds, flagged)
         for row, term in _terms_over(self._blocked, texts, words, blocked):
             reasons[row].append(Reason("block", term))
         for row, found in addresses.items():
-            spans[row] = with_blocked(texts[row], spans[row], [each[:2] for each in found])
+            spans[row] = with_blocked(texts[row], spans.get(row, []), [each[:2] for each in found])
             reasons[row] += dict.fromkeys(each.reason for each in found)
         if rest:
             spared = grounds._replace(scores=scores).flagged(self._cuts)
@@ -309,32 +290,3 @@ def _shared_model(reference: str, fingerprint: str) -> Model:
     if model.folder is None or model.folder.fingerprint != fingerprint:
         raise ModelError(f"{reference} is another model here: give every machine the same one")
     return model
-
-
-def _iterate(texts: Iterable[str | None]) -> Iterator[str | None]:
-    if isinstance(texts, str | bytes):
-        raise InputError("Expected many texts, and got one: pass a list, or use check")
-    kind = type(texts)  # A pandas Series gives its values as attributes too, so ask its class.
-    if isinstance(texts, Mapping):
-        raise InputError(
-            'Expected texts, and got a mapping: pass its column, as data["text"], or data.values()'
-        )
-    if hasattr(kind, "columns") or hasattr(kind, "column_names") or hasattr(kind, "schema"):
-        raise InputError('Expected texts, and got a table: pass its column, as frame["text"]')
-    if hasattr(kind, "to_pylist"):  # Arrow, whose items are not strings.
-        column: Any = texts
-        starts = range(0, len(column), _LARGEST_BATCH)
-        return chain.from_iterable(column.slice(at, _LARGEST_BATCH).to_pylist() for at in starts)
-    return iter(texts)
-
-
-def _as_strings(texts: list[str | None], done: int = 0) -> list[str]:
-    """A missing text, which pandas spells NaN, is an empty one."""
-    strings = [text if isinstance(text, str) else "" for text in texts]
-    if not all(strings):
-        for index, text in enumerate(texts):
-            if not isinstance(text, str) and str(text) not in ("None", "nan", "<NA>"):
-                raise InputError(
-                    f"Text {done + index + 1} is {type(text).__name__}: convert it to a string"
-                )
-    return strings

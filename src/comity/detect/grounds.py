@@ -16,7 +16,7 @@ class Grounds(NamedTuple):
 
     def reached(self, cuts: Floats) -> Flags:
         """For each text and label. `cuts` are those of `Policy.cuts`."""
-        return self.scores >= cuts[self.languages]
+        return self.scores >= cuts.take(self.languages, axis=0)
 
     def flagged(self, cuts: Floats) -> Flags:
         return np.asarray(self.reached(cuts).any(axis=1) | self.blocked)

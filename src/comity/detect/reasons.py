@@ -1,12 +1,12 @@
 """Why each text was flagged, or what spared it."""
 
-import numpy as np
+from collections import defaultdict
 
 from comity.arrays import Flags
 from comity.detect.grounds import Grounds
 from comity.detect.policy import Policy
 from comity.models.manifest import Manifest
-from comity.types import Reason
+from comity.types import Reason, make_reason
 
 
 class Thresholds:
@@ -17,23 +17,23 @@ class Thresholds:
         self._given = [policy.thresholds_in(tag, manifest) for tag in manifest.languages]
         self._stand_ins = [policy.stood_in_for(tag, manifest) for tag in manifest.languages]
 
-    def reasons(self, grounds: Grounds, flagged: Flags) -> list[list[Reason]]:
-        """The labels that flagged each text, or the one that would have without the policy."""
+    def reasons(self, grounds: Grounds, flagged: Flags) -> defaultdict[int, list[Reason]]:
+        """By row, the labels that flagged a text, or the one that would have without the policy."""
         manifest, labels = self._manifest, self._manifest.labels
         telling = grounds.reached(self.cuts)
         if manifest.main_label:
             main = labels.index(manifest.main_label)
             telling[:, main] |= ~flagged & (grounds.scores[:, main] >= manifest.threshold)
-        found: list[list[Reason]] = [[] for _ in flagged]
-        for row, column in np.argwhere(telling).tolist():
-            score = float(grounds.scores[row, column])
-            found[row].append(self._reason(labels[column], grounds.languages[row], score))
+        found, (rows, places) = defaultdict(list), telling.nonzero()
+        columns = rows, places, grounds.languages[rows], grounds.scores[rows, places]
+        for row, place, language, score in zip(*(each.tolist() for each in columns), strict=True):
+            found[row].append(self._reason(labels[place], language, score))
         return found
 
     def _reason(self, label: str, language: int, score: float) -> Reason:
         given, missing = self._given[language], self._stand_ins[language]
         if label in given:
-            return Reason("threshold", label, score, given[label])
+            return make_reason("threshold", label, score, given[label])
         if missing:
-            return Reason("stand-in", missing, score, given[missing])
-        return Reason("off", label, score)
+            return make_reason("stand-in", missing, score, given[missing])
+        return make_reason("off", label, score, None)

@@ -11,7 +11,7 @@ from comity.arrays import Flags, Floats
 from comity.text.markup.visible import Visible
 from comity.text.normalise import Words
 from comity.text.shown import bare, like
-from comity.types import Result, Span
+from comity.types import Result, Span, make_span
 
 Places = NDArray[np.intp]
 
@@ -28,18 +28,18 @@ class Rest(NamedTuple):
     kept: Flags
 
 
-def join_spans(texts: list[str], words: Words, weights: Floats) -> list[list[Span]]:
-    """Each text's spans, in order. Neighbouring words make one span."""
-    spans: list[list[Span]] = [[] for _ in texts]
-    marked = np.flatnonzero(weights)
+def join_spans(texts: list[str], words: Words, weights: Floats) -> dict[int, list[Span]]:
+    """The spans of each text that has any, in order. Neighbouring words make one span."""
+    spans: dict[int, list[Span]] = {}
+    (marked,) = (weights > 0).nonzero()
     if len(marked):
         owners, starts, ends = words.texts_of(marked), words.starts[marked], words.ends[marked]
         touching = (marked[1:] == marked[:-1] + 1) | (starts[1:] < ends[:-1])
-        firsts = np.flatnonzero(np.append(True, ~touching | (owners[1:] != owners[:-1])))
+        (firsts,) = np.concatenate([[True], ~touching | (owners[1:] != owners[:-1])]).nonzero()
         ends, scores = (np.maximum.reduceat(each, firsts) for each in (ends, weights[marked]))
         columns = (column.tolist() for column in (owners[firsts], starts[firsts], ends, scores))
         for text, start, end, score in zip(*columns, strict=True):
-            spans[text].append(Span(start, end, texts[text][start:end], score))
+            spans.setdefault(text, []).append(make_span(start, end, texts[text][start:end], score))
     return spans
 
 

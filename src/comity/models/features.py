@@ -67,7 +67,7 @@ def _featurise(codes: Codes, word_bounds: Ints) -> tuple[Ints, Codes, Ints]:
     for word in range(count):
         whole = _START
         for at in range(word_bounds[word], word_bounds[word + 1]):
-            whole = _mix(whole, codes[at])
+            whole = _mix(whole, codes[np.uint64(at)])
         slot = np.int64(whole >> _HALF) & (slots - 1)
         while table[slot] and wholes[table[slot] - 1] != whole:
             slot = (slot + 1) & (slots - 1)
@@ -88,10 +88,10 @@ def _featurise(codes: Codes, word_bounds: Ints) -> tuple[Ints, Codes, Ints]:
         for first in range(start - 1, end):
             state = _HALF
             for at in range(first, min(first + _LONGEST_GRAM, end + 1)):
-                code = codes[at] if start <= at < end else 32
+                code = codes[np.uint64(at)] if start <= at < end else 32
                 state = _mix(state, 48 if 48 <= code <= 57 else code)  # All digits are alike.
                 if at - first >= _SHORTEST_GRAM - 1:
-                    hashes[used] = state >> _HALF
+                    hashes[np.uint64(used)] = state >> _HALF
                     used += 1
         bounds[index + 1] = used
     return ids, hashes[:used], bounds

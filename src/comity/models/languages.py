@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 
 from comity.arrays import Ints
-from comity.models.features import cut_windows, featurise
+from comity.models.features import Features, cut_windows, featurise
 from comity.models.folder import Folder
-from comity.models.network import NO_EARLY_EXIT, Weights, forward
+from comity.models.network import Weights, languages_of
 from comity.models.weights import read_weights
 from comity.text.normalise import Words
 
@@ -18,14 +18,13 @@ def known_languages() -> list[str]:
     return Folder(_SOURCE).manifest.languages
 
 
-def identify(words: Words, languages: list[str]) -> Ints:
+def identify(words: Words, languages: list[str], features: Features | None = None) -> Ints:
     """For each text, an index into `languages`. The first stands for any that they lack."""
     weights, places = _identifier(tuple(languages))
-    return places[forward(weights, featurise(words), cut_windows(words), explain=False).languages]
+    return places[languages_of(weights, features or featurise(words), cut_windows(words))]
 
 
 @cache
 def _identifier(languages: tuple[str, ...]) -> tuple[Weights, Ints]:
     places = [languages.index(tag) if tag in languages else 0 for tag in known_languages()]
-    weights = read_weights(Folder(_SOURCE))._replace(exit_cuts=-NO_EARLY_EXIT)
-    return weights, np.array(places, np.int32)
+    return read_weights(Folder(_SOURCE)), np.array(places, np.int32)

@@ -69,7 +69,7 @@ class Model(ABC):
         """Each word's score as evidence, or 0. A flagged text always has some."""
 
     def calibrate(self, raw: Floats, languages: Ints) -> Floats:
-        logits: Floats = raw * self._scales + self._shifts[languages]
+        logits: Floats = raw * self._scales + self._shifts.take(languages, axis=0)
         return logits
 
     def odds(self, logits: Floats, label: str | None) -> Floats:
@@ -106,9 +106,9 @@ class Model(ABC):
         else:  # The other classes' logits are odds against the clean one.
             scores[:, 1:] = softmax(np.where(np.arange(logits.shape[1]) == self.clean, 0, logits))
             scores[:, 0] = 1 - scores[:, 1 + self.clean]
-        scores[self._unscored[languages]] = np.nan
+        scores[self._unscored.take(languages, axis=0)] = np.nan
         if self.manifest.target == "multi-label" and derived:
             scores[:, 0] = np.fmax.reduce(scores, axis=1)
         elif self.manifest.target == "multi-label":  # The main label has the most data to go on.
-            np.minimum(scores, scores[:, [self.main or 0]], out=scores)
+            np.minimum(scores, scores[:, self.main or 0, None].copy(), out=scores)
         return scores

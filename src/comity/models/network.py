@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from comity.arrays import Codes, Floats, Ints
+from comity.arrays import CACHE_LINE, Codes, Floats, Ints
 from comity.kernels import inline, kernel
 from comity.models.features import WINDOW, Features, Windows
-from comity.models.simd import LANES, load, spread, store, total
+from comity.models.simd import LANES, load, prefetch, spread, store, total
 
 WIDTH = LANES  # Of an n-gram's vector. A word has one more value, from the linear path.
 HIDDEN = LANES  # Of the GRU, in each direction.
@@ -17,6 +17,8 @@ POOLED = 4 * HIDDEN + WIDTH + 1
 EMPTY_LOGIT = -20.0
 LONGEST_EXIT = 24  # In a longer window, calm words could hide an insult from the early exit.
 NO_EARLY_EXIT = np.full(2, -1e30, np.float32)
+_AHEAD = 48  # The tables are too large for the cache, so rows are asked for this many early.
+_TURNS = 32  # Windows whose words are projected together: the cache holds one matrix at a time.
 
 
 class Weights(NamedTuple):
@@ -42,12 +44,26 @@ class Outputs(NamedTuple):
 
 def forward(weights: Weights, features: Features, windows: Windows, explain: bool) -> Outputs:
     vectors = _read_words(features.hashes, features.bounds, *weights[:3])
-    return Outputs(*_read_windows(vectors, features.ids, *windows[:3], explain, *weights[3:]))
+    read = vectors, features.ids, windows.starts, windows.sizes
+    logits, languages, unsure = _glance(*read, windows.firsts, *weights[6:9])
+    evidence = _read_windows(*read, unsure, logits, explain, *weights[3:6], weights.span_head)
+    return Outputs(logits, languages, evidence)
+
+
+def languages_of(weights: Weights, features: Features, windows: Windows) -> Ints:
+    """The languages that `forward` gives, which need no GRU."""
+    vectors = _read_words(features.hashes, features.bounds, *weights[:3])
+    return _glance(vectors, features.ids, *windows[:3], *weights[6:9])[1]
 
 
 @inline
-def _affine(vector: Floats, at: int, size: int, matrix: Floats, way: int) -> tuple[Any, Any, Any]:
-    """The three gates of `vector[at:at + size] @ matrix[way]`, with its bias."""
+def _affine(
+    vector: Floats, at: int, size: int, matrix: Floats, way: int, zero: bool
+) -> tuple[Any, Any, Any]:
+    """The three gates of `vector[at:at + size] @ matrix[way]`, with its bias.
+
+    A vector that is known to be `zero` is not multiplied.
+    """
     top = way * (size + 1) * GATES
     bias = top + size * GATES
     reset, keep, new = (
@@ -55,6 +71,8 @@ def _affine(vector: Floats, at: int, size: int, matrix: Floats, way: int) -> tup
         load(matrix, bias + HIDDEN),
         load(matrix, bias + 2 * HIDDEN),
     )
+    if zero:
+        return reset, keep, new
     for index in range(size):
         value, row = spread(vector[np.uint64(at + index)]), top + index * GATES
         reset = reset + value * load(matrix, row)
@@ -93,6 +111,11 @@ def _head(weights: Floats, row: int, values: Floats, blocks: int) -> np.float32:
     return logit
 
 
+@inline
+def _row(hashed: np.uint32, rows: int) -> np.int64:
+    return np.int64(hashed) * rows >> 32
+
+
 @kernel
 def _read_words(
     hashes: Codes,
@@ -107,9 +130,12 @@ def _read_words(
     for word in range(count):
         wide, narrow = spread(0), 0
         for at in range(bounds[word], bounds[word + 1]):
-            hashed = np.int64(hashes[np.uint64(at)])
-            wide = wide + load(table, (hashed * len(table) >> 32) * WIDTH)
-            narrow += linear[np.uint64(hashed * len(linear) >> 32)]
+            later = hashes[np.uint64(min(at + _AHEAD, len(hashes) - 1))]
+            prefetch(table, _row(later, len(table)) * WIDTH)
+            prefetch(linear, _row(later, len(linear)))
+            hashed = hashes[np.uint64(at)]
+            wide = wide + load(table, _row(hashed, len(table)) * WIDTH)
+            narrow += linear[np.uint64(_row(hashed, len(linear)))]
         share = 1 / np.sqrt(bounds[word + 1] - bounds[word])
         store(vectors, word * (WIDTH + 1), wide * spread(share) * load(scales, 0))
         vectors[word * (WIDTH + 1) + WIDTH] = narrow * share * scales[WIDTH]
@@ -130,7 +156,7 @@ def _sum_words(vectors: Floats, words: Ints, whole: Floats) -> None:
 def _project(vectors: Floats, word: int, inputs: Floats, gates: Floats, place: int) -> None:
     """What a word adds to the GRU's gates in each direction."""
     for way in range(2):
-        reset, keep, new = _affine(vectors, word * (WIDTH + 1), WIDTH + 1, inputs, way)
+        reset, keep, new = _affine(vectors, word * (WIDTH + 1), WIDTH + 1, inputs, way, False)
         at = (2 * place + way) * GATES
         store(gates, at, reset)
         store(gates, at + HIDDEN, keep)
@@ -145,7 +171,7 @@ def _recur(gates: Floats, places: Ints, size: int, recurrent: Floats, states: Fl
             at = (2 * places[np.uint64(size - 1 - step if way else step)] + way) * GATES
             given = load(gates, at), load(gates, at + HIDDEN), load(gates, at + 2 * HIDDEN)
             before = (2 * step + way) * HIDDEN
-            reset, keep, new = _affine(states, before, HIDDEN, recurrent, way)
+            reset, keep, new = _affine(states, before, HIDDEN, recurrent, way, step == 0)
             new = _tanh(given[2] + _sigmoid(given[0] + reset) * new)
             state = new + _sigmoid(given[1] + keep) * (load(states, before) - new)
             store(states, before + 2 * HIDDEN, state)
@@ -164,65 +190,95 @@ def _pool(states: Floats, size: int, pooled: Floats) -> None:
 
 
 @kernel
-def _read_windows(
+def _glance(
     vectors: Floats,
     ids: Ints,
     starts: Ints,
     sizes: Ints,
     firsts: Ints,
+    exit_head: Floats,
+    exit_cuts: Floats,
+    language_head: Floats,
+) -> tuple[Floats, Ints, Ints]:
+    """The logits of the windows that exit early, each text's language, and the other windows."""
+    logits = np.full((len(starts), len(exit_head)), EMPTY_LOGIT, np.float32)
+    languages, unsure = np.zeros(len(firsts) - 1, np.int32), np.empty(len(starts), np.int32)
+    whole, mean = np.empty(WIDTH + 1, np.float32), np.empty(WIDTH + 1, np.float32)
+    count = 0
+    for text in range(len(firsts) - 1):
+        if sizes[firsts[text]] == 0:
+            continue
+        wide, narrow = spread(0), 0.0
+        for window in range(firsts[text], firsts[text + 1]):
+            start, size = starts[window], sizes[window]
+            _sum_words(vectors, ids[start : start + size], whole)
+            wide, narrow = wide + load(whole, 0), narrow + whole[WIDTH]
+            if (
+                size <= LONGEST_EXIT
+                and _head(exit_head, 0, whole, 1) < exit_cuts[0]
+                and _head(exit_head, len(exit_head) - 1, whole, 1) < exit_cuts[1]
+            ):
+                for output in range(len(exit_head)):
+                    logits[window, output] = _head(exit_head, output, whole, 1)
+            else:
+                unsure[count], count = window, count + 1
+        share = 1 / (firsts[text + 1] - firsts[text])
+        store(mean, 0, wide * spread(share))
+        mean[WIDTH] = narrow * share
+        languages[text] = _likeliest(language_head, mean)
+    return logits, languages, unsure[:count]
+
+
+@inline
+def _likeliest(head: Floats, values: Floats) -> int:
+    best, highest = 0, _head(head, 0, values, 1)
+    for row in range(1, len(head)):
+        logit = _head(head, row, values, 1)
+        best, highest = row if logit > highest else best, max(logit, highest)
+    return best
+
+
+@kernel
+def _read_windows(
+    vectors: Floats,
+    ids: Ints,
+    starts: Ints,
+    sizes: Ints,
+    unsure: Ints,
+    logits: Floats,
     explain: bool,
     inputs: Floats,
     recurrent: Floats,
     head: Floats,
-    exit_head: Floats,
-    exit_cuts: Floats,
-    language_head: Floats,
     span_head: Floats,
-) -> tuple[Floats, Ints, Floats]:
-    logits = np.full((len(starts), len(head)), EMPTY_LOGIT, np.float32)
-    languages = np.zeros(len(firsts) - 1, np.int32)
+) -> Floats:
     evidence = np.full((len(starts) if explain else 0, WINDOW), EMPTY_LOGIT, np.float32)
     states = np.zeros(2 * (WINDOW + 1) * HIDDEN, np.float32)
     pooled, context = np.empty(POOLED, np.float32), np.empty(2 * HIDDEN + WIDTH + 1, np.float32)
-    whole, votes = pooled[4 * HIDDEN :], np.empty(len(language_head), np.float32)
     projected = np.full(len(vectors) // (WIDTH + 1), -1, np.int32)  # Each word's place in `gates`.
     gates, places = np.empty(len(projected) * 2 * GATES, np.float32), np.empty(WINDOW, np.int32)
     used = 0
-    for text in range(len(firsts) - 1):
-        votes[:] = 0
-        for window in range(firsts[text], firsts[text + 1]):
-            start, size = starts[window], sizes[window]
-            if size == 0:
-                continue
-            _sum_words(vectors, ids[start : start + size], whole)
-            for language in range(len(language_head)):
-                votes[language] += _head(language_head, language, whole, 1)
-            if (
-                size <= LONGEST_EXIT
-                and _head(exit_head, 0, whole, 1) < exit_cuts[0]
-                and _head(exit_head, len(head) - 1, whole, 1) < exit_cuts[1]
-            ):
-                for output in range(len(head)):
-                    logits[window, output] = _head(exit_head, output, whole, 1)
-                continue
-            for step in range(size):
-                word = ids[start + step]
+    for turn, window in enumerate(unsure):
+        for coming in unsure[turn : turn + _TURNS if turn % _TURNS == 0 else turn]:
+            for word in ids[starts[coming] : starts[coming] + sizes[coming]]:
                 if projected[word] < 0:
                     _project(vectors, word, inputs, gates, used)
                     projected[word], used = used, used + 1
-                places[step] = projected[word]
-            _recur(gates, places, size, recurrent, states)
-            _pool(states, size, pooled)
-            for output in range(len(head)):
-                logits[window, output] = _head(head, output, pooled, 5)
-            for step in range(size if explain else 0):
-                at = ids[start + step] * (WIDTH + 1)
-                store(context, 0, load(states, 2 * (step + 1) * HIDDEN))
-                store(context, HIDDEN, load(states, (2 * (size - step) + 1) * HIDDEN))
-                store(context, 2 * HIDDEN, load(vectors, at))
-                context[-1] = vectors[at + WIDTH]
-                evidence[window, step] = _head(span_head, 0, context, 3)
-        for language in range(len(votes)):
-            if votes[language] > votes[languages[text]]:
-                languages[text] = language
-    return logits, languages, evidence
+        start, size = starts[window], sizes[window]
+        for step in range(size):
+            places[step] = projected[ids[start + step]]
+            for at in range(0, 2 * GATES, CACHE_LINE // 4):
+                prefetch(gates, places[step] * 2 * GATES + at)
+        _sum_words(vectors, ids[start : start + size], pooled[4 * HIDDEN :])
+        _recur(gates, places, size, recurrent, states)
+        _pool(states, size, pooled)
+        for output in range(len(head)):
+            logits[window, output] = _head(head, output, pooled, 5)
+        for step in range(size if explain else 0):
+            at = ids[start + step] * (WIDTH + 1)
+            store(context, 0, load(states, 2 * (step + 1) * HIDDEN))
+            store(context, HIDDEN, load(states, (2 * (size - step) + 1) * HIDDEN))
+            store(context, 2 * HIDDEN, load(vectors, at))
+            context[-1] = vectors[at + WIDTH]
+            evidence[window, step] = _head(span_head, 0, context, 3)
+    return evidence

@@ -55,6 +55,20 @@ def store(typing: Any, array: Any, at: Any, value: Any) -> Any:
 
 
 @_intrinsic
+def prefetch(typing: Any, array: Any, at: Any) -> Any:
+    """Start to bring what is at a flat offset into the cache, and do not wait for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments)
+        options = [*map(cgutils.int32_t, (0, 3, 1))]  # To read, in every cache, as data.
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(fetch, [builder.bitcast(address, cgutils.voidptr_t), *options])
+
+    return types.void(array, types.intp), generate
+
+
+@_intrinsic
 def spread(typing: Any, number: Any) -> Any:
     """One number in every lane."""
 

@@ -3,6 +3,7 @@
 import numpy as np
 import safetensors.numpy
 
+from comity.arrays import aligned
 from comity.models.folder import WEIGHTS, Files
 from comity.models.network import GATES, HIDDEN, POOLED, WIDTH, Weights
 
@@ -17,7 +18,7 @@ def read_weights(files: Files) -> Weights:
     try:
         arrays = safetensors.numpy.load(files.read(WEIGHTS))
         # NumPy's own memory comes in huge pages, which random look-ups need.
-        weights = Weights(*(arrays[key].copy() for key in _KEYS))
+        weights = Weights(*(aligned(arrays[key]) for key in _KEYS))
         _check_shapes(weights)
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
         raise files.damaged(WEIGHTS) from error

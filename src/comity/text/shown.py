@@ -6,7 +6,9 @@ import numpy as np
 
 from comity.text.markup.resolve import pack, resolve
 from comity.text.markup.visible import Edit, Visible
-from comity.text.normalise import Words, split, to_read
+from comity.text.placeholders import to_read
+from comity.text.splitting import split
+from comity.text.words import Words
 
 _ADDRESS_SIGNS = ("@", "/", "www.", ".com", ".org", ".net")
 

@@ -46,14 +46,16 @@ class Compact(WindowModel):
         """A text of over `long_text` words is also read sentence by sentence."""
         features, windows = featurise(words), cut_windows(words, long_text)
         raw, identified, evidence = forward(self.weights, features, windows, explain)
-        if languages is None:
-            borrowed = self.manifest.borrows_languages
-            languages = identify(words, self.manifest.languages) if borrowed else identified
+        if languages is None and self.manifest.borrows_languages:
+            languages = identify(words, self.manifest.languages, features)
+        elif languages is None:
+            languages = identified
         several = len(raw) > len(languages)
         spoken = np.repeat(languages, np.diff(windows.firsts)) if several else languages
         logits = self.calibrate(raw[:, : len(self.manifest.outputs)], spoken)
         logits[windows.sizes == 0] = EMPTY_LOGIT
-        logits -= windows.close_ups[:, None] * np.float32(CLOSE_UP_MARGIN)
+        if several:
+            logits -= windows.close_ups[:, None] * np.float32(CLOSE_UP_MARGIN)
         worst, encoded = worst_windows(logits, windows), np.zeros(len(raw), bool)
         return WindowPrediction(
             worst,

@@ -1,17 +1,33 @@
 """Find the texts that may hold markup, at little cost to the rest, and resolve it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from string import ascii_letters, ascii_lowercase, digits
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from comity.arrays import Codes, Flags, Ints
+from comity.arrays import Codes, Flags, Places
 from comity.kernels import inline, kernel
 from comity.text.markup import chat, handles, markdown, tags
 from comity.text.markup.visible import Edit, Visible
 
-Packed = tuple[Codes, Ints]  # The characters of all texts, and the length of each.
+
+class Packed(NamedTuple):
+    """Text `t` is `codes[starts[t]:ends[t]]`."""
+
+    codes: Codes
+    starts: Places
+    ends: Places
+
+    def replacing(self, texts: Mapping[int, str]) -> "Packed":
+        rows, more = list(texts), pack(list(texts.values()))
+        starts, ends = self.starts.copy(), self.ends.copy()
+        starts[rows], ends[rows] = more.starts + len(self.codes), more.ends + len(self.codes)
+        codes = np.concatenate([self.codes, more.codes])
+        codes.flags.writeable = False  # As `pack` gives them, or the kernels would compile again.
+        return Packed(codes, starts, ends)
+
 
 # In order, each with what a text must hold for it. Tags may be escaped, and links nested.
 _STEPS: tuple[tuple[Callable[[str], Iterable[Edit]], Sequence[str]], ...] = (
@@ -70,9 +86,14 @@ _OPENINGS = _openings()
 _CUES, _SENTENCE_WORDS = _numbered(handles.LAST_CUES), _numbered(handles.SENTENCE_WORDS)
 
 
-def pack(texts: Sequence[str]) -> Packed:
-    codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
-    return codes, np.fromiter(map(len, texts), np.int32, len(texts))
+def pack(texts: Sequence[str], words_only: bool = False) -> Packed:
+    """A lone `&amp;` is the commonest markup and is no word, so `words_only` just blanks it."""
+    joined = "\n".join(texts)
+    if words_only and "&" in joined:
+        joined = joined.replace(" &amp; ", " &     ")
+    lengths = np.fromiter(map(len, texts), np.intp, len(texts))
+    codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
+    return Packed(codes, *_lay_out(lengths))
 
 
 def resolve(texts: Sequence[str], packed: Packed | None = None) -> dict[int, Visible]:
@@ -98,20 +119,30 @@ def resolve_one(text: str) -> Visible | None:
 
 
 @kernel
+def _lay_out(lengths: Places) -> tuple[Places, Places]:
+    """Where each text starts and ends, with one character between them."""
+    starts, ends, at = np.empty_like(lengths), np.empty_like(lengths), 0
+    for row, length in enumerate(lengths):
+        starts[row], ends[row] = at, at + length
+        at += length + 1
+    return starts, ends
+
+
+@kernel
 def _mark(
     codes: Codes,
-    lengths: Ints,
+    starts: Places,
+    ends: Places,
     openings: NDArray[np.uint8],
     cues: NDArray[np.int64],
     sentence_words: NDArray[np.int64],
     marked: Flags,
 ) -> int:
-    count = start = 0
-    for row in range(len(lengths)):
-        text = codes[start : start + lengths[row]]
-        start += lengths[row]
+    count = 0
+    for row in range(len(starts)):
+        text = codes[starts[row] : ends[row]]
         for at in range(len(text) - 1):
-            answer = openings[min(text[at], _OTHER), min(text[at + 1], _OTHER)]
+            answer = openings[_capped(text[at]), _capped(text[at + 1])]
             if answer != _NO and (
                 answer == _YES
                 or (answer == _AFTER_NO_WORD and (at == 0 or not _is_plain(text[at - 1])))
@@ -122,6 +153,11 @@ def _mark(
                 count += 1
                 break
     return count
+
+
+@inline
+def _capped(code: int) -> np.uint8:
+    return np.uint8(min(code, _OTHER))
 
 
 @inline
