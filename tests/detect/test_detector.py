@@ -1,5 +1,6 @@
 import copy
 import dataclasses
+import gc
 import itertools
 import json
 import multiprocessing
@@ -155,6 +156,16 @@ def test_results_are_ordinary_frozen_dataclasses_that_share_nothing(detector):
         with pytest.raises(dataclasses.FrozenInstanceError):
             setattr(made, dataclasses.fields(made)[0].name, None)
     assert len({id(each) for each in (clean.spans, clean.reasons, other.spans, other.reasons)}) == 4
+
+
+@pytest.mark.parametrize("enabled", [False, True])
+def test_a_large_batch_leaves_the_garbage_collector_as_it_was(detector, enabled):
+    (gc.enable if enabled else gc.disable)()
+    try:
+        results = Detector(detector.model.fast).check_many(["hello"] * 2000)
+        assert {gc.isenabled() for _ in results} == {enabled}
+    finally:
+        gc.enable()
 
 
 def test_check_many_is_lazy(detector):

@@ -10,7 +10,14 @@ from typing import TYPE_CHECKING, NamedTuple, get_args
 import numpy as np
 
 from comity.arrays import Flags, Floats, Ints
-from comity.detect.batches import LARGEST_BATCH, Batch, as_strings, in_shares, iterate
+from comity.detect.batches import (
+    LARGEST_BATCH,
+    Batch,
+    as_strings,
+    in_shares,
+    iterate,
+    listed_at_once,
+)
 from comity.detect.grounds import Grounds
 from comity.detect.policy import Policy
 from comity.detect.reasons import Thresholds
@@ -198,7 +205,10 @@ class Detector:
         return self.model.folder
 
     def _results(self, texts: list[str], language: str | None, done: int = 0) -> list[Result]:
-        parts, results = self._judge_all(texts, True, language, done), list[Result]()
+        parts = self._judge_all(texts, True, language, done)
+        return listed_at_once(self._as_results(texts, parts), len(texts))
+
+    def _as_results(self, texts: list[str], parts: list[_Verdicts]) -> Iterator[Result]:
         measured, source = self.model.manifest.measured, iter(texts)
         for flagged, languages, scores, spans, reasons, _ in parts:
             known = scores.astype(object)
@@ -208,8 +218,7 @@ class Detector:
             columns = flagged.tolist(), languages.tolist(), named, source
             for row, (verdict, spoken, own, text) in enumerate(zip(*columns, strict=False)):
                 tag, marked, why = self._tags[spoken], spans.get(row, []), reasons.get(row, [])
-                results.append(make_result(text, verdict, own, marked, tag, tag in measured, why))
-        return results
+                yield make_result(text, verdict, own, marked, tag, tag in measured, why)
 
     def _judge_all(
         self, texts: Batch, explain: bool, language: str | None, done: int = 0
