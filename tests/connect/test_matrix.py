@@ -8,7 +8,7 @@ import pytest
 from browsing import assert_accessible
 from homeserver import PASSWORD, Person, find_synapse, synapse
 
-from comity.connect.platforms import matrix
+from comity.connect.platforms.matrix import reading
 from comity.review.live import consequences, schema
 
 from .connected import RUDE, until
@@ -31,7 +31,7 @@ def home(require, tmp_path_factory):
 
 @pytest.fixture
 def link(home, connect, monkeypatch):
-    monkeypatch.setattr(matrix, "REPORT_SECONDS", 0.2)
+    monkeypatch.setattr(reading, "REPORT_SECONDS", 0.2)
     made = connect("matrix", **home.form)
     until(lambda: {"since", "report"} <= made.row.cursor.keys())
     return made
@@ -156,7 +156,7 @@ def test_a_timeout_is_lifted_by_an_undo_and_by_the_clock(site, home, link):
 
 
 def test_it_catches_up_on_a_raid_with_one_digest(home, link, monkeypatch):
-    monkeypatch.setattr(matrix, "PAGE", 3)
+    monkeypatch.setattr(reading, "PAGE", 3)
     link.post("/limits", most_an_hour=20, alerts_a_minute=2)
     link.switch("paused")
     time.sleep(1)  # A connection reads on until its supervisor next looks.

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import traceback
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import aiohttp
 
@@ -33,6 +33,16 @@ async def explained(connector: Connector, limited: bool = True) -> AsyncIterator
                 message = message.replace(secret, "…")
         known.args = (message[:500],)
         raise known from None
+
+
+@asynccontextmanager
+async def closing(connector: Connector) -> AsyncIterator[Connector]:
+    try:
+        yield connector
+    finally:
+        with suppress(ComityError):
+            async with explained(connector):
+                await connector.close()
 
 
 def log_failure(error: Exception) -> None:

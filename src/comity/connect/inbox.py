@@ -142,8 +142,8 @@ class Inbox:
         return db.execute(WITH_ORIGIN.where(own, which)).first()
 
     def _choose(self, event: Click | Retraction) -> str:
-        number = self._connection.id
-        same = (clicks.c.connection_id == number, clicks.c.key == _whole(event.key))
+        number, key = self._connection.id, _whole(event.key)
+        same = (clicks.c.connection_id == number, clicks.c.key == key)
         with self._store.write() as db:
             earlier = db.execute(sa.select(clicks).where(*same)).first()
             if isinstance(event, Retraction):
@@ -163,7 +163,7 @@ class Inbox:
                 elif event.choice != item.state:
                     decision = decisions.Decision(item.post_id, event.choice, who)
                     entry = decisions.settle(db, item, decision)
-            db.execute(clicks.insert().values((number, event.key, entry)))
+            db.execute(clicks.insert().values((number, key, entry)))
         return refusal
 
 
@@ -182,10 +182,8 @@ def _refusal(db: sa.Connection, click: Click, who: str, item: Row | None, alert:
         return "Only those who may delete that message can decide it, so nothing was saved."
     if item.revision != alert.revision:
         return "That message has been edited since this alert, so nothing was saved."
-    if click.choice not in ("undo", item.state) and decisions.decider_of(db, item) not in (
-        None,
-        who,
-    ):
+    changes_it = click.choice not in ("undo", item.state)
+    if changes_it and decisions.decider_of(db, item) not in (None, who):
         return "Another moderator has decided otherwise. To change that, follow the link Review."
     return ""
 

@@ -135,13 +135,13 @@ class Platform(Connector, ABC):
 
 def may_replace(current: float | None, until: float | None, ours: Sequence[float]) -> bool:
     """Whether `time_out` has anything to do to a timeout that ends at `current`."""
-    if current is None or until is None:
-        return current != until and (until is not None or _is_among(current, ours))
-    return not _is_among(current, [until]) and (until > current or _is_among(current, ours))
 
+    def is_current(end: float) -> bool:
+        return current is not None and abs(current - end) < 1
 
-def _is_among(moment: float | None, moments: Sequence[float]) -> bool:
-    return moment is not None and any(abs(moment - each) < 1 for each in moments)
+    if until is None:
+        return any(map(is_current, ours))
+    return not is_current(until) and (until > (current or 0) or any(map(is_current, ours)))
 
 
 def fenced(text: str) -> str:

@@ -31,6 +31,7 @@ T = TypeVar("T")
 DIGEST_SECONDS = 30
 _MOST_DIGESTED, _LONGEST_PAUSE = 2000, 3600
 _tasks = schema.outbox.c
+_ALERT_LANE = _tasks.kind.in_([ALERT, REFRESH])
 
 
 class Attempt(NamedTuple):
@@ -66,13 +67,12 @@ class Sender:
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as group:
-            for bell, for_alerts in zip(self._bells, (True, False), strict=True):
-                group.create_task(self._lane(bell, for_alerts))
+            group.create_task(self._lane(self._bells[0], _ALERT_LANE, self._next_alert))
+            group.create_task(self._lane(self._bells[1], ~_ALERT_LANE, self._next_action))
 
-    async def _lane(self, bell: asyncio.Event, for_alerts: bool) -> None:
-        kinds = _tasks.kind.in_([ALERT, REFRESH])
-        kinds, choose = (kinds, self._next_alert) if for_alerts else (~kinds, self._next_action)
-
+    async def _lane(
+        self, bell: asyncio.Event, kinds: sa.ColumnElement[bool], choose: Chooser
+    ) -> None:
         def begin(db: sa.Connection) -> Attempt | None:
             attempt = choose(db)
             for task in attempt.tasks if attempt else ():
@@ -130,9 +130,9 @@ class Sender:
         waiting = outbox.find(db, due, _tasks.kind == ALERT, limit=_MOST_DIGESTED)
         if not waiting:
             return self._next_refresh(db)
-        open_items = one_of(db, items.c.id, [task.item_id for task in waiting])
-        query = WITH_ORIGIN.where(open_items, items.c.state + "" == "flagged")
-        found = {item.id: item for item in db.execute(query)}
+        alerted = one_of(db, items.c.id, [task.item_id for task in waiting])
+        rows = db.execute(WITH_ORIGIN.where(alerted))
+        found = {item.id: item for item in rows if item.state == "flagged"}
         if settled := [task for task in waiting if task.item_id not in found]:
             for task in settled:
                 outbox.end(db, task, "cancelled", "It had left the queue")
@@ -171,8 +171,7 @@ class Sender:
         return None
 
     def _next_action(self, db: sa.Connection) -> Attempt | None:
-        due = outbox.due(self._number) & _tasks.kind.not_in([ALERT, REFRESH])
-        for task in outbox.find(db, due, limit=1):
+        for task in outbox.find(db, outbox.due(self._number), ~_ALERT_LANE, limit=1):
             if task.kind not in ACTIONS:
                 return Attempt([task], partial(self._connector.deliver, task.key, task.body))
             if task.kind == "timeout":

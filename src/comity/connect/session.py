@@ -4,12 +4,11 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from importlib import import_module
 
 import sqlalchemy as sa
 
-from comity.connect.failures import explained, log_failure
+from comity.connect.failures import closing, explained, log_failure
 from comity.connect.inbox import Inbox, Observer
 from comity.connect.interface import Connector, GoneError, Platform, RefusedError
 from comity.connect.platforms import connector_of
@@ -71,16 +70,13 @@ class Session:
         kind = await asyncio.to_thread(connector_of, self._connection.kind)
         if issubclass(kind, Platform):  # Or the first message would wait for it.
             await asyncio.to_thread(import_module, "polars")
-        connector = kind(self._connection.settings)
-        try:
+        async with closing(kind(self._connection.settings)) as connector:
             async with explained(connector):
                 await self._note(up=False)
                 await connector.open()
                 findings = await connector.check()
             async with explained(connector, limited=False):
                 await self._serve(connector, [list(finding) for finding in findings])
-        finally:
-            await close(connector)
 
     async def _serve(self, connector: Connector, findings: list[list[object]]) -> None:
         store, number = self._store, self._connection.id
@@ -106,9 +102,3 @@ class Session:
             await in_store(self._store, note)
         except sa.exc.DBAPIError as error:
             log_failure(error)
-
-
-async def close(connector: Connector) -> None:
-    with suppress(ComityError):
-        async with explained(connector):
-            await connector.close()

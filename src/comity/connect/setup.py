@@ -4,9 +4,8 @@ import secrets
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-from comity.connect.failures import explained
+from comity.connect.failures import closing, explained
 from comity.connect.interface import Connector, Field, Platform
-from comity.connect.session import close
 from comity.errors import InputError
 from comity.review.live.connections import Settings
 from comity.review.live.rules import Rule, Rules
@@ -23,21 +22,14 @@ def default_rules(kind: type[Connector]) -> Rules:
 async def set_up(kind: type[Connector], form: Mapping[str, object], old: Settings) -> Settings:
     """The settings to store, once they have signed in. A blank secret keeps the `old` one."""
     connector = kind(old | {field.name: _value(field, form, old) for field in kind.fields})
-    try:
-        async with explained(connector):
-            return await connector.set_up()
-    finally:
-        await close(connector)
+    async with closing(connector), explained(connector):
+        return await connector.set_up()
 
 
 async def test(kind: type[Connector], settings: Settings) -> None:
-    connector = kind(settings)
-    try:
-        async with explained(connector):
-            await connector.open()
-            await connector.test(secrets.token_hex(12))
-    finally:
-        await close(connector)
+    async with closing(kind(settings)) as connector, explained(connector):
+        await connector.open()
+        await connector.test(secrets.token_hex(12))
 
 
 def _value(field: Field, form: Mapping[str, object], old: Settings) -> str:

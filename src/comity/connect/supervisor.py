@@ -33,11 +33,17 @@ def connected(
 ) -> Iterator[None]:
     """The worker that holds the lock does the work. If it dies, another takes over."""
 
+    def start(connection: Row) -> _Running:
+        from comity.connect.session import Session  # A server without any is spared aiohttp.
+
+        session = Session(store, connection, detector, workbench, observe)
+        return session, asyncio.create_task(session.keep_up())
+
     def lead() -> None:
         lock = FileLock(store.folder / "connections.lock")
         while not stopped.is_set():
             with suppress(Timeout), lock.acquire(blocking=False):
-                asyncio.run(_supervise(store, detector, workbench, observe, stopped))
+                asyncio.run(_supervise(store, start, stopped))
             stopped.wait(_ELECTION_SECONDS)
 
     stopped = threading.Event()
@@ -51,11 +57,7 @@ def connected(
 
 
 async def _supervise(
-    store: Store,
-    detector: Callable[[], Detector],
-    workbench: str,
-    observe: "Observer",
-    stopped: threading.Event,
+    store: Store, start: Callable[[Row], _Running], stopped: threading.Event
 ) -> None:
     running: dict[tuple[int, int], _Running] = {}
     while not stopped.is_set():
@@ -68,7 +70,7 @@ async def _supervise(
         for key in running.keys() - wanted.keys():
             await _stop(running.pop(key)[1])
         for key in wanted.keys() - running.keys():
-            running[key] = _start(store, wanted[key], detector, workbench, observe)
+            running[key] = start(wanted[key])
         for (number, _), (session, _task) in running.items():
             if number in due:
                 session.wake()
@@ -80,19 +82,6 @@ async def _stop(task: asyncio.Task[None]) -> None:
     """A task group that fails while it is being cancelled forgets that it was."""
     while task.cancel():
         await asyncio.wait([task], timeout=_CLOSING_SECONDS)
-
-
-def _start(
-    store: Store,
-    connection: Row,
-    detector: Callable[[], Detector],
-    workbench: str,
-    observe: "Observer",
-) -> _Running:
-    from comity.connect.session import Session  # A server without any is spared aiohttp.
-
-    session = Session(store, connection, detector, workbench, observe)
-    return session, asyncio.create_task(session.keep_up())
 
 
 def _look(store: Store) -> tuple[dict[tuple[int, int], Row], set[int]]:

@@ -259,9 +259,8 @@ class Discord(Platform):
 
         def may_moderate(number: str) -> bool:
             channel = self._guild.get_channel_or_thread(int(number))
-            return (
-                channel.permissions_for(who) if channel else who.guild_permissions
-            ).manage_messages
+            permissions = channel.permissions_for(who) if channel else who.guild_permissions
+            return permissions.manage_messages
 
         await press.response.defer()  # Discord waits three seconds, and the store may take longer.
         click = Click(str(press.id), str(press.message.id), choice, who.name, may_moderate)
@@ -273,10 +272,8 @@ class Discord(Platform):
             await call.response.defer(ephemeral=True)
             answer = "That message cannot be reported here: please tell a moderator."
             for found in await self._read_old([message]):
-                if self._inbox and self._inbox.wants(
-                    report := UserReport(str(call.user.id), found)
-                ):
-                    await self._inbox.take([report])
+                if self._inbox and self._inbox.wants(found):
+                    await self._inbox.take([UserReport(str(call.user.id), found)])
                     answer = "Thank you. The moderators will look at it."
             await call.followup.send(answer, ephemeral=True)
 

@@ -73,7 +73,7 @@ class Discourse(Platform):
     async def set_up(self) -> Settings:
         await self.open()
         topic = self.settings["alerts"]
-        if not (topic.isdecimal() and await self._find(f"/t/{topic}.json")):
+        if not (topic.isdecimal() and await self._call("GET", f"/t/{topic}.json", missing_ok=True)):
             raise InputError(f"Comity's user sees no topic with the number {topic}: check it")
         return {"secret": secrets.token_hex(24)} | self.settings | {"id": str(self._user["id"])}
 
@@ -136,7 +136,7 @@ class Discourse(Platform):
         await self._call("PUT", f"/posts/{posted}.json", {"post[raw]": _markdown(alert)})
 
     async def remove(self, place: Place, action: str, key: str) -> None:
-        post = await self._find(f"/posts/{place.message}.json")
+        post = await self._call("GET", f"/posts/{place.message}.json", missing_ok=True)
         if not post or post.get("deleted_at") or (action == "hide" and post["hidden"]):
             return
         if action == "delete":
@@ -167,6 +167,10 @@ class Discourse(Platform):
             await self._call(
                 "PUT", f"{path}/silence.json", {"silenced_till": end, "reason": "Abuse"}
             )
+
+    def explain(self, error: Exception) -> ComityError | None:
+        is_slow = isinstance(error, requests.ReadTimeout)
+        return UnavailableError("Discourse took too long") if is_slow else None
 
     async def _poll_posts(self, inbox: Inbox) -> None:
         latest = (await self._call("GET", "/posts.json"))["latest_posts"]
@@ -239,19 +243,14 @@ class Discourse(Platform):
             )
         ]
 
-    async def _find(self, path: str) -> Json | None:
-        return await self._call("GET", path, missing_ok=True) or None
-
     async def _call(
         self, verb: str, path: str, values: Json | None = None, missing_ok: bool = False
     ) -> Json:
         """The library has no methods for moderating, and would sleep through a rate limit."""
         given = {"params" if verb == "GET" else "data": values}
-        options = {"override_request_kwargs": {"hooks": {"response": _stop_at_limit}}}
+        given["override_request_kwargs"] = {"hooks": {"response": _stop_at_limit}}
         try:
-            return (
-                await asyncio.to_thread(self._client._request, verb, path, **given, **options) or {}
-            )
+            return await asyncio.to_thread(self._client._request, verb, path, **given) or {}
         except DiscourseError as error:
             status = error.response.status_code
             if status == 404 and missing_ok:
@@ -261,13 +260,6 @@ class Discourse(Platform):
             raise UnavailableError(
                 f"The address answered {status}, not as Discourse does"
             ) from None
-
-    def explain(self, error: Exception) -> ComityError | None:
-        return (
-            UnavailableError("Discourse took too long")
-            if type(error) is requests.ReadTimeout
-            else None
-        )
 
 
 def _stop_at_limit(answer: requests.Response, **_: object) -> None:

@@ -33,9 +33,8 @@ class Webhook(Connector):
     async def set_up(self) -> Settings:
         if not (self.settings["flags"] or self.settings["decisions"]):
             raise InputError("Choose something to send")
-        return {"secret": f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"} | (
-            self.settings
-        )
+        secret = base64.b64encode(secrets.token_bytes(32)).decode()
+        return {"secret": f"whsec_{secret}"} | self.settings
 
     async def close(self) -> None:
         await self._session.close()
