@@ -18,10 +18,12 @@ class ModelError(ComityError):
 
 class MissingExtraError(ComityError, ImportError):
     def __init__(self, extra: str, purpose: str) -> None:
-        super().__init__(
-            f"{purpose} needs the '{extra}' extra: "
-            f'in a checkout of Comity, run pip install ".[{extra}]"'
-        )
+        super().__init__(extra, purpose)
+        self.extra, self.purpose = extra, purpose
+
+    def __str__(self) -> str:
+        cure = f'in a checkout of Comity, run pip install ".[{self.extra}]"'
+        return f"{self.purpose} needs the '{self.extra}' extra: {cure}"
 
 
 @contextmanager

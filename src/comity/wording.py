@@ -86,9 +86,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def listed(names: Iterable[str]) -> str:
-    shown = [repr(name[:40]) for name in names]
-    return ", ".join(shown[:12]) + (f" and {len(shown) - 12:,} more" if shown[12:] else "")
+def listed(names: Iterable[str], most: int = 12, longest: int = 40) -> str:
+    shown = [repr(name[:longest]) for name in names]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if shown[most:] else "")
 
 
 def _typed(value: object) -> str:

@@ -31,10 +31,10 @@ def test_the_tree_is_biopythons():
 
 
 def test_spellings_of_a_language_are_one_and_clean_names_the_rest(tmp_path):
-    rows = [f"post {n},c{n},{('en', 'EN', 'ｅｎ.')[n % 3]}" for n in range(60)]
+    rows = [f"post {n},c{n},{('en', 'EN', 'ｅｎ.', 'HI_latn')[n % 4]}" for n in range(60)]
     (tmp_path / "posts.csv").write_text("\n".join(["text,label,lang", *rows]), "utf-8")
     posts = describe(tmp_path / "posts.csv", Columns(clean="c0")).posts
-    assert set(posts["language"]) == {"en"} and (posts["kind"] == "abusive").sum() == 59
+    assert set(posts["language"]) == {"en", "hi-Latn"} and (posts["kind"] == "abusive").sum() == 59
 
 
 def test_the_sheet_compares_the_classes(labelled):  # noqa: F811

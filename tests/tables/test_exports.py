@@ -224,6 +224,14 @@ def test_slacks_folder_is_analysed_and_imported(save, tmp_path):
     assert (status, "Stored 2 items" in "".join(said)) == (0, True)
 
 
+def test_a_folder_with_a_dot_in_its_name_is_split(save, tmp_path):
+    for name, content in SLACK.items():
+        save(f"slack.2024/{name}", content)
+    options = ("--shares", "1:0:1", "-o", tmp_path / "parts")
+    assert comity("corpus", "split", tmp_path / "slack.2024", *options)[0] == 0
+    assert read_table(tmp_path / "parts/test.csv").frame.height == 1
+
+
 def test_a_corpus_of_an_export_names_nobody(save, tmp_path):
     output = tmp_path / "corpus.csv"
     assert comity("corpus", "build", save("discord.json"), "-o", output)[0] == 0

@@ -5,7 +5,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from comity.cli.options import EncodingOption, SeedOption, TextColumnOption, parse_settings
+from comity.cli.options import (
+    EncodingOption,
+    SeedOption,
+    TextColumnOption,
+    output_option,
+    parse_settings,
+)
 from comity.cli.progress import notify, progress_bar
 from comity.errors import needs_extra
 
@@ -13,7 +19,7 @@ from comity.errors import needs_extra
 def command(
     texts: Annotated[Path, Argument(help="A table of comments, or a text file with one a line.")],
     start: Annotated[str, Option("--from", help="A Hugging Face encoder: a folder or a hub name.")],
-    output: Annotated[Path, Option("--output", "-o", help="The encoder folder to write.")],
+    output: Annotated[Path, output_option("The encoder folder to write.")],
     text_column: TextColumnOption = None,
     encoding: EncodingOption = None,
     seed: SeedOption = 0,

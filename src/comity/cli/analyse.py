@@ -1,6 +1,5 @@
 """`comity analyse`: who attacks whom, and how aggression spreads."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,8 +17,9 @@ from comity.cli.options import (
     PositiveOption,
     TextColumnsOption,
     TimeColumnOption,
+    output_option,
 )
-from comity.cli.progress import progress_bar
+from comity.cli.progress import notify, progress_bar
 from comity.errors import InputError, needs_extra, within
 from comity.types import DEFAULT_EFFORT
 from comity.wording import renamed
@@ -50,9 +50,7 @@ def command(
             readable=False, help="A table of text, author, time, post_id, parent_id, thread_id."
         ),
     ] = None,
-    output: Annotated[
-        Path, Option("--output", "-o", readable=False, help="Folder for report.html and tables.")
-    ] = Path("analysis"),
+    output: Annotated[Path, output_option("Folder for report.html and tables.")] = Path("analysis"),
     edges: Annotated[
         Path | None, Option(readable=False, help="A table in which source follows target.")
     ] = None,
@@ -125,7 +123,7 @@ def command(
         pseudonyms=key,
     )
     print(*write_analysis(analysis, folder, title_of(posts or edges, key)), sep="\n")
-    print(f"Wrote {folder.page} and {len(analysis.tables)} tables", file=sys.stderr)
+    notify(f"Wrote {folder.page} and {len(analysis.tables)} tables")
 
 
 def read_graph(
@@ -154,6 +152,5 @@ def _read(
     from comity.tables import read_table
 
     table = read_table(path, text_column=header, encoding=encoding, sheet=sheet)
-    for note in table.notes:
-        print(f"{path}: {note}", file=sys.stderr)
+    notify(*(f"{path}: {note}" for note in table.notes))
     return table

@@ -1,6 +1,5 @@
 """`comity audit`: identity bias, blind spots and evasion."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -15,8 +14,9 @@ from comity.cli.options import (
     PolicyOption,
     PositiveOption,
     TextColumnOption,
+    output_option,
 )
-from comity.cli.progress import progress_bar
+from comity.cli.progress import notify, progress_bar
 from comity.types import DEFAULT_EFFORT
 
 
@@ -25,12 +25,7 @@ def command(
         Path | None,
         typer.Argument(readable=False, help="A labelled table, to measure on real rows as well."),
     ] = None,
-    output: Annotated[
-        Path,
-        typer.Option(
-            "--output", "-o", readable=False, help="Folder for audit.html and audit.json."
-        ),
-    ] = Path("audit"),
+    output: Annotated[Path, output_option("Folder for audit.html and audit.json.")] = Path("audit"),
     model: ModelOption = "general",
     policy: PolicyOption = None,
     effort: EffortOption = DEFAULT_EFFORT,
@@ -62,11 +57,10 @@ def command(
             encoding=encoding,
             binary=True,
         )
-        for note in rows.notes:
-            print(note, file=sys.stderr)
+        notify(*rows.notes)
     claim(output, FILES)
     with progress_bar("Scoring") as report:
         result = audit(detector, rows, languages=language, cache=output / CACHE, report=report)
     page, figures = write_audit(result, output, terms_of(detector.model.folder))
     typer.echo(figures.read_bytes() if as_json else summarise(result), nl=False)
-    print(f"Wrote {page} and {figures}", file=sys.stderr)
+    notify(f"Wrote {page} and {figures}")

@@ -17,11 +17,13 @@ from comity.cli.options import (
     JsonOption,
     LanguageOption,
     ModelOption,
+    OcrLanguageOption,
     PolicyNameOption,
     PolicyOption,
     chosen_policy,
 )
-from comity.errors import InputError, TextTooLongError
+from comity.cli.progress import notify
+from comity.errors import InputError, TextTooLongError, within
 from comity.types import DEFAULT_EFFORT, Result
 
 if TYPE_CHECKING:
@@ -29,14 +31,6 @@ if TYPE_CHECKING:
 
 # Characters with which a text could move the cursor, recolour the terminal or reverse the line.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-OcrLanguageOption = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="LANGUAGE",
-        help="A language of the images, such as en, hi or sr. Repeatable. Default: all installed.",
-    ),
-]
 
 
 def command(
@@ -68,12 +62,11 @@ def command(
     if ocr_language:
         raise InputError("--ocr-language is for images: add --image")
     if named := next(filter(_names_image, texts or ()), None):
-        print(f"To read the words in {_visible(named)}, add --image.", file=sys.stderr)
+        notify(f"To read the words in {_visible(named)}, add --image.")
+    check = detector.check_names if names else detector.check_many
     for batch in [texts] if texts else _lines_as_they_come(encoding):
         try:
-            results = list(
-                (detector.check_names if names else detector.check_many)(batch, language)
-            )
+            results = list(check(batch, language))
         except TextTooLongError as error:
             raise TextTooLongError(done + error.index) from None
         lines = [_json(r) if as_json else _line(r, detector) for r in results]
@@ -101,10 +94,8 @@ def _check_images(
     reader = ImageReader(languages)
     for path in paths:
         image = load_image(path)
-        try:
+        with within(path):
             found = reader.check(image, detector, language)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
         if as_json:
             typer.echo(json.dumps({"file": path, **found.to_dict()}, ensure_ascii=False))
             continue
@@ -133,12 +124,10 @@ def _lines_as_they_come(encoding: str | None) -> Iterator[list[str]]:
     if sys.stdin is None:
         raise InputError("Standard input is closed: give the texts as arguments")
     if sys.stdin.isatty():
-        print("Type a text on each line. Ctrl-D ends.", file=sys.stderr)
-    try:
+        notify("Type a text on each line. Ctrl-D ends.")
+    with within("Standard input"):
         for block in text_blocks(sys.stdin.buffer, encoding, live=True):
             yield split_lines(block)
-    except InputError as error:
-        raise InputError(f"Standard input: {error}") from None
 
 
 def _json(result: Result) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from collections.abc import Iterable
 from inspect import signature
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -23,10 +22,12 @@ from comity.cli.options import (
     SeedOption,
     TextColumnOption,
     TimeColumnOption,
+    output_option,
 )
-from comity.cli.progress import progress_bar
+from comity.cli.progress import notify, progress_bar
 from comity.corpus.building.recipe import METHODS, Links, Recipe
 from comity.errors import needs_extra
+from comity.wording import counted
 
 command = Typer(help="Build, split and describe a corpus, and measure its annotators' agreement.")
 
@@ -35,14 +36,10 @@ Names = list[str] | None
 Data = Annotated[Path, Argument(readable=False, help="A table with a column of texts.")]
 
 
-def _output(purpose: str) -> Any:
-    return Option("--output", "-o", readable=False, help=purpose)
-
-
 @command.command()
 def build(
     files: Annotated[list[Path], Argument(metavar="FILE...", readable=False, help="Raw exports.")],
-    output: Annotated[Path, _output("The corpus to write, in the format of its suffix.")],
+    output: Annotated[Path, output_option("The corpus to write, in the format of its suffix.")],
     language: Annotated[Names, Option(help="Keep this language, such as sr. Repeatable.")] = None,
     script: Annotated[Names, Option(help="Keep this script, such as Tamil. Repeatable.")] = None,
     max_mixing: Annotated[
@@ -88,19 +85,19 @@ def build(
     """Clean, mask and sample a raw export, and report what each step removed."""
     with needs_extra("research", "Building a corpus"):
         from comity.corpus.building.build import build
-        from comity.corpus.display import of_build
+        from comity.corpus.building.display import display
 
     with progress_bar("Building") as report:
         built = build(files, output, _chosen(Recipe, locals()), report)
-    _notify(built.notes)
+    notify(*built.notes)
     stream = sys.stderr if str(output) == "-" else sys.stdout
-    print(_json(vars(built)) if as_json else of_build(built), file=stream)
+    print(_json(vars(built)) if as_json else display(built), file=stream)
 
 
 @command.command()
 def split(
     data: Data,
-    output: Annotated[Path, _output("The folder for the train, val and test files.")],
+    output: Annotated[Path, output_option("The folder for the train, val and test files.")],
     by: Annotated[
         Literal["random", "chronological", "unbalanced", "author"], Option(help="How to split.")
     ] = "random",
@@ -120,10 +117,9 @@ def split(
 ) -> None:
     """Split a corpus into train, val and test, with no text in two of them."""
     from comity.corpus.split import Plan, split
-    from comity.wording import counted
 
     written, notes = split(data, output, _chosen(Plan, locals()))
-    _notify(notes)
+    notify(*notes)
     for path, rows in written.items():
         print(f"{counted(rows, 'row'):>14} in {path}")
 
@@ -135,7 +131,7 @@ def agreement(
         Argument(readable=False, help="Columns item, annotator and label, or one an annotator."),
     ],
     output: Annotated[
-        Path | None, _output("Write each item's majority and Dawid-Skene labels here.")
+        Path | None, output_option("Write each item's majority and Dawid-Skene labels here.")
     ] = None,
     level: Annotated[
         Literal["nominal", "ordinal", "interval"], Option(help="The labels' scale, for alpha.")
@@ -163,24 +159,24 @@ def agreement(
     """Measure how far annotators agree, and merge their labels."""
     with needs_extra("research", "Measuring agreement"):
         from comity.corpus.agreement.consensus import consensus
+        from comity.corpus.agreement.display import display
         from comity.corpus.agreement.measure import agreement
         from comity.corpus.agreement.ratings import Layout, read_ratings
-        from comity.corpus.display import of_agreement
         from comity.tables import write_table
 
     ratings = read_ratings(file, _chosen(Layout, locals()))
     result = agreement(ratings, level, order.split(",") if order else (), disputes)
     if output:
         write_table(consensus(ratings), output, inputs=[file])
-    _notify(result.notes)
+    notify(*result.notes)
     stream = sys.stderr if str(output) == "-" else sys.stdout
-    print(_json(result.to_dict()) if as_json else of_agreement(result), file=stream)
+    print(_json(result.to_dict()) if as_json else display(result), file=stream)
 
 
 @command.command()
 def describe(
     data: Data,
-    output: Annotated[Path, _output("The page to write.")] = Path("datasheet.html"),
+    output: Annotated[Path, output_option("The page to write.")] = Path("datasheet.html"),
     stop_words: Annotated[
         Path | None, Option(help="Words to leave out of the tree clouds, one a line.")
     ] = None,
@@ -204,19 +200,14 @@ def describe(
     sheet = describe(data, _chosen(Columns, locals()))
     with page.open() as stream:
         stream.write(page_of(sheet).encode())
-    _notify(sheet.notes)
-    print(f"Wrote {output}", file=sys.stderr)
+    notify(*sheet.notes)
+    notify(f"Wrote {output}")
 
 
 def _chosen(kind: type[Choices], options: dict[str, Any]) -> Choices:
     """A dataclass, filled from the options that have the names of its fields."""
     given = {name: options[name] for name in signature(kind).parameters}
     return kind(**{name: value for name, value in given.items() if value is not None})
-
-
-def _notify(notes: Iterable[str]) -> None:
-    for note in notes:
-        print(note, file=sys.stderr)
 
 
 def _json(fields: dict[str, Any]) -> str:

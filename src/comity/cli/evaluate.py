@@ -1,7 +1,6 @@
 """`comity evaluate`."""
 
 import json
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -22,8 +21,9 @@ from comity.cli.options import (
     PositiveOption,
     TextColumnOption,
     chosen_policy,
+    output_option,
 )
-from comity.cli.progress import progress_bar
+from comity.cli.progress import notify, progress_bar
 from comity.types import DEFAULT_EFFORT
 
 
@@ -47,8 +47,7 @@ def command(
         str | None, Option(help="A second model, to compare with on the same rows.")
     ] = None,
     output: Annotated[
-        Path | None,
-        Option("--output", "-o", help="A folder for the error browser and each row's prediction."),
+        Path | None, output_option("A folder for the error browser and each row's prediction.")
     ] = None,
     group_column: Annotated[
         str | None, Option(help="A column by whose values the error browser slices the rows.")
@@ -78,10 +77,9 @@ def command(
             group_column=group_column,
             report=report,
         )
-    for note in result.notes:
-        print(note, file=sys.stderr)
+    notify(*result.notes)
     if output:
-        print(f"Wrote {output / 'errors.html'}, and predictions.parquet", file=sys.stderr)
+        notify(f"Wrote {output / 'errors.html'}, and predictions.parquet")
     print(json.dumps(asdict(result), allow_nan=False) if as_json else display(result))
     if result.curve and not as_json:
         print(f"\n{display_points(result.curve)}")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from comity.cli.options import output_option
 from comity.cli.progress import notify, progress_bar
 from comity.errors import needs_extra
 
@@ -12,8 +13,7 @@ from comity.errors import needs_extra
 def command(
     config: Annotated[Path, Argument(help="A TOML file of data, kinds, protocols and seeds.")],
     output: Annotated[
-        Path | None,
-        Option("--output", "-o", help="The folder of results. By default NAME-results."),
+        Path | None, output_option("The folder of results. By default NAME-results.")
     ] = None,
     data_folder: Annotated[
         Path | None, Option(help="Where the config's files are, if not beside it.")

@@ -1,21 +1,19 @@
 """`comity features`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from comity.cli.options import EncodingOption, TextColumnOption
-from comity.cli.progress import progress_bar
+from comity.cli.options import EncodingOption, SheetOption, TextColumnOption, output_option
+from comity.cli.progress import notify, progress_bar
 from comity.errors import needs_extra
 
 
 def command(
     file: Annotated[Path, Argument(help="A table of texts; - is standard input.")],
     output: Annotated[
-        Path | None,
-        Option("--output", "-o", help="File to write. Default: CSV on standard output."),
+        Path | None, output_option("File to write. Default: CSV on standard output.")
     ] = None,
     word_list: Annotated[
         list[str] | None,
@@ -31,7 +29,7 @@ def command(
     ] = None,
     text_column: TextColumnOption = None,
     encoding: EncodingOption = None,
-    sheet: Annotated[str | None, Option(help="The sheet of a workbook to read.")] = None,
+    sheet: SheetOption = None,
 ) -> None:
     """Add named features, such as length, pronouns and sentiment, to every row of a table."""
     with needs_extra("train", "Finding named features"):
@@ -49,4 +47,4 @@ def command(
             sheet=sheet,
             report=report,
         )
-    print(*notes, sep="\n", file=sys.stderr)
+    notify(*notes)

@@ -1,7 +1,6 @@
 """`comity keys`: the API keys of a server."""
 
 import json
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from comity.cli.options import JsonOption
+from comity.cli.progress import notify
 from comity.cli.serve import DataOption, check_rate
 from comity.errors import needs_extra
 from comity.web.settings import DATA
@@ -35,7 +35,7 @@ def create(
 ) -> None:
     """Print a new key. A running server takes it at once."""
     print(_keys(data).create(name, score_only, rate_limit, policy_name or None))
-    print(f"Copy the key now: {data} holds only its hash.", file=sys.stderr)
+    notify(f"Copy the key now: {data} holds only its hash.")
 
 
 @command.command("list")
@@ -52,7 +52,7 @@ def list_keys(data: DataOption = DATA, as_json: JsonOption = False) -> None:
             policy = f", policy {key.policy}" if key.policy else ""
             print(f"{key.name:<{width}}  {key.start}...  {key.created[:10]}  {may}{rate}{policy}")
     if not keys:
-        print(f"{data} has no keys: make one with comity keys create", file=sys.stderr)
+        notify(f"{data} has no keys: make one with comity keys create")
 
 
 @command.command()

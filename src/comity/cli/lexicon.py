@@ -14,6 +14,7 @@ from comity.cli.options import (
     ModelOption,
     PositiveOption,
     TextColumnOption,
+    output_option,
 )
 from comity.cli.progress import notify, progress_bar
 from comity.errors import needs_extra
@@ -25,9 +26,7 @@ command = Typer(help="Induce, convert and match lexicons.")
 Lexicon = Annotated[
     Path, Argument(help="A lexicon in CSV, XML or Turtle, a HurtLex file or a word list.")
 ]
-LexiconOutput = Annotated[
-    Path, Option("--output", "-o", help="The lexicon to write: .csv, .xml, .ttl or .xlsx.")
-]
+LexiconOutput = Annotated[Path, output_option("The lexicon to write: .csv, .xml, .ttl or .xlsx.")]
 Language = Annotated[
     str | None, Option(help="A code such as sr, for entries that have no language of their own.")
 ]
@@ -116,8 +115,7 @@ def match(
     lexicon: Lexicon,
     data: Annotated[Path, Argument(help="A table of texts, or plain lines; - is standard input.")],
     output: Annotated[
-        Path | None,
-        Option("--output", "-o", help="The table to write. Default: CSV on standard output."),
+        Path | None, output_option("The table to write. Default: CSV on standard output.")
     ] = None,
     text_column: TextColumnOption = None,
     encoding: EncodingOption = None,

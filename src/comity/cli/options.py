@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -12,21 +12,28 @@ from comity.types import Effort
 if TYPE_CHECKING:
     from comity import Policy
 
-ModelOption = Annotated[str, Option("--model", help="general, open, or a model folder.")]
+
+def output_option(meaning: str) -> Any:
+    return Option("--output", "-o", readable=False, help=meaning)
+
+
+def column_option(cells: str) -> Any:
+    return Option(help=f"The column of {cells}, if its name is unusual.")
+
+
+MODEL_HELP = "general, open, or a model folder."
 EFFORT_HELP = "thorough is the most accurate, and fast is many times quicker."
+POLICY_HELP = "A TOML file of thresholds, allowed and blocked terms."
+ModelOption = Annotated[str, Option("--model", help=MODEL_HELP)]
 EffortOption = Annotated[Effort, Option("--effort", help=EFFORT_HELP)]
-PolicyOption = Annotated[
-    Path | None, Option("--policy", help="A TOML file of thresholds, allowed and blocked terms.")
-]
+PolicyOption = Annotated[Path | None, Option("--policy", help=POLICY_HELP)]
 PolicyNameOption = Annotated[
     str | None, Option("--policy-name", help="One of the named policies in that file.")
 ]
 LanguageOption = Annotated[
     str | None, Option("--language", help="The language of the texts, such as hi, if you know it.")
 ]
-TextColumnOption = Annotated[
-    str | None, Option("--text-column", help="The column of texts, if its name is unusual.")
-]
+TextColumnOption = Annotated[str | None, column_option("texts")]
 TextColumnsOption = Annotated[
     list[str] | None,
     Option("--text-column", help="The column of texts, if its name is unusual. Repeatable."),
@@ -40,17 +47,19 @@ PositiveOption = Annotated[
 EncodingOption = Annotated[
     str | None, Option("--encoding", help="The encoding of text that is not UTF-8, such as cp1252.")
 ]
+SheetOption = Annotated[str | None, Option("--sheet", help="The sheet of a workbook to read.")]
+OcrLanguageOption = Annotated[
+    list[str] | None,
+    Option(
+        metavar="LANGUAGE",
+        help="A language of the images, such as en, hi or sr. Repeatable. Default: all installed.",
+    ),
+]
 JsonOption = Annotated[bool, Option("--json", help="Print JSON.")]
 CleanOption = Annotated[str | None, Option("--clean", help="The class that is not abusive.")]
-LanguageColumnOption = Annotated[
-    str | None, Option("--language-column", help="The column of languages, if its name is unusual.")
-]
-AuthorColumnOption = Annotated[
-    str | None, Option("--author-column", help="The column of authors, if its name is unusual.")
-]
-TimeColumnOption = Annotated[
-    str | None, Option("--time-column", help="The column of times, if its name is unusual.")
-]
+LanguageColumnOption = Annotated[str | None, column_option("languages")]
+AuthorColumnOption = Annotated[str | None, column_option("authors")]
+TimeColumnOption = Annotated[str | None, column_option("times")]
 DayFirstOption = Annotated[
     bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")
 ]

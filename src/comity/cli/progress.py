@@ -10,8 +10,9 @@ from comity.types import OpenReport
 _SECONDS_BETWEEN_LINES = 10
 
 
-def notify(note: str) -> None:
-    print(note, file=sys.stderr)
+def notify(*notes: object) -> None:
+    for note in notes:
+        print(note, file=sys.stderr)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """`comity review`."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -18,24 +17,23 @@ from comity.cli.options import (
     ModelOption,
     PolicyOption,
     PositiveOption,
+    SheetOption,
     TextColumnOption,
     TimeColumnOption,
+    column_option,
+    output_option,
 )
-from comity.cli.progress import progress_bar
+from comity.cli.progress import notify, progress_bar
 from comity.cli.serve import DatabaseOption, DataOption
 from comity.errors import InputError, needs_extra
 from comity.types import DEFAULT_EFFORT
 from comity.web.settings import DATA, Settings
+from comity.wording import counted, listed
 
 if TYPE_CHECKING:
     from comity.review.store import Store
 
 command = typer.Typer(help="Move items and decisions in and out of the workbench's store.")
-
-
-def _column(what: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = Option(help=f"The column of {what}, if its name is unusual.")
-    return option
 
 
 @command.command("import")
@@ -45,18 +43,18 @@ def import_(
     data: DataOption = DATA,
     database: DatabaseOption = None,
     text_column: TextColumnOption = None,
-    id_column: Annotated[str | None, _column("ids")] = None,
+    id_column: Annotated[str | None, column_option("ids")] = None,
     author_column: AuthorColumnOption = None,
     time_column: TimeColumnOption = None,
-    parent_column: Annotated[str | None, _column("the ids replied to")] = None,
-    thread_column: Annotated[str | None, _column("thread ids")] = None,
-    url_column: Annotated[str | None, _column("links to the originals")] = None,
-    label_column: Annotated[str | None, _column("decisions")] = None,
+    parent_column: Annotated[str | None, column_option("the ids replied to")] = None,
+    thread_column: Annotated[str | None, column_option("thread ids")] = None,
+    url_column: Annotated[str | None, column_option("links to the originals")] = None,
+    label_column: Annotated[str | None, column_option("decisions")] = None,
     positive: PositiveOption = None,
     id_prefix: Annotated[str, Option(help="Put before each id, to keep two sources apart.")] = "",
     day_first: DayFirstOption = None,
     encoding: EncodingOption = None,
-    sheet: Annotated[str | None, Option(help="The sheet of a workbook to read.")] = None,
+    sheet: SheetOption = None,
     model: ModelOption = "general",
     policy: PolicyOption = None,
     effort: EffortOption = DEFAULT_EFFORT,
@@ -78,15 +76,12 @@ def import_(
         detector = Detector(*chosen(settings), settings.effort)
         layout = Layout(text_column, columns, positive or (), id_prefix, encoding, sheet, day_first)
         notes = import_file(store, detector, file, layout, report)
-    print(*notes, sep="\n", file=sys.stderr)
+    notify(*notes)
 
 
 @command.command()
 def export(
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", readable=False, help="Default: CSV on standard output."),
-    ] = None,
+    output: Annotated[Path | None, output_option("Default: CSV on standard output.")] = None,
     what: Annotated[
         Literal["items", "decided", "log"],
         Option(help="Every item, the decided ones, or each decision and undo in order."),
@@ -112,7 +107,6 @@ def prelabel(
     """Have a language model suggest a label for each open item, marked as model-labelled."""
     with _open(data, database) as store, progress_bar("Labelling") as report:
         from comity.review.annotation import prelabelling, projects
-        from comity.wording import counted, listed
 
         with store.read() as db:
             found = {each.name: each for each in projects.find(db)}
@@ -120,7 +114,7 @@ def prelabel(
             cure = f"choose from {listed(found)}" if found else "start one in the workbench"
             raise InputError(f"There is no project {project!r}: {cure}")
         count = prelabelling.prelabel(store, found[project], llm, logprobs, report)
-    print(f"{counted(count, 'item')} model-labelled by {llm}", file=sys.stderr)
+    notify(f"{counted(count, 'item')} model-labelled by {llm}")
 
 
 @command.command()
@@ -134,10 +128,9 @@ def erase(
     """Erase for good the texts and authors of the items that meet every condition given."""
     with _open(data, database) as store:
         from comity.review.moderation import erasing
-        from comity.wording import counted
 
         count = erasing.erase(store, ids or (), author, older_than)
-    print(f"Erased {counted(count, 'item')}", file=sys.stderr)
+    notify(f"Erased {counted(count, 'item')}")
 
 
 @command.command()

@@ -6,16 +6,18 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from comity.cli.check import OcrLanguageOption
 from comity.cli.options import (
     EffortOption,
     EncodingOption,
     LanguageOption,
     ModelOption,
+    OcrLanguageOption,
     PolicyNameOption,
     PolicyOption,
+    SheetOption,
     TextColumnsOption,
     chosen_policy,
+    output_option,
 )
 from comity.cli.progress import notify, progress_bar
 from comity.errors import ComityError
@@ -35,16 +37,13 @@ def command(
     ],
     output: Annotated[
         Path | None,
-        Option(
-            "--output",
-            "-o",
-            readable=False,
-            help="File to write, in the format of its suffix. Default: CSV on standard output.",
+        output_option(
+            "File to write, in the format of its suffix. Default: CSV on standard output."
         ),
     ] = None,
     text_column: TextColumnsOption = None,
     encoding: EncodingOption = None,
-    sheet: Annotated[str | None, Option(help="The sheet of a workbook to read.")] = None,
+    sheet: SheetOption = None,
     ocr_language: OcrLanguageOption = None,
     model: ModelOption = "general",
     policy: PolicyOption = None,
@@ -100,4 +99,4 @@ def command(
     except KeyboardInterrupt as error:
         print("Stopped.", *getattr(error, "__notes__", []), file=sys.stderr)
         raise
-    print(summary, file=sys.stderr)
+    notify(summary)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import BadParameter, Option
 
-from comity.cli.options import EFFORT_HELP
+from comity.cli.options import EFFORT_HELP, MODEL_HELP, POLICY_HELP
 from comity.errors import needs_extra
 from comity.types import DEFAULT_EFFORT, Effort
 from comity.web.settings import DATA, Settings
@@ -31,10 +31,8 @@ def command(
     host: Annotated[str, _setting("--host", "Any but loopback needs API keys.")] = "127.0.0.1",
     port: Annotated[int, _setting("--port", "0 takes a free one.", min=0, max=65535)] = 8000,
     workers: Annotated[int, _setting("--workers", "Processes: at most one a core.", min=1)] = 1,
-    model: Annotated[str, _setting("--model", "general, open, or a model folder.")] = "general",
-    policy: Annotated[
-        Path | None, _setting("--policy", "A TOML file of thresholds, allowed and blocked terms.")
-    ] = None,
+    model: Annotated[str, _setting("--model", MODEL_HELP)] = "general",
+    policy: Annotated[Path | None, _setting("--policy", POLICY_HELP)] = None,
     effort: Annotated[Effort, _setting("--effort", EFFORT_HELP)] = DEFAULT_EFFORT,
     data: DataOption = DATA,
     database: DatabaseOption = None,

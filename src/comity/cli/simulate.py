@@ -1,6 +1,5 @@
 """`comity simulate`: how aggression could spread, and what would hold it back."""
 
-import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -16,8 +15,8 @@ from comity.cli.analyse import (
     read_graph,
     title_of,
 )
-from comity.cli.options import EncodingOption, SeedOption
-from comity.cli.progress import progress_bar
+from comity.cli.options import EncodingOption, SeedOption, output_option
+from comity.cli.progress import notify, progress_bar
 from comity.errors import InputError, needs_extra
 from comity.wording import renamed
 
@@ -32,10 +31,9 @@ def command(
     edges: Annotated[
         Path, typer.Argument(readable=False, help="A table in which source follows target.")
     ],
-    output: Annotated[
-        Path,
-        Option("--output", "-o", readable=False, help="Folder for simulation.html and tables."),
-    ] = Path("simulation"),
+    output: Annotated[Path, output_option("Folder for simulation.html and tables.")] = Path(
+        "simulation"
+    ),
     users: UsersOption = None,
     k: Annotated[int, Option("-k", "--k", min=1, max=10_000, help="How many to choose.")] = 10,
     action: Annotated[
@@ -119,4 +117,4 @@ def command(
     with progress_bar("Simulating") as progress, renamed(start="--start"):
         result = simulate(follows, accounts, scenario, pseudonyms=key, progress=progress)
     print(*write_simulation(result, folder, title_of(edges, key)), sep="\n")
-    print(f"Wrote {folder.page} and {len(result.tables)} tables", file=sys.stderr)
+    notify(f"Wrote {folder.page} and {len(result.tables)} tables")

@@ -15,6 +15,7 @@ from comity.cli.options import (
     PositiveOption,
     SeedOption,
     TextColumnOption,
+    output_option,
     parse_settings,
 )
 from comity.cli.progress import notify, progress_bar
@@ -35,7 +36,7 @@ class Command(TyperCommand):
 
 
 def command(
-    output: Annotated[Path, Option("--output", "-o", help="The model folder to write.")],
+    output: Annotated[Path, output_option("The model folder to write.")],
     data: Annotated[
         Path | None,
         Argument(

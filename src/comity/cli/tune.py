@@ -1,7 +1,6 @@
 """`comity tune`."""
 
 import json
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,8 +16,9 @@ from comity.cli.options import (
     ModelOption,
     PositiveOption,
     TextColumnOption,
+    output_option,
 )
-from comity.cli.progress import progress_bar
+from comity.cli.progress import notify, progress_bar
 from comity.types import DEFAULT_EFFORT
 
 
@@ -28,9 +28,7 @@ def _aim(meaning: str) -> Any:
 
 def command(
     data: Annotated[Path, Argument(help="A sample of your texts, with labels unless --share.")],
-    output: Annotated[
-        Path | None, Option("--output", "-o", readable=False, help="The policy file to write.")
-    ] = None,
+    output: Annotated[Path | None, output_option("The policy file to write.")] = None,
     false_alarms: Annotated[
         float | None, _aim("Flag at most this share of harmless texts, such as 0.01.")
     ] = None,
@@ -81,8 +79,7 @@ def command(
             encoding=encoding,
             report=report,
         )
-    for note in result.notes:
-        print(note, file=sys.stderr)
+    notify(*result.notes)
     if as_json:
         print(json.dumps(asdict(result), allow_nan=False))
     elif output != Path("-"):
@@ -91,4 +88,4 @@ def command(
         print(display_points(list(chosen.values()), list(chosen)))
         print(f"\nWhat one threshold for all rows would do:\n\n{display_points(result.curve)}")
     if output != Path("-"):
-        print(f"Wrote {output}" if output else "To keep them, add -o policy.toml", file=sys.stderr)
+        notify(f"Wrote {output}" if output else "To keep them, add -o policy.toml")

@@ -22,7 +22,8 @@ from comity.lexicon.induction.candidates import Judge
 from comity.lexicon.induction.induce import induce
 from comity.lexicon.induction.marks import Marked, read_marks
 from comity.tables import Table, read_table
-from comity.types import MAX_TEXT_BYTES, UNKNOWN_LANGUAGE, FilePath
+from comity.tables.cells import check_lengths
+from comity.types import UNKNOWN_LANGUAGE, FilePath
 from comity.wording import counted, setting
 
 
@@ -51,9 +52,8 @@ def induce_from_table(
     background = None if reference is None else _texts_of(reference, table.text_column, encoding)
     cells = table.frame.to_dict()[table.text_column].fill_null("")
     notes = list(table.notes)
+    check_lengths(cells, path)
     with within(path):
-        if len(long := (cells.str.len_bytes() > MAX_TEXT_BYTES).arg_true()):
-            raise InputError(f"the text of row {long[0] + 1:,} is over 1 MB: cut it or remove it")
         rows, marks = _marks(table, span_column, spans)
         labels = _labels(table, label_column, positive, clean, bool(marks), notes)[rows]
         marked = np.isin(np.arange(len(rows)), [mark.post for mark in marks])

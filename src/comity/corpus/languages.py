@@ -1,4 +1,4 @@
-"""The language of each post, as the bundled model hears it."""
+"""The language of each post, as the bundled model identifies it."""
 
 from dataclasses import replace
 from functools import cache
@@ -6,26 +6,27 @@ from functools import cache
 import polars as pl
 
 from comity.corpus.scripts import prose_of
+from comity.data.cells import language_tags
 from comity.detect.detector import Detector
 from comity.errors import InputError
 from comity.models.loading import load_model
 from comity.wording import setting
 
-_ENOUGH = 2000  # Characters.
+_MOST_CHARACTERS = 2000
 
 
 @cache
-def _listener() -> Detector:
+def _identifier() -> Detector:
     model = load_model("general")  # The encoder is slow, and has no say in the language.
     return Detector(model.with_manifest(replace(model.manifest, routings={})))
 
 
 def identify(texts: pl.Series) -> pl.Series:
-    return _listener().score(prose_of(texts).str.head(_ENOUGH))["language"]
+    return _identifier().score(prose_of(texts).str.head(_MOST_CHARACTERS))["language"]
 
 
 def check_known(languages: list[str]) -> None:
-    known = _listener().model.manifest.languages
+    known = _identifier().model.manifest.languages
     for language in languages:
         if not is_among(pl.Series(known), [language]).any():
             raise InputError(
@@ -37,6 +38,6 @@ def check_known(languages: list[str]) -> None:
 
 def is_among(tags: pl.Series, languages: list[str]) -> pl.Series:
     """`hi` takes in `hi-Latn` and `hi_IN`."""
-    plain = tags.str.strip_chars().str.to_lowercase().str.replace_all("_", "-") + "-"
-    starts = [f"{language.lower().replace('_', '-')}-" for language in languages]
+    plain = pl.Series(language_tags(tags), dtype=pl.String) + "-"
+    starts = [f"{tag}-" for tag in language_tags(pl.Series(languages))]
     return pl.select(pl.any_horizontal(map(plain.str.starts_with, starts))).to_series()

@@ -63,8 +63,8 @@ def split(data: Path, folder: Path, plan: Plan) -> tuple[dict[Path, int], list[s
                 f"add rows, split {setting('by')} another method, "
                 f"or give it none of the {setting('shares')}"
             )
-    suffix = _SUFFIXES.get(named := input_format(data), named)
-    rows = table.frame
+    named = "csv" if data.is_dir() else input_format(data)
+    suffix, rows = _SUFFIXES.get(named, named), table.frame
     if named in ("jsonl", "parquet"):  # Their objects stay whole.
         rows = read_table(
             data, text_column=plan.text_column, encoding=plan.encoding, verbatim=True

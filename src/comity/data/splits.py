@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from comity.arrays import Flags, Ints
+from comity.arrays import Flags, Ints, Places
 from comity.data.copies import group_copies
 from comity.data.labelled import Labelled
 from comity.errors import InputError
@@ -117,7 +117,7 @@ def _checked(shares: Shares) -> NDArray[np.float64]:
     return given
 
 
-def _numbered(values: ArrayLike) -> NDArray[np.intp]:
+def _numbered(values: ArrayLike) -> Places:
     array = np.asarray(values)
     if array.dtype != object:
         return np.unique(array, return_inverse=True)[1]
@@ -127,7 +127,7 @@ def _numbered(values: ArrayLike) -> NDArray[np.intp]:
 
 def _shuffled_units(
     together: ArrayLike, strata: ArrayLike | None, seed: int
-) -> tuple[NDArray[np.intp], NDArray[np.intp], list[NDArray[np.intp]]]:
+) -> tuple[Places, Places, list[Places]]:
     """Each row's unit, each unit's size, and the units of each stratum in a random order."""
     _, firsts, units, sizes = np.unique(
         np.asarray(together), return_index=True, return_inverse=True, return_counts=True
@@ -150,7 +150,7 @@ def _deal(
     return parts[units]
 
 
-def _cut(sizes: NDArray[np.intp], shares: NDArray[np.float64]) -> Ints:
+def _cut(sizes: Places, shares: NDArray[np.float64]) -> Ints:
     """Cut a run of units into consecutive parts, none of them empty if there are units enough."""
     wanted = np.flatnonzero(shares)[: len(sizes)]
     ends = (sizes.cumsum() - sizes / 2).searchsorted(shares[wanted].cumsum() * sizes.sum())
@@ -162,7 +162,7 @@ def _cut(sizes: NDArray[np.intp], shares: NDArray[np.float64]) -> Ints:
     return parts
 
 
-def _without_strays(parts: Ints, copies: Ints, order: NDArray[np.intp]) -> Ints:
+def _without_strays(parts: Ints, copies: Ints, order: Places) -> Ints:
     """Leave out each row whose text came first, in this order, in another part."""
     _, firsts, groups = np.unique(copies[order], return_index=True, return_inverse=True)
     parts[order[parts[order] != parts[order[firsts]][groups]]] = -1

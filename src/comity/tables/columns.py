@@ -1,15 +1,14 @@
-"""Finding a column by name, and the header among a file's first rows."""
+"""Finding a column by name."""
 
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
-from itertools import pairwise
 
 import polars as pl
 
 from comity.errors import InputError
-from comity.wording import setting
+from comity.wording import listed, setting
 
 TEXT_COLUMNS = (
     *("text", "comment_text", "comment", "message", "body", "content", "tweet", "tweet_text"),
@@ -22,7 +21,6 @@ _RARER_TEXT_COLUMNS = (
     *("caption", "body_html", "text_original", "msg", "utterance"),
 )
 _NUMBER = r"^[-+]?\d[\d.,\s]*[kKM%]?$"
-HEADER_SEARCH_ROWS = 50
 # The text column's name, or None for a usual one. A tuple is for a table that has no texts, and
 # holds names that its header may have.
 Wanted = str | tuple[str, ...] | None
@@ -48,12 +46,10 @@ def find_column(
         return found[0]
     if found:
         raise _ask(f"cannot tell which of {_listed(found)} to use", columns, option)
-    raise _missing(columns, wanted, usual, option)
+    raise no_column(columns, wanted, usual, option)
 
 
-def find_text_column(columns: Iterable[str], wanted: Wanted) -> str:
-    if isinstance(wanted, tuple):
-        return ""
+def find_text_column(columns: Iterable[str], wanted: str | None) -> str:
     return find_column(columns, wanted, TEXT_COLUMNS, setting("text_column"))
 
 
@@ -93,27 +89,6 @@ def names_text_column(cells: Sequence[str], wanted: Wanted) -> bool:
     return bool(_named(fields, (*TEXT_COLUMNS, *_RARER_TEXT_COLUMNS)))
 
 
-def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> int | None:
-    """The index of the first row that has the text column's name as a cell, and is no data."""
-    for index, row in enumerate(rows):
-        if not names_text_column(row, wanted):
-            continue
-        below = [cells for cells in rows[index + 1 :] if _filled(cells)]
-        if wanted is not None or not (_is_title(row, below) or _is_data(row, rows[:index])):
-            return index
-    return _below_titles(rows) if isinstance(wanted, tuple) else None
-
-
-def no_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> InputError:
-    """An error that lists, as the columns, the first row that does not look like a title."""
-    if isinstance(wanted, tuple):
-        return InputError("the table is empty; check the export that made it")
-    index = _below_titles(rows)
-    return _missing(
-        [] if index is None else rows[index], wanted, TEXT_COLUMNS, setting("text_column")
-    )
-
-
 def unique_names(headings: Iterable[str]) -> dict[str, str]:
     """Each heading under a name of its own: the second `note` is `note_2`."""
     headings = list(headings)
@@ -129,34 +104,6 @@ def unique_names(headings: Iterable[str]) -> dict[str, str]:
     return names
 
 
-def _below_titles(rows: Sequence[Sequence[str]]) -> int | None:
-    fullest = max(map(_filled, rows[:5]), default=0)
-    return next((index for index, row in enumerate(rows) if 2 * _filled(row) > fullest), None)
-
-
-def _is_title(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
-    """A lone word such as "Comments" on top of the real header."""
-    if _filled(row) > 1 or _named(row, TEXT_COLUMNS[:1]) or not below:
-        return False
-    return names_text_column(below[0], None) or any(
-        1 < len(header) <= len(first) and names_text_column(header, None)
-        for header, first in pairwise(below[:5])
-    )
-
-
-def _is_data(row: Sequence[str], above: Sequence[Sequence[str]]) -> bool:
-    """A row such as `ana,comment,hello`, under a header that has no usual name."""
-
-    def named(cells: Sequence[str]) -> int:  # The column of an index has no heading.
-        return (
-            len(cells)
-            if _filled(cells) == _filled(cells[1:]) == len(row) - 1 > 1
-            else _filled(cells)
-        )
-
-    return any(named(cells) >= max(_filled(row), 2) for cells in above)
-
-
 def _holds_numbers(column: pl.Series) -> bool:
     if column.dtype != pl.String:
         return column.dtype.is_numeric() or column.dtype == pl.Boolean
@@ -165,17 +112,13 @@ def _holds_numbers(column: pl.Series) -> bool:
     return 10 * cells.str.contains(_NUMBER).sum() > 9 * len(cells)
 
 
-def _missing(
+def no_column(
     columns: Sequence[str], wanted: str | None, usual: Sequence[str], option: str
 ) -> InputError:
+    cause = f"there is no column {wanted!r}"
     if wanted is None:
-        return _ask(
-            f"no column has a usual name such as {_listed(usual[:3])}",
-            columns,
-            option,
-            NoColumnError,
-        )
-    return _ask(f"there is no column {wanted!r}", columns, option, NoColumnError)
+        cause = f"no column has a usual name such as {_listed(usual[:3])}"
+    return _ask(cause, columns, option, NoColumnError)
 
 
 def _ask(
@@ -194,9 +137,5 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def _filled(cells: Sequence[str]) -> int:
-    return sum(bool(cell.strip()) for cell in cells)
-
-
 def _listed(names: Sequence[str]) -> str:
-    return ", ".join(repr(name[:60]) for name in names[:60]) + (", ..." if names[60:] else "")
+    return listed(names, most=60, longest=60)

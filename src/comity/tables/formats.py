@@ -71,9 +71,8 @@ def input_format(path: Path) -> InputFormat:
     return _look_up(path, inner.suffix.lower(), INPUTS, "lines")
 
 
-def format_of(path: Path, bare: Format = "lines") -> Format:
-    """The format that the suffix names, or `bare` where there is no suffix."""
-    return _look_up(path, _suffix(path), FORMATS, bare)
+def output_format(path: Path) -> Format:
+    return _look_up(path, _suffix(path), FORMATS, "csv")
 
 
 def _look_up(path: Path, suffix: str, known: dict[str, _Named], bare: _Named) -> _Named:

@@ -13,7 +13,7 @@ from typing import IO
 import polars as pl
 
 from comity.errors import InputError
-from comity.tables.formats import compression, format_of
+from comity.tables.formats import compression, output_format
 from comity.tables.source import STANDARD_STREAM
 from comity.types import FilePath
 from comity.wording import setting
@@ -40,7 +40,7 @@ class Output:
                 raise InputError(
                     f"{path} is a folder; name a file, such as {self.path / 'out.csv'}"
                 )
-            self.format = format_of(self.path, bare="csv") if table else "lines"
+            self.format = output_format(self.path) if table else "lines"
             self.takes_text = self.format in ("csv", "tsv", "lines")
             exists = not self.is_standard and self.path.exists()
             if exists and not os.access(self.path, os.W_OK):

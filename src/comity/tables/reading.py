@@ -183,13 +183,9 @@ class TableReader:
                 cells = {column.name: unguarded(column) for column in batch.frame}
                 batch = replace(batch, frame=pl.DataFrame(cells))
             yield shape(batch) if shape else batch
-        for count, kind in (
-            (source.blank_rows, "blank row"),
-            (source.service_lines, "service line"),
-        ):
-            if count:
-                source.notes.append(f"skipped {counted(count, kind)}")
-        self.skipped = source.notes
+        counts = {"blank row": source.blank_rows, "service line": source.service_lines}
+        passed = [f"skipped {counted(count, kind)}" for kind, count in counts.items() if count]
+        self.skipped = source.notes + passed
 
     def _read(self, source: OpenFile, name: Path) -> Iterator[Batch]:
         self.format = input_format(name)

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 from statsmodels.stats.inter_rater import cohens_kappa
 
+from comity.arrays import Places
+
 Level = Literal["nominal", "ordinal", "interval"]
 Numbers = NDArray[np.float64]
-Indices = NDArray[np.intp]
 
 NO_OVERLAP = "no item has two ratings"
 _ONE_LABEL = "every rating has the same label, so chance explains all the agreement"
@@ -28,7 +29,7 @@ class Figure:
     reason: str | None = None
 
 
-def cohen(one: Indices, other: Indices) -> Figure:
+def cohen(one: Places, other: Places) -> Figure:
     """Two annotators' labels of the same items. The interval is the large-sample one."""
     labels, codes = np.unique(np.stack([one, other]), return_inverse=True)
     if len(labels) < 2:

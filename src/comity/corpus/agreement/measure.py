@@ -9,15 +9,8 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from comity.corpus.agreement.coefficients import (
-    NO_OVERLAP,
-    Figure,
-    Indices,
-    Level,
-    Numbers,
-    cohen,
-    pooled,
-)
+from comity.arrays import Places
+from comity.corpus.agreement.coefficients import NO_OVERLAP, Figure, Level, Numbers, cohen, pooled
 from comity.corpus.agreement.ratings import Ratings
 from comity.data.values import key_of
 from comity.errors import InputError
@@ -96,7 +89,7 @@ class Coded:
         self.label, self.labels = _numbered(frame["label"].list.join(" + "))
         self.sets = frame["label"].gather(np.unique(self.label, return_index=True)[1]).to_list()
 
-    def counts(self, labels: Indices) -> sparse.csr_array:
+    def counts(self, labels: Places) -> sparse.csr_array:
         """How often each item got each label."""
         shape = len(self.items), labels.max(initial=0) + 1
         return sparse.csr_array((np.ones(len(labels), np.uint64), (self.item, labels)), shape)
@@ -113,7 +106,7 @@ def agreement(
         notes.append(f"{lone:,} of the items have one rating, and count in no measure")
     shared = _shared_items(coded, notes)
 
-    def measure(labels: Indices, *scale: Any) -> tuple[Figures, list[Figure]]:
+    def measure(labels: Places, *scale: Any) -> tuple[Figures, list[Figure]]:
         kappas = [cohen(labels[one], labels[other]) for one, other in shared.values()]
         figures = pooled(coded.counts(labels)[compared], *scale) | _of_pairs(kappas, shared)
         return {name: figures[name] for name in MEASURES}, kappas
@@ -152,13 +145,13 @@ def agreement(
     )
 
 
-def _numbered(names: pl.Series) -> tuple[Indices, list[str]]:
+def _numbered(names: pl.Series) -> tuple[Places, list[str]]:
     distinct = names.unique(maintain_order=True)
     places = names.cast(pl.Enum(distinct)).to_physical()
     return places.to_numpy().astype(np.intp), distinct.to_list()
 
 
-def _shared_items(coded: Coded, notes: list[str]) -> dict[tuple[str, str], tuple[Indices, Indices]]:
+def _shared_items(coded: Coded, notes: list[str]) -> dict[tuple[str, str], tuple[Places, Places]]:
     """For each pair of annotators, the ratings that each gave to the items that both rated."""
     places = np.arange(1, len(coded.item) + 1)
     shape = len(coded.annotators), len(coded.items)
@@ -181,7 +174,7 @@ def _shared_items(coded: Coded, notes: list[str]) -> dict[tuple[str, str], tuple
 
 
 def _of_pairs(
-    kappas: list[Figure], shared: dict[tuple[str, str], tuple[Indices, Indices]]
+    kappas: list[Figure], shared: dict[tuple[str, str], tuple[Places, Places]]
 ) -> Figures:
     """Cohen's kappa is of one pair. The mean weighs each pair by the items that it shares."""
     sizes = [len(one) for one, _ in shared.values()]
@@ -218,7 +211,7 @@ def _scale(labels: list[str], level: Level, order: Sequence[str]) -> Numbers | N
     return np.array(values, float)
 
 
-def _disputed(coded: Coded, items: Indices, texts: dict[str, str], most: int) -> list[Dispute]:
+def _disputed(coded: Coded, items: Places, texts: dict[str, str], most: int) -> list[Dispute]:
     """By the share of an item's pairs of ratings that agree, and then by how many it has."""
     counts = coded.counts(coded.label)[items].astype(float)
     sizes = counts.sum(axis=1)

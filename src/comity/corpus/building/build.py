@@ -3,7 +3,7 @@
 import html
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,16 +15,14 @@ from comity.corpus import languages
 from comity.corpus.building.duplicates import LEAST_SIMILARITY, Forms, forms_of, near_duplicates
 from comity.corpus.building.export import REPOST, TEXT, RawExport
 from comity.corpus.building.recipe import Recipe
-from comity.corpus.building.sampling import Sampler, language
+from comity.corpus.building.sampling import Sampler, matcher_of
 from comity.corpus.scripts import read_scripts, script_named
 from comity.errors import InputError
-from comity.lexicon.files import read_lexicon
-from comity.lexicon.matcher import Matcher
 from comity.tables import Output, write_table
 from comity.text import masking
 from comity.text.normalise import normalise
 from comity.text.personal import Pseudonyms
-from comity.types import MAX_TEXT_BYTES
+from comity.types import MAX_TEXT_BYTES, OpenReport
 from comity.wording import setting
 
 _REPOST = r"(?i)^\W{0,3}RT:? ?@\w"
@@ -56,7 +54,7 @@ def build(
     paths: Sequence[Path],
     output: Path,
     recipe: Recipe,
-    report: Callable[[float, float | None], None] = lambda done, total: None,
+    report: OpenReport = lambda done, total: None,
 ) -> Built:
     inputs = [*paths, *filter(None, [recipe.names, recipe.lexicon, recipe.key_file])]
     if not LEAST_SIMILARITY <= recipe.similarity <= 1:
@@ -98,7 +96,9 @@ def build(
     posts = posts[chosen.drop_in_place("row")]
 
     others = [name for name in export.plain if name in posts.columns]
-    posts = posts.with_columns(sieve.masked(posts.get_column(name), True) for name in others)
+    posts = posts.with_columns(
+        sieve.masked(posts.get_column(name), spare_numbers=True) for name in others
+    )
     corpus = export.pseudonymised(posts, pseudonyms).with_columns(chosen)
     write_table(corpus, output, inputs=inputs)
 
@@ -123,7 +123,7 @@ class _Sieve:
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe
         self._scripts = list(map(script_named, recipe.script))
-        self._names = recipe.names and Matcher(read_lexicon(recipe.names), language(recipe))
+        self._names = matcher_of(recipe.names, recipe)
         self.removed: Counter[str] = Counter()
         if recipe.language and not recipe.language_column:
             languages.check_known(recipe.language)

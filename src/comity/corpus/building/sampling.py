@@ -1,10 +1,11 @@
 """Choose the posts to annotate, and record how each was chosen."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from comity.arrays import Flags
+from comity.arrays import Flags, Places
 from comity.corpus.building.export import BATCH
 from comity.corpus.building.recipe import Recipe
 from comity.detect.cost import steps
@@ -14,15 +15,13 @@ from comity.lexicon.files import read_lexicon
 from comity.lexicon.matcher import Matcher
 from comity.wording import setting
 
-Rows = NDArray[np.intp]
-
 
 class Sampler:
     """Opens the lexicon and the model at once, so that a mistake shows before the work."""
 
     def __init__(self, recipe: Recipe) -> None:
         self._sizes, self._seed = recipe.sizes, recipe.seed
-        self._matcher = recipe.lexicon and Matcher(read_lexicon(recipe.lexicon), language(recipe))
+        self._matcher = matcher_of(recipe.lexicon, recipe)
         self._detector = None
         if {"score", "uncertain"} & self._sizes.keys():
             self._detector = Detector(recipe.model, effort=recipe.effort)
@@ -58,7 +57,7 @@ class Sampler:
             left = np.delete(left, places)
         return pl.concat(parts).sort("row").select("row", "chosen_by", "chosen_for")
 
-    def _reasons(self, texts: pl.Series, authors: pl.Series, rows: Rows) -> dict[str, pl.Series]:
+    def _reasons(self, texts: pl.Series, authors: pl.Series, rows: Places) -> dict[str, pl.Series]:
         """What speaks for each post under each method, or null where the method passes it by."""
         reasons = {"random": pl.repeat("", len(texts), eager=True)}
         if self._matcher:
@@ -75,9 +74,10 @@ class Sampler:
         return reasons
 
 
-def language(recipe: Recipe) -> str | None:
-    """The language in which listed words are inflected, where there is only one."""
-    return recipe.language[0] if len(recipe.language) == 1 else None
+def matcher_of(words: Path | None, recipe: Recipe) -> Matcher | None:
+    """The words are inflected where the corpus has only one language."""
+    language = recipe.language[0] if len(recipe.language) == 1 else None
+    return Matcher(read_lexicon(words), language) if words else None
 
 
 def _first_terms(matcher: Matcher, texts: pl.Series) -> pl.Series:

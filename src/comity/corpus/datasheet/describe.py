@@ -13,6 +13,7 @@ from comity.corpus.building.export import BATCH
 from comity.corpus.datasheet.tree_cloud import TreeCloud, tree_cloud
 from comity.corpus.languages import identify
 from comity.corpus.scripts import prose_of, read_scripts
+from comity.data.cells import language_tags
 from comity.data.copies import group_copies
 from comity.data.ids import accounts
 from comity.data.roles import AUTHOR, LABEL, LANGUAGE, TIME
@@ -25,7 +26,6 @@ from comity.tables import read_table
 from comity.tables.cells import text_of
 from comity.tables.times import parse_times
 from comity.text import masking
-from comity.types import UNKNOWN_LANGUAGE
 from comity.wording import setting
 
 ABUSIVE, OTHER, UNLABELLED, ALL = "abusive", "other", "unlabelled", "all"
@@ -160,9 +160,7 @@ def _known(cells: dict[str, pl.Series], chosen: Columns, notes: list[str]) -> di
     if name := AUTHOR.find(cells, chosen.author_column):
         known["author"] = accounts(cells[name]).rank("dense")
     if name := LANGUAGE.find(cells, chosen.language_column):
-        tags = text_of(cells[name]).fill_null("").str.normalize("NFKC").str.strip_chars(" .\t")
-        tags = tags.str.to_lowercase().str.replace_all("_", "-")
-        known["language"] = tags.replace("", UNKNOWN_LANGUAGE)
+        known["language"] = pl.Series(language_tags(cells[name]))
     if "chosen_by" in cells:
         known["chosen_by"] = text_of(cells["chosen_by"])
     if name := TIME.find(cells, chosen.time_column):

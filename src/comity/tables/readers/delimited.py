@@ -11,6 +11,7 @@ import polars as pl
 from comity.errors import InputError
 from comity.tables import columns
 from comity.tables.readers.dialect import Dialect, OpenQuoteError
+from comity.tables.readers.headers import HEADER_SEARCH_ROWS, find_header, no_header
 from comity.tables.readers.stray_quotes import joined_rows
 from comity.tables.source import MAX_COLUMNS, Batch, OpenFile
 from comity.text.decoding import LINE_END, MAX_ROW_LENGTH, count_lines, split_lines, text_blocks
@@ -35,7 +36,7 @@ def read_delimited(source: OpenFile, separator: str) -> Iterator[Batch]:
     rows = _first_rows(text, separator, source.text_column)
     index = _header(rows, source.text_column)
     if index is None:
-        raise columns.no_header([row.cells for row in rows], source.text_column)
+        raise no_header([row.cells for row in rows], source.text_column)
     yield from _read_table(source, rows[: index + 1], text, blocks)
 
 
@@ -62,7 +63,7 @@ def _header(rows: list[_Row], wanted: columns.Wanted) -> int | None:
         row for row in rows if len(row.cells) > 1 and columns.names_text_column(row.cells, wanted)
     )
     header = next(named, None)
-    return columns.find_header(
+    return find_header(
         [
             row.cells
             if header is None or row.start >= header.start or row.separator == header.separator
@@ -90,7 +91,7 @@ def _first_rows(text: str, usual: str, wanted: columns.Wanted) -> list[_Row]:
                     key=lambda r: (columns.names_text_column(r.cells, wanted), len(r.cells)),
                 )
             )
-        if len(rows) == columns.HEADER_SEARCH_ROWS:
+        if len(rows) == HEADER_SEARCH_ROWS:
             break
         start = line_end.end()
     return rows
@@ -184,15 +185,11 @@ def _other_rows(
 
 
 def _without_blank_rows(source: OpenFile, frame: pl.DataFrame) -> pl.DataFrame:
-    blank = pl.int_range(frame.height, eager=True)
+    blank = rows = pl.int_range(frame.height, eager=True)
     for column in frame:  # Seldom more than the first.
         blank = blank.filter(~column.alias("").gather(blank).str.contains(r"\S").fill_null(True))
         if blank.is_empty():
             break
-    kept = (
-        frame.filter(~pl.int_range(frame.height, eager=True).is_in(blank.implode()))
-        if len(blank)
-        else frame
-    )
+    kept = frame.filter(~rows.is_in(blank.implode())) if len(blank) else frame
     source.blank_rows += frame.height - kept.height
     return kept.fill_null("") if frame.width == 1 else kept

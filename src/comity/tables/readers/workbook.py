@@ -11,6 +11,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Cell
 from comity.errors import InputError
 from comity.tables import columns
 from comity.tables.cells import cell_text, to_column, to_json
+from comity.tables.readers.headers import HEADER_SEARCH_ROWS, find_header, no_header
 from comity.tables.readers.workbook_size import check_workbook
 from comity.tables.source import BATCH_ROWS, Batch, OpenFile
 from comity.wording import setting
@@ -61,7 +62,7 @@ def read_workbook(source: OpenFile) -> Iterator[Batch]:
         sheets, key=lambda sheet: (bool(sheet.header), sheet.length - (sheet.titles or 0))
     )
     if not (header := longest.header):
-        raise columns.no_header(longest.top, source.text_column)
+        raise no_header(longest.top, source.text_column)
     read = [sheet for sheet in sheets if sheet.keys == longest.keys]
     if len(sheets) > 1:
         source.notes.append(f"read the sheet {' and '.join(repr(s.cells.name) for s in read)}")
@@ -101,9 +102,9 @@ def _load(source: OpenFile) -> list[_Sheet]:
 def _survey(cells: CalamineSheet, source: OpenFile) -> _Sheet:
     top = [
         ["" if cell is None else cell_text(_value(cell)) for cell in row]
-        for row in islice(_rows(cells), columns.HEADER_SEARCH_ROWS)
+        for row in islice(_rows(cells), HEADER_SEARCH_ROWS)
     ]
-    sheet = _Sheet(cells, top, columns.find_header(top, source.text_column))
+    sheet = _Sheet(cells, top, find_header(top, source.text_column))
     for row in _rows(cells):
         sheet.length += 1
         if sheet.length > (sheet.titles or 0) and not {0, len(row) - 1} <= sheet.used:

@@ -1,37 +1,19 @@
-"""The results of `build` and `agreement` as Markdown, which reads well in a terminal."""
+"""An agreement as Markdown, which reads well in a terminal."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from comity.corpus.agreement.coefficients import Figure
+from comity.corpus.agreement.measure import MEASURES, Agreement
 from comity.evaluate.display import table
-
-if TYPE_CHECKING:
-    from comity.corpus.agreement.coefficients import Figure
-    from comity.corpus.agreement.measure import Agreement
-    from comity.corpus.building.build import Built
 
 _SHOWN = 15
 
 
-def of_build(built: "Built") -> str:
-    left, rows = built.read, [("read", "", built.read)]
-    for step, count in built.removed.items():
-        left -= count
-        rows.append((step, f"{count:,}", left))
-    lines = [table(("Step", "Removed", "Left"), rows), ""]
-    for title, counts in (("Chosen", built.chosen), ("Masked", built.masked)):
-        if said := ", ".join(f"{name} {count:,}" for name, count in counts.items() if count):
-            lines.append(f"{title}: {said}")
-    return "\n".join(lines).rstrip()
-
-
-def of_agreement(result: "Agreement") -> str:
+def display(result: Agreement) -> str:
     return "\n\n".join(_sections(result))
 
 
-def _sections(result: "Agreement") -> Iterator[str]:
-    from comity.corpus.agreement.measure import MEASURES
-
+def _sections(result: Agreement) -> Iterator[str]:
     yield (
         f"Items: {result.items:,}, of which {result.items_compared:,} have two ratings or more. "
         f"Annotators: {result.annotators:,}. Ratings: {result.ratings:,}."
@@ -56,19 +38,11 @@ def _sections(result: "Agreement") -> Iterator[str]:
         ],
     )
     if len(result.pairs) > 1:
-        yield table(
-            ("Pair", "Items", "Raw", "Cohen", "95% interval"),
-            [
-                (
-                    ", ".join(p.annotators),
-                    p.items,
-                    p.raw_agreement,
-                    p.kappa.value,
-                    _interval(p.kappa),
-                )
-                for p in result.pairs[:_SHOWN]
-            ],
-        )
+        pairs = [
+            (", ".join(p.annotators), p.items, p.raw_agreement, p.kappa.value, _interval(p.kappa))
+            for p in result.pairs[:_SHOWN]
+        ]
+        yield table(("Pair", "Items", "Raw", "Cohen", "95% interval"), pairs)
     if result.disputed:
         yield table(
             ("Most disputed", "Labels"),
@@ -82,5 +56,5 @@ def _sections(result: "Agreement") -> Iterator[str]:
         )
 
 
-def _interval(figure: "Figure") -> str:
+def _interval(figure: Figure) -> str:
     return "-" if figure.interval is None else "{:.3f} to {:.3f}".format(*figure.interval)
