@@ -36,7 +36,7 @@ def build(name: str, rows: pl.DataFrame, corpora: Path, work: Path) -> Files:
     names, tables = table_files(word_tables(rows, corpora))
     contents = encoder_files(work / f"encoder-{name}.pt") | tables
     encoder = Files(replace(network.manifest, word_tables=names), contents)
-    files = assemble(network, encoder, read_validation(network, encoder, held), held)
+    files = assemble(network, encoder, read_validation(network, encoder, held), rows)
     pairs = paired_scores(Detector(open_model(files)), corpora)
     files.manifest = with_scales(files.manifest, pairs)
     return files

@@ -81,12 +81,15 @@ def assemble(network: Compact, encoder: Files, readings: Readings, rows: pl.Data
         measured=measured_labels(
             scored.filter(pl.col("language").is_in(network.manifest.languages))
         ),
-        routings={"thorough": thorough, "fast": fast_routing(network, thorough)},
+        routings={"thorough": thorough, "fast": fast_routing(network, thorough, rows)},
         sentence_labels={"hate": "profanity", "threat": None, "sexual": "profanity"},
         span_share=SPAN_SHARE,
     )
     contents = {name: encoder.read(name) for name in encoder.names} | saved(network.weights)
-    model, marked = open_model(Files(manifest, contents)), rows.filter(corpus="toxic-spans")
+    model, marked = (
+        open_model(Files(manifest, contents)),
+        rows.filter(corpus="toxic-spans", split="val"),
+    )
     manifests = [replace(manifest, span_threshold=threshold) for threshold in SPAN_THRESHOLDS]
     best = max(manifests, key=lambda own: mean_span_f1(Detector(model.with_manifest(own)), marked))
     return Files(best, contents)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from comity.arrays import Flags, Floats, logit
+from comity.arrays import Flags, Floats
 from comity.evaluate.calibration import fit_logistic
-from comity.models.cascade import Router, blend_terms
+from comity.models.cascade import Router, blend_terms, need
 from comity.models.encoders import Encoder
 from comity.models.features import LONG_TEXT
 from comity.models.kinds.compact import Compact
@@ -23,7 +23,8 @@ EVEN = [0.4, 0.6, 0.0, 0.0, 0.0, 0.0]
 THOROUGH = Routing(
     {}, [EVEN] * len(LABELS), long_text=5, sentence_margin=0.15, length_allowance=0.4
 )
-FAST_FLOOR = 0.65
+FAST_BUDGET, _BUDGET_ROWS = 0.0007, 20_000
+ORDINARY = ("macd", "dravidiancodemix", "jigsaw-toxic")  # Not collected for naming a group.
 FLAGGED_LOST = 0.004  # The share of flagged English rows that the network may rule out unread.
 RANKING_MARGIN = 1.4  # In logits. Rows this far under those are read too, for their ranking.
 # How firmly a language's own weights are held to the common ones: for `abusive`, and the others.
@@ -84,9 +85,20 @@ def thorough_routing(readings: Readings, network: Compact) -> Routing:
     return replace(routing, floors=routing.floors | {"en": floors})
 
 
-def fast_routing(network: Compact, thorough: Routing) -> Routing:
-    """What it does read is blended as it would be at the other effort."""
-    floors = {key: [round(logit(FAST_FLOOR), 3), NEVER] for key in network.manifest.measured}
+def fast_routing(network: Compact, thorough: Routing, rows: pl.DataFrame) -> Routing:
+    """In each language the encoder has a budget: the router's likeliest few of its ordinary rows.
+
+    What it does read is blended as it would be at the other effort.
+    """
+    rows = rows.filter(pl.col("everyday") | pl.col("corpus").is_in(ORDINARY), split="train")
+    rows = rows.sample(fraction=1, shuffle=True, seed=0)
+    texts = rows.filter(pl.row_index().over("corpus", "language") < _BUDGET_ROWS)["text"].to_list()
+    found, floors = network.predict(texts, normalise(texts)), {}
+    needs = worst_windows(need(found), found.windows)
+    for tag in network.manifest.measured:
+        own = needs[found.languages == network.manifest.languages.index(tag)]
+        own = own if len(own) * FAST_BUDGET >= 2 else needs
+        floors[tag] = [round(float(np.quantile(own, 1 - FAST_BUDGET)), 3), NEVER]
     return replace(thorough, floors=floors, long_text=LONG_TEXT, length_allowance=0.0)
 
 

@@ -12,6 +12,7 @@ from comity.models.features import LONG_TEXT
 from comity.models.folder import Files
 from comity.models.kinds.compact import CLOSE_UP_MARGIN, Compact
 from comity.models.manifest import NEVER, Manifest, Routing
+from comity.models.stopping import checkpoint
 from comity.models.windowed import WindowModel, WindowPrediction, worst_windows
 from comity.text.normalise import Words
 from comity.types import DEFAULT_EFFORT, Effort
@@ -36,14 +37,9 @@ class Router:
         self._exits = np.array(exits, np.float32)
 
     def choose(self, fast: WindowPrediction) -> Flags:
-        windows, floors = fast.windows, self._floors[fast.window_languages]
-        margins = (
-            CLOSE_UP_MARGIN * windows.close_ups
-            + _FRAGMENT_MARGIN * windows.fragments
-            + _WIDE_MARGIN * (windows.sizes > LONG_TEXT)
-        )
-        wanted = (fast.router - margins > floors[:, 0]) | (fast.window_logits[:, 0] > floors[:, 1])
-        return np.asarray(wanted & (windows.sizes > 0))
+        floors = self._floors[fast.window_languages]
+        wanted = (need(fast) > floors[:, 0]) | (fast.window_logits[:, 0] > floors[:, 1])
+        return np.asarray(wanted & (fast.windows.sizes > 0))
 
     def blend(self, fast: WindowPrediction, wanted: Flags, encoded: Floats) -> Floats:
         blends, windows = self.blends[fast.window_languages[wanted]], fast.windows
@@ -69,6 +65,13 @@ class Router:
         return np.asarray(
             self.routing.length_allowance * (steps * ~fast.windows.fragments)[:, None]
         )
+
+
+def need(fast: WindowPrediction) -> Floats:
+    """For each window, the logit that is compared with a language's floor for the router."""
+    windows, margins = fast.windows, np.float32([CLOSE_UP_MARGIN, _FRAGMENT_MARGIN, _WIDE_MARGIN])
+    marks = windows.close_ups, windows.fragments, windows.sizes > LONG_TEXT
+    return np.asarray(fast.router - sum(map(np.multiply, margins, marks)))
 
 
 def blend_terms(fast: WindowPrediction, wanted: Flags, encoded: Floats) -> Floats:
@@ -131,6 +134,7 @@ class Cascade(WindowModel):
         logits, wanted, sentences = found.window_logits, self.router.choose(found), None
         states, asked = None, self.states and self.effort == "thorough"
         if wanted.any() or asked:
+            checkpoint()
             ceilings = self.router.ceilings(found, wanted)
             encoded = self.encoder().read(texts, found, wanted, ceilings, asked)
             logits[wanted] = self.router.blend(found, wanted, encoded.logits)
