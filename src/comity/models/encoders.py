@@ -123,7 +123,7 @@ class PassageEncoder:
         for passage, scripts in readings.items():
             mean = sum(each.logits for each in scripts) / len(scripts)
             for _, first in found[passage]:
-                logits[first : first + len(mean)] = mean
+                logits[first : first + len(passage.words)] = mean
         worst = np.maximum.reduceat(logits[places, :-1], sizes.cumsum() - sizes)
         pooled = _pooled(readings, found, len(texts)) if states and parts else None
         return Encoded(worst, logits[:, -1], logits[:, 0], pooled)
