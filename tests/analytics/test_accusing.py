@@ -18,7 +18,7 @@ from comity.analytics.links import links
 from comity.analytics.posts import PostOptions, prepare
 from comity.analytics.preparing import error_rates
 from comity.analytics.report.basis import basis
-from comity.analytics.report.pages import write_analysis
+from comity.analytics.report.community import write_analysis
 from comity.analytics.run import analyse
 from comity.models.manifest import Calibration, Manifest
 from comity.models.model import Model, Prediction

@@ -1,10 +1,12 @@
 import numpy as np
 import polars as pl
+import pytest
 from pytest import approx
 
 from comity.analytics.diffusion.spread import Spread, from_unknown_starts, influence
 from comity.analytics.graph import Graph
 from comity.analytics.simulation import Scenario, simulate
+from comity.errors import InputError
 
 STARS = pl.DataFrame(
     [(f"fan{star}-{fan}", f"star{star}") for star in range(40) for fan in range(3)],
@@ -44,3 +46,18 @@ def test_each_run_draws_its_own_starters_evenly():
     outcome = from_unknown_starts(Spread(flows, np.arange(30), np.zeros(160))).run(4000)
     assert (outcome.reached == 16).all() and (outcome.aggression == 16).all()
     assert outcome.risk == approx(np.full(160, 0.1), abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        ({"model": "treshold"}, "choose from 'cascade', 'threshold'"),
+        ({"weights": "overlaps"}, "choose from 'overlap', 'power'"),
+        ({"actions": ["block"]}, "choose from 'block-accounts'"),
+        ({"actions": []}, "needs an action"),
+        ({"k": 0}, "1 or more"),
+    ],
+)
+def test_a_mistaken_scenario_is_refused(mistake, message):
+    with pytest.raises(InputError, match=message):
+        Scenario(**mistake)

@@ -19,7 +19,7 @@ from comity.lexicon.files import read_lexicon
 from comity.lexicon.induction.gdex import example_at, gdex
 from comity.lexicon.induction.induce import induce
 from comity.lexicon.induction.lemmas import lemmas_of
-from comity.lexicon.keyness import keyness, measures
+from comity.lexicon.keyness import compare, measures, word_counts
 from comity.lexicon.matcher import Matcher
 from comity.lexicon.matching.scanning import Finder
 from comity.types import Result, Span
@@ -63,6 +63,9 @@ def test_the_worked_values_of_keyness():
 
 
 def test_keyness_counts_words_and_texts():
+    def keyness(*sides):
+        return compare(*map(word_counts, sides))
+
     frame = keyness(["Žaba, žaba i жаба! @someone", None, "zaba"], ["konj i konj"])
     assert frame.select("word", "written", "count", "texts", "reference_count").rows() == [
         ("zaba", "žaba", 4, 2, 0),
@@ -180,7 +183,12 @@ def test_from_annotated_spans(run):
 
 
 @pytest.mark.parametrize(
-    "spans", [[[4, 10]], [[5, 8]], list(range(4, 10)), [{"start": 4, "end": 10, "lemma": None}]]
+    "spans",
+    [
+        *([[4, 10]], [[5, 8]], list(range(4, 10)), [{"start": 4, "end": 10, "lemma": None}]),
+        '[{"start":4,"end":10,"lemma":null,"sure":true}]',
+        "[{'start': 4, 'end': 10, 'lemma': None, 'severity': None}]",
+    ],
 )
 def test_from_a_column_of_spans(run, spans):
     rows = [{"text": "you idiots", "spans": spans}, {"text": "you", "spans": []}]

@@ -173,6 +173,7 @@ def test_trees_keep_their_word_list_and_rank_it(tmp_path, learner):
     trained = train(english, tmp_path / "m", kind="trees", label_column="threat", settings=chosen)
     words.unlink()
     assert evaluate(english, trained.path, label_column="threat").accuracy == 1
+    assert "violent.txt" in card(trained) and str(tmp_path) not in card(trained)
     assert "list_violent" in "".join(card(trained).split("| Importance |")[1].splitlines()[:5])
 
 
@@ -237,6 +238,10 @@ def test_the_smallest_table(tmp_path, kind):
     frame = pl.DataFrame({"text": ["you idiot"] * 5 + ["good day"] * 5, "label": [1] * 5 + [0] * 5})
     trained = train(save(frame, tmp_path / "data.csv"), tmp_path / "model", kind=kind)
     assert evaluate(tmp_path / "data.csv", trained.path).accuracy == 1
+
+
+def test_a_name_may_hold_a_dot(data, tmp_path):
+    assert train(data, tmp_path, kind="linear", name="forum-1.2").manifest.name == "forum-1.2"
 
 
 def test_the_report_before_training(tmp_path):

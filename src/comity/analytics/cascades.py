@@ -5,7 +5,8 @@ import polars as pl
 from scipy.stats import mannwhitneyu
 
 from comity.analytics.common.needs import UnavailableError, has
-from comity.analytics.common.rates import FEWEST_POSTS, Indices
+from comity.analytics.common.rates import FEWEST_POSTS
+from comity.arrays import Longs
 from comity.kernels import kernel
 
 MEASURES = ("size", "depth", "breadth", "virality")
@@ -99,7 +100,7 @@ def _sources(posts: pl.DataFrame, follows: pl.DataFrame | None) -> pl.Series:
 
 
 @kernel
-def _walk(parent: Indices) -> tuple[Indices, Indices, Indices]:
+def _walk(parent: Longs) -> tuple[Longs, Longs, Longs]:
     """Each node's root, depth and size of subtree. A node in a ring becomes a root."""
     size = len(parent)
     waiting, order, count = np.zeros(size, np.int64), np.empty(size, np.int64), 0

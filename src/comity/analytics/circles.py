@@ -29,11 +29,11 @@ def circles(people: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def influential(people: pl.DataFrame, each: int = 3) -> pl.DataFrame:
-    """The bullies and aggressors with the highest PageRank in each circle."""
+def influential(people: pl.DataFrame) -> pl.DataFrame:
+    """The three bullies and aggressors with the highest PageRank in each circle."""
     return (
         people.filter("aggressive")
         .sort("pagerank", "author", descending=[True, False])
-        .filter(pl.int_range(pl.len()).over("circle") < each)
+        .filter(pl.int_range(pl.len()).over("circle") < 3)
         .select("circle", "author", "role", "label", "posts", "flagged", "in_degree", "pagerank")
     )

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import shortest_path
 from scipy.sparse.linalg import aslinearoperator
 from sknetwork.ranking import PageRank
 
-from comity.analytics.common.rates import Indices, Reals
+from comity.arrays import Doubles, Longs
 from comity.kernels import kernel
 
 _PIVOTS = 16
@@ -32,15 +32,14 @@ class Graph:
         matrix = sparse.csr_array((np.ones(edges.height), at), shape=(len(everyone),) * 2)
         return cls(everyone.alias("author"), matrix)
 
-    def places(self, names: pl.Series) -> Indices:
+    def places(self, names: pl.Series) -> Longs:
         """Each name's row, or -1."""
         return _places(names, self.names)
 
-    def values(self, people: pl.DataFrame, column: str) -> Reals:
+    def values(self, people: pl.DataFrame, column: str) -> Doubles:
         """A column of a frame with `author`, in the graph's order, with 0 for the absent."""
-        own = people.select("author", pl.col(column).cast(pl.Float64))
-        joined = self.names.to_frame().join(own, on="author", how="left", maintain_order="left")
-        return joined[column].fill_null(0).to_numpy(writable=True)
+        own = self.names.replace_strict(people["author"], people[column], default=None)
+        return own.cast(pl.Float64).fill_null(0).to_numpy(writable=True)
 
     @cached_property
     def linked(self) -> sparse.csr_array:
@@ -82,7 +81,7 @@ def measures(graph: Graph) -> pl.DataFrame:
     )
 
 
-def power(graph: Graph) -> Reals:
+def power(graph: Graph) -> Doubles:
     """Followers for each account followed."""
     return np.asarray(graph.linked.sum(axis=0) / np.maximum(graph.linked.sum(axis=1), 1))
 
@@ -93,7 +92,7 @@ def by_row(matrix: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array(sparse.diags_array(1 / np.where(sums > 0, sums, 1)) @ matrix)
 
 
-def leading(matrix: sparse.csr_array) -> tuple[float, Reals]:
+def leading(matrix: sparse.csr_array) -> tuple[float, Doubles]:
     """The largest eigenvalue and its vector, of any non-negative matrix.
 
     Averaging each step with the last keeps a two-sided graph from swinging for ever.
@@ -110,24 +109,24 @@ def leading(matrix: sparse.csr_array) -> tuple[float, Reals]:
     return value, vector
 
 
-def rows_of(matrix: sparse.csr_array) -> Indices:
+def rows_of(matrix: sparse.csr_array) -> Longs:
     """The row of each stored entry."""
     return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
 
 
-def shared_neighbours(matrix: sparse.csr_array) -> Reals:
+def shared_neighbours(matrix: sparse.csr_array) -> Doubles:
     """For each stored entry (u, v), how many columns rows u and v have in common."""
     matrix.sort_indices()
     return _shared(*structure(matrix))
 
 
-def structure(matrix: sparse.csr_array) -> tuple[Indices, Indices]:
+def structure(matrix: sparse.csr_array) -> tuple[Longs, Longs]:
     """In one integer type, so that a kernel compiles once."""
     return matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64)
 
 
 @kernel
-def _shared(starts: Indices, ends: Indices) -> Reals:
+def _shared(starts: Longs, ends: Longs) -> Doubles:
     shared, marked = np.zeros(len(ends)), np.full(len(starts), -1)
     for u in range(len(starts) - 1):
         own = ends[starts[u] : starts[u + 1]]
@@ -144,12 +143,10 @@ def _shared(starts: Indices, ends: Indices) -> Reals:
     return shared
 
 
-def _length(vector: Reals) -> float:
+def _length(vector: Doubles) -> float:
     """Without BLAS, whose threads wait for one another on a busy machine."""
     return float(np.sqrt(np.square(vector).sum()))
 
 
-def _places(names: pl.Series, among: pl.Series) -> Indices:
-    rows = pl.DataFrame({"name": among}).with_row_index()
-    found = pl.DataFrame({"name": names}).join(rows, on="name", how="left", maintain_order="left")
-    return found["index"].cast(pl.Int64).fill_null(-1).to_numpy()
+def _places(names: pl.Series, among: pl.Series) -> Longs:
+    return names.replace_strict(among, np.arange(len(among)), default=-1).cast(pl.Int64).to_numpy()

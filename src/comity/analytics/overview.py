@@ -15,7 +15,7 @@ from comity.analytics.common.words import HASHTAG, hashtags_of, telling, words_o
 from comity.lexicon.keyness import compare, word_counts
 
 _STEPS = {"1m": 1 / 1440, "5m": 5 / 1440, "1h": 1 / 24, "1d": 1, "1w": 7, "1mo": 31, "1y": 366}
-_SAMPLE, _SIGNIFICANT_G2, _DESCRIBED_BURSTS = 20_000, 10.83, 20
+_SAMPLE, _SIGNIFICANT_G2, _DESCRIBED_BURSTS, _TOPICS = 20_000, 10.83, 20, 10
 
 
 def by_label(posts: pl.DataFrame) -> pl.DataFrame:
@@ -37,8 +37,8 @@ def by_column(posts: pl.DataFrame, column: str) -> pl.DataFrame:
 def timeline(posts: pl.DataFrame) -> pl.DataFrame:
     """Rates by `period`: the start of one of at most about 100, or minutes of elapsed time."""
     need(posts, "time")
-    most = min(max(posts.height // 40, 12), 100)
-    step = next((step for step, days in _STEPS.items() if _days(posts) <= most * days), "1y")
+    most, span = min(max(posts.height // 40, 12), 100), _days(posts)
+    step = next((step for step, days in _STEPS.items() if span <= most * days), "1y")
     minutes = round(_STEPS[step] * 1440)
     time = pl.col("time")
     period = (
@@ -107,7 +107,7 @@ def hashtags(posts: pl.DataFrame) -> pl.DataFrame:
     return found.sort("low", descending=True, maintain_order=True)
 
 
-def topics(posts: pl.DataFrame, count: int = 10) -> pl.DataFrame:
+def topics(posts: pl.DataFrame) -> pl.DataFrame:
     """Sets of words that occur together in a sample of posts, by non-negative factorisation."""
     sample = at_most(posts.select("text", "flagged"), _SAMPLE)
     kept = words_of(pl.col("text")).list.eval(pl.element().filter(telling(pl.element())))
@@ -117,7 +117,7 @@ def topics(posts: pl.DataFrame, count: int = 10) -> pl.DataFrame:
         weights = vectoriser.fit_transform(documents)
     except ValueError:  # No word is in enough posts.
         weights = np.zeros((0, 0))
-    count = min(count, min(weights.shape) // 20)
+    count = min(_TOPICS, min(weights.shape) // 20)
     if count < 2:
         raise UnavailableError("more posts, with words in common")
     model = NMF(count, init="nndsvd", random_state=0, tol=1e-3)

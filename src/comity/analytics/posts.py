@@ -11,10 +11,10 @@ from scipy.sparse.csgraph import connected_components
 
 from comity import Detector
 from comity.analytics.common.needs import dated, has
-from comity.analytics.common.rates import Indices
 from comity.analytics.common.significance import noise
 from comity.analytics.preparing import verdicts
 from comity.analytics.preparing.error_rates import ErrorRate, error_rate
+from comity.arrays import Longs
 from comity.data import roles
 from comity.data.cells import booleans, trimmed
 from comity.data.ids import accounts, identifiers
@@ -23,6 +23,7 @@ from comity.report.terms import terms_of
 from comity.tables.cells import text_of
 from comity.tables.columns import choose_text_column
 from comity.tables.times import parse_times
+from comity.types import OpenReport
 from comity.wording import renamed, setting
 
 _NO_ID = ["0", "-1", "NA", "N/A", "NaN", "nan", "null", "NULL", "None"]
@@ -101,7 +102,7 @@ class Posts:
 def prepare(
     table: pl.DataFrame,
     options: PostOptions | None = None,
-    progress: verdicts.Progress | None = None,
+    progress: OpenReport | None = None,
 ) -> Posts:
     """Find a table's columns, judge each post and link replies, as every analysis needs.
 
@@ -232,7 +233,7 @@ def _find(posts: pl.DataFrame, ids: pl.DataFrame, column: str) -> pl.DataFrame:
     return pl.DataFrame(near[name].fill_null(far[name]) for name in ("index", "unique"))
 
 
-def _heads_of_cycles(parent: Indices) -> Indices:
+def _heads_of_cycles(parent: Longs) -> Longs:
     """The first post of each ring of posts that answer one another."""
     children = np.flatnonzero(parent >= 0)
     replies = (np.ones(len(children), bool), (children, parent[children]))

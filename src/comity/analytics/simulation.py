@@ -7,7 +7,6 @@ from typing import Literal, get_args
 import numpy as np
 import polars as pl
 
-from comity.analytics.common.rates import Indices, Reals
 from comity.analytics.diffusion import blocking
 from comity.analytics.diffusion.blocking import Action
 from comity.analytics.diffusion.opinions import Factor, Order, opinions
@@ -24,11 +23,12 @@ from comity.analytics.diffusion.spread import (
 from comity.analytics.graph import Graph, power, rows_of, shared_neighbours
 from comity.analytics.preparing.inputs import accounts_in, follows_of
 from comity.analytics.preparing.pseudonyms import rename
-from comity.analytics.preparing.verdicts import Progress
 from comity.analytics.roles import AGGRESSIVE
+from comity.arrays import Doubles, Longs
 from comity.errors import InputError
 from comity.text.personal import Pseudonyms
-from comity.wording import setting
+from comity.types import OpenReport
+from comity.wording import listed, setting
 
 _RANDOM_PLANS = 20
 
@@ -54,6 +54,16 @@ class Scenario:
     seed: int = 0
     known_start: bool = False
 
+    def __post_init__(self) -> None:
+        if min(self.k, self.runs, len(self.actions)) < 1:
+            raise InputError("a scenario needs an action, and k and runs of 1 or more")
+        for name, kind in Scenario.__annotations__.items():
+            parts = (part for each in (kind, *get_args(kind)) for part in get_args(each))
+            choices = [part for part in parts if isinstance(part, str)]
+            for value in self.actions if name == "actions" else [getattr(self, name)]:
+                if isinstance(value, str) and value not in choices:
+                    raise InputError(f"{name} cannot be {value!r}: choose from {listed(choices)}")
+
 
 @dataclass(frozen=True)
 class Simulation:
@@ -76,7 +86,7 @@ def simulate(
     scenario: Scenario | None = None,
     *,
     pseudonyms: Pseudonyms | None = None,
-    progress: Progress | None = None,
+    progress: OpenReport | None = None,
 ) -> Simulation:
     """Simulate how aggression spreads along a follower graph, and compare ways to hold it back.
 
@@ -147,16 +157,15 @@ def _scores(accounts: pl.DataFrame) -> pl.DataFrame:
 
 
 def _spread(
-    graph: Graph, own: Reals, weights: Weights | float, start: str, scenario: Scenario
+    graph: Graph, own: Doubles, weights: Weights | float, start: str, scenario: Scenario
 ) -> Spread:
     flows, count = influence(graph, weights), max(round(scenario.start_share * len(own)), 1)
     if start == "aggressive":
         seeds = np.argsort(-own, kind="stable")[: np.count_nonzero(own >= 0.5)]
         if not len(seeds):
             raise InputError(
-                f"no account of the graph is aggressive in {setting('users')} (a label "
-                "such as bully or "
-                "aggressor, or a score of 0.5 or more): check the names, "
+                f"no account of the graph is aggressive in {setting('users')} (a label such as "
+                "bully or aggressor, or a score of 0.5 or more): check the names, "
                 f"or add {setting('start', 'degree')}"
             )
     elif start == "degree":
@@ -171,7 +180,7 @@ def _spread(
 
 
 def _at_random(
-    spread: Spread, action: Action, allowed: Indices, scenario: Scenario, first: int
+    spread: Spread, action: Action, allowed: Longs, scenario: Scenario, first: int
 ) -> Outcome:
     """Only `reached` and `aggression` cover every run."""
     random, outcomes = np.random.default_rng(scenario.seed), []
@@ -203,7 +212,7 @@ def _row(
     }
 
 
-def _share(saved: Reals, baseline: Reals) -> tuple[float, float, float]:
+def _share(saved: Doubles, baseline: Doubles) -> tuple[float, float, float]:
     """The ratio of their means, and the ends of its 95% interval."""
     share = float(saved.mean() / baseline.mean())
     errors = (saved - share * baseline) / baseline.mean()
@@ -211,7 +220,7 @@ def _share(saved: Reals, baseline: Reals) -> tuple[float, float, float]:
     return share, share - margin, min(share + margin, 1.0)
 
 
-def _named(graph: Graph, spread: Spread, action: str, method: str, plan: Indices) -> pl.DataFrame:
+def _named(graph: Graph, spread: Spread, action: str, method: str, plan: Longs) -> pl.DataFrame:
     flows, cuts = spread.influence, action == "block-links"
     nodes = rows_of(flows)[plan] if cuts else plan
     return pl.DataFrame({"account": graph.names[nodes]}).select(

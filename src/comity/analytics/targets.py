@@ -1,7 +1,6 @@
 """Whom people say that they hate (after Silva and others, 2016; Mondal and others, 2017)."""
 
 import tomllib
-from collections.abc import Collection
 from importlib.resources import files
 
 import polars as pl
@@ -17,6 +16,7 @@ _NOUNS = {word: name for name, lists in _LISTS.items() for word in lists["nouns"
 _CATEGORY = _NOUNS | {
     f"{word} people": name for name, lists in _LISTS.items() for word in lists["adjectives"].split()
 }
+_LOWER = pl.col("text").str.to_lowercase().str.replace_all("’", "'")
 _STRONGLY = "really|just|absolutely|so|fucking|fuckin|totally|truly|honestly|seriously|still|do"
 _INTENT = "hate|despise|detest|loathe|can'?t stand|cannot stand|don'?t like|do not like|sick of"
 _TEMPLATE = (
@@ -25,11 +25,7 @@ _TEMPLATE = (
 )
 _NO_GROUP = [
     *set(STOP_WORDS) - {"thin", "thick", "serious"},
-    "certain",
-    "those",
-    "seeing",
-    "watching",
-    "hearing",
+    *("certain", "seeing", "watching", "hearing"),
 ]
 _REPORTED = (  # Quoted, denied or supposed, and so not the author's own statement.
     r'(?m)^ ?(?:>|&gt;).*$|"[^"\n]*"|“[^”\n]*”'
@@ -40,8 +36,7 @@ _REPORTED = (  # Quoted, denied or supposed, and so not the author's own stateme
 
 def statements(posts: pl.DataFrame) -> pl.DataFrame:
     """A row for each "I hate ... people", with `intensifier`, `intent`, `target` and `category`."""
-    lower = pl.col("text").str.to_lowercase().str.replace_all("’", "'")
-    own = lower.str.replace_all(r"[^\S\n]+", " ").str.replace_all(_REPORTED, " | ")
+    own = _LOWER.str.replace_all(r"[^\S\n]+", " ").str.replace_all(_REPORTED, " | ")
     found = (
         posts.filter(pl.col("text").str.contains("(?i)hate|despise|detest|loathe|stand|like|sick"))
         .select("index", "row", "author", "text", said=own.str.extract_all(_TEMPLATE))
@@ -90,24 +85,21 @@ def groups_named(posts: pl.DataFrame) -> pl.DataFrame:
     return found.sort("flagged", "group", descending=[True, False])
 
 
-def anonymity(
-    posts: pl.DataFrame, said: pl.DataFrame, names: Collection[str] | None = None
-) -> pl.DataFrame:
+def anonymity(posts: pl.DataFrame, said: pl.DataFrame) -> pl.DataFrame:
     """The share of posts by anonymous authors: of all, of the flagged, and of each category.
 
-    Without the column `anonymous`, an author is named if `display_name` holds one of `names`.
+    Without the column `anonymous`, an author is named if `display_name` holds a given name.
     """
     anonymous = pl.col("anonymous")
     if not has(posts, "anonymous"):
         if not has(posts, "display_name"):
             raise UnavailableError("the column anonymous or display_name")
-        known = names or (files("comity.text") / "given_names.txt").read_text("utf-8").split()
+        known = (files("comity.text") / "given_names.txt").read_text("utf-8").split()
         spaced = pl.col("display_name").str.replace_all(r"(\p{Ll})(\p{Lu})", "$1 $2")
         plain = spaced.str.normalize("NFKD").str.replace_all(r"\p{Mn}", "").str.to_lowercase()
         parts = plain.str.extract_all(r"\p{L}+")
-        anonymous = ~parts.list.eval(pl.element().is_in(list(known))).list.any()
-        if not names:  # The list is in Latin letters, and says nothing of other scripts.
-            anonymous = pl.when(~plain.str.contains(r"[\p{L}--\p{Latin}]")).then(anonymous)
+        latin = ~plain.str.contains(r"[\p{L}--\p{Latin}]")  # The list has no other script.
+        anonymous = pl.when(latin).then(~parts.list.eval(pl.element().is_in(known)).list.any())
     every = posts.select("index", "flagged", anonymous=anonymous).drop_nulls("anonymous")
     kinds = (
         every.select("anonymous", among=pl.lit("all posts")),
@@ -144,12 +136,9 @@ def hate_regions(posts: pl.DataFrame, said: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_context(said: pl.DataFrame, key: str, more: pl.Expr) -> pl.DataFrame:
-    around = pl.col("text").str.to_lowercase().str.replace_all("’", "'")
-    around = words_of(
-        around.str.replace_all(r"\s+", " ").str.replace_all(_TEMPLATE, " ")
-    ).list.unique()
+    around = _LOWER.str.replace_all(r"\s+", " ").str.replace_all(_TEMPLATE, " ")
     context = (
-        said.select(key, word=around)
+        said.select(key, word=words_of(around).list.unique())
         .explode("word")
         .filter(telling(pl.col("word")))
         .group_by(key, "word")

@@ -13,8 +13,8 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
 from comity.analytics.common.needs import UnavailableError
-from comity.analytics.common.rates import Reals
 from comity.analytics.common.words import words_of
+from comity.arrays import Doubles
 from comity.wording import setting
 
 SEEDS = "idiot moron loser stupid ugly pathetic worthless bitch retard retarded dumbass".split()
@@ -47,7 +47,7 @@ def consistency(
     )
     count, sizes, uses = len(people), np.diff(held.indptr), held.sum(axis=0, dtype=np.float64)
 
-    def half_gradient(scores: Reals) -> Reals:
+    def half_gradient(scores: Doubles) -> Doubles:
         b, v, w = np.split(scores, [count, 2 * count])
         both = b[sender] + v[receiver]
         excess = sizes * both - held @ w

@@ -86,7 +86,7 @@ def command(
     with needs_extra("research", "Analysing a community"):
         from comity import Detector
         from comity.analytics.posts import COLUMNS, PostOptions, prepare
-        from comity.analytics.report.pages import write_analysis
+        from comity.analytics.report.community import write_analysis
         from comity.analytics.run import analyse
         from comity.report.folder import ResultFolder
 

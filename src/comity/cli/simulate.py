@@ -86,7 +86,7 @@ def command(
 ) -> None:
     """Simulate the spread of aggression, and compare whom to block or counter."""
     with needs_extra("research", "Simulating"):
-        from comity.analytics.report.pages import write_simulation
+        from comity.analytics.report.simulation import write_simulation
         from comity.analytics.simulation import Scenario, simulate
         from comity.report.folder import ResultFolder
 

@@ -1,9 +1,10 @@
 """Small logistic regressions, which turn logits into probabilities."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Doubles = NDArray[np.float64]
+from comity.arrays import Doubles
+
 _LEAST_RIDGE = 1e-8  # Keeps the answer finite on separable rows and repeated columns.
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from comity.evaluate.calibration import Doubles
+from comity.arrays import Doubles
 from comity.evaluate.measure import Difference
 from comity.evaluate.predictions import Predictions
 

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -17,12 +16,12 @@ from comity.features.lists import Term, WordList, read_terms
 from comity.features.sentiment import sentiment_features
 from comity.features.style import style_features
 from comity.features.topics import Topics
-from comity.lexicon.keyness import word_table
+from comity.lexicon.word_table import batches, word_table
 from comity.tables.columns import unique_names
 from comity.tables.source import file_status
 
 MOST_TOPICS = 200
-_BATCH_CHARACTERS = 1_000_000
+_BATCH_CHARACTERS = 500_000
 
 
 @dataclass(frozen=True)
@@ -87,10 +86,9 @@ class Extractor:
         return pl.concat(self.batches(texts))
 
     def batches(self, texts: Sequence[str]) -> Iterator[pl.DataFrame]:
-        sizes = np.cumsum([len(text) + 50 for text in texts]) // _BATCH_CHARACTERS
-        for start, end in pairwise([0, *(np.flatnonzero(np.diff(sizes)) + 1), len(texts)]):
+        for batch in batches(texts, _BATCH_CHARACTERS):
             # Polars refuses half an emoji, which a cut-off text can end in.
-            yield self._batch([text.encode(errors="replace").decode() for text in texts[start:end]])
+            yield self._batch([text.encode(errors="replace").decode() for text in batch])
 
     def _batch(self, texts: list[str]) -> pl.DataFrame:
         tokens = word_table(texts)

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from scipy.sparse import coo_array
 
-from comity.errors import InputError
+from comity.arrays import Longs
+from comity.errors import InputError, within
 from comity.lexicon.entries import Entry
-from comity.lexicon.files import read_lexicon
+from comity.lexicon.files import contents_of, read_lexicon
 from comity.lexicon.matcher import Matcher
 from comity.text.decoding import split_lines, text_blocks
 from comity.types import FilePath
@@ -49,7 +49,7 @@ class WordList:
 
     def hits(
         self, texts: Sequence[str], words: pl.DataFrame, yous: pl.DataFrame
-    ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    ) -> tuple[Longs, Longs]:
         """Each text's hits, and those `NEAR` one of the `yous`, which are among its `words`.
 
         The first column is for the whole list, and the others are for its categories.
@@ -73,7 +73,7 @@ class WordList:
         np.add.at(counts[1], rows[near], members[near])
         return counts[0], counts[1]
 
-    def _find_signs(self, texts: Sequence[str]) -> NDArray[np.int64]:
+    def _find_signs(self, texts: Sequence[str]) -> Longs:
         """The place and the term of each hit. A sign that ends in a letter must end a word."""
         longest_first = sorted(self._signs, key=len, reverse=True)
         pattern = "|".join(map(re.escape, longest_first))
@@ -89,10 +89,9 @@ class WordList:
 
 def read_terms(path: FilePath, language: str | None) -> list[Term]:
     """A `.dic` file is in LIWC's format, and any other is read as `comity lexicon` reads it."""
+    read = _read_liwc if Path(path).suffix.lower() == ".dic" else _read_lexicon
     with renamed(encoding=None):  # That setting names the table's encoding, and not a list's.
-        terms = (_read_liwc if Path(path).suffix.lower() == ".dic" else _read_lexicon)(
-            path, language
-        )
+        terms = read(path, language)
     if not terms:
         raise InputError(f"{path} has no terms: list a word or phrase on each line")
     return terms
@@ -107,13 +106,9 @@ def _read_lexicon(path: FilePath, language: str | None) -> list[Term]:
 
 
 def _read_liwc(path: FilePath, language: str | None) -> list[Term]:
-    try:
-        text = "".join(text_blocks(io.BytesIO(Path(path).read_bytes()), None))
-        return _liwc(split_lines(text), language or "")
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    stream = io.BytesIO(contents_of(Path(path)))
+    with within(path):
+        return _liwc(split_lines("".join(text_blocks(stream, None))), language or "")
 
 
 def _liwc(lines: Sequence[str], language: str) -> list[Term]:
@@ -147,5 +142,5 @@ def _liwc(lines: Sequence[str], language: str) -> list[Term]:
     return terms
 
 
-def _places(words: pl.DataFrame) -> NDArray[np.int64]:
+def _places(words: pl.DataFrame) -> Longs:
     return np.asarray(words["row"].to_numpy() * _ROW + words["start"].to_numpy())

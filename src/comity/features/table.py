@@ -1,13 +1,11 @@
 """Add the named features to a user's table."""
 
-from collections.abc import Callable
-
 import polars as pl
 
 from comity.features.extract import Extractor, Options
 from comity.tables import Output, TableReader, TableWriter
 from comity.tables.cells import check_lengths
-from comity.types import FilePath
+from comity.types import FilePath, Report
 from comity.wording import counted
 
 _DECIMALS = 4
@@ -21,7 +19,7 @@ def write_features(
     text_column: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
-    report: Callable[[float, float], None] = lambda done, total: None,
+    report: Report = lambda done, total: None,
 ) -> list[str]:
     """Write every row and column of `file`, and then its features. Gives notes on what it did."""
     with TableWriter(Output(output, [file, *options.word_lists])) as writer:
@@ -37,9 +35,8 @@ def write_features(
             writer.add(batch, features.with_columns(pl.col(pl.Float64).round(_DECIMALS)))
             report(done := done + len(own), len(texts))
         names = writer.finish()
-    topics = extractor.topics.top_words().items()
     notes = [f"{file}: {note}" for note in reader.notes]
-    notes += [f"{name}: {', '.join(words)}" for name, words in topics if words]
+    notes += [f"{name}: {words}" for name, words in extractor.topics.top_words().items()]
     if prefix := names[0].removesuffix(features.columns[0]):
         notes.append(f"The added columns begin with {prefix}, as one's name was taken")
     return [*notes, f"Added {len(names)} features to {counted(len(texts), 'row')}"]

@@ -8,7 +8,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from comity.features.grammar import function_words
-from comity.lexicon.keyness import word_table
+from comity.lexicon.word_table import word_table
 
 _MOST_TEXTS, _MOST_CHARACTERS, _MOST_WORDS, _SHOWN = 20_000, 2000, 5000, 8
 _MANY_TEXTS, _COMMONEST_SHARE = 500, 0.05
@@ -55,10 +55,12 @@ class Topics:
         shares = sums / sums.sum(axis=1, keepdims=True).clip(1e-9)
         return pl.DataFrame(dict(zip(self.names, shares.T, strict=True)))
 
-    def top_words(self) -> dict[str, list[str]]:
+    def top_words(self) -> dict[str, str]:
+        """Of each topic that has any, with commas between them."""
         return {
-            name: [self._words[int(at)] for at in np.argsort(-column)[:_SHOWN] if column[at]]
-            for name, column in zip(self.names, self._matrix.T, strict=True)
+            name: ", ".join(self._words[int(at)] for at in np.argsort(-own)[:_SHOWN] if own[at])
+            for name, own in zip(self.names, self._matrix.T, strict=True)
+            if own.any()
         }
 
 

@@ -41,15 +41,7 @@ def read_lexicon(
     def note(message: str) -> None:
         notify(f"{path}: {message}")
 
-    try:
-        with path.open("rb") as stream:
-            data = stream.read(MAX_BYTES + 1)
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", error)
-        raise InputError(f"cannot read {path}: {cause}; check the path") from None
-    if len(data) > MAX_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MB: split the lexicon")
-    suffix = path.suffix.lower()
+    data, suffix = contents_of(path), path.suffix.lower()
     with within(path):
         entries = None if suffix in TABLES else _parse(data, suffix, encoding, note)
     if entries is None:
@@ -58,6 +50,18 @@ def read_lexicon(
         replace(each, language=language) if language and not each.language else each
         for each in entries
     ]
+
+
+def contents_of(path: Path) -> bytes:
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(MAX_BYTES + 1)
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise InputError(f"cannot read {path}: {cause}; check the path") from None
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MB: split the lexicon")
+    return data
 
 
 def _parse(data: bytes, suffix: str, encoding: str | None, notify: Notify) -> list[Entry] | None:

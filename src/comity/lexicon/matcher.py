@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from comity.arrays import Flags, spread
+from comity.arrays import Flags, Longs, spread
 from comity.errors import InputError
 from comity.lexicon.dictionary import dictionary_of
 from comity.lexicon.entries import Entry, check_language
-from comity.lexicon.matching.distinct import Numbers, as_written, distinct
+from comity.lexicon.matching.distinct import as_written, distinct
 from comity.lexicon.matching.vocabulary import (
     INFLECTED,
     LEETSPEAK,
@@ -22,7 +22,6 @@ from comity.lexicon.matching.vocabulary import (
     Word,
 )
 from comity.lexicon.matching.vocabulary import WAYS as WAYS
-from comity.lexicon.spelling import strings_of
 from comity.text.normalise import LINK, MENTION, Words, normalise
 from comity.text.shown import without_markup
 
@@ -38,11 +37,11 @@ class Matches(NamedTuple):
     `entries` index the matcher's entries, and `ways` index `WAYS`.
     """
 
-    texts: Numbers
-    entries: Numbers
-    starts: Numbers
-    ends: Numbers
-    ways: Numbers
+    texts: Longs
+    entries: Longs
+    starts: Longs
+    ends: Longs
+    ways: Longs
 
 
 class Matcher:
@@ -97,7 +96,7 @@ class Matcher:
             parts.append(np.stack([rows, entries, words.starts[firsts], words.ends[lasts], ways]))
         return Matches(*np.concatenate(parts, axis=1))
 
-    def count(self, texts: Sequence[str]) -> Numbers:
+    def count(self, texts: Sequence[str]) -> Longs:
         return np.bincount(self.find(texts).texts, minlength=len(texts))
 
     def cover(self, texts: Sequence[str], words: Words, guesses: bool = True) -> Flags:
@@ -115,7 +114,7 @@ class Matcher:
         return covered
 
     def lemmas_over(
-        self, texts: Sequence[str], words: Words, places: Numbers
+        self, texts: Sequence[str], words: Words, places: Longs
     ) -> list[tuple[int, str]]:
         """The entries that match over any of these words, once a text. The words are in order."""
         firsts, lasts, entries, _ = _best(self._search(texts, words))
@@ -136,7 +135,8 @@ class Matcher:
         }
         stems = [_stem(term) for _, term, _ in terms]
         read = normalise(stems, placeholders=True)
-        keys, starts, ends = strings_of(read), read.starts.tolist(), read.ends.tolist()
+        starts, ends = read.starts.tolist(), read.ends.tolist()
+        keys = read.strings(0, len(starts))
         found = []
         for (number, term, is_lemma), stem, (first, last) in zip(
             terms, stems, pairwise(read.firsts.tolist()), strict=True
@@ -161,7 +161,7 @@ class Matcher:
             found.append((number, words, stem[: starts[first]].endswith("#")))
         return found
 
-    def _search(self, texts: Sequence[str], words: Words) -> Numbers:
+    def _search(self, texts: Sequence[str], words: Words) -> Longs:
         """Four rows: each match's first and last word, its entry and its way."""
         found = [np.empty((4, 0), np.int64)]
         (places,) = self._vocabulary.may_have(words).nonzero()
@@ -207,12 +207,12 @@ class Matcher:
 
     def _other_words(
         self,
-        spelt: Numbers,
+        spelt: Longs,
         spellings: list[str],
         keys: list[str],
-        bounds: Numbers,
-        flat: Numbers,
-        chosen: Numbers,
+        bounds: Longs,
+        flat: Longs,
+        chosen: Longs,
     ) -> Flags:
         """Check lone words as they were written. A phrase is seldom met by chance."""
         cases, which = np.unique(spelt << 32 | chosen, return_inverse=True)
@@ -231,7 +231,7 @@ class Matcher:
         ]
         return np.array(other, bool)[which]
 
-    def _after(self, states: Numbers, words: Numbers) -> Numbers:
+    def _after(self, states: Longs, words: Longs) -> Longs:
         """The state that each word leads to, or 0."""
         wanted = states << 32 | words
         edges = self._edges.searchsorted(wanted)
@@ -244,18 +244,18 @@ def _stem(term: str) -> str:
     return term if "*" in stem else stem
 
 
-def _follow_hash(texts: Sequence[str], words: Words, places: Numbers) -> Flags:
+def _follow_hash(texts: Sequence[str], words: Words, places: Longs) -> Flags:
     texts, words = without_markup(texts, words)
     starts = zip(words.texts_of(places).tolist(), words.starts[places].tolist(), strict=True)
     return np.array([texts[row].endswith(("#", "＃"), 0, start) for row, start in starts], bool)
 
 
-def _spread(bounds: Numbers, groups: Numbers) -> tuple[Numbers, Numbers]:
+def _spread(bounds: Longs, groups: Longs) -> tuple[Longs, Longs]:
     """Pair each place in `groups` with every index from `bounds[group]` to the next bound."""
     return spread(bounds[groups], bounds[groups + 1] - bounds[groups])
 
 
-def _best(found: Numbers) -> Numbers:
+def _best(found: Longs) -> Longs:
     """An entry matches a stretch of words once, and a guess only where nothing else does."""
     firsts, lasts, entries, ways = found
     stretches = (firsts << 10 | lasts - firsts) << 28  # Packed, as one key sorts far faster.

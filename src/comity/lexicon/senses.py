@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 
 from comity.arrays import Floats
-from comity.lexicon.induction.gdex import sentence_around
 from comity.lexicon.matcher import Matches
+from comity.text.sentences import sentence_around
 from comity.types import Result
 
 ABUSIVE_FROM = 0.5

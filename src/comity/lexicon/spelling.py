@@ -4,9 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 from itertools import pairwise
 
-import numpy as np
-
-from comity.text.normalise import Words, normalise
+from comity.text.normalise import normalise
 
 _TO_LATIN = str.maketrans(
     dict(zip("абвгдђежзијклмнопрстћуфхцчш", "abvgdđežzijklmnoprstćufhcčš", strict=True))
@@ -23,13 +21,8 @@ def in_latin(word: str) -> str:
     return word.lower() if word.isascii() else lower(word).translate(_TO_LATIN)
 
 
-def strings_of(words: Words) -> list[str]:
-    spaced = np.insert(words.codes, words.bounds[1:], ord(" "))
-    return spaced.tobytes().decode("utf-32-le").split(" ")[:-1]
-
-
 def keys_of(terms: Sequence[str]) -> list[str]:
     """Each term's normalised words, with a space between them."""
     words = normalise(terms, placeholders=True)
-    strings = strings_of(words)
+    strings = words.strings(0, len(words.starts))
     return [" ".join(strings[first:last]) for first, last in pairwise(words.firsts.tolist())]

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from comity.arrays import Codes, Floats, Ints
+from comity.arrays import Codes, Floats, Ints, Longs
 from comity.errors import InputError
 from comity.kernels import inline, kernel
 from comity.text.normalise import normalise
@@ -22,7 +21,7 @@ class Grams(NamedTuple):
 
     amounts: Floats
     buckets: Ints
-    firsts: NDArray[np.int64]
+    firsts: Longs
 
 
 def hash_grams(texts: Sequence[str], characters: int, words: int) -> Iterator[Grams]:

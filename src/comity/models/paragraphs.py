@@ -14,6 +14,7 @@ import safetensors.numpy
 from comity.arrays import Floats, Ints
 from comity.kernels import kernel
 from comity.models.folder import Files
+from comity.models.weights import read_arrays
 from comity.text.normalise import normalise
 
 VOCABULARY, VECTORS = "vocabulary.json", "paragraphs.safetensors"
@@ -23,7 +24,7 @@ _PASSES, _FEWEST_PASSES, _MOST_STEPS, _RATE = 40, 2, 20_000, 0.05
 
 def words_of(texts: Sequence[str]) -> list[list[str]]:
     words = normalise(texts)
-    return [list(words.of_text(text)) for text in range(len(texts))]
+    return [words.of_text(text) for text in range(len(texts))]
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,7 @@ class ParagraphVectors:
 
     @classmethod
     def open(cls, files: Files) -> Self:
-        try:
-            arrays = safetensors.numpy.load(files.read(VECTORS))
-        except safetensors.SafetensorError as error:
-            raise files.damaged(VECTORS) from error
+        arrays = read_arrays(files, VECTORS)
         words = json.loads(files.read(VOCABULARY))
         outputs, noise = arrays["outputs"].astype(np.float32), arrays["noise"].astype(np.int32)
         shaped = (outputs.ndim, noise.ndim, len(outputs)) == (2, 1, len(words))

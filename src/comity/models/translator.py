@@ -16,8 +16,8 @@ from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer, Gener
 
 from comity.models.huggingface import FILES, LOCAL, open_weights, quiet
 from comity.models.stopping import checkpoint
+from comity.text.sentences import sentences_of
 
-_BREAK = re.compile(r"(?<=[.!?।؟])\s+|(?<=[。！？])|\n")
 _LONGEST, _BATCH, _MOST_KEPT = 300, 32, 200_000  # In characters, and in sentences.
 _TOKEN_IDS = ("bos", "eos", "pad", "decoder_start", "forced_bos", "forced_eos")
 
@@ -94,5 +94,5 @@ class Translator:
 
 
 def _sentences(text: str) -> list[str]:
-    sentences = _BREAK.split(text.encode(errors="replace").decode())
+    sentences = sentences_of(text.encode(errors="replace").decode())
     return [piece for sentence in sentences for piece in textwrap.wrap(sentence.strip(), _LONGEST)]

@@ -1,7 +1,10 @@
-"""The compact network's weights as a file."""
+"""Arrays from a model's files, and the compact network's weights as a file."""
+
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
+from numpy.typing import NDArray
 
 from comity.arrays import aligned
 from comity.models.folder import WEIGHTS, Files
@@ -14,13 +17,20 @@ def saved(weights: Weights) -> dict[str, bytes]:
     return {WEIGHTS: safetensors.numpy.save(dict(zip(_KEYS, weights, strict=True)))}
 
 
-def read_weights(files: Files) -> Weights:
+def read_arrays(files: Files, name: str) -> dict[str, NDArray[Any]]:
     try:
-        arrays = safetensors.numpy.load(files.read(WEIGHTS))
+        return safetensors.numpy.load(files.read(name))
+    except safetensors.SafetensorError as error:
+        raise files.damaged(name) from error
+
+
+def read_weights(files: Files) -> Weights:
+    arrays = read_arrays(files, WEIGHTS)
+    try:
         # NumPy's own memory comes in huge pages, which random look-ups need.
         weights = Weights(*(aligned(arrays[key]) for key in _KEYS))
         _check_shapes(weights)
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+    except (KeyError, TypeError, ValueError) as error:
         raise files.damaged(WEIGHTS) from error
     return weights
 

@@ -39,7 +39,7 @@ def build(
 
     from comity import Detector
     from comity.analytics.posts import PostOptions, prepare
-    from comity.analytics.report.pages import write_analysis
+    from comity.analytics.report.community import write_analysis
     from comity.analytics.run import analyse
     from comity.data.ids import accounts
     from comity.report.folder import ResultFolder

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from comity.arrays import Floats
+from comity.arrays import Doubles, Floats
 from comity.data.copies import group_copies
 from comity.data.labelled import Labelled
-from comity.evaluate.calibration import Doubles, fit_softmax
+from comity.evaluate.calibration import fit_softmax
 from comity.evaluate.metrics import best_cut, macro_f1
 from comity.models.manifest import Calibration
 from comity.models.model import Model
@@ -75,9 +75,7 @@ def _fit(logits: Floats, targets: Floats, shares: Doubles, pinned: int | None) -
     features = np.dstack([logits, np.broadcast_to(np.eye(classes), (rows, classes, classes))])
     if pinned is not None:
         features[:, pinned] = 0
-    smoothing = (targets @ (1 / (counts + 2)))[
-        :, None
-    ]  # Platt's: a few rows never prove certainty.
+    smoothing = targets @ (1 / (counts[:, None] + 2))  # Platt's: few rows never prove certainty.
     soft = np.where(targets == 1, 1 - smoothing, smoothing / (classes - 1))
     fitted = fit_softmax(features, soft, shares, ridge, prior)
     if fitted[0] < _LEAST_SCALE:

@@ -7,6 +7,7 @@ from comity.evaluate.display import display, table
 from comity.evaluate.measure import Evaluation
 from comity.models.manifest import Manifest
 from comity.train.dataset import Dataset
+from comity.train.settings import map_files
 from comity.wording import counted, setting
 
 NOT_MEASURED = "There were no rows to hold out, so the scores are not calibrated."
@@ -45,10 +46,9 @@ _LIMITS = (
 )
 
 
-def _shown(name: str, value: object) -> str:
+def _without_folder(key: str, name: str) -> str:
     """A card may be shared, so it names no folder."""
-    local = name in ("guideline", "image_encoder") and Path(str(value)).exists()
-    return Path(str(value)).name if local else str(value)
+    return Path(name).name if Path(name).expanduser().exists() else name
 
 
 def no_verdict() -> str:
@@ -69,7 +69,8 @@ def write_card(
         verdict = f"It flags a text whose `{manifest.main_label}` reaches {manifest.threshold}."
     if scarce := [f"`{name}`" for name, _, held in dataset.balance() if held < _FEW_ROWS]:
         limits.append(f"Under {_FEW_ROWS} held-out rows make figures rough: {', '.join(scarce)}.")
-    given = [(name, value) for name, value in settings.items() if value not in (None, (), {})]
+    shown = map_files(settings, _without_folder)
+    given = [(name, str(value)) for name, value in shown.items() if value not in (None, (), {})]
     notes = "".join(f"\n- {note}" for note in (*dataset.repeats(), *dataset.notes))
     return _CARD.format(
         manifest=manifest,
@@ -78,7 +79,7 @@ def write_card(
         held=len(dataset.held.texts),
         balance=table(("Label", "Training", "Held out"), dataset.balance()),
         notes=notes,
-        settings=table(("Setting", "Value"), [(name, _shown(name, v)) for name, v in given]),
+        settings=table(("Setting", "Value"), given),
         results=display(result) if result else NOT_MEASURED,
         limits="\n".join(f"- {limit}" for limit in limits),
     )

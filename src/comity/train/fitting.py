@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 import numpy as np
 
 from comity.data.labelled import Labelled
+from comity.data.scheme import Scheme
 from comity.models.folder import Files
 from comity.models.kinds import KINDS
 from comity.models.loading import open_model
@@ -85,8 +86,15 @@ def finished(model: Model, job: TrainingRun) -> Model:
 
 
 def manifest_of(name: str, kind: str, data: Labelled) -> Manifest:
-    scheme, size = data.scheme, len(data.scheme.outputs)
     spoken = set(data.languages or ()) if kind == "compact" else set()  # Only it tells them apart.
+    languages = [UNKNOWN_LANGUAGE, *sorted(spoken - {UNKNOWN_LANGUAGE})]
+    manifest = plain_manifest(name, kind, data.scheme)
+    return replace(manifest, languages=languages, threshold=usual_threshold(data.abusive))
+
+
+def plain_manifest(name: str, kind: str, scheme: Scheme) -> Manifest:
+    """Of a model that scores every label in any language, and is not calibrated."""
+    size = len(scheme.outputs)
     manifest = Manifest(
         name=name,
         target=scheme.target,
@@ -94,11 +102,9 @@ def manifest_of(name: str, kind: str, data: Labelled) -> Manifest:
         main_label=main_label(scheme),
         always=[],
         calibration=Calibration([1.0] * size, [0.0] * size),
-        languages=[UNKNOWN_LANGUAGE, *sorted(spoken - {UNKNOWN_LANGUAGE})],
         clean_class=scheme.clean_class,
         positive=list(scheme.positive),
         negative=list(scheme.negative),
-        threshold=usual_threshold(data.abusive),
         kind=kind,
     )
     return replace(manifest, always=list(manifest.labels))

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from comity.arrays import Flags, Floats, Ints
+from comity.arrays import Doubles, Flags, Floats, Ints
 from comity.data.labelled import Labelled
 from comity.data.scheme import Scheme
 from comity.data.splits import folds
-from comity.evaluate.calibration import Doubles, fit_logistic
+from comity.evaluate.calibration import fit_logistic
 from comity.models.correction import whole_words
 from comity.models.head import TERMS, Head, terms
 from comity.models.windowed import worst_windows

@@ -181,7 +181,7 @@ def train(
             settings=settings,
             seed=seed,
             start=None if start is None else str(start),
-            name=Path(sheet.path).name.split(".")[0] or "model",
+            name=name or Path(sheet.path).name.split(".")[0] or "model",
             report=report,
         )
         return preparation.fit(rows, dataset.held, seed, report, fit_rows)

@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from types import ModuleType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -13,6 +13,8 @@ from comity.errors import InputError, needs_extra
 from comity.models.folder import Folder
 from comity.models.kinds import KINDS
 from comity.wording import setting
+
+_FILES = ("from", "vectors", "word_lists", "word-lists", "guideline", "image_encoder", "translate")
 
 
 def trainer_of(kind: str) -> ModuleType:
@@ -60,6 +62,15 @@ def filled(settings: type, kind: str, given: Mapping[str, object]) -> Any:
         except TypeError:
             raise InputError(f"{kind}'s {name} is {value!r}: give {_wanted(types[key])}") from None
     return settings(**values)
+
+
+def map_files(given: Any, change: Callable[[str, str], str], key: str = "") -> Any:
+    """A kind's settings, and its members', with `change(key, name)` for each file named."""
+    if isinstance(given, Mapping):
+        return {name: map_files(own, change, name) for name, own in given.items()}
+    if isinstance(given, list | tuple):
+        return type(given)(map_files(own, change, key) for own in given)
+    return change(key, given) if key in _FILES and given and isinstance(given, str) else given
 
 
 def parse_value(typed: str) -> object:

@@ -5,16 +5,16 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from comity.analytics.common.rates import Indices, Reals
 from comity.analytics.diffusion.spread import Outcome, Spread
 from comity.analytics.graph import leading, rows_of
+from comity.arrays import Doubles, Longs
 
 Action = Literal["block-accounts", "block-links", "counter"]
 _ROUNDS, _TRIAL_RUNS, _MOST_TRIAL_RUNS = 10, 20, 1000
 _TRIALS = 1 << 28  # Plans are chosen on other runs than those that judge them.
 
 
-def netshield(matrix: sparse.csr_array, count: int) -> Indices:
+def netshield(matrix: sparse.csr_array, count: int) -> Longs:
     """The nodes whose removal lowers the largest eigenvalue most (Tong and others, 2010)."""
     both = sparse.csr_array(matrix.maximum(matrix.T))
     value, vector = leading(both)
@@ -28,13 +28,13 @@ def netshield(matrix: sparse.csr_array, count: int) -> Indices:
     return np.array(chosen, np.int64)
 
 
-def netmelt(matrix: sparse.csr_array, count: int) -> Indices:
+def netmelt(matrix: sparse.csr_array, count: int) -> Longs:
     """The same for stored entries (Tong and others, 2012)."""
     left, right = leading(sparse.csr_array(matrix.T))[1], leading(matrix)[1]
     return _largest(left[rows_of(matrix)] * right[matrix.indices], count)
 
 
-def plans(spread: Spread, action: Action, count: int, allowed: Indices) -> dict[str, Indices]:
+def plans(spread: Spread, action: Action, count: int, allowed: Longs) -> dict[str, Longs]:
     """Each method's choice among the `allowed` nodes or, for links, stored entries."""
     flows = spread.influence
     linked = sparse.csr_array((np.ones(flows.nnz), flows.indices, flows.indptr), flows.shape)
@@ -49,7 +49,7 @@ def plans(spread: Spread, action: Action, count: int, allowed: Indices) -> dict[
     }
 
 
-def candidates(spread: Spread, action: Action, aggressors: Indices) -> Indices:
+def candidates(spread: Spread, action: Action, aggressors: Longs) -> Longs:
     """An aggressor cannot counter aggression, and to block a known start would prove nothing."""
     if action == "block-links":
         return np.arange(spread.influence.nnz)
@@ -58,12 +58,12 @@ def candidates(spread: Spread, action: Action, aggressors: Indices) -> Indices:
     return everyone if anyone else np.setdiff1d(everyone, aggressors)
 
 
-def try_plan(spread: Spread, action: Action, plan: Indices, runs: int, first: int) -> Outcome:
+def try_plan(spread: Spread, action: Action, plan: Longs, runs: int, first: int) -> Outcome:
     name = {"block-accounts": "blocked", "block-links": "cut", "counter": "counters"}[action]
     return spread.run(runs, first, **{name: plan.tolist()})
 
 
-def _by_simulation(spread: Spread, action: Action, count: int, allowed: Indices) -> Indices:
+def _by_simulation(spread: Spread, action: Action, count: int, allowed: Longs) -> Longs:
     """Take what the most spread passes through, a few at a time, and simulate again."""
     chosen = np.zeros(0, np.int64)
     rarity = len(spread.seeds) // spread.drawn if spread.drawn else 1
@@ -78,5 +78,5 @@ def _by_simulation(spread: Spread, action: Action, count: int, allowed: Indices)
     return chosen
 
 
-def _largest(values: Reals, count: int) -> Indices:
+def _largest(values: Doubles, count: int) -> Longs:
     return np.argsort(-values, kind="stable")[:count]

@@ -5,9 +5,9 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from comity.analytics.common.rates import Indices, Reals
 from comity.analytics.diffusion.spread import overlap
 from comity.analytics.graph import Graph, power, rows_of, structure
+from comity.arrays import Doubles, Longs
 from comity.kernels import kernel
 
 MODELS = ("Voter", "Deffuant", "Hegselmann-Krause", "DeGroot", "Friedkin-Johnsen")
@@ -19,7 +19,7 @@ _STAGES, _MOST_FOLLOWEES = 10, 500
 
 def opinions(
     graph: Graph,
-    scores: Reals,
+    scores: Doubles,
     *,
     share: float = 0.1,
     order: Order = "random",
@@ -55,14 +55,14 @@ def opinions(
 
 @kernel
 def _visit(
-    starts: Indices,
-    ends: Indices,
-    weights: Reals,
-    strength: Reals,
-    followers: Indices,
-    visits: Indices,
-    x: Reals,
-    initial: Reals,
+    starts: Longs,
+    ends: Longs,
+    weights: Doubles,
+    strength: Doubles,
+    followers: Longs,
+    visits: Longs,
+    x: Doubles,
+    initial: Doubles,
     model: int,
     bound: float,
 ) -> None:

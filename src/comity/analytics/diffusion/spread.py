@@ -10,9 +10,8 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 from scipy import sparse
 
-from comity.analytics.common.rates import Indices, Reals
 from comity.analytics.graph import Graph, power, rows_of, shared_neighbours, structure
-from comity.arrays import Flags
+from comity.arrays import Doubles, Flags, Longs
 from comity.kernels import inline, kernel
 
 Weights = Literal["overlap", "power", "both", "attention"]
@@ -29,11 +28,11 @@ class Outcome(NamedTuple):
     `through_nodes` and `through_edges` count the accounts that were reached by way of each.
     """
 
-    reached: Reals
-    aggression: Reals
-    risk: Reals
-    through_nodes: Reals
-    through_edges: Reals
+    reached: Doubles
+    aggression: Doubles
+    risk: Doubles
+    through_nodes: Doubles
+    through_edges: Doubles
 
 
 @dataclass(frozen=True)
@@ -45,9 +44,9 @@ class Spread:
     """
 
     influence: sparse.csr_array
-    seeds: Indices
-    scores: Reals
-    thresholds: Reals | None = None
+    seeds: Longs
+    scores: Doubles
+    thresholds: Doubles | None = None
     transfer: Transfer = "cumulative"
     healing: Healing = "vaccination"
     drawn: int = 0
@@ -106,13 +105,13 @@ def influence(graph: Graph, weights: Weights | float) -> sparse.csr_array:
     return flows
 
 
-def overlap(matrix: sparse.csr_array) -> Reals:
+def overlap(matrix: sparse.csr_array) -> Doubles:
     """For each stored entry (u, v), the Jaccard index of rows u and v."""
     shared, sizes = shared_neighbours(matrix), np.diff(matrix.indptr)
     return np.asarray(shared / (sizes[rows_of(matrix)] + sizes[matrix.indices] - shared))
 
 
-def by_degree_discount(flows: sparse.csr_array, count: int) -> Indices:
+def by_degree_discount(flows: sparse.csr_array, count: int) -> Longs:
     """Accounts with many followers, less what their chosen neighbours already reach."""
     degrees = np.diff(flows.indptr).tolist()
     worth, near = list(map(float, degrees)), [0] * len(degrees)
@@ -134,13 +133,13 @@ def by_degree_discount(flows: sparse.csr_array, count: int) -> Indices:
     return np.array(list(chosen), np.int64)
 
 
-def _scaled(values: Reals) -> Reals:
+def _scaled(values: Doubles) -> Doubles:
     span = np.ptp(values)
     return (values - values.min()) / span if span else np.minimum(values, 1)
 
 
-Network = tuple[Indices, Indices, Reals, Reals]
-Origins = tuple[Indices, int, Flags]  # The seeds, how many are drawn, and who is blocked.
+Network = tuple[Longs, Longs, Doubles, Doubles]
+Origins = tuple[Longs, int, Flags]  # The seeds, how many are drawn, and who is blocked.
 
 
 @inline
@@ -154,16 +153,13 @@ def _luck(key: int, item: int) -> float:
 
 @kernel
 def _cascade(
-    network: Network, seeds: Indices, own: Reals, rule: int, key: int
-) -> tuple[Indices, Indices, Reals, Indices, Indices]:
+    network: Network, seeds: Longs, own: Doubles, rule: int, key: int
+) -> tuple[Longs, Longs, Doubles, Longs, Longs]:
     """The nodes reached, in order; and by node the hops, score, and first activator and edge."""
     starts, ends, weights, thresholds = network
     size, count = len(own), len(seeds)
-    order, parent, via = (
-        np.empty(size, np.int64),
-        np.empty(size, np.int64),
-        np.empty(size, np.int64),
-    )
+    order = np.empty(size, np.int64)
+    parent, via = np.empty_like(order), np.empty_like(order)
     hops, scores = np.full(size, size), own.copy()
     top, bottom, pressure = np.zeros(size), np.zeros(size), np.zeros(size)
     order[:count], hops[seeds] = seeds, 0
@@ -200,7 +196,7 @@ def _cascade(
 
 
 @kernel
-def _starters(origins: Origins, key: int) -> Indices:
+def _starters(origins: Origins, key: int) -> Longs:
     seeds, drawn, blocked = origins
     pool, count = seeds.copy(), 0
     for place in range(drawn or len(pool)):
@@ -217,12 +213,12 @@ def _starters(origins: Origins, key: int) -> Indices:
 def _runs(
     network: Network,
     origins: Origins,
-    counters: Indices,
-    own: Reals,
+    counters: Longs,
+    own: Doubles,
     rule: int,
     healing: int,
-    runs: Indices,
-) -> tuple[Reals, Reals, Reals, Reals, Reals]:
+    runs: Longs,
+) -> tuple[Doubles, Doubles, Doubles, Doubles, Doubles]:
     reached, aggression = np.zeros(len(runs)), np.zeros(len(runs))
     risk, by_node, by_edge = np.zeros(len(own)), np.zeros(len(own)), np.zeros(len(network[1]))
     below = np.zeros(len(own))

@@ -89,9 +89,9 @@ def _amount(row: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]:
     lead = f"{row['flagged']:,} of {counted(row['judged'], 'post')}"
     lead += f" {'is' if row['flagged'] == 1 else 'are'} flagged as abusive: {percent(row['rate'])}."
     detail = f"The likely range is {_range(row)}."
-    if swearing := row["flagged"] - int(tables["flagged_posts"]["attack"].sum()):
+    if (attacks := int(tables["flagged_posts"]["attack"].sum())) < row["flagged"]:
         detail += (
-            f" Of the flagged posts, {row['flagged'] - swearing:,} read as attacks. The"
+            f" Of the flagged posts, {attacks:,} read as attacks. The"
             " rest may swear, quote, or abuse a group or someone absent."
         )
     yield Finding("overview", lead, detail, evidence.where())
@@ -99,15 +99,11 @@ def _amount(row: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]:
 
 def _bullying(_: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]:
     if len(bullies := tables["users"].filter(role="bully")["author"]):
-        said = evidence.analysis.links
-        guessed = " With no reply links, the target is a guess from conversations of two."
-        guessed *= said is not None and "dialogue" in said["kind"]
-        yield Finding(
-            "people",
-            f"{people(len(bullies))} may be bullying someone: {names(bullies)}.",
-            f"The sign is more than one attack on the same person.{guessed}",
-            cases=evidence.about("bully"),
-        )
+        lead = f"{people(len(bullies))} may be bullying someone: {names(bullies)}."
+        detail = "The sign is more than one attack on the same person."
+        if (links := evidence.analysis.links) is not None and "dialogue" in links["kind"]:
+            detail += " With no reply links, the target is a guess from conversations of two."
+        yield Finding("people", lead, detail, cases=evidence.about("bully"))
 
 
 def _roles(_: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]:

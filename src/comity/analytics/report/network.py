@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from comity.analytics.common.rates import Reals
 from comity.analytics.run import Analysis
+from comity.arrays import Doubles
 
 WIDTH, HEIGHT = 760, 480
 _MOST_PEOPLE, _MOST_NAMES, _MOST_PLAIN_LINKS, _MARGIN = 48, 24, 250, 36
@@ -69,7 +69,7 @@ def _with_names(people: pl.DataFrame) -> list[dict[str, Any]]:
     return rows
 
 
-def _layout(pull: Reals) -> Reals:
+def _layout(pull: Doubles) -> Doubles:
     """Fruchterman and Reingold's forces, with gravity so that separate groups stay in view."""
     spots = np.random.default_rng(0).normal(size=(len(pull), 2)) * 3
     for heat in np.linspace(1, 0.01, 300):

@@ -5,6 +5,8 @@ from typing import Any
 
 import polars as pl
 
+from comity.wording import counted
+
 Row = dict[str, Any]
 
 
@@ -51,3 +53,12 @@ def names(every: pl.Series, most: int = 5) -> str:
 
 def people(count: int) -> str:
     return "1 person" if count == 1 else f"{count:,} people"
+
+
+IN_TEMPLATES = {
+    "pl": pl,
+    "percent": percent,
+    "moment": moment,
+    "period": period,
+    "counted": counted,
+}

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
-from comity.lexicon.keyness import batches, word_table
+from comity.lexicon.word_table import batches, word_table
 
 WORDS = 30
 Numbers = NDArray[np.float64]

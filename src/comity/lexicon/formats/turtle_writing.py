@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from decimal import Decimal
 
-from comity.lexicon.entries import Entry, Example, Sense
+from comity.lexicon.entries import Entry, Example, Frequency, Sense
 from comity.lexicon.spelling import in_latin
 
 PREFIXES = {
@@ -78,6 +78,10 @@ def _entry(name: str, entry: Entry, corpora: Corpora) -> Iterator[str]:
     def observed(title: str, tokens: int | None) -> Property:
         return "frac:observedIn", corpora.setdefault((title, tokens), f":corpus_{len(corpora) + 1}")
 
+    def frequency(each: Frequency) -> Property:
+        rate = "comity:perMillion", _decimal(each.per_million and round(each.per_million, 2))
+        return "frac:frequency", _frequency(each.count, observed(each.corpus, each.tokens), rate)
+
     senses = {f"{name}-sense{place}": sense for place, sense in enumerate(entry.senses, 1)}
     kind = "MultiWordExpression" if len(entry.lemma.split()) > 1 else "Word"
     yield _node(
@@ -96,20 +100,7 @@ def _entry(name: str, entry: Entry, corpora: Corpora) -> Iterator[str]:
             ("ontolex:otherForm", form(each, ("comity:irregular", "true")))
             for each in entry.irregular
         ),
-        *(
-            (
-                "frac:frequency",
-                _frequency(
-                    each.count,
-                    observed(each.corpus, each.tokens),
-                    (
-                        "comity:perMillion",
-                        _decimal(each.per_million and round(each.per_million, 2)),
-                    ),
-                ),
-            )
-            for each in entry.frequencies
-        ),
+        *map(frequency, entry.frequencies),
         *(("ontolex:sense", sense) for sense in senses),
     )
     yield _node(f"{name}-article", "lexicog:Entry", ("lexicog:describes", name))

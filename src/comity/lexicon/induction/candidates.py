@@ -12,9 +12,10 @@ from comity.lexicon.dictionary import Dictionary
 from comity.lexicon.entries import Frequency
 from comity.lexicon.induction.lemmas import lemmas_of
 from comity.lexicon.induction.marks import Mark
-from comity.lexicon.keyness import batches, measures, word_table
+from comity.lexicon.keyness import measures
 from comity.lexicon.senses import ABUSIVE_FROM
 from comity.lexicon.spelling import lower
+from comity.lexicon.word_table import batches, word_table
 
 _LONGEST_PHRASE = 4
 # The least G² (p = 0.05, or 0.001 as phrases are many), and how many times commoner in abuse.

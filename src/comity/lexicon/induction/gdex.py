@@ -6,13 +6,12 @@ import numpy as np
 
 from comity.lexicon.entries import Example
 from comity.lexicon.spelling import in_latin
-from comity.text.sentences import SENTENCE_END
+from comity.text.sentences import sentence_around
 
 _ENDS = ".!?…।۔؟。！？"
 _BANNED = re.compile(r"[<>|\[\]{}\\^@]|://|\bwww\.", re.IGNORECASE)
 _RARE = re.compile(r"[\d#$%&*+/=_~\u2190-\u2bff\U0001f000-\U0001faff]")
 _EDGES = f"{_ENDS},;:\"'“”„‘’«»()-–—"
-_CONTEXT = 200  # The most characters on either side of the word.
 _SERBIAN = "on ona ono oni one njega njemu nje njoj nju njih njima ga mu ih im joj ovaj taj onaj"
 _PRONOUNS = {  # Those that point outside the sentence.
     "en": "he she it they him her them his its their this that these those",
@@ -39,14 +38,6 @@ def gdex(sentence: str, language: str = "") -> float:
     length = float(np.interp(len(tokens), (5, 10, 14, 28), (0, 1, 1, 0)))
     penalties = max(0, 1 - 0.1 * rare) * max(0, 1 - 0.1 * pronouns)
     return 0.5 * (whole and not _BANNED.search(sentence)) + 0.5 * length * penalties
-
-
-def sentence_around(text: str, start: int, end: int) -> tuple[int, int]:
-    """Where the sentence that holds `text[start:end]` starts and ends."""
-    left, right = max(0, start - _CONTEXT), min(len(text), end + _CONTEXT)
-    left = max((found.end() for found in SENTENCE_END.finditer(text, left, start)), default=left)
-    found = SENTENCE_END.search(text, end, right)
-    return left, found.end() if found else right
 
 
 def example_at(text: str, start: int, end: int, language: str = "", source: str = "") -> Example:

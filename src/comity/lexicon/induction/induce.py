@@ -24,9 +24,9 @@ from comity.lexicon.induction.candidates import (
 )
 from comity.lexicon.induction.gdex import example_at
 from comity.lexicon.induction.marks import Mark
-from comity.lexicon.keyness import batches, word_table
 from comity.lexicon.matcher import Matcher
 from comity.lexicon.spelling import keys_of, lower
+from comity.lexicon.word_table import batches, word_table
 from comity.text.masking import mask
 from comity.wording import setting
 

@@ -1,6 +1,7 @@
 """The spans that annotators marked in a table's texts."""
 
 import ast
+import json
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -70,7 +71,10 @@ def read_marks(table: Table, span_column: str | None = None) -> Marked | None:
 def _spans_in(cell: str) -> list[dict[str, str]]:
     """Pairs of offsets, objects with `start` and `end`, or every marked character's position."""
     try:
-        items = ast.literal_eval(cell.strip().replace(": null", ": ''") or "[]")
+        try:
+            items = json.loads(cell)
+        except ValueError:  # As pandas writes a list.
+            items = ast.literal_eval(cell.strip() or "[]")
         if all(type(item) is int for item in items):
             marked = set(items)
             starts = sorted(at for at in marked if at - 1 not in marked)
@@ -79,7 +83,7 @@ def _spans_in(cell: str) -> list[dict[str, str]]:
         spans = [
             item if isinstance(item, dict) else {"start": item[0], "end": item[1]} for item in items
         ]
-        return [{key: str(value) for key, value in span.items()} for span in spans]
+        return [{k: str(v) for k, v in span.items() if v is not None} for span in spans]
     except (ValueError, TypeError, SyntaxError, IndexError, RecursionError, MemoryError):
         raise InputError(f"{cell[:40]!r} is no list of spans: write [[0, 4], [10, 15]]") from None
 

@@ -7,18 +7,17 @@ from itertools import chain, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from comity.arrays import Codes, Ints
+from comity.arrays import Codes, Ints, Longs
 from comity.kernels import kernel
 from comity.text.normalise import Words
 from comity.text.shown import without_markup
 
-Numbers = NDArray[np.int64]
 _FACTOR = secrets.randbits(63) | 1  # Random, so that no text can be made of colliding words.
 
 
 def distinct(
     codes: Codes, starts: NDArray[np.integer], ends: NDArray[np.integer]
-) -> tuple[Numbers, list[str]]:
+) -> tuple[Longs, list[str]]:
     """The number of each `codes[start:end]`, and the string that each number stands for."""
     slots = np.zeros(1 << (len(starts).bit_length() + 1), np.int32)
     numbers, bounds = np.empty(len(starts), np.int64), np.zeros(len(starts) + 1, np.int64)
@@ -31,7 +30,7 @@ def distinct(
     return numbers, [run[start:end] for start, end in pairwise(cuts)]
 
 
-def as_written(texts: Sequence[str], words: Words, chosen: Numbers) -> tuple[Numbers, list[str]]:
+def as_written(texts: Sequence[str], words: Words, chosen: Longs) -> tuple[Longs, list[str]]:
     """The same for some of the texts' words, as they were before normalising."""
     texts, words = without_markup(texts, words)
     codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
@@ -42,12 +41,12 @@ def as_written(texts: Sequence[str], words: Words, chosen: Numbers) -> tuple[Num
 @kernel
 def _number(
     codes: Codes,
-    spans: Numbers,
+    spans: Longs,
     factor: int,
     slots: Ints,
-    numbers: Numbers,
+    numbers: Longs,
     kept: Codes,
-    bounds: Numbers,
+    bounds: Longs,
 ) -> int:
     """A hash table whose slots hold a number plus one. New strings are copied to `kept`."""
     count, mask = 0, len(slots) - 1

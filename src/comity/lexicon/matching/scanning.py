@@ -9,6 +9,7 @@ import polars as pl
 from comity.lexicon.matcher import WAYS, Matcher
 from comity.lexicon.senses import ABUSIVE_FROM, Checker, sense_scores
 from comity.tables import Batch, TableReader, TableWriter
+from comity.types import OpenReport
 
 
 class Tally(NamedTuple):
@@ -61,7 +62,7 @@ def match_table(
     writer: TableWriter,
     matcher_for: Callable[[list[str]], Matcher],
     every_row: bool = False,
-    report: Callable[[float, float | None], None] = lambda done, total: None,
+    report: OpenReport = lambda done, total: None,
     model: Checker | None = None,
 ) -> Tally:
     """Write each match beside its row, or else every row with a summary of its matches.

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import safetensors.numpy
 
 from comity.arrays import Floats
 from comity.models.folder import WEIGHTS, Files
@@ -14,6 +13,7 @@ from comity.models.loading import open_model
 from comity.models.manifest import Manifest
 from comity.models.onnx import Session
 from comity.models.paragraphs import ParagraphVectors
+from comity.models.weights import read_arrays
 from comity.models.windowed import by_windows
 from comity.text.normalise import normalise
 
@@ -61,10 +61,7 @@ def joined(texts: Floats, pictures: Floats, text: Space, picture: Space) -> Floa
 
 class Embedding:
     def __init__(self, files: Files) -> None:
-        try:
-            arrays = safetensors.numpy.load(files.read(WEIGHTS))
-        except safetensors.SafetensorError as error:
-            raise files.damaged(WEIGHTS) from error
+        arrays = read_arrays(files, WEIGHTS)
         self._vectors, self._head, self._bias = Vectors(files), arrays["head"], arrays["bias"]
         self._spaces = [
             Space(arrays[f"{side}_mean"], arrays[f"{side}_axes"]) for side in ("text", "picture")

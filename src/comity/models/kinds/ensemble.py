@@ -27,7 +27,7 @@ class Ensemble:
             self._members.append(open_model(Files(Manifest.of(fields), contents)))
         self._weights = np.array(saved["weights"], np.float32).reshape(len(self._members), 1, 1)
         self.costly = any(getattr(each, "costly", False) for each in self._members)
-        self.columns = tuple({name: 0 for each in self._members for name in each.columns})
+        self.columns = tuple(dict.fromkeys(name for own in self._members for name in own.columns))
 
     def __call__(self, texts: Sequence[str]) -> Floats:
         logits = member_logits(self._members, texts)

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 import safetensors.numpy
-from numpy.typing import NDArray
 
-from comity.arrays import Floats, Ints
+from comity.arrays import Floats, Ints, Longs
 from comity.kernels import kernel
 from comity.models.folder import WEIGHTS, Files
 from comity.models.grams import BUCKETS, check_longest, hash_grams
+from comity.models.weights import read_arrays
 
 LEAST_SQUARE = 1.0  # Added to a text's squared length, so that one faint n-gram stays faint.
 
@@ -43,9 +43,10 @@ class Linear:
 
 def load(files: Files, name: str = WEIGHTS) -> Linear:
     try:
-        arrays = safetensors.numpy.load(files.read(name))
-        weights = Weights(**{part: array.copy() for part, array in arrays.items()})
-    except (safetensors.SafetensorError, TypeError) as error:
+        weights = Weights(
+            **{part: array.copy() for part, array in read_arrays(files, name).items()}
+        )
+    except TypeError as error:
         raise files.damaged(name) from error
     longest, buckets, table, bias = weights
     outputs = len(files.manifest.outputs)
@@ -68,9 +69,7 @@ def rows_of(buckets: Ints) -> Ints:
 
 
 @kernel
-def _score(
-    amounts: Floats, buckets: Ints, firsts: NDArray[np.int64], rows: Ints, table: Floats
-) -> Floats:
+def _score(amounts: Floats, buckets: Ints, firsts: Longs, rows: Ints, table: Floats) -> Floats:
     own = rows[buckets]
     logits = np.empty((len(firsts) - 1, table.shape[1]), np.float32)
     for text in range(len(logits)):

@@ -8,7 +8,6 @@ import numpy as np
 from comity.arrays import Floats
 from comity.data.numbers import numbers_of
 from comity.errors import needs_extra
-from comity.lexicon.spelling import strings_of
 from comity.models.folder import Files
 from comity.models.kinds import linear
 from comity.text.normalise import normalise
@@ -55,7 +54,7 @@ def ngram_features(texts: Sequence[str], ngrams: linear.Linear, phrases: linear.
     """Two linear models' logits for each text, and the first's for its most extreme words."""
     words = normalise(texts)
     numbers: dict[str, int] = {"": 0}
-    ids = [numbers.setdefault(word, len(numbers)) for word in strings_of(words)]
+    ids = [numbers.setdefault(word, len(numbers)) for word in words.strings(0, len(words.starts))]
     logits = ngrams(list(numbers))[np.insert(np.array(ids, int), words.firsts[:-1], 0)]
     firsts = words.firsts[:-1] + np.arange(len(texts))  # Each text starts with the empty word.
     extremes = (each.reduceat(logits, firsts) for each in (np.maximum, np.minimum))

@@ -7,10 +7,9 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, minimize
 
-from comity.arrays import Codes, Flags, Floats, Places, logit, spread
+from comity.arrays import Codes, Doubles, Flags, Floats, Places, logit, spread
 from comity.data.copies import group_copies
 from comity.data.labelled import Labelled
-from comity.evaluate.calibration import Doubles
 from comity.models import correction
 from comity.models.corrected import Corrected
 from comity.models.correction import Correction, Entries

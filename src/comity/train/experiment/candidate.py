@@ -13,12 +13,10 @@ from comity.report.terms import terms_of
 from comity.train.fitting import Fitted, fit_model
 from comity.train.kinds import online
 from comity.train.reading import read_rows
-from comity.train.settings import check_start, filled, settings_of
+from comity.train.settings import check_start, filled, map_files, settings_of
 from comity.train.start import correct, corrects, load_base
 from comity.train.translation import Preparation, parts
 from comity.types import Report
-
-_FILES = ("from", "vectors", "word_lists", "word-lists", "guideline", "image_encoder", "translate")
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class Candidate:
     @classmethod
     def of(cls, name: str, given: Mapping[str, Any], folder: Path) -> "Candidate":
         files: list[Path] = []
-        settings = _located(given, folder, files)
+        settings = map_files(given, partial(_located, folder, files))
         kind, start = str(settings.pop("kind", name)), settings.pop("from", None)
         translators = tuple(as_list(settings.pop("translate", None)))
         preparation = Preparation(settings.pop("augment", False), translators)
@@ -79,14 +77,8 @@ class Candidate:
         return replace(fitted, sections={**fitted.sections, **sections})
 
 
-def _located(given: Any, folder: Path, found: list[Path], key: str = "") -> Any:
-    """A kind's settings, and its members', with their files `found` from `folder`."""
-    if isinstance(given, Mapping):
-        return {name: _located(own, folder, found, name) for name, own in given.items()}
-    if isinstance(given, list):
-        return [_located(own, folder, found, key) for own in given]
-    if key not in _FILES or not isinstance(given, str) or not given:
-        return given
+def _located(folder: Path, found: list[Path], key: str, given: str) -> str:
+    """A file's path from `folder`. What it holds is added to `found`."""
     if given in BUNDLED_NAMES:
         found.append(BUNDLED / given / MANIFEST)  # It has the checksums of the rest.
         return given

@@ -34,10 +34,7 @@ _TEST = ["shots", "trained_on", "tested_on"]
 
 def latex(results: Results) -> str:
     """A table for each data set and protocol."""
-    tables = (
-        _table(own, results.comparisons.filter(data=data, protocol=protocol), results.metric)
-        for (data, protocol), own in results.table.group_by("data", "protocol", maintain_order=True)
-    )
+    tables = (_table(own, pairs, results.metric) for _, _, own, pairs in results.sections())
     return "\n".join(["% Needs \\usepackage{booktabs}.\n", *tables])
 
 

@@ -128,8 +128,8 @@ class CrossDataset(Protocol):
             every = [_binary(each) for each in every]
         tests = {each.name: each.test() for each in every}
         tested = [text for each in every[1:] for text in tests[each.name].texts]
-        unseen = ~have_copies(every[0].rows.texts, tested)
-        yield from _usual(data.name, every[0].only(unseen), tests, seeds)
+        untested = ~have_copies(every[0].rows.texts, tested)
+        yield from _usual(data.name, every[0].only(untested), tests, seeds)
 
 
 def _binary(data: Data) -> Data:

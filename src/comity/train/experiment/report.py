@@ -43,14 +43,14 @@ def _page(results: Results, mentions: dict[str, set[str]]) -> str:
         {
             "title": f"{data}: {protocol}",
             "charts": _charts(own),
-            "comparisons": results.comparisons.filter(data=data, protocol=protocol).to_dicts(),
+            "comparisons": comparisons.to_dicts(),
             "browsers": _browsers(results, (data, protocol), mentions),
             "rows": [
                 {**row, "confusion": confusions.get(tuple(row[name] for name in Line._fields))}
                 for row in _side_by_side(own).to_dicts()
             ],
         }
-        for (data, protocol), own in results.table.group_by("data", "protocol", maintain_order=True)
+        for data, protocol, own, comparisons in results.sections()
     ]
     return render(
         __package__, "experiment.html", results=results, sections=sections, metrics=TITLES

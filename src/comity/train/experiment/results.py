@@ -2,14 +2,14 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import astuple, dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from comity.evaluate.calibration import Doubles
+from comity.arrays import Doubles
 from comity.evaluate.display import table
 from comity.evaluate.significance import LEVEL, Metric, differences, holm
 from comity.train.experiment.cells import METRICS, Run
@@ -70,6 +70,11 @@ class Results:
                 )
         return pl.concat(frames, how="diagonal")
 
+    def sections(self) -> Iterator[tuple[str, str, pl.DataFrame, pl.DataFrame]]:
+        """Each data set and protocol, with its part of `table` and of `comparisons`."""
+        for (data, protocol), own in self.table.group_by("data", "protocol", maintain_order=True):
+            yield data, protocol, own, self.comparisons.filter(data=data, protocol=protocol)
+
     def __str__(self) -> str:
         head = ("Kind", "Rows", "Trained on", "Tested on", "Accuracy", "Precision", "Recall")
         tail = ("Macro-F1", "SD", "95% interval", "Weighted F1", "AUC", "Training s", "Texts/s")
@@ -81,10 +86,8 @@ class Results:
         ]
         return "\n\n".join(
             f"{data}, {protocol}\n\n{table(head + tail, own.select(shown).rows())}"
-            + _differing(self.comparisons.filter(data=data, protocol=protocol), self.metric)
-            for (data, protocol), own in self.table.group_by(
-                "data", "protocol", maintain_order=True
-            )
+            + _differing(comparisons, self.metric)
+            for data, protocol, own, comparisons in self.sections()
         )
 
 
@@ -109,12 +112,11 @@ def gather(title: str, metric: Metric, runs: Mapping[Line, list[Run]], notes: li
         for j, predicted in enumerate(own[0].classes)
     ]
     names, types = [*Line._fields, "true", "predicted", "rows"], {"shots": pl.Int64}
+    rows = [_row(*each) for each in tests.items()]
     return Results(
         title,
         metric,
-        pl.DataFrame([_row(*each) for each in tests.items()], schema_overrides=types).fill_nan(
-            None
-        ),
+        pl.DataFrame(rows, schema_overrides=types).fill_nan(None),
         pl.DataFrame(confusions, names, schema_overrides=types, orient="row"),
         _comparisons(pooled, metric),
         pooled,

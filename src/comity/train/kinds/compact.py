@@ -1,6 +1,5 @@
 """Fit the `compact` kind: hashed n-grams, a small GRU and a linear path."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, embedding
 
-from comity.arrays import Ints
+from comity.arrays import Ints, Places, spread
 from comity.errors import InputError
 from comity.models.features import cut_windows, featurise
 from comity.models.folder import Folder
@@ -22,6 +21,7 @@ from comity.train.compact.grams import Table, sample_grams
 from comity.train.compact.network import Network
 from comity.train.fitting import TrainingRun
 from comity.train.neural.loop import repeatable
+from comity.types import Report
 
 _MOST_WINDOWS = 12  # Of one text in one step; a longer text gives a new sample each epoch.
 _FEWEST_STEPS = 400
@@ -43,11 +43,7 @@ class Settings:
     span_weight: float = 0.3
 
     def __post_init__(self) -> None:
-        if (
-            min(self.epochs, self.rows, self.linear_rows) < 1
-            or not self.caution
-            or self.dropout >= 1
-        ):
+        if min(self.epochs, self.rows, self.linear_rows, self.caution) <= 0 or self.dropout >= 1:
             raise InputError("epochs, rows and caution must be over 0, and dropout under 1")
 
 
@@ -79,7 +75,7 @@ def fit_weights(
     languages: int,
     settings: Settings,
     seed: int = 0,
-    report: Callable[[float, float], None] = lambda done, total: None,
+    report: Report = lambda done, total: None,
     start: tuple[Weights, list[int | None]] | None = None,
 ) -> Weights:
     with repeatable(seed, threads=1):  # The products are too small to share.
@@ -131,7 +127,7 @@ class Trainer:
         return batches
 
     def step(self, rows: Ints, pace: float) -> None:
-        windows, owners = self._windows_of(rows)
+        owners, windows = self._windows_of(rows)
         starts, sizes = self.windows.starts[windows], self.windows.sizes[windows]
         steps = np.arange(sizes.max())[:, None]
         places = starts + np.minimum(steps, sizes - 1)
@@ -165,16 +161,14 @@ class Trainer:
             assert summed.grad is not None
             table.update(grams, summed.grad.numpy(), pace)
 
-    def _windows_of(self, rows: Ints) -> tuple[Ints, Ints]:
-        """The batch's windows, and for each its text's place in the batch."""
+    def _windows_of(self, rows: Ints) -> tuple[Places, Places]:
+        """For each of the batch's windows, its text's place in the batch, and its own number."""
         firsts = self.windows.firsts[rows]
         counts = self.windows.firsts[rows + 1] - firsts
         taken = np.minimum(counts, _MOST_WINDOWS)
-        firsts = firsts + self.rng.integers(counts - taken + 1)
-        owners = np.repeat(np.arange(len(rows), dtype=np.int32), taken)
-        return firsts[owners] + np.arange(len(owners)) - (np.cumsum(taken) - taken)[owners], owners
+        return spread(firsts + self.rng.integers(counts - taken + 1), taken)
 
-    def _label_loss(self, rows: Ints, window_logits: Tensor, owners: Ints) -> Tensor:
+    def _label_loss(self, rows: Ints, window_logits: Tensor, owners: Places) -> Tensor:
         """A text scores as its worst window does."""
         examples = self.examples
         places = torch.from_numpy(owners).long()[:, None].expand_as(window_logits)

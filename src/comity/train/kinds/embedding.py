@@ -151,13 +151,11 @@ def _learn(
     if truth.all() or not truth.any():
         odds = (truth.sum() + 1) / ((~truth).sum() + 1)
         return np.zeros(rows.shape[1], np.float32), float(np.log(odds))
-    best, least = None, np.inf
+    fits = []
     for own in _COSTS if cost is None and len(held[1]) else [cost or _USUAL_COST]:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             learner = LogisticRegression(C=own, max_iter=500, tol=1e-5).fit(rows, truth)
         logits = held[0] @ learner.coef_[0] + learner.intercept_[0]
-        loss = np.logaddexp(0, np.where(held[1], -logits, logits)).sum()
-        if loss < least:
-            best, least = learner, loss
-    assert best is not None
+        fits.append((np.logaddexp(0, np.where(held[1], -logits, logits)).sum(), learner))
+    _, best = min(fits, key=lambda fit: fit[0])
     return best.coef_[0], best.intercept_[0]

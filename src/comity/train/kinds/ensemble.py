@@ -7,11 +7,11 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from comity.arrays import Floats
+from comity.arrays import Doubles, Floats
 from comity.data.labelled import Labelled
 from comity.detect.detector import Detector
 from comity.errors import InputError
-from comity.evaluate.calibration import Doubles, fit_logistic, fit_softmax
+from comity.evaluate.calibration import fit_logistic, fit_softmax
 from comity.evaluate.display import table
 from comity.evaluate.measure import measure
 from comity.models.kinds.ensemble import MEMBER_FILE, MEMBERS, member_logits
@@ -49,7 +49,9 @@ class Settings:
     @property
     def columns(self) -> tuple[str, ...]:
         settings = (settings_of(member.kind, member.settings) for member in self.chosen())
-        return tuple({name: 0 for own in settings for name in getattr(own, "columns", ())})
+        return tuple(
+            dict.fromkeys(name for own in settings for name in getattr(own, "columns", ()))
+        )
 
 
 def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:

@@ -133,9 +133,7 @@ def _learn(
         )
     elif rows.nnz > _MOST_FOR_LIBLINEAR:
         learner = SGDClassifier(
-            "log_loss"
-            if logistic
-            else "modified_huber",  # The squared hinge, with a bounded slope.
+            "log_loss" if logistic else "modified_huber",  # A squared hinge, of bounded slope.
             alpha=1 / (cost * len(truth)),
             learning_rate="constant",
             eta0=0.5 if logistic else 0.05,

@@ -8,14 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from comity.data.labelled import Labelled
-from comity.data.scheme import ABUSIVE
+from comity.data.scheme import ABUSIVE, Scheme
 from comity.errors import InputError
 from comity.models.chat import URL
 from comity.models.folder import Files, check_target, write_folder
 from comity.models.kinds.llm import Judge, Prompt
-from comity.models.manifest import Calibration, Manifest
 from comity.text.decoding import text_blocks
-from comity.train.fitting import TrainingRun
+from comity.train.fitting import TrainingRun, plain_manifest
 from comity.train.settings import settings_of
 from comity.types import FilePath
 from comity.wording import setting
@@ -72,8 +71,8 @@ def write_unmeasured(output: FilePath, settings: Mapping[str, object]) -> Path:
     check_target(Path(output))
     prompt = Prompt(chosen.model, _guideline(chosen.guideline), logprobs=chosen.logprobs)
     Judge(prompt, [ABUSIVE]).check()
-    name, plain = chosen.model.rpartition("/")[2], Calibration([1.0], [0.0])
-    manifest = Manifest(name, "binary", [ABUSIVE], ABUSIVE, [ABUSIVE], plain, kind="llm")
+    name = chosen.model.rpartition("/")[2]
+    manifest = plain_manifest(name, "llm", Scheme("binary", (ABUSIVE,)))
     card = f"# {name}\n\n{_ACCOUNT.format(model=chosen.model, examples='')}\n\n{_UNMEASURED}\n"
     write_folder(Path(output), Files(manifest, prompt.files()), card)
     return Path(output)

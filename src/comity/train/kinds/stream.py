@@ -6,15 +6,15 @@ from typing import Literal
 
 import numpy as np
 import safetensors.numpy
-from numpy.typing import NDArray
 
-from comity.arrays import Floats, Ints
+from comity.arrays import Floats, Ints, Longs
 from comity.errors import InputError
 from comity.evaluate import display, metrics
 from comity.kernels import kernel
 from comity.models.folder import Folder
 from comity.models.grams import BUCKETS, hash_grams
 from comity.models.kinds.linear import LEAST_SQUARE, Weights, load, rows_of
+from comity.models.weights import read_arrays
 from comity.train.fitting import TrainingRun
 from comity.types import Report, Target
 from comity.wording import listed, setting
@@ -50,7 +50,7 @@ class Learner:
 
     def resume(self, folder: Folder) -> None:
         self.weights = load(folder).weights
-        self.slopes = safetensors.numpy.load(folder.read(PROGRESS))["slopes"].astype(np.float32)
+        self.slopes = read_arrays(folder, PROGRESS)["slopes"].astype(np.float32)
         if self.slopes.shape != self.weights.table.shape[:2]:
             raise folder.damaged(PROGRESS)
 
@@ -147,7 +147,7 @@ def _earlier(start: str, job: TrainingRun) -> Folder:
 def _learn(
     amounts: Floats,
     buckets: Ints,
-    firsts: NDArray[np.int64],
+    firsts: Longs,
     targets: Floats,
     rows: Ints,
     table: Floats,

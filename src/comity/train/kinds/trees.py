@@ -87,9 +87,7 @@ def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
         files[BOOSTER.format(output)] = booster.model_to_string().encode()
         gains += booster.feature_importance("gain")
     job.sections["Importances"] = _importances(names, gains.tolist())
-    if topics := [
-        (k, ", ".join(words)) for k, words in extractor.topics.top_words().items() if words
-    ]:
+    if topics := list(extractor.topics.top_words().items()):
         job.sections["Topics"] = table(("Topic", "Words"), topics)
     return files
 

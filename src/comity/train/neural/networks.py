@@ -20,10 +20,8 @@ class Classifier(nn.Module):
         self, vectors: Tensor, body: "Filters | Recurrent", outputs: int, dropout: float
     ) -> None:
         super().__init__()
-        self.embedding, self.body = (
-            nn.Embedding(len(vectors), vectors.shape[1], _weight=vectors),
-            body,
-        )
+        self.embedding = nn.Embedding(len(vectors), vectors.shape[1], _weight=vectors)
+        self.body = body
         self.head = nn.Sequential(nn.Dropout(dropout), nn.Linear(body.width, outputs))
         self.forgetting = dropout / 8
 

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification
 
-from comity.data.scheme import ABUSIVE
+from comity.data.scheme import ABUSIVE, Scheme
 from comity.data.values import key_of, plainly_clean
 from comity.errors import InputError
 from comity.models.folder import Files, check_target, write_folder
-from comity.models.manifest import Calibration, Manifest
+from comity.train.fitting import plain_manifest
 from comity.train.neural.pretrained import FineTuning, Pretrained
 from comity.train.settings import check_start, settings_of
 from comity.types import LABELS, FilePath
@@ -45,15 +45,8 @@ def wrap(start: FilePath | None, output: FilePath, settings: Mapping[str, object
     ready = Ready(str(start), chosen, chosen.labels)
     outputs = list(dict.fromkeys([ABUSIVE, *filter(ready.columns, LABELS), *chosen.labels]))
     contents, account = ready.export(outputs, bool(chosen.int8))
-    manifest = Manifest(
-        name=ready.source.name.rpartition("/")[2],
-        target="binary" if len(outputs) == 1 else "multi-label",
-        outputs=outputs,
-        main_label=ABUSIVE,
-        always=outputs,
-        calibration=Calibration([1.0] * len(outputs), [0.0] * len(outputs)),
-        kind="transformer",
-    )
+    scheme = Scheme("binary" if len(outputs) == 1 else "multi-label", tuple(outputs))
+    manifest = plain_manifest(ready.source.name.rpartition("/")[2], "transformer", scheme)
     card = _CARD.format(name=manifest.name, account=account)
     write_folder(Path(output), Files(manifest, contents), card)
     return Path(output)

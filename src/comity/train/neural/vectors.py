@@ -1,6 +1,7 @@
 """Read word vectors in the text format of GloVe, fastText and word2vec."""
 
 import gzip
+import re
 import zlib
 from collections.abc import Collection, Iterator
 from itertools import islice
@@ -12,6 +13,7 @@ from comity.arrays import Floats
 from comity.errors import InputError
 from comity.train.neural.vocabulary import split
 
+_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s*\d+\s+\d+\s*")  # The counts of words and of numbers.
 _CURE = "give a text file with a word and its numbers on each line, such as fastText's .vec"
 
 
@@ -49,13 +51,9 @@ def _entries(path: Path) -> Iterator[tuple[str, bytes]]:
     with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
         for line in file:
             word, *rest = line.split(maxsplit=1) or [b""]
-            if not rest or (
-                not width and word.strip(b"\xef\xbb\xbf").isdigit() and rest[0].strip().isdigit()
-            ):
-                continue  # A blank line, or the header that gives the counts.
+            if not rest or (not width and _HEADER.fullmatch(line)):
+                continue
             numbers = rest[0].rstrip()
             width = width or len(numbers.split())
-            if (
-                numbers.count(b" ") < width
-            ):  # Or else the word holds spaces, as a few of GloVe's do.
+            if numbers.count(b" ") < width:  # Or else the word has spaces, as some of GloVe's do.
                 yield word.decode("utf-8-sig", "replace"), numbers
