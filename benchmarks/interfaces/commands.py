@@ -1,6 +1,7 @@
 """Each command, once at each size, as a whole process."""
 
 import shlex
+import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -56,6 +57,7 @@ COMMANDS = {  # Each with the rows of its large input, or None if it reads no ro
 def cost(command: str, folder: Path) -> str:
     """One that fails is marked so, which spares the others' figures."""
     words, _, lines = command.replace("ENCODER", ENCODER).partition(" < ")
+    shutil.rmtree(folder / "audit", ignore_errors=True)  # An audit reuses the last one's scores.
     with (folder / (lines or "texts.txt")).open() as piped:
         try:
             run = measured(comity(*shlex.split(words)), cwd=folder, stdin=piped)

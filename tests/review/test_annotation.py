@@ -168,6 +168,14 @@ def test_the_id_of_a_shared_post_names_no_item(tmp_path):
     assert tables.read_items(path, SCHEME)[1] == Item("2", "bye", {"post_id": "7"})
 
 
+def test_a_text_over_the_limit_is_refused_with_its_row(tmp_path):
+    rows = [{"id": 1, "text": " "}, {"id": 2, "text": "é" * 600_000}]
+    (path := tmp_path / "items.json").write_text(json.dumps(rows))
+    for read in (tables.read_items, label_studio.read_tasks):
+        with pytest.raises(InputError, match="row 2 is over 1 MB"):
+            read(path, SCHEME)
+
+
 def test_label_studios_own_export_is_read(tmp_path):
     region = {"start": 16, "end": 21, "text": "lopov", "labels": ["Hate"]}  # Counted in UTF-16.
     result = [

@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from commands import comity
 from sklearn.metrics import f1_score
 
 from comity import Detector
@@ -144,6 +145,19 @@ def test_the_table_has_every_line_and_figures_that_fit_its_matrices(folder, few_
     assert "&lt;b&gt;rude" in page
     assert pl.read_csv(folder / "out" / "results.csv").height == results.table.height
     assert "a, few-shot" in str(results)
+
+
+def test_the_joint_protocol_has_a_mean_under_any_name(folder, few_resamples):
+    results = run(folder, 'data = "b.csv"\nkinds = "linear"\n[protocols.x]\nprotocol = "joint"')
+    assert sorted(results.table["tested_on"]) == ["en", "mean", "sr"]
+
+
+def test_a_users_own_results_are_refused_before_any_training(folder, tmp_path):
+    (folder / "config.toml").write_text('data = "b.csv"\nkinds = "linear"')
+    (own := tmp_path / "results.csv").write_text("mine")
+    status, _, errors = comity("experiment", folder / "config.toml", "-o", tmp_path)
+    assert status == 2 and "no record of writing it" in errors
+    assert list(tmp_path.iterdir()) == [own] and own.read_text() == "mine"
 
 
 @pytest.fixture(scope="module")

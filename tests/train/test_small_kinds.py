@@ -242,6 +242,9 @@ def test_the_smallest_table(tmp_path, kind):
 
 def test_a_name_may_hold_a_dot(data, tmp_path):
     assert train(data, tmp_path, kind="linear", name="forum-1.2").manifest.name == "forum-1.2"
+    decided = pl.DataFrame({"text": ["you idiot", "good day"], "label": [1, 0]})
+    adapted = train(decided, tmp_path, start=tmp_path, name="club-3.4")
+    assert adapted.manifest.name == "forum-1.2+club-3.4"
 
 
 def test_the_report_before_training(tmp_path):

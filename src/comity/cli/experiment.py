@@ -21,10 +21,12 @@ def command(
 ) -> None:
     """Compare kinds of model under the field's protocols. Run it again to resume."""
     with needs_extra("train", "An experiment"):
+        from comity.report.folder import claim
         from comity.train.experiment import experiment
-        from comity.train.experiment.report import write_results
+        from comity.train.experiment.report import FILES, write_results
 
     output = output or Path(f"{config.stem}-results")
+    claim(output, FILES, dry_run=True)
     with progress_bar("Training") as report:
         results = experiment(
             config,

@@ -7,21 +7,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from comity.text.letters import INVISIBLES
 from comity.text.markup.resolve import resolve
 from comity.text.markup.tags import entities
 from comity.text.markup.visible import Visible
 from comity.types import Reason
 
 CONTACTS = ("phone", "email")
-_INVISIBLE = "\u00ad\u200b\u200c\u200d\u2060\ufeff"
-_IN_LABEL = f"[0-9A-Za-z\u00c0-\u04ff０-９Ａ-Ｚａ-ｚ{_INVISIBLE}-]"
+_IN_LABEL = f"[0-9A-Za-z\u00c0-\u04ff０-９Ａ-Ｚａ-ｚ{INVISIBLES}-]"
 _DOT = r"(?:[.。．｡]| ?[\[(](?:\.|(?i:dot))[\])] ?)"
 _HOST = re.compile(rf"(?:(?i:https?)://|(?<!{_IN_LABEL}))({_IN_LABEL}++(?:{_DOT}{_IN_LABEL}++)++)")
 _REST = re.compile(r"""(?::\d+)?(?:[/?#][^\s<>"'()\[\]]*+)?""")
 _DOMAIN = re.compile(
     rf"(?:https?://)?(?:\*\.|www\.)?((?:{_IN_LABEL}+\.)+(?!\d){_IN_LABEL}{{2,}})((?:/[^\s*]*)?)\*?"
 )
-_UNSEEN = str.maketrans("", "", _INVISIBLE)
+_UNSEEN = str.maketrans("", "", INVISIBLES)
 _MOST_LABELS = 10
 
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Batch: TypeAlias = "list[str] | pl.Series"  # A column becomes strings one share at a time.
 
-LARGEST_BATCH, _MANY = 8192, 1000
+LARGEST_BATCH, _MANY_RESULTS = 8192, 1000
 _THREADS: int = vars(numba.config)["NUMBA_NUM_THREADS"]  # Every core, unless that variable is set.
 _SMALLEST_SHARE, _LARGEST_SHARE = 5_000, 300_000  # The characters that one thread takes at a time.
 _OVERHEAD = 8  # What a text costs beyond its characters.
@@ -84,7 +84,7 @@ def listed_at_once(items: Iterator[T], count: int) -> list[T]:
 
     So the collector waits until they are made, and then looks at them once.
     """
-    if count < _MANY or not gc.isenabled():
+    if count < _MANY_RESULTS or not gc.isenabled():
         return list(items)
     gc.disable()
     try:

@@ -26,13 +26,17 @@ def is_slow(detector: Detector) -> bool:
     return has_faster_effort(detector) or reads_all or isinstance(model, Translated)
 
 
+def size_of(texts: Sequence[str]) -> int:
+    return sum(map(len, texts)) + _CHARACTERS_A_TEXT * len(texts)
+
+
 def core_seconds(detector: Detector, characters: int, texts: int = 1) -> float:
     rate = _SLOW_SECONDS if is_slow(detector) else _FAST_SECONDS
     return rate * (characters + _CHARACTERS_A_TEXT * texts)
 
 
 def cost_of(detector: Detector, texts: Sequence[str]) -> float:
-    return core_seconds(detector, sum(map(len, texts)), len(texts))
+    return core_seconds(detector, size_of(texts), 0)
 
 
 def steps(detector: Detector, lengths: Iterable[int], seconds: float | None = None) -> list[slice]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, get_args
 
 import numpy as np
 
-from comity.arrays import Flags, Floats, Ints
+from comity.arrays import Flags, Floats, Ints, Places
 from comity.detect.batches import (
     LARGEST_BATCH,
     Batch,
@@ -21,7 +21,7 @@ from comity.detect.batches import (
 from comity.detect.grounds import Grounds
 from comity.detect.policy import Policy
 from comity.detect.reasons import Thresholds
-from comity.detect.spans import Places, censored, join_spans, with_blocked, without
+from comity.detect.spans import censored, join_spans, with_blocked, without
 from comity.detect.tags import by_script, candidates
 from comity.errors import InputError, ModelError
 from comity.models.folder import Folder

@@ -13,6 +13,5 @@ def commonest_language(texts: Sequence[str]) -> str:
     """The language that the bundled model finds in most of a sample, or "" if none leads so."""
     sample = [text[:_CHARACTERS] for text in texts[:: len(texts) // _SAMPLE + 1] if text.strip()]
     tags = Detector(effort="fast").score(sample)["language"] if sample else ()
-    counts = Counter("sr" if tag.startswith("sr-") else tag for tag in tags)
-    found = [tag for tag, count in counts.items() if 2 * count > len(sample)]
-    return found[0] if found and found[0] != UNKNOWN_LANGUAGE else ""
+    counts = Counter(tag for tag in tags if tag != UNKNOWN_LANGUAGE)
+    return next((tag for tag, count in counts.items() if 2 * count > len(sample)), "")

@@ -22,7 +22,6 @@ if TYPE_CHECKING:  # Without terms, a detector starts sooner for not importing t
     from comity.lexicon.matcher import Matcher
     from comity.lexicon.selection import Selection
 
-Thresholds = Mapping[str, float]
 _LISTS = {
     "allow": 'terms, such as ["one", "two words"]',
     "block": 'terms, such as ["one", "two words"]',
@@ -71,8 +70,8 @@ class Policy:
         policies: For each other audience, its name and the keys in which it differs. See `named`.
     """
 
-    thresholds: Thresholds = field(default_factory=dict)
-    languages: Mapping[str, Thresholds] = field(default_factory=dict)
+    thresholds: Mapping[str, float] = field(default_factory=dict)
+    languages: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     allow: Sequence[str] = ()
     block: Sequence[str] = ()
     lexicons: Sequence[Any] = ()
@@ -140,7 +139,7 @@ class Policy:
         given = self.policies[name]
         own = Policy(**given)
 
-        def inherited(tag: str) -> Thresholds:
+        def inherited(tag: str) -> dict[str, float]:
             tables = (own.thresholds, *(own.languages.get(each, {}) for each in covering(tag)[-2:]))
             anew = {label for table in tables for label in table}
             return {k: cut for k, cut in self.languages.get(tag, {}).items() if k not in anew}

@@ -15,7 +15,7 @@ def read_rules(path: Path | None) -> Rules:
     if path is None:
         return {}
     rules = read_toml(path, "policy")
-    for table in lexicon_tables(rules):
+    for table in _lexicon_tables(rules):
         table["path"] = str(path.absolute().parent / table["path"])
     return rules
 
@@ -23,19 +23,19 @@ def read_rules(path: Path | None) -> Rules:
 def lexicon_files(path: Path) -> list[Path]:
     """The files that a policy file names, as far as it can be read."""
     try:
-        return [Path(table["path"]) for table in lexicon_tables(read_rules(path))]
+        return [Path(table["path"]) for table in _lexicon_tables(read_rules(path))]
     except (InputError, KeyError, TypeError, AttributeError):
         return []
 
 
 def shorten_paths(rules: Rules, folder: Path) -> None:
     """Name the lexicons that lie in `folder` without it, so that the folder can move."""
-    for table in lexicon_tables(rules):
+    for table in _lexicon_tables(rules):
         if (path := Path(table["path"])).parent == folder.absolute():
             table["path"] = path.name
 
 
-def lexicon_tables(rules: Rules) -> Iterator[Rules]:
+def _lexicon_tables(rules: Rules) -> Iterator[Rules]:
     """The named policies' too. A bare path becomes a table."""
     for own in (rules, *rules.get("policies", {}).values()):
         for index, named in enumerate(own.get("lexicons", ())):

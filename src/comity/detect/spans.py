@@ -5,15 +5,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from comity.arrays import Flags, Floats
+from comity.arrays import Flags, Floats, Places
 from comity.text.markup.visible import Visible
 from comity.text.normalise import Words
-from comity.text.shown import bare, like
+from comity.text.shown import bare, with_attributes_of
 from comity.types import Result, Span, make_span
-
-Places = NDArray[np.intp]
 
 
 class Rest(NamedTuple):
@@ -68,7 +65,7 @@ def without(texts: list[str], words: Words, places: Places) -> Rest:
     kept[places] = False
     rest = words.only(kept)
     rest = rest._replace(firsts=rest.firsts[[*letters, -1]])
-    shorter = [like(texts[row], "".join(own)) for row, own in letters.items()]
+    shorter = [with_attributes_of(texts[row], "".join(own)) for row, own in letters.items()]
     return Rest(list(letters), shorter, rest, kept)
 
 

@@ -69,7 +69,8 @@ class Router:
 
 def need(fast: WindowPrediction) -> Floats:
     """For each window, the logit that is compared with a language's floor for the router."""
-    windows, margins = fast.windows, np.float32([CLOSE_UP_MARGIN, _FRAGMENT_MARGIN, _WIDE_MARGIN])
+    margins = np.array([CLOSE_UP_MARGIN, _FRAGMENT_MARGIN, _WIDE_MARGIN], np.float32)
+    windows = fast.windows
     marks = windows.close_ups, windows.fragments, windows.sizes > LONG_TEXT
     return np.asarray(fast.router - sum(map(np.multiply, margins, marks)))
 

@@ -6,7 +6,8 @@ import os
 import shutil
 import tempfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
@@ -107,20 +108,26 @@ def _own_files(path: Path) -> set[str]:
 
 
 def write_folder(path: Path, files: Files, card: str) -> None:
-    """The folder appears whole or not at all, and replaces only an earlier model."""
-    check_target(path)
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
     contents = {name: files.read(name) for name in files.names}
     checksums = {name: zlib.crc32(content) for name, content in contents.items()}
     fields = {"format": FORMAT, **asdict(files.manifest), "checksums": checksums}
     contents[MANIFEST] = (json.dumps(fields, indent=1, ensure_ascii=False) + "\n").encode()
     contents[CARD] = card.encode()
+    with drafting(path) as draft:
+        for name, content in contents.items():
+            (draft / name).write_bytes(content)
+
+
+@contextmanager
+def drafting(path: Path) -> Iterator[Path]:
+    """A folder to fill. It appears at `path` whole or not at all, and replaces only a model."""
+    check_target(path)
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as scratch:
         draft = Path(scratch, "new")
         draft.mkdir()
-        for name, content in contents.items():
-            (draft / name).write_bytes(content)
+        yield draft
         if path.exists():
             shutil.move(path, Path(scratch, "old"))
         draft.rename(path)

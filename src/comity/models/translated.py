@@ -73,4 +73,7 @@ def translate(texts: Sequence[str], translators: Sequence["Translator"]) -> list
     read = [*map(caption_of, shown.strings(texts, shown.bare(texts)))]
     for translator in translators:
         read = translator(read)
-    return [shown.like(text, own) if own else text for text, own in zip(texts, read, strict=True)]
+    return [
+        shown.with_attributes_of(text, own) if own else text
+        for text, own in zip(texts, read, strict=True)
+    ]

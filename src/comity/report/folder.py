@@ -72,7 +72,7 @@ class ResultFolder:
         return set()
 
 
-def claim(folder: Path, names: Sequence[str]) -> None:
+def claim(folder: Path, names: Sequence[str], dry_run: bool = False) -> None:
     """Before writing these files: refuse any that Comity did not write, and record them."""
     record = folder / _RECORD
     try:
@@ -80,8 +80,9 @@ def claim(folder: Path, names: Sequence[str]) -> None:
         for name in names:
             if name not in ours and (folder / name).exists():
                 raise _not_ours(folder / name)
-        folder.mkdir(parents=True, exist_ok=True)
-        record.write_text("\n".join(dict.fromkeys([*ours, *names])) + "\n", "utf-8")
+        if not dry_run:
+            folder.mkdir(parents=True, exist_ok=True)
+            record.write_text("\n".join(dict.fromkeys([*ours, *names])) + "\n", "utf-8")
     except OSError as error:
         raise InputError(
             f"Cannot write {folder} ({error.strerror}): choose another folder"

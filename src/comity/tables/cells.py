@@ -30,9 +30,10 @@ class SpelledFloat(float):
         self.spelling = spelling
 
 
-def check_lengths(texts: pl.Series, path: object) -> None:
+def check_lengths(texts: pl.Series, path: object = None) -> None:
     if len(long := (texts.str.len_bytes() > MAX_TEXT_BYTES).arg_true()):
-        raise InputError(f"{path}: the text of row {long[0] + 1:,} is over 1 MB: cut or remove it")
+        lead = "The" if path is None else f"{path}: the"
+        raise InputError(f"{lead} text of row {long[0] + 1:,} is over 1 MB: cut or remove it")
 
 
 def to_column(values: Sequence[Any], as_text: bool) -> pl.Series:

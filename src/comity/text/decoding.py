@@ -34,11 +34,9 @@ def text_blocks(
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
                 line += count_lines(error.object[: error.start].decode("latin-1"))
-            raise InputError(
-                f"line {line} is not {decoder.encoding.name} text; {_cure()}"
-            ) from None
-        if line == 1 and "\0" in text[:2]:
-            raise InputError(f"line 1 is not {decoder.encoding.name} text; {_cure()}")
+            text = None
+        if text is None or (line == 1 and "\0" in text[:2]):
+            raise InputError(f"line {line} is not {decoder.encoding.name} text; {_cure()}")
         if text and not more and not text.endswith("\n"):
             text += "\n"
         end = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1 if whole_lines else len(text)

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from random import Random
 
+from comity.text.letters import INVISIBLES
+
 RUN_TOGETHER = "run together"
 
 _LOOK_ALIKES = {
@@ -19,7 +21,6 @@ _LEET = {
     "а": "4@", "б": "6", "е": "3", "з": "3", "о": "0", "т": "7", "ч": "4",
 }  # fmt: skip
 _FANCY_ALPHABETS = "ａ𝐚𝗮𝚊𝓪ⓐ"
-_INVISIBLES = "\u200b\u200c\u200d\u2060\u00ad\ufeff"
 _VOWELS = frozenset("aeiouyáéíóúаеиоу")
 _INDIC = "\u0900-\u0963\u0970-\u0dff"
 _LETTER = rf"(?:[^\W\d_]|[\u0300-\u036f{_INDIC}])"
@@ -68,7 +69,7 @@ def leetspeak(word: str, rng: Random) -> str:
 
 
 def invisible(word: str, rng: Random) -> str:
-    letters, mark = _letters(word), rng.choice(_INVISIBLES)
+    letters, mark = _letters(word), rng.choice(INVISIBLES)
     for i in _some(range(1, len(letters)), rng, max(1, len(letters))):
         letters[i] = mark + letters[i]
     return "".join(letters)

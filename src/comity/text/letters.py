@@ -12,6 +12,7 @@ import numpy as np
 LATIN, FOREIGN, LETTER, MARK, DIGIT, SIGN, STOP, SPACE, SYLLABLE, SYMBOL = range(10)
 # The columns of READINGS: a kind, one or two characters, and the letter that it may stand in for.
 KIND, FIRST, SECOND, TWIN = range(4)
+INVISIBLES = "\u200b\u200c\u200d\u2060\u00ad\ufeff"  # Those that people hide in words.
 
 _SERBIAN = dict(zip("абвгдежзијклмнопрстћуфхцчш", "abvgdezzijklmnoprstcufhccs", strict=True))
 _SPELLED = _SERBIAN | {"ђ": "dj", "љ": "lj", "њ": "nj", "џ": "dz", "đ": "dj", "ð": "dj"}

@@ -96,9 +96,9 @@ def mask(texts: "pl.Series", regions: Sequence[str] = (), *, links: bool = True)
 
     With `links`, a link keeps only its site, because the rest can name a person or a post.
     """
-    regions = [region.upper() for region in regions]
     import polars as pl
 
+    regions = [region.upper() for region in regions]
     if unknown := set(regions) - phonenumbers.SUPPORTED_REGIONS:
         raise InputError(
             f"{min(unknown)!r} is no country's code: give {setting('region')} one such as RS"

@@ -45,12 +45,11 @@ def strings(texts: Sequence[str], visibles: Mapping[int, Visible]) -> list[str]:
     """A string of a class with attributes keeps them."""
     shown = list(texts)
     for row, visible in visibles.items():
-        shown[row] = like(texts[row], visible.text)
+        shown[row] = with_attributes_of(texts[row], visible.text)
     return shown
 
 
-def like(original: str, text: str) -> str:
-    """The text, with any attributes of the original."""
+def with_attributes_of(original: str, text: str) -> str:
     if attributes := getattr(original, "__dict__", None):
         text = str.__new__(type(original), text)
         vars(text).update(attributes)

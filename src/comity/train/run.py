@@ -125,6 +125,7 @@ def train(
         numeric = getattr(settings_of(kind, settings), "columns", ())
         check_start(kind, start)
     sheet, validation = read(data, name), None if val is None else read(val, None)
+    title = name or Path(sheet.path).name.split(".")[0] or "model"
     own = base and own_scheme(base.manifest, sheet, as_list(positive), clean, label)
 
     def fresh_texts(dataset: Dataset) -> list[str]:
@@ -149,6 +150,7 @@ def train(
             validation,
             own,
             path,
+            name=title,
             seed=seed,
             augment=bool(augment),
             settings=settings,
@@ -181,7 +183,7 @@ def train(
             settings=settings,
             seed=seed,
             start=None if start is None else str(start),
-            name=name or Path(sheet.path).name.split(".")[0] or "model",
+            name=title,
             report=report,
         )
         return preparation.fit(rows, dataset.held, seed, report, fit_rows)

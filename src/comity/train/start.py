@@ -146,6 +146,7 @@ def write_corrected(
     scheme: Scheme,
     output: Path,
     *,
+    name: str,
     seed: int,
     augment: bool,
     settings: Mapping[str, object],
@@ -202,7 +203,7 @@ def write_corrected(
 
     folder = base.folder
     assert folder is not None
-    name = f"{base.manifest.name.split('+')[0]}+{Path(sheet.path).name.split('.')[0]}"
+    name = f"{base.manifest.name.split('+')[0]}+{name}"
     card = _CARD.format(
         name=name,
         base=base.manifest.name,
@@ -211,7 +212,7 @@ def write_corrected(
         comparison=comparison,
         card=path.read_text("utf-8", "replace") if (path := folder.path / CARD).is_file() else "",
     )
-    contents = {name: folder.read(name) for name in folder.names} | model.saved()
+    contents = {file: folder.read(file) for file in folder.names} | model.saved()
     manifest = replace(model.manifest, name=name)
     write_folder(output, Files(manifest, contents), card)
     return manifest, result, notes

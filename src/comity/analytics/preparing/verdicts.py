@@ -5,7 +5,7 @@ which attacks are ranked. `by_personal` says that the label `personal` decided `
 nothing was known of whom the post is about, and any insult counts.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -18,11 +18,10 @@ from comity.data.values import YES, read_values
 from comity.detect.cost import steps
 from comity.errors import InputError
 from comity.tables import find_column
-from comity.tables.cells import text_of
-from comity.types import LABELS, MAX_TEXT_BYTES
+from comity.tables.cells import check_lengths, text_of
+from comity.types import LABELS, OpenReport
 from comity.wording import setting
 
-Progress = Callable[[float, float | None], None]
 PERSONAL_CUT = 0.6  # Chosen by `benchmarks.attacks --choose-cut`.
 _LIKELY = 0.5
 _QUOTED = (
@@ -98,14 +97,15 @@ def from_scan(frame: pl.DataFrame, texts: pl.Series, detector: Detector | None) 
 
 
 def from_model(
-    texts: pl.Series, detector: Detector, progress: Progress | None = None
+    texts: pl.Series, detector: Detector, progress: OpenReport | None = None
 ) -> pl.DataFrame:
     return _in_own_words(_score(texts, detector, progress), texts, detector)
 
 
-def _score(texts: pl.Series, detector: Detector, progress: Progress | None = None) -> pl.DataFrame:
-    if len(long := (texts.str.len_bytes() > MAX_TEXT_BYTES).arg_true()):
-        raise InputError(f"the text of row {long[0] + 1:,} is over 1 MB: cut it or remove it")
+def _score(
+    texts: pl.Series, detector: Detector, progress: OpenReport | None = None
+) -> pl.DataFrame:
+    check_lengths(texts)
     distinct, parts = texts.unique(maintain_order=True), []
     for step in steps(detector, distinct.str.len_chars().fill_null(0)):
         parts.append(detector.score(distinct[step]))

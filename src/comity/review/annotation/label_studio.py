@@ -13,7 +13,7 @@ from comity.errors import InputError, within
 from comity.review.annotation.items import Item, Rating
 from comity.review.annotation.scheme import UNUSABLE, Answer, Scheme, parsed, same_name
 from comity.review.annotation.tables import with_extra
-from comity.tables.cells import to_column
+from comity.tables.cells import check_lengths, to_column
 from comity.tables.columns import find_text_column
 
 Json = dict[str, Any]
@@ -102,6 +102,7 @@ def read_tasks(path: Path, scheme: Scheme, text_column: str | None = None) -> li
                 items.append(_item(task, scheme, text_column))
             except (KeyError, IndexError, TypeError, AttributeError):
                 raise InputError("it is not as Label Studio writes one: export it again") from None
+    check_lengths(to_column([item.text for item in items], as_text=True), path)
     return [item for item in items if item.text.strip()]
 
 

@@ -16,7 +16,7 @@ from comity.review.annotation.items import MOST_ITEMS, Item, Rating
 from comity.review.annotation.projects import MOST_PER_ITEM, Project
 from comity.review.annotation.scheme import COLUMNS, UNUSABLE, Answer, Scheme, Span, parsed
 from comity.tables import TableReader
-from comity.tables.cells import text_of, to_column, to_json
+from comity.tables.cells import check_lengths, text_of, to_column, to_json
 
 Row = dict[str, Any]
 _RATING_COLUMNS = ("senior", "label", "abusive", "spans")
@@ -27,6 +27,7 @@ def read_items(
 ) -> list[Item]:
     """An item for each row that has a text. With a column of annotators, each row is a rating."""
     cells, texts = _cells(path, text_column, encoding)
+    check_lengths(texts, path)
     roles = {"item": _item_columns(cells, texts), "annotator": ANNOTATOR.among(cells)}
     if roles["annotator"]:
         roles |= {name: among(cells, [name]) for name in (*_RATING_COLUMNS, *scheme.questions)}

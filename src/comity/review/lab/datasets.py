@@ -16,7 +16,6 @@ from filelock import FileLock
 
 from comity.errors import InputError
 from comity.review.store import Store
-from comity.types import MAX_TEXT_BYTES
 
 if TYPE_CHECKING:
     import polars as pl
@@ -92,10 +91,11 @@ def drop_texts(store: Store, about: About, texts: Collection[str]) -> None:
 
 
 def _save(store: Store, about: About, frame: "pl.DataFrame") -> None:
+    from comity.tables.cells import check_lengths
+
     columns, name = frame.to_dict(), about["name"]
     texts = columns.pop(about["text_column"]).fill_null("")
-    if len(long := (texts.str.len_bytes() > MAX_TEXT_BYTES).arg_true()):
-        raise InputError(f"The text of row {long[0] + 1:,} is over 1 MB: cut it or remove it")
+    check_lengths(texts, name)
     cleaning = _cleaning(texts.to_list())
     if cleaning["distinct"] < _FEWEST_TEXTS:
         raise InputError(f"{name} has too few different texts: give {_FEWEST_TEXTS} at least")

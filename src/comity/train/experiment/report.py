@@ -20,11 +20,12 @@ _SHOWN = {"macro_f1": "Macro-F1", "macro_f1_low": "low", "macro_f1_high": "high"
 _SHOWN |= {"trained_on": "Trained on", "tested_on": "Tested on", "shots": "Training rows"}
 _TABLES = "results.csv", "confusions.csv", "comparisons.csv", "predictions.parquet"
 _TEXTS = "results.tex", "run.json", "report.html"
+FILES = _TABLES + _TEXTS
 
 
 def write_results(results: Results, folder: Path) -> Path:
     """Write all the files, and return the page's path."""
-    claim(folder, _TABLES + _TEXTS)
+    claim(folder, FILES)
     predictions = results.predictions
     frames = results.table, results.confusions, results.comparisons, predictions
     record = json.dumps(results.record, indent=1, ensure_ascii=False, default=str) + "\n"

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import astuple, dataclass, field
 from typing import NamedTuple
 
@@ -91,17 +91,26 @@ class Results:
         )
 
 
-def gather(title: str, metric: Metric, runs: Mapping[Line, list[Run]], notes: list[str]) -> Results:
-    """Where a protocol tests each language once, a line gives the mean of the languages."""
+def gather(
+    title: str,
+    metric: Metric,
+    runs: Mapping[Line, list[Run]],
+    notes: list[str],
+    joint: Collection[str],
+) -> Results:
+    """Where a protocol tests each language once, a line gives the mean of the languages.
+
+    `joint` names the protocols that do so with one model of them all.
+    """
     groups: dict[tuple[object, ...], list[Line]] = defaultdict(list)
     for line in runs:
         groups[line[:4]].append(line)
     tests: dict[Line, list[list[Run]]] = {}
     for lines in groups.values():
         tests |= {line: [runs[line]] for line in lines}
-        joint = {line.trained_on for line in lines} == {"all"} and lines[0].protocol == "joint"
-        if lines[1:] and (joint or all(line.trained_on == line.tested_on for line in lines)):
-            mean = lines[0]._replace(trained_on="all" if joint else "each", tested_on=MEAN)
+        is_joint = lines[0].protocol in joint
+        if lines[1:] and (is_joint or all(line.trained_on == line.tested_on for line in lines)):
+            mean = lines[0]._replace(trained_on="all" if is_joint else "each", tested_on=MEAN)
             tests[mean] = [runs[line] for line in lines]
     cells = {line: [run.cell for run in own] for line, own in runs.items()}
     pooled = {line: [run for each in own for run in each] for line, own in tests.items()}

@@ -10,7 +10,7 @@ from comity.errors import ComityError, InputError, within
 from comity.train.experiment.cells import Cells, Run
 from comity.train.experiment.config import Config, read_config
 from comity.train.experiment.data import Data, read_data
-from comity.train.experiment.protocols import Trial
+from comity.train.experiment.protocols import Joint, Trial
 from comity.train.experiment.record import record_of
 from comity.train.experiment.results import Line, Results, gather
 from comity.train.kinds.online import ONLINE_KINDS
@@ -72,7 +72,8 @@ def run(
         for name, own in tested.items():
             runs[Line(data, protocol, kind, trial.shots, trial.trained_on, name)].append(own)
     whole = {line: own for line, own in runs.items() if line.kind not in (failed or ())}
-    return gather(plan.title, plan.metric, whole, notes)
+    joint = [name for name, protocol in plan.protocols.items() if isinstance(protocol, Joint)]
+    return gather(plan.title, plan.metric, whole, notes, joint)
 
 
 def _trials(plan: Config, sets: list[Data]) -> list[tuple[str, str, list[Trial]]]:

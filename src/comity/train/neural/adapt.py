@@ -1,7 +1,6 @@
 """Go on with an encoder's masked-language-model training, on unlabelled comments."""
 
 import math
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from torch.nn.functional import cross_entropy
 from transformers import AutoModelForMaskedLM
 
 from comity.errors import InputError
-from comity.models.folder import CARD, check_target
+from comity.models.folder import CARD, check_target, drafting
 from comity.models.huggingface import quiet
 from comity.train.dataset import read_texts
 from comity.train.neural.loop import batches, device, optimise, padded, repeatable, stage
@@ -181,11 +180,8 @@ def _start_head(
 
 
 def _write(source: Pretrained, adapted: Adapted, settings: Mapping[str, object]) -> None:
-    """The folder appears whole or not at all."""
     path = adapted.path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as scratch, quiet():
-        draft = Path(scratch, "new")
+    with drafting(path) as draft, quiet():
         source.model.save_pretrained(draft)
         source.tokenizer.save_pretrained(draft)
         card = (
@@ -195,4 +191,3 @@ def _write(source: Pretrained, adapted: Adapted, settings: Mapping[str, object])
         )
         card += "".join(f"- {name}: {value}\n" for name, value in settings.items())
         (draft / CARD).write_text(card, encoding="utf-8")
-        draft.replace(path)

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
 
-from comity.detect.cost import core_seconds, cost_of, steps
+from comity.detect.cost import core_seconds, cost_of, size_of, steps
 from comity.detect.detector import Detector
 from comity.errors import TextTooLongError
 from comity.types import MAX_TEXT_BYTES, Result
@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 CLIENT = ContextVar("client", default="")  # The request's key, or else its address.
 # Classes go by size, since at any effort the encoder may have to read every character.
-_CLASS_LIMITS, _CHARACTERS_A_TEXT = (1000, 12_000, 100_000), 20
+_CLASS_LIMITS = 1000, 12_000, 100_000
 _THREADS = 2
 _SLICE_SECONDS, _LARGEST_SLICE = 0.1, 8000
 _OVERTAKING = 50  # A request is overtaken by cheaper ones for this many times its cost.
@@ -44,7 +44,7 @@ class Scorer:
     async def check(
         self, detector: Detector, texts: list[str], language: str | None = None
     ) -> list[Result]:
-        is_small = (size := _size(texts)) <= _CLASS_LIMITS[0]
+        is_small = (size := size_of(texts)) <= _CLASS_LIMITS[0]
         if is_small and (results := await self._shortcut.check(detector, texts, language, size)):
             return results
         work = partial(detector.check_many, language=language)
@@ -64,10 +64,10 @@ class Scorer:
             if len(text) > MAX_TEXT_BYTES // 4 and len(text.encode()) > MAX_TEXT_BYTES:
                 raise TextTooLongError(index)
         client, cost, results = CLIENT.get(), cost_of(detector, texts), list[Any]()
-        rank, size_class = time.monotonic() + _OVERTAKING * cost, _class_of(_size(texts))
+        rank, size_class = time.monotonic() + _OVERTAKING * cost, _class_of(size_of(texts))
 
         async def run(part: slice) -> list[Any]:
-            size = _size(texts[part])
+            size = size_of(texts[part])
             job = Job(client, rank, size, core_seconds(detector, size, 0), work, inputs[part])
             return await self._lanes[_class_of(size)].run(job)
 
@@ -87,10 +87,6 @@ class Scorer:
         with self._image_backlog.holding(job.client, job.seconds):
             found: list[T] = await self._image_lane.run(job)
         return found[0]
-
-
-def _size(texts: Sequence[str]) -> int:
-    return sum(map(len, texts)) + _CHARACTERS_A_TEXT * len(texts)
 
 
 def _class_of(size: int) -> int:

@@ -17,7 +17,6 @@ from comity.review.annotation.items import Item, Rating, merged_spans
 from comity.review.annotation.projects import Project
 from comity.review.annotation.scheme import SHIPPED, UNUSABLE, Answer, Scheme, parsed, read_scheme
 from comity.review.schema import users
-from comity.types import MAX_TEXT_BYTES
 from comity.web.workbench.context import (
     MAX_UPLOAD_BYTES,
     Admin,
@@ -237,6 +236,4 @@ def _uploaded(ctx: PageContext, form: Upload, scheme: Scheme) -> list[Item]:
             items = tables.read_items(path, scheme, column, encoding)
     if not items:
         raise InputError("The file has no row with a text: choose another")
-    if any(len(item.text.encode()) > MAX_TEXT_BYTES for item in items):
-        raise InputError("The file has a text of over 1 MB: cut it or remove it")
     return items
