@@ -23,6 +23,7 @@ _PERSON = re.compile(r"\b(Alex|he|she|him|someone|somebody|a (?:friend|person|ki
 _PATTERN_ROUTES = {"everyday": 0.0, "rude_insult": 0.0, "swearing": 0.2, "harmless": 0.5}  # Or 1.
 MOST_ROWS, MOST_OTHER_ROWS = 30_000, 4000  # Of a language in a corpus, if it is one of ours or not.
 WRITTEN_REPEATS = 3
+REPEATED = ("macd", "olid", "stop-sr")  # Well labelled, and few beside the rest.
 ENCODER_SHARE = 0.35  # Of a target that people gave too.
 
 
@@ -58,6 +59,7 @@ def mixture(
     both_scripts = pl.concat(
         [written, rows.sample(fraction=0.15, seed=seed)], how="vertical_relaxed"
     )
+    parts.append(rows.filter(pl.col("corpus").is_in(REPEATED)))
     parts += [rows, *[written] * (WRITTEN_REPEATS - 1), romanised(both_scripts, corpora, seed)]
     scarce = rows.filter(pl.col("corpus").is_in(["written", "dravidiancodemix", "ruhsold-fine"]))
     parts.append(in_own_script(scarce, tables).with_columns(language=None, weight=0.6))

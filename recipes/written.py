@@ -13,7 +13,7 @@ DATA = Path(__file__).with_name("data")
 CODES = dict(zip(LABELS[1:], "pihtvgcsyo", strict=True))
 NEAR_COPY = 90  # In per cent of letters shared, in order.
 DISPUTED_WEIGHT = 0.4
-LATEST = 0.2  # The share of a file, at its end, that answers the errors of a nearly trained model.
+LATEST = 0.3  # The share of a file, at its end, that answers the errors of a nearly trained model.
 
 
 def read_folder(name: str, *columns: str) -> pl.DataFrame:

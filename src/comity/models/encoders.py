@@ -162,10 +162,11 @@ class _Reading:
         self.states: list[Floats] = []
 
     def parts(self) -> Iterator["_Part"]:
-        ids, words = self.tokens
-        for at in range(0, len(ids), _MOST_TOKENS):
-            own = slice(at, at + _MOST_TOKENS)
-            yield _Part(self, [_START, *ids[own], _END], words[own])
+        ids, words = self.tokens.ids, np.append(self.tokens.words, len(self.logits))
+        count = -(-len(ids) // _MOST_TOKENS)
+        for part in range(count):
+            start, end = len(ids) * part // count, len(ids) * (part + 1) // count
+            yield _Part(self, [_START, *ids[start:end], _END], words[start : end + 1])
 
 
 class _Part(NamedTuple):
@@ -173,7 +174,7 @@ class _Part(NamedTuple):
 
     reading: _Reading
     ids: list[int]
-    words: Places
+    words: Places  # Where each token begins, and where the last ends.
 
     def is_unsure(self, by_token: Floats) -> bool:
         first = np.full((len(self.reading.logits), 1), EMPTY_LOGIT, np.float32)
@@ -191,7 +192,7 @@ def _by_word(by_token: Floats, owners: Places, cuts: Places, logits: Floats) -> 
     by_token, evidence, last = by_token[1:-1], by_token.shape[1] - 1, 0
     for cut in range(len(cuts) - 1):
         first = last
-        while last < len(owners) and owners[last] < cuts[cut + 1]:
+        while last < len(by_token) and owners[last] < cuts[cut + 1]:
             last += 1
         for output in range(min(logits.shape[1], evidence) if last > first else 0):
             odds = 0.0
@@ -200,10 +201,10 @@ def _by_word(by_token: Floats, owners: Places, cuts: Places, logits: Floats) -> 
             mean = np.log(odds / (last - first))
             for word in range(cuts[cut], cuts[cut + 1]):
                 logits[word, output] = max(logits[word, output], mean)
-    for token in range(len(owners) if logits.shape[1] > evidence else 0):
+    for token in range(len(by_token) if logits.shape[1] > evidence else 0):
         # A token may cover several characters of a script that has no spaces.
-        end = owners[token + 1] if token + 1 < len(owners) else len(logits)
-        for word in range(owners[token], min(max(end, owners[token] + 1), len(logits))):
+        end = max(owners[token + 1], owners[token] + 1)
+        for word in range(owners[token], min(end, len(logits))):
             logits[word, evidence] = max(logits[word, evidence], by_token[token, evidence])
     highest = EMPTY_LOGIT
     for word in range(len(logits)):

@@ -31,7 +31,7 @@ def mark_words(
     """Each word's score as evidence, or 0. `sentences` has a logit for each word's sentence.
 
     A word is marked if it is `sure`, or has that `share` of the best score in its text. A decisive
-    window with no sure word has its best one marked, so that it always has some evidence.
+    window has its best word marked in any case, so that it always has some evidence.
     """
     starts, sizes, texts, evidence, verdicts, clear = suspects
     weights, best = np.zeros(len(sentences), np.float32), np.zeros(texts[-1] + 1, np.float32)
@@ -55,8 +55,8 @@ def mark_words(
             first, last = _worst_sentence(codes, bounds, start, own, sentences)
             for word in range(first, last):
                 weights[word] = max(weights[word], verdict)
-        elif tops[window] < sure:
-            _mark(weights, start, own, tops[window], verdict)
+        else:
+            _mark(weights, start, own, tops[window], verdict * (tops[window] < sure))
     return weights
 
 

@@ -72,7 +72,7 @@ class WindowModel(Model):
             windows.sizes[chosen],
             (windows.firsts.searchsorted(chosen, "right") - 1).astype(np.int32),
             sigmoid(prediction.evidence[chosen]),
-            (strengths * decisive)[chosen],
+            strengths[chosen].clip(1e-6) * decisive[chosen],
             self._clear_word(scores[chosen]) * prediction.encoded[chosen],
         )
         if prediction.sentences is not None:
