@@ -21,7 +21,7 @@ EVERYDAY = {"par-tatoeba": 4.0, "par-cocoa": 3.0, "par-massive": 2.0, "goemotion
 PATTERNS = {"patterns": 22.0, "en": 3.0}
 # The largest corpora of real comments, which earlier stages had no time to finish.
 REAL = {"macd": 1.5, "dynahate": 1.3, "jigsaw-toxic": 1.2, "patterns": 0.6}
-LAST = EVERYDAY | {"patterns": 7.0, "en": 1.3, "toxic-spans": 2.5, "macd": 0.8}
+LAST = EVERYDAY | {"patterns": 3.5, "en": 1.3, "toxic-spans": 2.5, "dynahate": 1.3}
 _LATE = {"long_rows": True, "exit_weight": 0.2}
 _LAST = _LATE | {"disguised": 0.12}
 STAGES = {
@@ -33,8 +33,8 @@ STAGES = {
     "plain": Stage("general", "wide", 90_000, (0.42, 0), (0.5, 1.8), LEARNT_BY_OPEN | EVERYDAY),
     "patterns": Stage("general", "plain", 36_000, (0.25, 0), (0.1, 0.25), EVERYDAY | PATTERNS),
     "real": Stage("general", "patterns", 290_000, (0.75, 0.3), (0.45, 0.45), REAL, **_LATE),
-    "general": Stage("general", "real", 70_000, (0.35, 0), (0.25, 1.6), LAST, **_LAST),
-    "open": Stage("open", "fourth", 60_000, (0.5, 0), (0.25, 1.6), LAST, **_LAST),
+    "general": Stage("general", "real", 125_000, (0.38, 0), (0.3, 1.7), LAST, **_LAST),
+    "open": Stage("open", "fourth", 75_000, (0.55, 0), (0.25, 1.7), LAST, **_LAST),
 }
 
 
