@@ -26,7 +26,8 @@ THOROUGH = Routing(
 FAST_BUDGET, _BUDGET_ROWS = 0.0007, 20_000
 ORDINARY = ("macd", "dravidiancodemix", "jigsaw-toxic")  # Not collected for naming a group.
 FLAGGED_LOST = 0.004  # The share of flagged English rows that the network may rule out unread.
-RANKING_MARGIN = 1.4  # In logits. Rows this far under those are read too, for their ranking.
+EXIT = -2.3  # A logit. A higher one changes no verdict, but ranks the clean rows worse.
+RANKING_MARGIN = 0.9  # In logits. Rows this far under those are read too, for their ranking.
 # How firmly a language's own weights are held to the common ones: for `abusive`, and the others.
 _RIDGES = ([150, 150, 12, 1e6, 1e6, 1e6], [1e6, 1e6, 25, 1e6, 1e6, 1e6])
 
@@ -78,11 +79,12 @@ def thorough_routing(readings: Readings, network: Compact) -> Routing:
         readings.rows["heard"] == "en"
     ).to_numpy()
     worst = _worst(logits, found)[flagged]
-    router_floor = float(np.quantile(found.router[worst], 0.6))
+    router_floor = float(np.quantile(found.router[worst], 0.7))
     unrouted = np.where(found.router[worst] > router_floor, NEVER, found.window_logits[worst, 0])
     floor = float(np.quantile(unrouted, FLAGGED_LOST)) - RANKING_MARGIN
     floors = [round(router_floor, 3), round(floor, 3)]
-    return replace(routing, floors=routing.floors | {"en": floors})
+    exits = dict.fromkeys(manifest.languages, EXIT)
+    return replace(routing, floors=routing.floors | {"en": floors}, exits=exits)
 
 
 def fast_routing(network: Compact, thorough: Routing, rows: pl.DataFrame) -> Routing:

@@ -13,7 +13,6 @@ DATA = Path(__file__).with_name("data")
 CODES = dict(zip(LABELS[1:], "pihtvgcsyo", strict=True))
 NEAR_COPY = 90  # In per cent of letters shared, in order.
 DISPUTED_WEIGHT = 0.4
-LATEST = 0.3  # The share of a file, at its end, that answers the errors of a nearly trained model.
 
 
 def read_folder(name: str, *columns: str) -> pl.DataFrame:
@@ -55,7 +54,7 @@ def written_rows(held_out: pl.Series) -> pl.DataFrame:
     return rows.with_columns(
         split=pl.when(checking).then(pl.lit("val")).otherwise(pl.lit("train")),
         corpus=pl.lit("written"),
-        latest=pl.row_index().over("language") >= (1 - LATEST) * pl.len().over("language"),
+        from_end=1 - pl.row_index().over("language") / pl.len().over("language"),
         everyday=False,
         weight=pl.lit(1, pl.Float32),
     )

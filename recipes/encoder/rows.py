@@ -101,4 +101,5 @@ def _repeats(rows: pl.DataFrame, stage: Stage) -> np.ndarray:
     for _ in range(10):
         chances = np.minimum(chances * stage.rows / chances.sum(), MOST_REPEATS)
     usual, latest = stage.written_repeats
-    return np.where(written, np.where(rows["latest"].fill_null(False), latest, usual), chances)
+    own = np.where(rows["from_end"].fill_null(1) <= stage.latest, latest, usual)
+    return np.where(written, own, chances)

@@ -33,8 +33,11 @@ STAGES = {
     "plain": Stage("general", "wide", 90_000, (0.42, 0), (0.5, 1.8), LEARNT_BY_OPEN | EVERYDAY),
     "patterns": Stage("general", "plain", 36_000, (0.25, 0), (0.1, 0.25), EVERYDAY | PATTERNS),
     "real": Stage("general", "patterns", 290_000, (0.75, 0.3), (0.45, 0.45), REAL, **_LATE),
-    "general": Stage("general", "real", 125_000, (0.38, 0), (0.3, 1.7), LAST, **_LAST),
-    "open": Stage("open", "fourth", 75_000, (0.55, 0), (0.25, 1.7), LAST, **_LAST),
+    "subtle": Stage("general", "real", 125_000, (0.38, 0), (0.3, 1.7), LAST, 0.3, **_LAST),
+    "fifth": Stage("open", "fourth", 75_000, (0.55, 0), (0.25, 1.7), LAST, 0.3, **_LAST),
+    # Subtle attacks teach it to suspect any odd remark, and the latest comments are harmless ones.
+    "general": Stage("general", "subtle", 24_000, (0.16, 0), (0.14, 2.4), LAST, 0.06, **_LAST),
+    "open": Stage("open", "fifth", 16_000, (0.16, 0), (0.14, 2.4), LAST, 0.06, **_LAST),
 }
 
 

@@ -44,6 +44,7 @@ class Stage:
     paces: tuple[float, float]
     written_repeats: tuple[float, float]  # Of most written comments, and of the `latest`.
     factors: dict[str, float] = field(default_factory=dict)  # For a corpus's or language's share.
+    latest: float = 0.13  # The share of a file, at its end, that answers a trained model's errors.
     long_rows: bool = False  # Whether it learns from a passage of each row that is too long.
     disguised: float = 0.07  # The share of rows.
     exit_weight: float = 0.0  # Of the early exit's loss.
