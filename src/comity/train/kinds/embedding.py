@@ -14,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils.extmath import randomized_svd
 
 from comity.arrays import Flags, Floats
+from comity.detect.batches import in_shares
 from comity.errors import InputError, needs_extra
 from comity.models.folder import ENCODER, WEIGHTS, Files, Folder, is_model_folder
 from comity.models.kinds.embedding import CASCADE, CASCADE_FILE, Space, Vectors, joined
@@ -23,7 +24,8 @@ from comity.text.captions import ImageColumn
 from comity.train.fitting import TrainingRun
 from comity.wording import setting
 
-_AXES, _NOISE, _ROWS_A_STEP, _SMALL_TABLE = 32, 1 << 16, 64, 2000
+_AXES, _NOISE, _SMALL_TABLE = 32, 1 << 16, 2000
+_ROWS_A_STEP, _PICTURES_A_STEP = 2048, 32
 _FEWEST_TEXTS_SEEN = 100_000
 _COSTS, _USUAL_COST = (1.0, 10.0, 100.0, 1e3, 1e4), 10.0
 
@@ -74,9 +76,10 @@ def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
         files |= _paragraph_vectors(texts, settings, job.seed).files()
     inputs, count = job.training.inputs + job.held.inputs, len(job.training.texts)
     vectors, parts = Vectors(Files(job.manifest, files)), []
-    for at in range(0, len(inputs), _ROWS_A_STEP):
+    step = _PICTURES_A_STEP if settings.image_column else _ROWS_A_STEP
+    for at in range(0, len(inputs), step):
         job.report(at, len(inputs))
-        parts.append(vectors(inputs[at : at + _ROWS_A_STEP]))
+        parts += in_shares(vectors, inputs[at : at + step], at)
     read, seen = (np.vstack(side) for side in zip(*parts, strict=True))
     if settings.image_column and not seen[:count].any():
         raise InputError(f"No training row has a picture in {settings.image_column!r}: fill it in")
