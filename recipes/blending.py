@@ -27,7 +27,7 @@ FAST_BUDGET, _BUDGET_ROWS = 0.0007, 20_000
 ORDINARY = ("macd", "dravidiancodemix", "jigsaw-toxic")  # Not collected for naming a group.
 FLAGGED_LOST = 0.004  # The share of flagged English rows that the network may rule out unread.
 EXIT = -2.3  # A logit. A higher one changes no verdict, but ranks the clean rows worse.
-RANKING_MARGIN = 0.9  # In logits. Rows this far under those are read too, for their ranking.
+RANKING_MARGIN = 1.3  # In logits. Rows this far under those are read too, for their ranking.
 # How firmly a language's own weights are held to the common ones: for `abusive`, and the others.
 _RIDGES = ([150, 150, 12, 1e6, 1e6, 1e6], [1e6, 1e6, 25, 1e6, 1e6, 1e6])
 
