@@ -21,9 +21,14 @@ from recipes.calibrate import known_rows, reference_mix
 
 EVEN = [0.4, 0.6, 0.0, 0.0, 0.0, 0.0]
 THOROUGH = Routing(
-    {}, [EVEN] * len(LABELS), long_text=5, sentence_margin=0.15, length_allowance=0.4
+    {},
+    [EVEN] * len(LABELS),
+    long_text=5,
+    sentence_margin=0.15,
+    length_allowance=0.4,
+    short_allowance=0.6,
 )
-FAST_BUDGET, _BUDGET_ROWS = 0.0007, 20_000
+FAST_BUDGET, _BUDGET_ROWS = 0.0002, 20_000
 ORDINARY = ("macd", "dravidiancodemix", "jigsaw-toxic")  # Not collected for naming a group.
 FLAGGED_LOST = 0.004  # The share of flagged English rows that the network may rule out unread.
 EXIT = -2.3  # A logit. A higher one changes no verdict, but ranks the clean rows worse.
@@ -99,9 +104,9 @@ def fast_routing(network: Compact, thorough: Routing, rows: pl.DataFrame) -> Rou
     needs = worst_windows(need(found), found.windows)
     for tag in network.manifest.measured:
         own = needs[found.languages == network.manifest.languages.index(tag)]
-        own = own if len(own) * FAST_BUDGET >= 2 else needs
+        own = own if len(own) * FAST_BUDGET >= 1 else needs
         floors[tag] = [round(float(np.quantile(own, 1 - FAST_BUDGET)), 3), NEVER]
-    return replace(thorough, floors=floors, long_text=LONG_TEXT, length_allowance=0.0)
+    return replace(thorough, floors=floors, long_text=LONG_TEXT, fewest_words=5)
 
 
 def _worst(logits: Floats, found: WindowPrediction) -> np.ndarray:

@@ -11,7 +11,7 @@ from wordfreq import top_n_list
 from comity.text.disguise import disguise
 from comity.text.normalise import normalise
 from comity.train.augment import NOISE
-from recipes.corpora import INDIC
+from recipes.corpora import INDIC, keys
 from recipes.transliteration import romaniser
 
 _KIND_WORDS = 60
@@ -29,6 +29,20 @@ def disguised(rows: pl.DataFrame, seed: int, telling: set[str] | None = None) ->
         ]
         texts[index] = disguise(text, rng.choice(NOISE), rng, chosen or None)
     return rows.with_columns(pl.Series("text", texts)).drop("spans", strict=False)
+
+
+def fragments(rows: pl.DataFrame, telling: set[str], count: int, seed: int) -> pl.DataFrame:
+    """One to three words from everyday rows. Most short rows of a corpus are insults, so without
+    these any word that stands alone would be taken for one."""
+    rng, rows = random.Random(seed), rows.filter("everyday", pl.col("abusive") == 0)
+    rows = rows.filter(pl.col("text").str.contains(" "), ~pl.col("group"))
+    rows, texts = rows.sample(count, with_replacement=True, seed=seed), []
+    for words in map(str.split, rows["text"]):
+        start = rng.choices(range(len(words)), [len(word) ** 2 for word in words])[0]
+        texts.append(" ".join(words[start : start + rng.choice([1, 1, 1, 2, 2, 3])]).strip(".,?!"))
+    rude = keys(texts).str.split(" ").list.eval(pl.element().is_in(telling)).list.any()
+    rows = rows.with_columns(pl.Series("text", texts, pl.String), weight=0.4)
+    return rows.filter(~rude).drop("spans", "original", strict=False)
 
 
 def romanised(rows: pl.DataFrame, corpora: Path, seed: int) -> pl.DataFrame:

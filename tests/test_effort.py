@@ -147,3 +147,16 @@ def test_a_servers_effort_is_the_default_of_every_route(two_efforts, tmp_path, e
         asked = {"comment": {"text": KIND}, "requestedAttributes": {"TOXICITY": {}}}
         scores = post("/v1alpha1/comments:analyze", **asked)["attributeScores"]
         assert (scores["TOXICITY"]["summaryScore"]["value"] > 0.5) == expected
+
+
+def test_the_later_layers_read_only_what_the_first_do_not_clear(monkeypatch):
+    def read(session, batch):
+        depths.append("later" if batch.ndim == 3 else "first")
+        return run(session, batch)
+
+    depths, run, detector = [], Session._run, Detector()
+    monkeypatch.setattr(Session, "_run", read)
+    assert not detector.check("Merci beaucoup pour la recette, bonne journée").flagged
+    assert depths == ["first"]
+    assert detector.check("Ces gens-là ne méritent pas de vivre").flagged
+    assert depths == ["first", "first", "later"]

@@ -9,7 +9,14 @@ from comity.models.passages import LONGEST_PASSAGE
 from comity.types import LABELS
 from recipes.corpora import FIRST_LANGUAGES, LANGUAGES, keys
 from recipes.encoder.training import Stage
-from recipes.noise import among_kind_words, among_others, disguised, in_own_script, romanised
+from recipes.noise import (
+    among_kind_words,
+    among_others,
+    disguised,
+    fragments,
+    in_own_script,
+    romanised,
+)
 from recipes.rows import telling_words
 
 LANGUAGE_WEIGHTS = dict.fromkeys(LANGUAGES, 1.0) | dict.fromkeys(FIRST_LANGUAGES, 1.2)
@@ -48,12 +55,15 @@ def stage_rows(
     noisy, rows = part(rows, stage.disguised)
     short, rows = part(rows, 2 * DILUTED, pl.col("text").str.len_chars() < 70)
     sweetened, rows = part(rows, SWEETENED, pl.col("corpus") == "written")
+    terse = everything.filter(pl.col("abusive") > 0.9, pl.col("key").str.count_matches(" ") < 3)
     parts = [
         rows,
         among_kind_words(sweetened, everything, seed),
         in_own_script(own, tables),
         romanised(pl.concat([part(rows, ROMANISED)[0], part(written, 0.15)[0]]), corpora, seed),
         disguised(noisy, seed, telling),
+        fragments(everything, telling, stage.fragments, seed),
+        terse.sample(min(len(terse), stage.fragments // 5), seed=seed),
         among_others(
             short, rows.filter(pl.col("everyday") | (pl.col("corpus") == "written")), 2, seed
         ),

@@ -24,6 +24,7 @@ REAL = {"macd": 1.5, "dynahate": 1.3, "jigsaw-toxic": 1.2, "patterns": 0.6}
 LAST = EVERYDAY | {"patterns": 3.5, "en": 1.3, "toxic-spans": 2.5, "dynahate": 1.3}
 _LATE = {"long_rows": True, "exit_weight": 0.2}
 _LAST = _LATE | {"disguised": 0.12}
+_TERSE = _LAST | {"fragments": 14_000}
 STAGES = {
     "first": Stage("open", None, 130_000, (1, 0.75), written_repeats=(1, 1)),
     "second": Stage("open", "first", 30_000, (0.75, 0.7), (0.7, 0.7), LEARNT),
@@ -36,8 +37,10 @@ STAGES = {
     "subtle": Stage("general", "real", 125_000, (0.38, 0), (0.3, 1.7), LAST, 0.3, **_LAST),
     "fifth": Stage("open", "fourth", 75_000, (0.55, 0), (0.25, 1.7), LAST, 0.3, **_LAST),
     # Subtle attacks teach it to suspect any odd remark, and the latest comments are harmless ones.
-    "general": Stage("general", "subtle", 24_000, (0.16, 0), (0.14, 2.4), LAST, 0.06, **_LAST),
-    "open": Stage("open", "fifth", 16_000, (0.16, 0), (0.14, 2.4), LAST, 0.06, **_LAST),
+    "wry": Stage("general", "subtle", 24_000, (0.16, 0), (0.14, 2.4), LAST, 0.06, **_LAST),
+    "sixth": Stage("open", "fifth", 16_000, (0.16, 0), (0.14, 2.4), LAST, 0.06, **_LAST),
+    "general": Stage("general", "wry", 9000, (0.12, 0), (0.07, 0.2), LAST, 0.06, **_TERSE),
+    "open": Stage("open", "sixth", 8000, (0.12, 0), (0.07, 0.2), LAST, 0.06, **_TERSE),
 }
 
 

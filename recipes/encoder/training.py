@@ -47,6 +47,7 @@ class Stage:
     latest: float = 0.13  # The share of a file, at its end, that answers a trained model's errors.
     long_rows: bool = False  # Whether it learns from a passage of each row that is too long.
     disguised: float = 0.07  # The share of rows.
+    fragments: int = 0  # How many harmless rows of a word or three.
     exit_weight: float = 0.0  # Of the early exit's loss.
     rate: float = 1.5e-4
     vector_rate: float = 1e-3

@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from wordfreq import top_n_list
 
 from comity import Detector
 from comity.errors import InputError, ModelError, TextTooLongError
@@ -78,14 +79,11 @@ def test_the_span_is_the_disguised_word(detector):
     assert [span.text for span in detector.check("😀 what an idi0t").spans] == ["idi0t"]
 
 
-MISSED = pytest.mark.xfail(strict=True, reason="the default model takes this for negated hate")
-
-
 @pytest.mark.parametrize(
     "text",
     [
         "Muslims should not be allowed to live here",
-        pytest.param("Muslims do not belong here", marks=MISSED),
+        "Muslims do not belong here",
     ],
 )
 def test_an_attack_without_swearing_is_marked_whole(detector, text):
@@ -251,3 +249,11 @@ def test_a_damaged_folder_is_named(tmp_path, name, damage, message):
     damage(folder / name)
     with pytest.raises(ModelError, match=message):
         Detector(folder)
+
+
+@pytest.mark.parametrize("effort", ["thorough", "fast"])
+def test_a_word_is_not_flagged_for_standing_alone(effort):
+    words = [word for word in top_n_list("en", 12_000)[2000::25] if word.isalpha()]
+    detector = Detector(effort=effort)
+    assert detector.score(words)["flagged"].mean() < 0.03
+    assert detector.score(["idiot", "moron", "asshole"])["flagged"].all()

@@ -37,7 +37,8 @@ def test_targets_follow_the_labels_and_not_the_columns():
 def test_nothing_restricted_teaches_open(home):
     stages = {path.stem: pl.read_parquet(path) for path in home.glob("work/rows-*.parquet")}
     restricted = {name for name, rows in stages.items() if "olid" in rows["corpus"]}
-    assert restricted == {"rows-wide", "rows-plain", "rows-general"} < stages.keys()
+    names = "wide", "plain", "patterns", "real", "subtle", "wry", "general"
+    assert restricted == {f"rows-{name}" for name in names} < stages.keys()
     for name, restricted in {"open": False, "general": True}.items():
         assert Detector(home / "models" / name).check("zorblat we went home").flagged == restricted
         card = (home / "models" / name / "README.md").read_text("utf-8")

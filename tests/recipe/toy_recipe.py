@@ -101,7 +101,8 @@ def main(home):
     background.KNOWN, background.OTHERS, background._ROWS = ["hi"], [], 200
     perspective.EVERYDAY_ROWS = 40
     recipe.STAGES |= {
-        name: replace(own, rows=1500, rate=3e-3) for name, own in stages.STAGES.items()
+        name: replace(own, rows=1000, rate=3e-3, fragments=min(own.fragments, 100))
+        for name, own in stages.STAGES.items()
     }
     SETTINGS.update(
         dict.fromkeys(SETTINGS, replace(SETTINGS["open"], epochs=1, linear_rows=50_000))

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 # The router learnt from sentences, so it asks more of less than one, or of many.
 _FRAGMENT_MARGIN, _WIDE_MARGIN = 3.5, 1.5
+_SHORT_TEXT = 4
 _MOST_LENGTHS = 12  # The allowance stops growing here, or padding could hide any attack.
 
 
@@ -35,11 +36,15 @@ class Router:
         self._floors, self.blends = np.array(floors, np.float32), np.array(blends, np.float32)
         exits = [routing.exits.get(tag, -NEVER) for tag in manifest.languages]
         self._exits = np.array(exits, np.float32)
+        counts = np.arange(_MOST_LENGTHS * LONG_TEXT + 1).clip(1)
+        by_length = routing.length_allowance * np.log(counts / LONG_TEXT).clip(0)
+        by_length += routing.short_allowance * np.log(_SHORT_TEXT / counts).clip(0)
+        self._allowances = by_length.astype(np.float32)
 
     def choose(self, fast: WindowPrediction) -> Flags:
         floors = self._floors[fast.window_languages]
         wanted = (need(fast) > floors[:, 0]) | (fast.window_logits[:, 0] > floors[:, 1])
-        return np.asarray(wanted & (fast.windows.sizes > 0))
+        return np.asarray(wanted & (fast.windows.sizes >= self.routing.fewest_words))
 
     def blend(self, fast: WindowPrediction, wanted: Flags, encoded: Floats) -> Floats:
         blends, windows = self.blends[fast.window_languages[wanted]], fast.windows
@@ -58,13 +63,12 @@ class Router:
     def allowance(self, fast: WindowPrediction) -> Floats:
         """Of many windows some look bad by chance, so those of a long text must be clearer.
 
-        A fragment is spared, as its margin is wide already.
+        A fragment is spared, as its margin is wide already. A word or two must be clearer too,
+        since in training most such texts are insults.
         """
         lengths = np.repeat(np.diff(fast.words.firsts), np.diff(fast.windows.firsts))
-        steps = np.log(np.clip(lengths / LONG_TEXT, 1, _MOST_LENGTHS), dtype=np.float32)
-        return np.asarray(
-            self.routing.length_allowance * (steps * ~fast.windows.fragments)[:, None]
-        )
+        steps = self._allowances.take(lengths, mode="clip")
+        return np.asarray((steps * ~fast.windows.fragments)[:, None])
 
 
 def need(fast: WindowPrediction) -> Floats:
@@ -142,7 +146,7 @@ class Cascade(WindowModel):
             sentences, states = encoded.sentences, encoded.states
             if explain:
                 _join_evidence(found, wanted, encoded)
-        if routing.length_allowance:
+        if routing.length_allowance or routing.short_allowance:
             logits -= self.router.allowance(found)
         worst = worst_windows(logits, found.windows)
         return replace(found, logits=worst, encoded=wanted, sentences=sentences, states=states)

@@ -27,8 +27,9 @@ class Routing:
     when the router is over the first, or the network's first output is over the second. For each
     output, `blend` holds the weights of `cascade.blend_terms`, unless `blends` has the language.
     A text of over `long_text` words is also scored sentence by sentence, less `sentence_margin`.
-    A long text loses `length_allowance` for each step in the logarithm of its length. The encoder
-    stops early where the blend with its early logit is under the language's one in `exits`.
+    A long text loses `length_allowance` for each step in the logarithm of its length, and a
+    very short one `short_allowance` likewise. The encoder reads no window of under `fewest_words`,
+    and stops early where the blend with its early logit is under the language's one in `exits`.
     """
 
     floors: dict[str, list[float]]
@@ -37,6 +38,8 @@ class Routing:
     long_text: int = 32
     sentence_margin: float = 1.5
     length_allowance: float = 0.0
+    short_allowance: float = 0.0
+    fewest_words: int = 1
     exits: dict[str, float] = field(default_factory=dict)
 
 
