@@ -19,7 +19,7 @@ def write_two_efforts(folder):
     floors, routing = dict.fromkeys(manifest.languages, (-NEVER, -NEVER)), manifest.routings["fast"]
     blend = [[0.0, 0.0, 9.0]] * len(manifest.outputs)
     routings = {
-        "thorough": replace(routing, floors=floors, blend=blend, blends={}),
+        "thorough": replace(routing, floors=floors, blend=blend, blends={}, fewest_words=1),
         "fast": replace(routing, floors={}),
     }
     return write_variant(folder, routings=routings)
