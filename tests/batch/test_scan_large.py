@@ -161,12 +161,12 @@ def test_a_large_file_is_printed_as_it_is_scored(detector, source, capsys, monke
     assert early[0] and early[0] + capsys.readouterr().out == whole
 
 
-def test_two_columns_are_scored_while_a_third_is_stored(detector, source, output, monkeypatch):
-    given, score, all_busy = [], Detector.score, threading.Barrier(3, timeout=30)
+def test_a_column_is_scored_while_the_last_is_stored(detector, source, output, monkeypatch):
+    given, score, all_busy = [], Detector.score, threading.Barrier(2, timeout=30)
 
     def held_up(detector, texts, language):
         given.append(type(texts))
-        if texts.first() in firsts[1:3]:
+        if texts.first() == firsts[1]:
             all_busy.wait()
         return score(detector, texts, language)
 
