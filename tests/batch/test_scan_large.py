@@ -1,5 +1,6 @@
 """Folders, choosing rows, resuming, full disks and clusters."""
 
+import gc
 import gzip
 import os
 import pickle
@@ -161,12 +162,12 @@ def test_a_large_file_is_printed_as_it_is_scored(detector, source, capsys, monke
     assert early[0] and early[0] + capsys.readouterr().out == whole
 
 
-def test_a_column_is_scored_while_the_last_is_stored(detector, source, output, monkeypatch):
-    given, score, all_busy = [], Detector.score, threading.Barrier(2, timeout=30)
+def test_two_columns_are_scored_while_a_third_is_stored(detector, source, output, monkeypatch):
+    given, score, all_busy = [], Detector.score, threading.Barrier(3, timeout=30)
 
     def held_up(detector, texts, language):
         given.append(type(texts))
-        if texts.first() == firsts[1]:
+        if texts.first() in firsts[1:3]:
             all_busy.wait()
         return score(detector, texts, language)
 
@@ -304,3 +305,17 @@ def test_a_cluster_that_is_not_there(detector, source, output, monkeypatch):
         with pytest.raises(workers.ClusterError, match="cannot reach"):
             scan(source, output, detector=detector, cluster=f"127.0.0.1:{deaf.getsockname()[1]}")
     assert not list(output.parent.iterdir())
+
+
+def test_no_batch_waits_for_the_garbage_collector(detector, source, output):
+    def columns():
+        return sum(type(each) is pl.Series for each in gc.get_objects())
+
+    gc.collect()
+    gc.disable()
+    try:
+        before = columns()
+        scan(source, output, detector=detector)
+        assert columns() <= before
+    finally:
+        gc.enable()

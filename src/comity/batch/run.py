@@ -21,7 +21,7 @@ from comity.batch.options import Options
 from comity.batch.sources import ImageSource, Scored, TableSource, Task, shown
 from comity.batch.summary import Summary
 from comity.batch.workers import dask_cluster, threads
-from comity.detect.cost import has_faster_effort
+from comity.detect.cost import has_faster_effort, is_slow
 from comity.errors import InputError
 from comity.images import ImageReader
 from comity.tables import Batch, Output, TableWriter
@@ -122,7 +122,7 @@ def scan(
     offsets = [0, *accumulate(source.stat.st_size for source in sources)]
     scored_bytes = 0
     with (
-        threads(_at_once(ocr)) if cluster is None else dask_cluster(cluster) as workers,
+        threads(_at_once(detector, ocr)) if cluster is None else dask_cluster(cluster) as workers,
         TableWriter(target, escape_formulas=choices.escape_formulas, job=fingerprint) as writer,
     ):
         for mark in writer.recover():
@@ -154,12 +154,14 @@ def scan(
     return summary
 
 
-def _at_once(ocr: ImageReader | None) -> int:
+def _at_once(detector: Detector, ocr: ImageReader | None) -> int:
     """An image takes one core, and a batch of texts all of them.
 
-    Two batches at once would fragment glibc's heap, so that memory grew with the rows.
+    A quick batch spends much of its time starting and ending, which a second one fills.
     """
-    return min(os.cpu_count() or 1, _MOST_IMAGES_AT_ONCE) if ocr else 1
+    if ocr:
+        return min(os.cpu_count() or 1, _MOST_IMAGES_AT_ONCE)
+    return 1 if is_slow(detector) else 2
 
 
 def _forecasting(

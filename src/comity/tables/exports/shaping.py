@@ -72,14 +72,14 @@ class Shape:
 
 def _unnested(frame: pl.DataFrame) -> Cells:
     """The fields of an object are columns such as `user.name`."""
-
-    def leaves(name: str, column: pl.Series) -> Iterator[tuple[str, pl.Series]]:
-        fields = column.struct.unnest().to_dict() if column.dtype == pl.Struct else {}
-        if not fields or any(f"{name}.{key}" in cells for key in fields):
-            yield name, column
-            return
-        for key, inner in fields.items():
-            yield from leaves(f"{name}.{key}", inner)
-
     cells = frame.to_dict()
-    return dict(leaf for name, column in cells.items() for leaf in leaves(name, column))
+    return dict(leaf for name, column in cells.items() for leaf in _leaves(name, column, cells))
+
+
+def _leaves(name: str, column: pl.Series, taken: Cells) -> Iterator[tuple[str, pl.Series]]:
+    fields = column.struct.unnest().to_dict() if column.dtype == pl.Struct else {}
+    if not fields or any(f"{name}.{key}" in taken for key in fields):
+        yield name, column
+        return
+    for key, inner in fields.items():
+        yield from _leaves(f"{name}.{key}", inner, taken)
