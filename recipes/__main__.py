@@ -20,7 +20,8 @@ from comity.models.loading import open_model
 from recipes.assemble import assemble, read_validation, tuned_network, validation_rows
 from recipes.card import results, write_card
 from recipes.encoder.export import encoder_files, table_files
-from recipes.encoder.stages import STAGES, train_stage
+from recipes.encoder.stages import STAGES, pieces_of, prepare
+from recipes.encoder.training import train
 from recipes.network import train_network
 from recipes.perspective import paired_scores, with_scales
 from recipes.rows import corpus_rows, model_rows
@@ -34,7 +35,7 @@ def build(name: str, rows: pl.DataFrame, corpora: Path, work: Path) -> Files:
     held = validation_rows(rows)
     network = tuned_network(name, weights, languages, held)
     names, tables = table_files(word_tables(rows, corpora))
-    contents = encoder_files(work / f"encoder-{name}.pt") | tables
+    contents = encoder_files(work / f"encoder-{name}.pt", pieces_of(work)) | tables
     encoder = Files(replace(network.manifest, word_tables=names), contents)
     files = assemble(network, encoder, read_validation(network, encoder, held), rows)
     pairs = paired_scores(Detector(open_model(files)), corpora)
@@ -46,9 +47,11 @@ def main(corpora: Path, work: Path = Path("build/recipe"), output: Path = BUNDLE
     """Build the models general and open from a folder of corpora."""
     work.mkdir(parents=True, exist_ok=True)
     rows = {name: model_rows(name, corpora, work) for name in BUNDLED_NAMES}
+    prepare(rows, corpora, work)
     for name, stage in STAGES.items():
-        with progress_bar(f"The encoder's stage {name}") as report:
-            train_stage(name, rows[stage.model], corpora, work, report)
+        if not (work / f"encoder-{name}.pt").exists():
+            with progress_bar(f"Training the encoder {name}") as report:
+                train(name, stage, work, report)
     for name in BUNDLED_NAMES:
         files = build(name, rows[name], corpora, work)
         lines = results(corpus_rows(corpora, work), Detector(open_model(files)))

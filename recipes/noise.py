@@ -42,7 +42,7 @@ def fragments(rows: pl.DataFrame, telling: set[str], count: int, seed: int) -> p
         texts.append(" ".join(words[start : start + rng.choice([1, 1, 1, 2, 2, 3])]).strip(".,?!"))
     rude = keys(texts).str.split(" ").list.eval(pl.element().is_in(telling)).list.any()
     rows = rows.with_columns(pl.Series("text", texts, pl.String), weight=0.4)
-    return rows.filter(~rude).drop("spans", "original", strict=False)
+    return rows.filter(~rude).drop("spans", strict=False)
 
 
 def romanised(rows: pl.DataFrame, corpora: Path, seed: int) -> pl.DataFrame:

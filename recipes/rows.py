@@ -31,7 +31,7 @@ def model_rows(model: str, corpora: Path, work: Path) -> pl.DataFrame:
     parts = [
         screen(with_model_labels(allowed(rows, model)), work),
         written.with_columns(names_group(written)),
-        pattern_rows(held_out, 12, seed=0),
+        pattern_rows(held_out, 20, seed=0),
     ]
     rows = pl.concat(parts, how="diagonal_relaxed")
     rows = rows.with_columns(pl.col("screened", "labelled", "group").fill_null(False))

@@ -54,7 +54,6 @@ def written_rows(held_out: pl.Series) -> pl.DataFrame:
     return rows.with_columns(
         split=pl.when(checking).then(pl.lit("val")).otherwise(pl.lit("train")),
         corpus=pl.lit("written"),
-        from_end=1 - pl.row_index().over("language") / pl.len().over("language"),
         everyday=False,
         weight=pl.lit(1, pl.Float32),
     )

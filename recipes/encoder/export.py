@@ -9,8 +9,7 @@ from torch import Tensor, nn
 
 from comity.models.folder import ENCODER, LATER_LAYERS, TOKENIZER
 from comity.train.neural.export import exported
-from recipes.encoder.network import Body
-from recipes.encoder.training import load_encoder
+from recipes.encoder.network import EXIT_DEPTH, Encoder, load_encoder
 from recipes.encoder.vocabulary import tokenizer_of
 
 LEVELS = 15  # On each side of 0, for a token's vector. So few pack to half their size in a wheel.
@@ -52,35 +51,43 @@ class QuantisedLinear(nn.Module):
 
 
 class FirstLayers(nn.Module):
-    def __init__(self, body: Body, vectors: Tensor) -> None:
+    def __init__(self, encoder: Encoder) -> None:
         super().__init__()
+        vectors = encoder.vectors.detach()
         steps = vectors.abs().amax(1, keepdim=True) / LEVELS
-        self.body = body
-        self.register_buffer("levels", (vectors / steps).round().to(torch.int8))
-        self.register_buffer("steps", steps[:, 0])
+        self.levels, self.steps = (
+            nn.Buffer((vectors / steps).round().to(torch.int8)),
+            nn.Buffer(steps[:, 0]),
+        )
+        self.positions, self.head = encoder.positions, encoder.exit_head
+        self.layers = nn.Sequential(encoder.normed, *encoder.layers[:EXIT_DEPTH])
 
     def forward(self, ids: Tensor) -> tuple[Tensor, Tensor]:
-        return self.body.front(self.levels[ids].float() * self.steps[ids][..., None])
+        vectors = self.levels[ids].float() * self.steps[ids][..., None]
+        states = self.layers(vectors + self.positions[: ids.shape[1]])
+        return self.head(states), states
 
 
 class LaterLayers(nn.Module):
-    def __init__(self, body: Body) -> None:
+    def __init__(self, encoder: Encoder) -> None:
         super().__init__()
-        self.body = body
+        self.layers, self.head = nn.Sequential(*encoder.layers[EXIT_DEPTH:]), encoder.head
 
     def forward(self, states: Tensor) -> tuple[Tensor, Tensor]:
-        return self.body.back(states)
+        states = self.layers(states)
+        return self.head(states), states
 
 
-def encoder_files(checkpoint: Path) -> dict[str, bytes]:
-    body, vectors, pieces = load_encoder(checkpoint)
-    for layer in body.layers:
+def encoder_files(checkpoint: Path, pieces: list[str]) -> dict[str, bytes]:
+    encoder = load_encoder(checkpoint).eval()
+    for layer in encoder.layers:
         for name, part in layer.named_children():
             if isinstance(part, nn.Linear):
                 setattr(layer, name, QuantisedLinear(part))
+    width = encoder.vectors.shape[1]
     return {
-        ENCODER: exported(FirstLayers(body, vectors), int8=False, batches=True),
-        LATER_LAYERS: exported(LaterLayers(body), int8=False, batches=True, width=vectors.shape[1]),
+        ENCODER: exported(FirstLayers(encoder), int8=False, batches=True),
+        LATER_LAYERS: exported(LaterLayers(encoder), int8=False, batches=True, width=width),
         TOKENIZER: tokenizer_of(pieces).to_str().encode(),
     }
 

@@ -1,23 +1,22 @@
-"""The encoder in Torch: BERT, with a logit for each label at each token.
-
-It is written out because on a processor it trains half as fast again as the stock layers do.
-"""
+"""The encoders in Torch: BERT of any size, with a logit for each label at each token."""
 
 import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import Tensor, nn
-from torch.nn.functional import gelu
+from torch.nn.functional import embedding, gelu, scaled_dot_product_attention
 
 from comity.types import LABELS
 
-PRETRAINED = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-DEPTH, WIDTH, HEADS, POSITIONS = 12, 384, 12, 512
+POSITIONS = 512
 EXIT_DEPTH = 3  # After so many layers, a second head may clear a passage early.
-EXIT_GAIN = 4  # That head starts late, and so must learn faster.
 OUTPUTS = len(LABELS) + 1  # The last says whether a token is evidence.
+_DROPOUT = 0.1
 _PRETRAINED_NAMES = {
     "mix": "attention.output.dense",
     "mixed": "attention.output.LayerNorm",
@@ -27,70 +26,103 @@ _PRETRAINED_NAMES = {
 }
 
 
+class Pretrained(NamedTuple):
+    name: str
+    depth: int
+    width: int
+    heads: int
+    epsilon: float
+
+
+# They share a tokenizer, so the large one can teach the small one token by token.
+PRETRAINED = {
+    "small": Pretrained(
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 12, 384, 12, 1e-12
+    ),
+    "large": Pretrained("FacebookAI/xlm-roberta-large", 24, 1024, 16, 1e-5),
+}
+
+
 class Layer(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, width: int, heads: int, epsilon: float) -> None:
         super().__init__()
-        self.project, self.mix = nn.Linear(WIDTH, 3 * WIDTH), nn.Linear(WIDTH, WIDTH)
-        self.widen, self.narrow = nn.Linear(WIDTH, 4 * WIDTH), nn.Linear(4 * WIDTH, WIDTH)
-        self.mixed, self.narrowed = nn.LayerNorm(WIDTH, 1e-12), nn.LayerNorm(WIDTH, 1e-12)
+        self.width, self.heads, self.dropout = width, heads, nn.Dropout(_DROPOUT)
+        self.project, self.mix = nn.Linear(width, 3 * width), nn.Linear(width, width)
+        self.widen, self.narrow = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
+        self.mixed, self.narrowed = nn.LayerNorm(width, epsilon), nn.LayerNorm(width, epsilon)
 
-    def forward(self, states: Tensor, padding: Tensor | None) -> Tensor:
-        shape = (states.shape[0], -1, 3, HEADS, WIDTH // HEADS)
+    def forward(self, states: Tensor, mask: Tensor | None = None) -> Tensor:
+        shape = (states.shape[0], -1, 3, self.heads, self.width // self.heads)
         query, key, value = self.project(states).view(shape).permute(2, 0, 3, 1, 4).unbind()
-        scores = query / math.sqrt(WIDTH // HEADS) @ key.transpose(-1, -2)
-        attention = (scores if padding is None else scores + padding).softmax(-1)
-        attended = (attention @ value).transpose(1, 2).reshape(shape[0], -1, WIDTH)
-        states = self.mixed(states + self.mix(attended))
-        return self.narrowed(states + self.narrow(gelu(self.widen(states))))
+        if mask is None:  # Written out, it is exported as fewer operations.
+            attended = (query / math.sqrt(shape[-1]) @ key.transpose(-1, -2)).softmax(-1) @ value
+        else:
+            attended = scaled_dot_product_attention(query, key, value, mask)
+        attended = attended.transpose(1, 2).reshape(shape[0], -1, self.width)
+        states = self.mixed(states + self.dropout(self.mix(attended)))
+        return self.narrowed(states + self.dropout(self.narrow(gelu(self.widen(states)))))
 
 
-class Body(nn.Module):
-    """All but the token vectors, which are too many to update whole at each step."""
+class Encoder(nn.Module):
+    """`offsets` absorb each source's own guidelines in training."""
 
-    def __init__(self) -> None:
+    def __init__(self, size: str, pieces: int, sources: int) -> None:
         super().__init__()
-        self.positions = nn.Parameter(torch.zeros(POSITIONS, WIDTH))
-        self.normed = nn.LayerNorm(WIDTH, 1e-12)
-        self.layers = nn.ModuleList(Layer() for _ in range(DEPTH))
-        self.head, self.exit_head = nn.Linear(WIDTH, OUTPUTS), nn.Linear(WIDTH, OUTPUTS)
+        _, depth, width, heads, epsilon = PRETRAINED[size]
+        self.size, self.normed = size, nn.LayerNorm(width, epsilon)
+        self.vectors = nn.Parameter(torch.zeros(pieces, width))
+        self.positions = nn.Parameter(torch.zeros(POSITIONS, width))
+        self.layers = nn.ModuleList(Layer(width, heads, epsilon) for _ in range(depth))
+        self.head, self.exit_head = nn.Linear(width, OUTPUTS), nn.Linear(width, OUTPUTS)
+        self.offsets = nn.Parameter(torch.zeros(sources, len(LABELS)))
 
-    def forward(self, vectors: Tensor, real: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """Each token's logits from both heads. `real` tells tokens from padding, if any."""
-        padding = None if real is None else (~real[:, None, None] * -1e4).to(vectors.dtype)
-        early, states = self.front(vectors, padding)
-        return self.back(states, padding)[0], early
+    def forward(self, ids: Tensor, places: Tensor) -> list[Tensor]:
+        """The tokens' states at each depth. A line holds several sequences, each from place 0."""
+        sequences = (places == 0).cumsum(1)
+        apart = sequences[:, None, :, None] != sequences[:, None, None, :]
+        mask = (apart * -1e4).bfloat16()
+        states = [self.normed(embedding(ids, self.vectors) + embedding(places, self.positions))]
+        with torch.autocast(ids.device.type, torch.bfloat16):
+            for layer in self.layers:
+                states.append(layer(states[-1], mask))
+        return [own.flatten(0, 1) for own in states]
 
-    def front(self, vectors: Tensor, padding: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        states = self.normed(vectors + self.positions[: vectors.shape[1]])
-        for layer in self.layers[:EXIT_DEPTH]:
-            states = layer(states, padding)
-        return self.exit_head(states) * EXIT_GAIN, states
-
-    def back(self, states: Tensor, padding: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        for layer in self.layers[EXIT_DEPTH:]:
-            states = layer(states, padding)
-        return self.head(states), states
+    def save(self, checkpoint: Path) -> None:
+        torch.save({"size": self.size, "state": self.state_dict()}, checkpoint)
 
 
-def pretrained() -> tuple[Body, Tensor]:
-    """The body with a new head, and every token's vector."""
-    stored, body = load_file(hf_hub_download(PRETRAINED, "model.safetensors")), Body()
-    own = body.state_dict()
-    own["positions"] = (
-        stored["embeddings.position_embeddings.weight"]
+def load_encoder(checkpoint: Path) -> Encoder:
+    stored = torch.load(checkpoint, "cpu", mmap=True)
+    with torch.device("meta"):
+        encoder = Encoder(
+            stored["size"], *(len(stored["state"][n]) for n in ("vectors", "offsets"))
+        )
+    encoder.load_state_dict(stored["state"], assign=True)
+    return encoder
+
+
+def pretrained(size: str, pieces: Sequence[int], sources: int) -> Encoder:
+    """With new heads, and the vectors of those pieces only."""
+    stored = load_file(hf_hub_download(PRETRAINED[size].name, "model.safetensors"))
+    stored = {name.removeprefix("roberta."): value for name, value in stored.items()}
+    encoder = Encoder(size, len(pieces), sources)
+    own = encoder.state_dict()
+    own["vectors"] = stored["embeddings.word_embeddings.weight"][list(pieces)]
+    own["positions"] = (  # RoBERTa has two unused places before its first.
+        stored["embeddings.position_embeddings.weight"][-POSITIONS:]
         + stored["embeddings.token_type_embeddings.weight"][0]
     )
     for part in ("weight", "bias"):
         own[f"normed.{part}"] = stored[f"embeddings.LayerNorm.{part}"]
-        for depth in range(DEPTH):
+        for depth in range(len(encoder.layers)):
             theirs, ours = f"encoder.layer.{depth}", f"layers.{depth}"
             own[f"{ours}.project.{part}"] = torch.cat(
                 [stored[f"{theirs}.attention.self.{of}.{part}"] for of in ("query", "key", "value")]
             )
             for name, usual in _PRETRAINED_NAMES.items():
                 own[f"{ours}.{name}.{part}"] = stored[f"{theirs}.{usual}.{part}"]
-    own["head.bias"] = torch.tensor([-1.0] + [-3.0] * (OUTPUTS - 1))
-    own["exit_head.bias"] = own["head.bias"] / EXIT_GAIN
-    own["exit_head.weight"].zero_()
-    body.load_state_dict(own)
-    return body, stored["embeddings.word_embeddings.weight"]
+    for head in ("head", "exit_head"):
+        own[f"{head}.bias"] = torch.tensor([-1.0] + [-3.0] * (OUTPUTS - 1))
+        own[f"{head}.weight"] *= 0.1
+    encoder.load_state_dict(own)
+    return encoder

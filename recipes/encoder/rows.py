@@ -1,14 +1,12 @@
-"""Draw the rows for one stage of the encoder's training."""
+"""The rows that the encoders learn from: how often each comes up, and its rewritten copies."""
 
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from comity.models.passages import LONGEST_PASSAGE
 from comity.types import LABELS
-from recipes.corpora import FIRST_LANGUAGES, LANGUAGES, keys
-from recipes.encoder.training import Stage
+from recipes.corpora import LANGUAGES
 from recipes.noise import (
     among_kind_words,
     among_others,
@@ -19,97 +17,56 @@ from recipes.noise import (
 )
 from recipes.rows import telling_words
 
-LANGUAGE_WEIGHTS = dict.fromkeys(LANGUAGES, 1.0) | dict.fromkeys(FIRST_LANGUAGES, 1.2)
-OTHER_LANGUAGE = 0.25
-# A corpus's share of a language grows as the root of its size. These are drawn more, or less.
-CORPUS_WEIGHTS = {
-    **{"macd": 3.5, "dynahate": 4.0, "jigsaw-toxic": 2.5, "olid": 2.5, "stop-sr": 2.5},
-    **{"gahd": 2.0, "civil-comments": 1.5, "toxic-spans": 1.5, "patterns": 0.9},
-    **{"par-tatoeba": 0.35, "par-massive": 0.08, "par-cocoa": 0.2, "par-ntrex": 0.1},
+# Well labelled corpora come up more often, and those of plain sentences less.
+CORPUS_REPEATS = {
+    **{"written": 2.8, "patterns": 0.7, "macd": 1.9, "dynahate": 2.6, "olid": 2.2, "stop-sr": 2.4},
+    **{"gahd": 2.0, "toxic-spans": 2.2, "hatemoji-build": 1.3, "civil-comments": 1.5},
+    **{"jigsaw-toxic": 1.3, "par-massive": 0.35, "par-ntrex": 0.5, "par-tatoeba": 0.8},
 }
-MOST_REPEATS = 1.6
-_PASSAGE = r"(?:\S+\s+){8,36}\S*[.!?।]|(?:\S+\s*){1,36}"
-ROMANISED, IN_OWN_SCRIPT, DILUTED, SWEETENED = 0.1, 0.5, 0.03, 0.06
+OTHER_LANGUAGE, COPY = 0.45, 0.55
+FRAGMENTS = 0.06  # For each row.
+_LONG = 250  # Characters. A longer row comes up less often, and has no copies.
 
 
-def stage_rows(
-    rows: pl.DataFrame, stage: Stage, tables: dict[str, dict[str, str]], corpora: Path, seed: int
+def lesson_rows(
+    own: pl.DataFrame, rows: pl.DataFrame, tables: dict[str, dict[str, str]], corpora: Path
 ) -> pl.DataFrame:
-    """`original` is a row's text, where that was not changed."""
-    rng = np.random.default_rng(seed)
-    rows = rows.filter(pl.any_horizontal(pl.col(LABELS).is_not_null()), split="train")
-    fits = pl.col("key").str.count_matches(" ") < LONGEST_PASSAGE - 6
-    telling = set(telling_words(rows, 0.7)["word"])
-    cut = [_telling_passages(rows.filter(~fits), telling)] if stage.long_rows else []
-    rows = everything = pl.concat([rows.filter(fits), *cut], how="diagonal_relaxed")
-    repeats = np.floor(_repeats(rows, stage) + rng.random(len(rows))).astype(int)
-    rows = rows[rng.permutation(np.repeat(np.arange(len(rows)), repeats))]
-    rows = rows.with_columns(weight=pl.col("weight").clip(0, 1), original="text")
+    """The `own` rows and their copies, whose `original` is null. They draw on all the `rows`."""
+    rng, rows = np.random.default_rng(0), rows.filter(split="train")
+    own = own.filter(pl.any_horizontal(pl.col(LABELS).is_not_null()), split="train")
+    own = own.with_columns(weight=pl.col("weight").clip(0, 1)).with_columns(repeats=_repeats())
+    telling, short = set(telling_words(rows, 0.7)["word"]), pl.col("text").str.len_chars() < 80
+    copied = own.filter(pl.col("text").str.len_chars() < _LONG)
+    copied = copied.with_columns(pl.col("repeats") * COPY)
 
-    def part(rows: pl.DataFrame, share: float, *conditions: pl.Expr) -> tuple[pl.DataFrame, ...]:
-        chosen = pl.all_horizontal(pl.Series(rng.random(len(rows)) < share), *conditions)
-        return rows.filter(chosen).drop("original"), rows.filter(~chosen)
+    def some(real: float, written: float, *conditions: pl.Expr) -> pl.DataFrame:
+        share = pl.col("corpus").replace_strict(
+            {"written": written, "patterns": written / 2}, default=real
+        )
+        return copied.filter(pl.Series(rng.random(len(copied))) < share, *conditions)
 
-    written = rows.filter(corpus="written")
-    own, rows = part(rows, IN_OWN_SCRIPT, pl.col("language").is_in(list(tables)))
-    noisy, rows = part(rows, stage.disguised)
-    short, rows = part(rows, 2 * DILUTED, pl.col("text").str.len_chars() < 70)
-    sweetened, rows = part(rows, SWEETENED, pl.col("corpus") == "written")
-    terse = everything.filter(pl.col("abusive") > 0.9, pl.col("key").str.count_matches(" ") < 3)
+    calm = rows.filter(pl.col("everyday") | (pl.col("corpus") == "written"))
+    lone = fragments(rows, telling, int(FRAGMENTS * len(own)), seed=len(own))
     parts = [
-        rows,
-        among_kind_words(sweetened, everything, seed),
-        in_own_script(own, tables),
-        romanised(pl.concat([part(rows, ROMANISED)[0], part(written, 0.15)[0]]), corpora, seed),
-        disguised(noisy, seed, telling),
-        fragments(everything, telling, stage.fragments, seed),
-        terse.sample(min(len(terse), stage.fragments // 5), seed=seed),
-        among_others(
-            short, rows.filter(pl.col("everyday") | (pl.col("corpus") == "written")), 2, seed
-        ),
+        own.with_columns(original="text"),
+        in_own_script(copied, tables),
+        romanised(some(0.2, 1.0), corpora, seed=0),
+        disguised(some(0.06, 0.6), 0, telling),
+        disguised(some(0.15, 0.3, short), 1, telling),
+        among_kind_words(some(0.015, 0.15, short), rows, seed=0),
+        among_others(some(0.03, 0.08, short), calm, 2, seed=0),
+        lone.with_columns(repeats=1.0),
     ]
     return pl.concat(parts, how="diagonal_relaxed")
 
 
-def _telling_passages(long: pl.DataFrame, words: set[str]) -> pl.DataFrame:
-    """From each long row, the passage with the most words that tell of abuse. An abusive row that
-    has no such word is left out, as its abuse could be anywhere."""
-    telling = pl.element().is_in(words)
-    parts = long.drop("spans").with_columns(pl.col("text").str.extract_all(_PASSAGE))
-    parts = parts.with_row_index("row").explode("text").drop_nulls("text")
-    parts = parts.with_columns(keys(parts["text"].to_list())).with_columns(
-        telling=pl.col("key").str.split(" ").list.eval(telling).list.sum()
+def _repeats() -> pl.Expr:
+    """A row that has every label counts for more, as does one that names a group in peace."""
+    return (
+        pl.col("weight").sqrt()
+        * pl.col("corpus").replace_strict(CORPUS_REPEATS, default=1.0)
+        * pl.when(pl.col("language").is_in(LANGUAGES)).then(1).otherwise(OTHER_LANGUAGE)
+        * pl.when("labelled").then(1.5).otherwise(1)
+        * pl.when(pl.col("group") & (pl.col("abusive") < 0.5)).then(1.3).otherwise(1)
+        * (_LONG / pl.col("text").str.len_chars()).clip(0, 1).sqrt()
     )
-    best = parts.sort("telling", pl.col("key").hash(0)).unique("row", keep="last").sort("row")
-    return best.filter((pl.col("abusive") < 0.2) | (pl.col("telling") > 0)).drop("row", "telling")
-
-
-def _repeats(rows: pl.DataFrame, stage: Stage) -> np.ndarray:
-    """How often each row is expected to come up. The rarer class of a corpus counts for more, as
-    does a row that has every label or names a group in peace, and a long row for less."""
-    source, abusive = ("corpus", "language"), (pl.col("abusive") >= 0.5).fill_null(False)
-    interest = (
-        (pl.len().over(source) / pl.len().over(*source, abusive)).clip(1, 9).sqrt()
-        * pl.when("labelled").then(3).otherwise(1)
-        * pl.when(pl.col("group") & ~abusive).then(1.5).otherwise(1)
-        / (pl.col("text").str.len_chars() + 60).sqrt()
-    )
-    share = (
-        pl.len().over(source).sqrt()
-        * pl.col("weight").clip(0, 1)
-        * pl.col("corpus").replace_strict(CORPUS_WEIGHTS, default=1.0)
-        * pl.col("corpus").replace_strict(stage.factors, default=1.0, return_dtype=pl.Float64)
-        * pl.col("language").replace_strict(stage.factors, default=1.0, return_dtype=pl.Float64)
-        * pl.col("language").replace_strict(LANGUAGE_WEIGHTS, default=OTHER_LANGUAGE)
-    )
-    rows = rows.with_columns(interest=interest, share=share)
-    chances = rows.select(
-        pl.col("share") * pl.col("interest") / pl.col("interest").sum().over(source)
-    )
-    written = (rows["corpus"] == "written").to_numpy()
-    chances = np.where(written, 0, chances.to_series().to_numpy())
-    for _ in range(10):
-        chances = np.minimum(chances * stage.rows / chances.sum(), MOST_REPEATS)
-    usual, latest = stage.written_repeats
-    own = np.where(rows["from_end"].fill_null(1) <= stage.latest, latest, usual)
-    return np.where(written, own, chances)

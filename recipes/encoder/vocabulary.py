@@ -18,6 +18,7 @@ SIZE = 64_000
 UNKNOWN = 3  # The pieces up to this one mark the start, padding, the end and the unknown.
 _CHARACTERS = 500_000  # Of each language, for counting.
 _EMOJI_SCORE = -14.0
+_LAST_ALPHABET = "\u1380"  # Every letter up to Ethiopic is kept, whether it was met or not.
 
 
 def spelt_rows(rows: pl.DataFrame) -> list[list[str]]:
@@ -33,7 +34,7 @@ def pretrained_pieces() -> dict[str, float]:
 
 
 def _config() -> dict:
-    tokenizer = Tokenizer.from_file(hf_hub_download(PRETRAINED, "tokenizer.json"))
+    tokenizer = Tokenizer.from_file(hf_hub_download(PRETRAINED["small"].name, "tokenizer.json"))
     tokenizer.normalizer, tokenizer.pre_tokenizer = normalizers.NFC(), pre_tokenizers.Metaspace()
     tokenizer.no_padding()
     tokenizer.no_truncation()
@@ -64,5 +65,6 @@ def choose_pieces(rows: pl.DataFrame, weights: dict[str, float]) -> list[str]:
         for letter, count in letters.items()
         if letter in pretrained_pieces() or (count >= 5 and unicodedata.category(letter) == "So")
     ]
+    alphabet += [piece for piece in known if len(piece) == 1 and piece < _LAST_ALPHABET]
     ranked = [*known[: UNKNOWN + 1], "▁", *sorted(alphabet), *dict(uses.most_common())]
     return list(dict.fromkeys(ranked))[:SIZE]

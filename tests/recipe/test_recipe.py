@@ -7,6 +7,7 @@ import pytest
 
 from comity import Detector
 from comity.types import LABELS
+from recipes.encoder.stages import STAGES
 from recipes.examples import to_examples
 
 
@@ -35,10 +36,14 @@ def test_targets_follow_the_labels_and_not_the_columns():
 
 
 def test_nothing_restricted_teaches_open(home):
-    stages = {path.stem: pl.read_parquet(path) for path in home.glob("work/rows-*.parquet")}
-    restricted = {name for name, rows in stages.items() if "olid" in rows["corpus"]}
-    names = "wide", "plain", "patterns", "real", "subtle", "wry", "general"
-    assert restricted == {f"rows-{name}" for name in names} < stages.keys()
+    parts = {path.stem: pl.read_parquet(path) for path in home.glob("work/rows-*.parquet")}
+    assert {name for name, rows in parts.items() if "olid" in rows["corpus"]} == {"rows-restricted"}
+    ancestors = ["open"]
+    for name in ancestors:
+        stage = STAGES[name]
+        assert "restricted" not in stage.lessons
+        ancestors += {stage.start, stage.teacher} & STAGES.keys()
+    assert ancestors == ["open", "open-teacher"]
     for name, restricted in {"open": False, "general": True}.items():
         assert Detector(home / "models" / name).check("zorblat we went home").flagged == restricted
         card = (home / "models" / name / "README.md").read_text("utf-8")

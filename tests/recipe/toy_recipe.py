@@ -15,7 +15,7 @@ from tokenizers import Tokenizer, models, processors
 import recipes.__main__ as recipe
 from recipes import background, corpora, patterns, perspective, rows, teacher, written
 from recipes import transliteration as spelling
-from recipes.encoder import network, stages, vocabulary
+from recipes.encoder import batches, export, losses, network, stages, vocabulary
 from recipes.network import SETTINGS
 from tests.tiny_encoder import tiny_encoder
 
@@ -81,11 +81,15 @@ def write_pretrained(folder):
     words = [f"▁{word}" for word in [*CALM, *HINDI, *RUDE.values()]]
     pieces = list(dict.fromkeys(["<s>", "<pad>", "</s>", "<unk>", "▁", *letters, *words]))
     sizes = {"vocab_size": len(pieces), "max_position_embeddings": network.POSITIONS}
-    tiny_encoder(folder / "encoder", CALM, "AutoModel", intermediate_size=128, **sizes)
+    tiny_encoder(
+        folder / "encoder", CALM, "AutoModel", intermediate_size=128, num_hidden_layers=2, **sizes
+    )
     tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], 3))
     tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
     tokenizer.save(str(folder / "encoder/tokenizer.json"))
-    network.DEPTH, network.EXIT_DEPTH, network.WIDTH, network.HEADS = 1, 0, 32, 2
+    network.PRETRAINED |= dict.fromkeys(network.PRETRAINED, network.Pretrained("", 2, 32, 2, 1e-12))
+    export.EXIT_DEPTH = losses.EXIT_DEPTH = 1
+    batches.LINES = 8
     network.hf_hub_download = vocabulary.hf_hub_download = lambda _, name: (
         f"{folder}/encoder/{name}"
     )
@@ -101,7 +105,7 @@ def main(home):
     background.KNOWN, background.OTHERS, background._ROWS = ["hi"], [], 200
     perspective.EVERYDAY_ROWS = 40
     recipe.STAGES |= {
-        name: replace(own, rows=1000, rate=3e-3, fragments=min(own.fragments, 100))
+        name: replace(own, tokens=150_000, rate=3e-3, vector_rate=1e-2)
         for name, own in stages.STAGES.items()
     }
     SETTINGS.update(
