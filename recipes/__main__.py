@@ -20,7 +20,7 @@ from comity.models.loading import open_model
 from recipes.assemble import assemble, read_validation, tuned_network, validation_rows
 from recipes.card import results, write_card
 from recipes.encoder.export import encoder_files, table_files
-from recipes.encoder.stages import STAGES, pieces_of, prepare
+from recipes.encoder.stages import STAGES, pieces_of, prepare, taught_logits, teach
 from recipes.encoder.training import train
 from recipes.network import train_network
 from recipes.perspective import paired_scores, with_scales
@@ -31,7 +31,9 @@ from recipes.transliteration import word_tables
 def build(name: str, rows: pl.DataFrame, corpora: Path, work: Path) -> Files:
     """Around the encoder's stage of the same name."""
     with progress_bar(f"The network of {name}") as report:
-        weights, languages = train_network(name, rows, corpora, work, report)
+        weights, languages = train_network(
+            name, rows, taught_logits(name, work), corpora, work, report
+        )
     held = validation_rows(rows)
     network = tuned_network(name, weights, languages, held)
     names, tables = table_files(word_tables(rows, corpora))
@@ -50,6 +52,8 @@ def main(corpora: Path, work: Path = Path("build/recipe"), output: Path = BUNDLE
     prepare(rows, corpora, work)
     for name, stage in STAGES.items():
         if not (work / f"encoder-{name}.pt").exists():
+            if stage.teacher:
+                teach(stage.teacher, work)
             with progress_bar(f"Training the encoder {name}") as report:
                 train(name, stage, work, report)
     for name in BUNDLED_NAMES:

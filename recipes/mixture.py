@@ -13,7 +13,14 @@ from comity.arrays import sigmoid
 from comity.types import LABELS
 from recipes.background import background_rows
 from recipes.corpora import LANGUAGES
-from recipes.noise import among_kind_words, among_others, disguised, in_own_script, romanised
+from recipes.noise import (
+    among_kind_words,
+    among_others,
+    disguised,
+    fragments,
+    in_own_script,
+    romanised,
+)
 from recipes.patterns import grammars
 from recipes.rows import telling_words
 from recipes.teacher import innocent_words, suspect_words
@@ -24,18 +31,18 @@ _PATTERN_ROUTES = {"everyday": 0.0, "rude_insult": 0.0, "swearing": 0.2, "harmle
 MOST_ROWS, MOST_OTHER_ROWS = 30_000, 4000  # Of a language in a corpus, if it is one of ours or not.
 WRITTEN_REPEATS = 3
 REPEATED = ("macd", "olid", "stop-sr")  # Well labelled, and few beside the rest.
-ENCODER_SHARE = 0.35  # Of a target that people gave too.
+TEACHER_SHARE = 0.5  # Of a target that people gave too.
 
 
 def mixture(
     rows: pl.DataFrame,
-    taught: pl.DataFrame,
+    taught: pl.DataFrame | None,
     tables: dict[str, dict[str, str]],
     corpora: Path,
     work: Path,
     seed: int,
 ) -> pl.DataFrame:
-    """`taught` holds the encoder's logits for some texts, from before it had learnt from them."""
+    """`taught` holds the large teacher's logits for the texts."""
     rude = set(suspect_words(rows)) - {name.strip() for name in grammars()["en"].group_names()}
     telling = rude | set(telling_words(rows, 0.83)["word"])
     rows = _retag_english(rows.filter(split="train").sample(fraction=1, shuffle=True, seed=seed))
@@ -47,15 +54,19 @@ def mixture(
     )
     patterns = pl.col("corpus") == "patterns"
     rows = rows.with_columns(
-        router=_needs_encoder(rude), weight=pl.when(patterns).then(0.4).otherwise("weight")
+        router=_needs_encoder(rude), weight=pl.when(patterns).then(0.3).otherwise("weight")
     )
     calm = rows.filter(pl.col("abusive") == 0, pl.col("key").str.len_chars() < 160, ~patterns)
     background = background_rows(corpora, rude, seed).with_columns(router=0)
     parts = [background, _with_group_names(calm, seed)]
+    parts.append(fragments(rows, telling, len(rows) // 40, seed).with_columns(language=None))
     parts.append(_with_innocent_words(calm, innocent_words(rude, work), seed))
     parts += _variants(rows, telling, calm, background, seed)
 
-    written, rows = rows.filter(corpus="written"), _distilled(rows, taught)
+    written, rows = (
+        rows.filter(corpus="written"),
+        rows if taught is None else _distilled(rows, taught),
+    )
     both_scripts = pl.concat(
         [written, rows.sample(fraction=0.15, seed=seed)], how="vertical_relaxed"
     )
@@ -67,12 +78,12 @@ def mixture(
 
 
 def _distilled(rows: pl.DataFrame, taught: pl.DataFrame) -> pl.DataFrame:
-    """The encoder answers what nobody was asked, and softens what a corpus's raters said."""
+    """The teacher answers what nobody was asked, and softens what a corpus's raters said."""
     chances = sigmoid(taught.select(LABELS).to_numpy())
     taught = pl.DataFrame(chances, [f"taught_{label}" for label in LABELS]).hstack(taught[["text"]])
     rows = rows.join(taught, on="text", how="left", maintain_order="left")
     share = (
-        pl.when(pl.col("corpus").is_in(["written", "patterns"])).then(0).otherwise(ENCODER_SHARE)
+        pl.when(pl.col("corpus").is_in(["written", "patterns"])).then(0).otherwise(TEACHER_SHARE)
     )
     return rows.with_columns(
         pl.coalesce(

@@ -1,4 +1,4 @@
-"""Train the small network of a bundled model, with what its encoder can teach it."""
+"""Train the small network of a bundled model, with what the large encoder can teach it."""
 
 import json
 from pathlib import Path
@@ -9,7 +9,6 @@ import safetensors.numpy
 from comity.models.network import Weights
 from comity.train.kinds.compact import Settings, fit_weights
 from comity.types import Report
-from recipes.encoder.stages import taught_logits
 from recipes.examples import to_examples
 from recipes.mixture import mixture
 from recipes.transliteration import word_tables
@@ -18,12 +17,17 @@ SETTINGS = {"general": Settings(epochs=2), "open": Settings(epochs=2, rows=1 << 
 
 
 def train_network(
-    model: str, rows: pl.DataFrame, corpora: Path, work: Path, report: Report
+    model: str,
+    rows: pl.DataFrame,
+    taught: pl.DataFrame | None,
+    corpora: Path,
+    work: Path,
+    report: Report,
 ) -> tuple[Weights, list[str]]:
     """Also gives the languages that it tells apart."""
     kept, tags = work / f"network-{model}.safetensors", work / f"languages-{model}.json"
     if not kept.exists():
-        taught, tables = taught_logits(model, work), word_tables(rows, corpora)
+        tables = word_tables(rows, corpora)
         examples, languages = to_examples(mixture(rows, taught, tables, corpora, work, seed=0))
         weights = fit_weights(examples, len(languages), SETTINGS[model], 0, report)
         tags.write_text(json.dumps(languages))

@@ -22,7 +22,7 @@ def main(corpora: Path, output: Path, left_out: list[str], work: Path = Path("bu
     (work / name).mkdir(parents=True, exist_ok=True)
     rows = model_rows("general", corpora, work).filter(~pl.col("corpus").is_in(left_out))
     with progress_bar(f"Training {name}") as report:
-        weights, languages = train_network("general", rows, corpora, work / name, report)
+        weights, languages = train_network("general", rows, None, corpora, work / name, report)
     manifest = calibrated(name, weights, languages, validation_rows(rows))
     card = f"# {name}\n\nThe network of `general`, and under its terms, without those corpora.\n"
     write_folder(output, Files(manifest, saved(weights)), card)

@@ -9,10 +9,7 @@ from torch import Tensor
 
 START, PADDING, END = range(3)
 WORD, SENTENCE, PASSAGE = 1, 2, 3  # What a token is the last of.
-LINES, LINE = 128, 128  # A batch's shape, in tokens.
-JOINED = 0.2  # The share of rows read after another, so that no row can hide its neighbour.
-SWAPPED, SPLICED, CROPPED = 0.25, 0.15, 0.08  # Shares of rows, where a teacher can label them.
-_SWAPPED_TOKENS = 0.15
+LINE = 128  # Tokens.
 _FILL = 0.95
 
 
@@ -39,8 +36,7 @@ class Lessons(NamedTuple):
 class Batch(NamedTuple):
     ids: Tensor
     places: Tensor
-    inner: Tensor  # Where the rows' own tokens are. The next five follow those.
-    swapped: Tensor
+    inner: Tensor  # Where the rows' own tokens are. The next four follow those.
     sentences: Tensor
     shares: Tensor  # Of its sentence.
     evidence: Tensor
@@ -62,28 +58,25 @@ def drawn(lessons: Lessons, tokens: int, seed: int) -> np.ndarray:
 
 
 class Batches(torch.utils.data.Dataset):
-    """`joined` and `mutated` make new texts of the rows. A mutated row loses its labels."""
+    """Each has the arrays of a `Batch`, and so many `lines`. The share `joined` is of the rows."""
 
-    def __init__(
-        self, lessons: Lessons, order: np.ndarray, joined: bool = False, mutated: bool = False
-    ) -> None:
-        self.lessons, self.joined, self.mutated = lessons, joined, mutated
+    def __init__(self, lessons: Lessons, order: np.ndarray, lines: int, joined: float = 0) -> None:
+        self.lessons, self.lines, self.joined = lessons, lines, joined
         self.firsts = np.append(0, lessons.lengths.cumsum(dtype=np.int64))
         order = order[lessons.lengths[order] > 0]
-        steps = (lessons.lengths[order] + 2).cumsum(dtype=np.int64) // int(_FILL * LINES * LINE)
+        steps = (lessons.lengths[order] + 2).cumsum(dtype=np.int64) // int(_FILL * lines * LINE)
         self.steps = np.split(order, np.flatnonzero(np.diff(steps)) + 1)
 
     def __len__(self) -> int:
         return len(self.steps)
 
-    def __getitem__(self, step: int) -> Batch:
-        lessons, rng, rows = self.lessons, np.random.default_rng(step), self.steps[step]
+    def __getitem__(self, step: int) -> tuple[np.ndarray, ...]:
+        lessons, rows = self.lessons, self.steps[step]
         rows = rows[lessons.languages[rows].argsort(kind="stable")]
-        fates = rng.random(len(rows)) if self.mutated else np.ones(len(rows))
-        ids, places = np.full((LINES, LINE), PADDING), np.zeros((LINES, LINE), np.int64)
-        tokens, owners = np.full((2, LINES, LINE), -1)
-        used = np.zeros(LINES, int)
-        for own, whose in sorted(self._sequences(rows, fates, rng), key=lambda s: -len(s[0])):
+        sequences = self._sequences(rows, np.random.default_rng(step))
+        shape, used = (self.lines, LINE), np.zeros(self.lines, int)
+        ids, places, tokens, owners = (np.full(shape, fill) for fill in (PADDING, 0, -1, -1))
+        for own, whose in sorted(sequences, key=lambda sequence: -len(sequence[0])):
             line = used.argmin()
             if (end := (start := used[line]) + len(own) + 2) <= LINE:
                 tokens[line, start + 1 : end - 1], owners[line, start + 1 : end - 1] = own, whose
@@ -94,46 +87,33 @@ class Batches(torch.utils.data.Dataset):
         ids.flat[inner] = lessons.ids[tokens]
         closes = lessons.breaks[tokens] >= SENTENCE
         sentences = closes.cumsum() - closes
-        read, by_sentence = np.unique(owners[closes], return_inverse=True)
-        intact, rows = fates >= SWAPPED + SPLICED + CROPPED, rows[read]
-        batch = (
-            *(ids, places, inner),
-            (fates < SWAPPED)[owners] & (rng.random(len(inner)) < _SWAPPED_TOKENS),
-            sentences,
+        read, owners = np.unique(owners[closes], return_inverse=True)
+        rows = rows[read]
+        return (
+            *(ids, places, inner, sentences),
             (1 / np.bincount(sentences)).astype(np.float32)[sentences],
             lessons.evidence[tokens].astype(np.float32),
-            lessons.evidence_weights[tokens].astype(np.float32) * intact[owners],
-            *(by_sentence, rows),
+            lessons.evidence_weights[tokens].astype(np.float32),
+            *(owners, rows),
             lessons.targets[rows].astype(np.float32),
-            lessons.weights[rows].astype(np.float32) * intact[read],
+            lessons.weights[rows].astype(np.float32),
             lessons.sources[rows].astype(np.int64),
         )
-        return Batch(*map(torch.from_numpy, batch))
 
     def _sequences(
-        self, rows: np.ndarray, fates: np.ndarray, rng: np.random.Generator
-    ) -> list[tuple[np.ndarray, np.ndarray]]:
-        """The tokens that are read together, and the row of each."""
+        self, rows: np.ndarray, rng: np.random.Generator
+    ) -> list[tuple[np.ndarray, ...]]:
+        """The tokens that are read together, and the place in `rows` of each."""
         breaks, languages = self.lessons.breaks, self.lessons.languages[rows]
-        sequences: list[tuple[np.ndarray, np.ndarray]] = []
-
-        def cut(tokens: np.ndarray) -> int:
-            ends = np.flatnonzero(breaks[tokens[:-1]])
-            return ends[rng.integers(len(ends))] + 1 if len(ends) else 0
-
+        sequences: list[tuple[np.ndarray, ...]] = []
         for at, row in enumerate(rows):
             whole = np.arange(self.firsts[row], self.firsts[row + 1])
             passages = np.split(whole, np.flatnonzero(breaks[whole[:-1]] == PASSAGE) + 1)
-            follows = at > 0 and languages[at] == languages[at - 1]
+            follows = at > 0 and languages[at] == languages[at - 1] and len(passages) == 1
             for own in passages:
-                if SWAPPED <= fates[at] < SWAPPED + SPLICED + CROPPED:
-                    own = own[cut(own) :]
-                    if follows and fates[at] < SWAPPED + SPLICED:
-                        before = sequences[-1][0]
-                        own = np.append(before[: cut(before)], own)[2 - LINE :]
                 sequence = own, np.full(len(own), at)
                 fits = follows and len(sequences[-1][0]) + len(own) < 0.75 * LINE
-                if self.joined and fits and len(passages) == 1 and rng.random() < JOINED:
+                if fits and rng.random() < self.joined:
                     sequence = tuple(map(np.append, sequences.pop(), sequence))
                 sequences.append(sequence)
         return sequences

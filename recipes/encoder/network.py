@@ -34,7 +34,7 @@ class Pretrained(NamedTuple):
     epsilon: float
 
 
-# They share a tokenizer, so the large one can teach the small one token by token.
+# They share a tokenizer, so both can learn from the same lessons.
 PRETRAINED = {
     "small": Pretrained(
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 12, 384, 12, 1e-12

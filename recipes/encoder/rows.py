@@ -55,7 +55,7 @@ def lesson_rows(
         disguised(some(0.15, 0.3, short), 1, telling),
         among_kind_words(some(0.015, 0.15, short), rows, seed=0),
         among_others(some(0.03, 0.08, short), calm, 2, seed=0),
-        lone.with_columns(repeats=1.0),
+        lone.with_columns(repeats=1.0).drop("key"),
     ]
     return pl.concat(parts, how="diagonal_relaxed")
 

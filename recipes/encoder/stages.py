@@ -7,11 +7,10 @@ import polars as pl
 
 from comity.types import LABELS
 from recipes.corpora import FIRST_LANGUAGES, LANGUAGES, OPEN, TABLE
-from recipes.encoder.batches import Lessons
 from recipes.encoder.lessons import to_lessons
 from recipes.encoder.network import PRETRAINED, pretrained
 from recipes.encoder.rows import lesson_rows
-from recipes.encoder.training import Stage, read
+from recipes.encoder.training import Stage, lessons_of, read
 from recipes.encoder.vocabulary import UNKNOWN, choose_pieces, pretrained_pieces, tokenizer_of
 from recipes.examples import SOURCES
 from recipes.transliteration import word_tables
@@ -22,10 +21,12 @@ _RESTRICTED = pl.col("corpus").is_in([name for name in TABLE if name not in OPEN
 PARTS = {"open": ("open", ~_OWN), "own": ("open", _OWN), "restricted": ("general", _RESTRICTED)}
 LESSONS = {"open": ("open", "own"), "general": ("open", "own", "restricted")}
 STAGES = {
-    "open-teacher": Stage(LESSONS["open"], "large", None, 36_000_000, 2.5e-5, 1e-4),
-    "general-teacher": Stage(LESSONS["general"], "open-teacher", None, 75_000_000, 2.5e-5, 1e-4),
-    "open": Stage(LESSONS["open"], "small", "open-teacher", 100_000_000, 3e-4, 2e-4),
-    "general": Stage(LESSONS["general"], "open", "general-teacher", 250_000_000, 3e-4, 2e-4),
+    "open-teacher": Stage(LESSONS["open"], "large", None, 36_000_000, 128, 2.5e-5, 1e-4),
+    "general-teacher": Stage(
+        LESSONS["general"], "open-teacher", None, 68_000_000, 128, 2.5e-5, 1e-4
+    ),
+    "open": Stage(LESSONS["open"], "small", "open-teacher", 70_000_000, 256, 3e-4, 4e-4),
+    "general": Stage(LESSONS["general"], "open", "general-teacher", 150_000_000, 256, 3e-4, 4e-4),
 }
 _VOCABULARY_WEIGHTS = (
     dict.fromkeys(LANGUAGES, 1.0) | dict.fromkeys(FIRST_LANGUAGES, 1.2) | {"en": 4, "ru": 2}
@@ -57,13 +58,26 @@ def prepare(rows: dict[str, pl.DataFrame], corpora: Path, work: Path) -> None:
             pretrained(size, [ids.get(own, UNKNOWN) for own in pieces], len(SOURCES) + 1).save(kept)
 
 
+def teach(teacher: str, work: Path) -> pl.DataFrame:
+    """Leave a teacher's logits for its lessons in `work`, and give them with each `original` text.
+
+    A rewritten copy gets the logits of its original, so a student learns to see through it.
+    """
+    stage, kept = STAGES[teacher], work / f"logits-{teacher}.npy"
+    same = ["corpus", "key"]
+    rows = pl.concat(
+        pl.read_parquet(work / f"rows-{part}.parquet", columns=["original", *same])
+        for part in stage.lessons
+    )
+    if not kept.exists():
+        originals = np.flatnonzero(rows["original"].is_not_null())
+        logits = read(work / f"encoder-{teacher}.pt", lessons_of(stage, work), originals)
+        own = rows.hstack(pl.DataFrame(logits, LABELS)).fill_nan(None)
+        np.save(kept, own.select(pl.col(LABELS).forward_fill().over(same)).to_numpy())
+    return rows.hstack(pl.DataFrame(np.load(kept), LABELS))
+
+
 def taught_logits(model: str, work: Path) -> pl.DataFrame:
     """The logits that a model's teacher gives each `text` of its training rows."""
-    parts, kept = LESSONS[model], work / f"taught-{model}.npy"
-    texts = pl.concat(pl.read_parquet(work / f"rows-{part}.parquet")["original"] for part in parts)
-    if not kept.exists():
-        lessons = Lessons.read([work / f"lessons-{part}.npz" for part in parts])
-        originals = np.flatnonzero(texts.is_not_null())
-        np.save(kept, read(work / f"encoder-{model}-teacher.pt", lessons, originals))
-    taught = pl.DataFrame(np.load(kept), LABELS).with_columns(text=texts)
+    taught = teach(f"{model}-teacher", work).select(*LABELS, text="original")
     return taught.drop_nans().drop_nulls().unique("text")

@@ -12,22 +12,25 @@ from torch.utils.data import DataLoader, Subset
 
 from comity.types import Report
 from recipes.encoder.batches import Batch, Batches, Lessons, drawn
-from recipes.encoder.losses import Distillation, Supervision, by_row, by_sentence
+from recipes.encoder.losses import Loss, by_row
 from recipes.encoder.network import Encoder, load_encoder
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 _WARM_UP, _HEAD_RATE, _OFFSET_RATE = 0.04, 1e-3, 5e-3
+_JOINED = 0.2  # The share of rows read after another, so that no row can hide its neighbour.
+_READ_LINES = 128
 _SAVE_EVERY = 900  # Seconds.
 
 
 @dataclass(frozen=True)
 class Stage:
-    """`start` and `teacher` name a pretrained encoder or an earlier stage."""
+    """`start` names a pretrained encoder or an earlier stage, and `teacher` an earlier stage."""
 
     lessons: tuple[str, ...]
     start: str
     teacher: str | None
     tokens: int
+    lines: int  # In a batch.
     rate: float
     vector_rate: float
 
@@ -35,13 +38,10 @@ class Stage:
 def train(name: str, stage: Stage, work: Path, report: Report) -> None:
     """Leave `encoder-NAME.pt` in `work`. A run that was stopped goes on from its last draft."""
     lessons, encoder = lessons_of(stage, work), _ready(work / f"encoder-{stage.start}.pt")
-    loss = Supervision()
-    if stage.teacher:  # Its mutations take the place of dropout.
-        loss = Distillation(encoder.eval(), _ready(work / f"encoder-{stage.teacher}.pt"))
-    optimiser = _optimiser(encoder, loss.to(DEVICE), stage)
-    order = drawn(lessons, stage.tokens, seed=0)
-    batches = Batches(lessons, order, joined=True, mutated=bool(stage.teacher))
-    parts, draft, done = (encoder, loss, optimiser), work / f"draft-{name}.pt", 0
+    taught = torch.tensor(np.load(work / f"logits-{stage.teacher}.npy")) if stage.teacher else None
+    loss, optimiser = Loss(taught).to(DEVICE), _optimiser(encoder, stage)
+    batches = Batches(lessons, drawn(lessons, stage.tokens, seed=0), stage.lines, _JOINED)
+    parts, draft, done = (encoder, optimiser), work / f"draft-{name}.pt", 0
     if draft.exists():
         done, *states = torch.load(draft, DEVICE)
         for part, state in zip(parts, states, strict=True):
@@ -52,7 +52,7 @@ def train(name: str, stage: Stage, work: Path, report: Report) -> None:
         pace = min(progress / _WARM_UP, 1) * (1 - progress)
         for group in optimiser.param_groups:
             group["lr"] = group["rate"] * pace
-        (loss(encoder, batch, pace) / len(batch.rows)).backward()
+        loss(encoder, batch).backward()
         torch.nn.utils.clip_grad_norm_(encoder.parameters(), 1.0)
         optimiser.step()
         optimiser.zero_grad()
@@ -70,9 +70,10 @@ def read(checkpoint: Path, lessons: Lessons, rows: np.ndarray) -> np.ndarray:
     """Each lesson's logits, which are NaN unless it is among the `rows` and fitted its batch."""
     encoder = _ready(checkpoint).eval().requires_grad_(False)
     logits = torch.full(lessons.targets.shape, torch.nan, device=DEVICE)
-    for batch in _loaded(Batches(lessons, np.random.default_rng(0).permutation(rows)), 0):
+    order = np.random.default_rng(0).permutation(rows)
+    for batch in _loaded(Batches(lessons, order, _READ_LINES), 0):
         tokens = encoder.head(encoder(batch.ids, batch.places)[-1])[batch.inner]
-        logits[batch.rows] = by_row(by_sentence(tokens, batch), batch)
+        logits[batch.rows] = by_row(tokens, batch)
     return logits.cpu().numpy()
 
 
@@ -88,9 +89,9 @@ def _ready(checkpoint: Path) -> Encoder:
     return encoder
 
 
-def _optimiser(encoder: Encoder, loss: Supervision, stage: Stage) -> torch.optim.Optimizer:
+def _optimiser(encoder: Encoder, stage: Stage) -> torch.optim.Optimizer:
     body = [encoder.positions, *encoder.normed.parameters(), *encoder.layers.parameters()]
-    heads = [*encoder.head.parameters(), *encoder.exit_head.parameters(), *loss.parameters()]
+    heads = [*encoder.head.parameters(), *encoder.exit_head.parameters()]
     groups = [
         {
             "params": [own for own in body if own.dim() > 1],
@@ -99,10 +100,7 @@ def _optimiser(encoder: Encoder, loss: Supervision, stage: Stage) -> torch.optim
         },
         {"params": [own for own in body if own.dim() == 1], "rate": stage.rate},
         {"params": [encoder.vectors], "rate": stage.vector_rate},
-        {
-            "params": [own for own in heads if own.requires_grad],
-            "rate": min(_HEAD_RATE, 8 * stage.rate),
-        },
+        {"params": heads, "rate": min(_HEAD_RATE, 8 * stage.rate)},
         {"params": [encoder.offsets], "rate": _OFFSET_RATE},
     ]
     return torch.optim.AdamW(groups, betas=(0.9, 0.99), eps=1e-7, weight_decay=0, fused=True)
@@ -110,11 +108,10 @@ def _optimiser(encoder: Encoder, loss: Supervision, stage: Stage) -> torch.optim
 
 def _loaded(batches: Batches, first: int) -> Iterator[Batch]:
     on_gpu = DEVICE.type == "cuda"
-    loader = DataLoader(
+    rest, workers = (
         Subset(batches, range(first, len(batches))),
-        batch_size=None,
-        num_workers=min(os.cpu_count() or 1, 6) * on_gpu,
-        pin_memory=on_gpu,
+        min(os.cpu_count() or 1, 8) * on_gpu,
     )
-    for batch in loader:
-        yield Batch(*(part.to(DEVICE, non_blocking=True) for part in batch))
+    for arrays in DataLoader(rest, batch_size=None, num_workers=workers, collate_fn=tuple):
+        parts = (own.pin_memory() if on_gpu else own for own in map(torch.from_numpy, arrays))
+        yield Batch(*(own.to(DEVICE, non_blocking=True) for own in parts))

@@ -15,7 +15,7 @@ from tokenizers import Tokenizer, models, processors
 import recipes.__main__ as recipe
 from recipes import background, corpora, patterns, perspective, rows, teacher, written
 from recipes import transliteration as spelling
-from recipes.encoder import batches, export, losses, network, stages, vocabulary
+from recipes.encoder import export, losses, network, stages, vocabulary
 from recipes.network import SETTINGS
 from tests.tiny_encoder import tiny_encoder
 
@@ -89,7 +89,6 @@ def write_pretrained(folder):
     tokenizer.save(str(folder / "encoder/tokenizer.json"))
     network.PRETRAINED |= dict.fromkeys(network.PRETRAINED, network.Pretrained("", 2, 32, 2, 1e-12))
     export.EXIT_DEPTH = losses.EXIT_DEPTH = 1
-    batches.LINES = 8
     network.hf_hub_download = vocabulary.hf_hub_download = lambda _, name: (
         f"{folder}/encoder/{name}"
     )
@@ -105,7 +104,7 @@ def main(home):
     background.KNOWN, background.OTHERS, background._ROWS = ["hi"], [], 200
     perspective.EVERYDAY_ROWS = 40
     recipe.STAGES |= {
-        name: replace(own, tokens=150_000, rate=3e-3, vector_rate=1e-2)
+        name: replace(own, tokens=60_000, lines=4, rate=3e-3, vector_rate=1e-2)
         for name, own in stages.STAGES.items()
     }
     SETTINGS.update(
