@@ -26,7 +26,7 @@ STAGES = {
         LESSONS["general"], "open-teacher", None, 68_000_000, 128, 2.5e-5, 1e-4
     ),
     "open": Stage(LESSONS["open"], "small", "open-teacher", 70_000_000, 256, 3e-4, 4e-4),
-    "general": Stage(LESSONS["general"], "open", "general-teacher", 150_000_000, 256, 3e-4, 4e-4),
+    "general": Stage(LESSONS["general"], "open", "general-teacher", 240_000_000, 256, 3e-4, 4e-4),
 }
 _VOCABULARY_WEIGHTS = (
     dict.fromkeys(LANGUAGES, 1.0) | dict.fromkeys(FIRST_LANGUAGES, 1.2) | {"en": 4, "ru": 2}
