@@ -36,13 +36,14 @@ def judge_names(names: Sequence[str], check: Check, has_lists: bool) -> list[Res
     def verdict(reading: Reading) -> Result:
         for text, person in appeals.get(reading, {}).items():
             if not heard[text].flagged:
-                return replace(heard[text], spans=[], reasons=[Reason("name", person)])
+                reasons = [Reason("name", person)]
+                return replace(heard[text], text=reading.name, spans=[], reasons=reasons)
         result = read[reading.text]
-        return replace(result, spans=list(map(reading.in_name, result.spans)))
+        return replace(result, text=reading.name, spans=list(map(reading.in_name, result.spans)))
 
     def worst(name: str) -> Result:
         listed = [each for each in whole[name] if read[each.text].listed]
-        return replace(max(map(verdict, ways[name] + listed), key=_gravity), text=name)
+        return max(map(verdict, ways[name] + listed), key=_gravity)
 
     return list(map(worst, names))
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -44,18 +44,22 @@ class Reading(NamedTuple):
         `sparing` does not cut in two what is written like a surname, as `Hancock` is.
         """
         places: list[Place] = []
-        for (start, _), word in zip(self.places, self.words, strict=True):
-            cuts = _cuts(word)
-            if not cuts or (sparing and word.istitle() and len(cuts) == 3):
-                cuts = (0, len(word))
-            places += pairwise(start + cut for cut in cuts)
+        for start, end in self.places:
+            cuts = _cuts(word := self.name[start:end])
+            if len(cuts) < 3 or (sparing and word.istitle() and len(cuts) == 3):
+                places.append((start, end))
+            else:
+                places += pairwise(start + cut for cut in cuts)
         return Reading(self.name, tuple(places))
 
 
 def readings(name: str) -> list[Reading]:
     """Cut at capitals, digits and signs; with digits as letters; and with joined words apart."""
-    split, runs = _cut(name, _AT_CAPITALS), _cut(name, _RUNS)
-    found = [split, split.unjoined(sparing=True), _with_leet(name)]
+    shape = _shape(name)
+    split, runs = _cut(name, shape, _AT_CAPITALS), _cut(name, shape, _RUNS)
+    found = [split, split.unjoined(sparing=True)]
+    if "0" in shape or "$" in shape:
+        found.append(_with_leet(name, shape))
     apart = runs.unjoined(sparing=True)  # Capitals need not mark words: `FUCKyou`, `fUcK`.
     if all(is_english(word) or word.isdigit() for word in apart.words):
         found.append(apart)
@@ -66,23 +70,31 @@ def readings(name: str) -> list[Reading]:
 
 def as_written(name: str) -> list[Reading]:
     """For a policy's lists, which may hold what the other readings cut apart."""
-    return [Reading(name, ((0, len(name)),)), _cut(name, _RUNS)]
+    return [Reading(name, ((0, len(name)),)), _cut(name, _shape(name), _RUNS)]
 
 
 def is_english(word: str) -> bool:
-    word, english = word.lower(), dictionary_of("en")
-    if len(word) < _SHORTEST_WORD:
-        return word in _SHORT_WORDS
-    return english is not None and english.has_key(word)
+    return word.lower() in _english_words()
 
 
-def _cut(name: str, words: re.Pattern[str]) -> Reading:
-    return Reading(name, tuple(word.span() for word in words.finditer(_shape(name))))
+@cache
+def _english_words() -> set[str]:
+    keys = english.all_keys() if (english := dictionary_of("en")) else ()
+    return {*(key for key in keys if len(key) >= _SHORTEST_WORD), *_SHORT_WORDS}
 
 
-def _with_leet(name: str) -> Reading:
+@cache
+def _known_pieces() -> set[str]:
+    return _english_words().union(*known_names())
+
+
+def _cut(name: str, shape: str, words: re.Pattern[str]) -> Reading:
+    return Reading(name, tuple(map(re.Match.span, words.finditer(shape))))
+
+
+def _with_leet(name: str, shape: str) -> Reading:
     """Digits inside a word are letters, as in `wh0r3`, but not beside a name, as in `shital4u`."""
-    shape, places = _shape(name), list[Place]()
+    places: list[Place] = []
     for word in _WITH_LEET.finditer(shape):
         start, end = word.span()
         if places and start < places[-1][1]:
@@ -123,14 +135,15 @@ def _cuts(word: str) -> tuple[int, ...]:
     """The ends of the fewest English words and people's names that make up the word, or none."""
     if not (word.isascii() and word.isalpha()):
         return ()
-    names, spelt = known_names(), word.lower()
+    pieces, spelt = _known_pieces(), word.lower()
+    if spelt in pieces and len(word) <= _LONGEST_WORD:
+        return 0, len(word)
     best: dict[int, tuple[int, ...]] = {0: (0,)}
     for end in range(1, len(word) + 1):
         ways = [
             (*best[start], end)
             for start in range(max(end - _LONGEST_WORD, 0), end)
-            if start in best
-            if is_english(piece := spelt[start:end]) or any(piece in each for each in names)
+            if start in best and spelt[start:end] in pieces
         ]
         if ways:
             best[end] = min(ways, key=len)
