@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from itertools import chain, pairwise
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
@@ -46,6 +46,8 @@ def iterate(texts: Iterable[str | None]) -> Iterator[str | None]:
 
 def as_strings(texts: list[str | None], done: int = 0) -> list[str]:
     """A missing text, which pandas spells NaN, is an empty one."""
+    if set(map(type, texts)) == {str}:
+        return cast(list[str], texts)
     strings = [text if isinstance(text, str) else "" for text in texts]
     if not all(strings):
         for index, text in enumerate(texts):

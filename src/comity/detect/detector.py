@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import islice, repeat
 from typing import TYPE_CHECKING, NamedTuple, get_args
@@ -211,10 +211,7 @@ class Detector:
     def _as_results(self, texts: list[str], parts: list[_Verdicts]) -> Iterator[Result]:
         measured, source = self.model.manifest.measured, iter(texts)
         for flagged, languages, scores, spans, reasons, _ in parts:
-            known = scores.astype(object)
-            known[np.isnan(scores)] = None
-            values = iter(known.ravel().tolist())
-            named = map(dict, map(zip, repeat(self.labels), repeat(values)))  # Each takes one row.
+            named = _by_label(scores, self.labels)
             columns = flagged.tolist(), languages.tolist(), named, source
             for row, (verdict, spoken, own, text) in enumerate(zip(*columns, strict=False)):
                 tag, marked, why = self._tags[spoken], spans.get(row, []), reasons.get(row, [])
@@ -277,6 +274,16 @@ def with_verdict(model: str | os.PathLike[str], effort: Effort = DEFAULT_EFFORT)
     if (detector := Detector(model, effort=effort)).main_label is None:
         raise InputError(f"{model} has no verdict: give {setting('model')} one with a clean class")
     return detector
+
+
+def _by_label(scores: Floats, labels: Sequence[str]) -> list[dict[str, float | None]]:
+    """To copy a dictionary and fill it by columns takes half the time of making each anew."""
+    rows = list(map(dict.copy, repeat(dict.fromkeys(labels), len(scores))))
+    for label, column in zip(labels, scores.T.tolist(), strict=True):
+        for row, score in zip(rows, column, strict=True):
+            if score == score:  # It is not NaN.
+                row[label] = score
+    return rows
 
 
 def _covered(matcher: "Matcher | None", texts: list[str], words: Words, guesses: bool) -> Places:

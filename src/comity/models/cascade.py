@@ -42,23 +42,25 @@ class Router:
         self._allowances = by_length.astype(np.float32)
 
     def choose(self, fast: WindowPrediction) -> Flags:
-        floors = self._floors[fast.window_languages]
+        floors = self._floors.take(fast.window_languages, axis=0)
         wanted = (need(fast) > floors[:, 0]) | (fast.window_logits[:, 0] > floors[:, 1])
         return np.asarray(wanted & (fast.windows.sizes >= self.routing.fewest_words))
 
     def blend(self, fast: WindowPrediction, wanted: Flags, encoded: Floats) -> Floats:
-        blends, windows = self.blends[fast.window_languages[wanted]], fast.windows
+        """For as many of the first outputs as `encoded` has."""
+        windows, blends = fast.windows, self.blends[fast.window_languages[wanted]]
         terms = blend_terms(fast, wanted, encoded)[..., : blends.shape[-1]]
-        margins = np.where(windows.fragments, CLOSE_UP_MARGIN, self.routing.sentence_margin)
-        logits: Floats = (terms * blends).sum(-1) - (margins * windows.close_ups)[wanted, None]
+        margins = np.where(windows.fragments[wanted], CLOSE_UP_MARGIN, self.routing.sentence_margin)
+        blended = (terms * blends[:, : encoded.shape[1]]).sum(-1)
+        logits: Floats = blended - (margins * windows.close_ups[wanted])[:, None]
         return logits
 
     def ceilings(self, fast: WindowPrediction, wanted: Flags) -> Floats:
         """For each wanted window, the encoder's first logit at which the blend meets the exit."""
-        shape = (wanted.sum(), fast.logits.shape[1])
-        low, high = (self.blend(fast, wanted, np.full(shape, at, np.float32)) for at in (0, 1))
-        gap = self._exits[fast.window_languages[wanted]] - low[:, 0]
-        return np.asarray(gap / (high - low)[:, 0].clip(0.01))
+        zeros = np.zeros((np.count_nonzero(wanted), 1), np.float32)
+        low, high = (self.blend(fast, wanted, zeros + at)[:, 0] for at in (0, 1))
+        gap = self._exits[fast.window_languages[wanted]] - low
+        return np.asarray(gap / (high - low).clip(0.01))
 
     def allowance(self, fast: WindowPrediction) -> Floats:
         """Of many windows some look bad by chance, so those of a long text must be clearer.
@@ -82,7 +84,8 @@ def need(fast: WindowPrediction) -> Floats:
 def blend_terms(fast: WindowPrediction, wanted: Flags, encoded: Floats) -> Floats:
     """What a blend weighs, for each wanted window and output: the fast model's logit, the
     encoder's, and 1; and then those three times the router's chance."""
-    own = fast.window_logits[wanted] + CLOSE_UP_MARGIN * fast.windows.close_ups[wanted, None]
+    own = fast.window_logits.compress(wanted, axis=0)[:, : encoded.shape[1]]
+    own = own + CLOSE_UP_MARGIN * fast.windows.close_ups[wanted, None]
     terms = np.stack([own, encoded, np.ones_like(own)], -1, dtype=np.float32)
     return np.concatenate([terms, terms * sigmoid(fast.router[wanted, None, None])], -1)
 

@@ -12,7 +12,7 @@ WINDOW, STRIDE = 48, 36
 SENTENCE_ENDS = ".?!"
 _SENTENCE_ENDS = tuple(map(ord, SENTENCE_ENDS))
 LONG_TEXT, _LONG_SENTENCE, _CLOSE_UP, _CLOSE_STRIDE = 32, 20, 5, 3
-_SHORTEST_GRAM, _LONGEST_GRAM = 2, 5
+_LONGEST_GRAM = 5  # The shortest is 2.
 _START, _PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
 
@@ -63,7 +63,7 @@ def _featurise(codes: Codes, word_bounds: Ints) -> tuple[Ints, Codes, Ints]:
     table = np.zeros(slots, np.int32)
     ids, samples = np.empty(count, np.int32), np.empty(count, np.int32)
     wholes = np.empty(count, np.uint64)
-    distinct = room = 0
+    distinct = room = longest = 0
     for word in range(count):
         whole = _START
         for at in range(word_bounds[word], word_bounds[word + 1]):
@@ -75,26 +75,36 @@ def _featurise(codes: Codes, word_bounds: Ints) -> tuple[Ints, Codes, Ints]:
             wholes[distinct], samples[distinct] = whole, word
             distinct += 1
             table[slot] = distinct
-            room += _LONGEST_GRAM * (word_bounds[word + 1] - word_bounds[word] + 1)
+            size = word_bounds[word + 1] - word_bounds[word]
+            room, longest = room + _LONGEST_GRAM * (size + 2), max(longest, size)
         ids[word] = table[slot] - 1
 
     hashes, bounds = np.empty(room, np.uint32), np.zeros(distinct + 1, np.int32)
-    used = 0
+    padded, used = np.full(longest + 1 + _LONGEST_GRAM, 32, np.uint32), 0
     for index in range(distinct):
         start, end = word_bounds[samples[index]], word_bounds[samples[index] + 1]
         hashes[used] = wholes[index] >> _HALF
         hashes[used + 1] = _mix(_PRIME, codes[start] >> 7) >> _HALF  # Its script, more or less.
         used += 2
-        for first in range(start - 1, end):
-            state = _HALF
-            for at in range(first, min(first + _LONGEST_GRAM, end + 1)):
-                code = codes[np.uint64(at)] if start <= at < end else 32
-                state = _mix(state, 48 if 48 <= code <= 57 else code)  # All digits are alike.
-                if at - first >= _SHORTEST_GRAM - 1:
-                    hashes[np.uint64(used)] = state >> _HALF
-                    used += 1
+        used = _hash_grams(codes[start:end], padded, hashes, used)
         bounds[index + 1] = used
     return ids, hashes[:used], bounds
+
+
+@inline
+def _hash_grams(word: Codes, padded: Codes, hashes: Codes, used: int) -> int:
+    """Add the n-grams of a word with a space at each end. Those that run past its end are hashed
+    too, and then overwritten, because a loop of fixed length is quicker."""
+    for at, code in enumerate(word):
+        padded[np.uint64(at + 1)] = 48 if 48 <= code <= 57 else code  # All digits are alike.
+    padded[len(word) + 1] = 32
+    for first in range(len(word) + 1):
+        state = _mix(_HALF, padded[np.uint64(first)])
+        for more in range(_LONGEST_GRAM - 1):
+            state = _mix(state, padded[np.uint64(first + more + 1)])
+            hashes[np.uint64(used + more)] = state >> _HALF
+        used += min(_LONGEST_GRAM - 1, len(word) + 1 - first)
+    return used
 
 
 @inline

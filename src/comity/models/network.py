@@ -17,7 +17,7 @@ POOLED = 4 * HIDDEN + WIDTH + 1
 EMPTY_LOGIT = -20.0
 LONGEST_EXIT = 24  # In a longer window, calm words could hide an insult from the early exit.
 NO_EARLY_EXIT = np.full(2, -1e30, np.float32)
-_AHEAD = 48  # The tables are too large for the cache, so rows are asked for this many early.
+_AHEAD = 128  # The tables are too large for the cache, so rows are asked for this many early.
 _TURNS = 32  # Windows whose words are projected together: the cache holds one matrix at a time.
 
 

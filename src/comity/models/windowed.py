@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from comity.arrays import Flags, Floats, Ints, sigmoid, spread
+from comity.kernels import kernel
 from comity.models.evidence import Suspects, mark_words
 from comity.models.features import WINDOW, Features, Windows, cut_windows, featurise
 from comity.models.manifest import Manifest
@@ -34,8 +35,23 @@ class WindowPrediction(Prediction):
 
 
 def worst_windows(logits: Floats, windows: Windows) -> Floats:
-    several = len(logits) >= len(windows.firsts)
-    return np.maximum.reduceat(logits, windows.firsts[:-1]) if several else logits
+    if len(logits) < len(windows.firsts):
+        return logits
+    worst = _highest(np.ascontiguousarray(logits).reshape(len(logits), -1), windows.firsts)
+    return worst.reshape(-1, *logits.shape[1:])
+
+
+@kernel
+def _highest(rows: Floats, firsts: Ints) -> Floats:
+    """What `np.maximum.reduceat` gives, many times sooner."""
+    highest = np.empty((len(firsts) - 1, rows.shape[1]), rows.dtype)
+    for run in range(len(highest)):
+        for column in range(rows.shape[1]):
+            highest[run, column] = rows[firsts[run], column]
+        for row in range(firsts[run] + 1, firsts[run + 1]):
+            for column in range(rows.shape[1]):
+                highest[run, column] = max(highest[run, column], rows[row, column])
+    return highest
 
 
 class WindowModel(Model):

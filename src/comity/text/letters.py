@@ -5,13 +5,21 @@ import sys
 import threading
 import unicodedata
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
+from comity.arrays import Flags
+
 # The kinds of character. Those up to DIGIT make words; FOREIGN alphabets have Latin look-alikes.
 LATIN, FOREIGN, LETTER, MARK, DIGIT, SIGN, STOP, SPACE, SYLLABLE, SYMBOL = range(10)
-# The columns of READINGS: a kind, one or two characters, and the letter that it may stand in for.
-KIND, FIRST, SECOND, TWIN = range(4)
+# A kind, one or two characters, and the letter that it may stand in for. `plain` counts the letters
+# from here on that are spelt as they are written, so that a kernel can pass over them at once.
+READING = np.dtype(
+    [("first", np.int32), *((name, np.int8) for name in ("kind", "second", "twin", "plain"))],
+    align=True,
+)
+Readings = np.recarray[Any, Any]
 INVISIBLES = "\u200b\u200c\u200d\u2060\u00ad\ufeff"  # Those that people hide in words.
 
 _SERBIAN = dict(zip("абвгдежзијклмнопрстћуфхцчш", "abvgdezzijklmnoprstcufhccs", strict=True))
@@ -50,9 +58,14 @@ _BLANK = re.compile("FILLER|FITZPATRICK|TATWEEL|NUKTA|BRAILLE PATTERN BLANK")
 
 # Zeroed memory costs nothing until it is written. A place is (first row of READINGS << 5 | rows).
 PLACES = np.zeros(sys.maxunicode + 1, np.int32)
-READINGS = np.zeros((sys.maxunicode + (1 << 16), 4), np.int32)
+READINGS = np.zeros(sys.maxunicode + (1 << 16), READING)
 _rows_used = 1
 _lock = threading.Lock()
+
+
+def among(characters: str) -> Flags:
+    """A table of ASCII, for a kernel."""
+    return np.array([chr(code) in characters for code in range(128)])
 
 
 def learn(code_points: Iterable[int]) -> None:
@@ -67,8 +80,8 @@ def learn(code_points: Iterable[int]) -> None:
                 _rows_used += len(rows)
 
 
-def _readings(character: str) -> list[tuple[int, int, int, int]]:
-    rows = []
+def _readings(character: str) -> list[tuple[int, ...]]:
+    rows: list[tuple[int, ...]] = []
     for part in _decompose(character):
         folded = _PUNCTUATION.get(part) or part.casefold()
         for letter in folded:
@@ -77,7 +90,8 @@ def _readings(character: str) -> list[tuple[int, int, int, int]]:
                 read = str(unicodedata.decimal(letter)) if kind == DIGIT else letter
                 first, second = map(ord, _SPELLED.get(read, read).ljust(2, "\0"))
                 twin = _TWINS.get(part) or _TWINS.get(letter, "\0")
-                rows.append((kind, first, second, ord(twin)))
+                plain = kind in (LATIN, LETTER, MARK) and not second
+                rows.append((first, kind, second, ord(twin), plain))
     return rows
 
 
@@ -113,3 +127,7 @@ def _kind(character: str) -> int | None:
     if character in '.,?!"':
         return STOP
     return SYMBOL if category in ("So", "Cn") else SIGN
+
+
+IN_ADDRESS = among("._-+@")
+learn([ord(" ")])  # Texts are padded with it.
