@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
 from comity.cli.options import (
+    EFFORT_HELP,
+    MODEL_HELP,
+    POLICY_HELP,
     AuthorColumnOption,
     DayFirstOption,
-    EffortOption,
     EncodingOption,
-    ModelOption,
-    PolicyOption,
     PositiveOption,
     SheetOption,
     TextColumnOption,
@@ -26,7 +25,7 @@ from comity.cli.options import (
 from comity.cli.progress import notify, progress_bar
 from comity.cli.serve import DatabaseOption, DataOption
 from comity.errors import InputError, needs_extra
-from comity.types import DEFAULT_EFFORT
+from comity.types import DEFAULT_EFFORT, Effort
 from comity.web.settings import DATA, Settings
 from comity.wording import counted, listed
 
@@ -36,9 +35,12 @@ if TYPE_CHECKING:
 command = typer.Typer(help="Move items and decisions in and out of the workbench's store.")
 
 
+def _as_served(meaning: str, otherwise: str) -> Any:
+    return Option(help=f"{meaning} Default: what the server last used, or else {otherwise}.")
+
+
 @command.command("import")
 def import_(
-    context: typer.Context,
     file: Annotated[Path, Argument(readable=False, help="A table with a column of texts.")],
     data: DataOption = DATA,
     database: DatabaseOption = None,
@@ -55,9 +57,9 @@ def import_(
     day_first: DayFirstOption = None,
     encoding: EncodingOption = None,
     sheet: SheetOption = None,
-    model: ModelOption = "general",
-    policy: PolicyOption = None,
-    effort: EffortOption = DEFAULT_EFFORT,
+    model: Annotated[str | None, _as_served(MODEL_HELP, "general")] = None,
+    policy: Annotated[Path | None, _as_served(POLICY_HELP, "none")] = None,
+    effort: Annotated[Effort | None, _as_served(EFFORT_HELP, DEFAULT_EFFORT)] = None,
 ) -> None:
     """Score a file's rows and store them, with any decisions. A second import adds nothing."""
     columns = {"id": id_column, "author": author_column, "time": time_column, "url": url_column}
@@ -69,10 +71,9 @@ def import_(
         from comity.review.tuning import served
         from comity.web.worker.live import chosen
 
-        settings = Settings(data=data, model=model, policy=policy, effort=effort)
-        for name, value in served.options(store).items():
-            if (source := context.get_parameter_source(name)) and source.name == "DEFAULT":
-                settings = replace(settings, **{name: value})
+        options: dict[str, Any] = {"model": model, "policy": policy, "effort": effort}
+        given = {name: value for name, value in options.items() if value is not None}
+        settings = Settings(data=data, **served.options(store) | given)
         detector = Detector(*chosen(settings), settings.effort)
         layout = Layout(text_column, columns, positive or (), id_prefix, encoding, sheet, day_first)
         notes = import_file(store, detector, file, layout, report)
