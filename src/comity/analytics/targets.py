@@ -7,7 +7,7 @@ import polars as pl
 
 from comity.analytics.common.needs import UnavailableError, has, need
 from comity.analytics.common.rates import counts, share
-from comity.analytics.common.words import STOP_WORDS, telling, words_of
+from comity.analytics.common.words import stop_words, telling, words_of
 from comity.evaluate.audit.groups import load_groups
 
 _LISTS = tomllib.loads((files(__package__) / "targets.toml").read_text(encoding="utf-8"))
@@ -24,7 +24,7 @@ _TEMPLATE = (
     rf"(?: (?:all|the|these|those|fucking))* (?<target>[\w-]+ people|(?:{'|'.join(_NOUNS)}))\b"
 )
 _NO_GROUP = [
-    *set(STOP_WORDS) - {"thin", "thick", "serious"},
+    *stop_words("thin", "thick", "serious"),
     *("certain", "seeing", "watching", "hearing"),
 ]
 _REPORTED = (  # Quoted, denied or supposed, and so not the author's own statement.

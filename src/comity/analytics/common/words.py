@@ -1,7 +1,8 @@
 """The words of posts, without handles and links."""
 
+from functools import cache
+
 import polars as pl
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 HANDLE = r"(?:\B@|\bu/)\w(?:[\w.-]*\w)?"
 YOU = r"(?i)\b(?:you|your|youre|yours|yourself|u|ur|ya|yall)\b"
@@ -9,11 +10,17 @@ OTHERS = r"(?i)\b(?:he|she|they|him|her|them|his|their|women|men|girls|guys|peop
 HASHTAG = r"\B#\p{L}\w*"
 URL = r"https?://\S+|www\.\S+|<url>"
 _STAND_INS = r"<\w+>|&(?:amp;)?#?\w+;|\[[A-Z]+\]|u_[0-9a-f]{16}"
-STOP_WORDS = sorted(
-    ENGLISH_STOP_WORDS
-    | set("just like don't dont i'm im it's that's you're didn't doesn't can't i've isn't".split())
-    | set("they're he's she's i'll i'd there's did does got really let's what's gt amp".split())
+_CHATTY_STOP_WORDS = (
+    "just like don't dont i'm im it's that's you're didn't doesn't can't i've isn't "
+    "they're he's she's i'll i'd there's did does got really let's what's gt amp"
 )
+
+
+@cache
+def stop_words(*but: str) -> list[str]:
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # Slow, and often not needed.
+
+    return sorted({*ENGLISH_STOP_WORDS, *_CHATTY_STOP_WORDS.split()} - {*but})
 
 
 def words_of(text: pl.Expr, most: int = 200) -> pl.Expr:
@@ -25,7 +32,7 @@ def words_of(text: pl.Expr, most: int = 200) -> pl.Expr:
 
 def telling(word: pl.Expr) -> pl.Expr:
     spelled = word.str.contains(r"\p{L}") & ~word.str.contains(r"[0-9a-f]{16}")
-    return spelled & ~word.is_in(STOP_WORDS) & (word.str.len_bytes() > 1)
+    return spelled & ~word.is_in(stop_words()) & (word.str.len_bytes() > 1)
 
 
 def hashtags_of(posts: pl.DataFrame) -> pl.DataFrame:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 import polars as pl
 
-from comity.analytics.common.words import HANDLE, STOP_WORDS
+from comity.analytics.common.words import HANDLE, stop_words
 from comity.analytics.links import names_of
 from comity.analytics.preparing.inflection import inflected_names
 from comity.lexicon.dictionary import dictionary_of
@@ -19,7 +19,6 @@ Place = tuple[int, int, str]  # Where a name starts and ends, and the name.
 _PEOPLE = ("author", "recipient", "parent_author", "source", "target")
 _IDS = ("post_id", "thread_id", "match_id")
 _FREE_TEXT = ("text", "community", "region")
-_EVERYDAY_WORDS = sorted(set(STOP_WORDS) - {"bill", "may", "will"})
 _EMAIL = r"\w[\w.+%-]*@(?:[\w-]+\.)+[a-z]{2,}\b"
 _LANGUAGES = [UNKNOWN_LANGUAGE, "en", "es", "pt", "fr", "it", "de", "nl", "id"]
 _WORD, _BATCH = r"\w+", 10_000
@@ -76,7 +75,7 @@ def _hidden(column: pl.Series, owners: dict[str, str], key: Pseudonyms) -> pl.Se
 def _telling(words: Iterable[str]) -> pl.Series:
     """Without single letters, function words and small numbers."""
     every = pl.Series(list(words), dtype=pl.String)
-    plain = (every.str.len_chars() < 2) | every.is_in(_EVERYDAY_WORDS)
+    plain = (every.str.len_chars() < 2) | every.is_in(stop_words("bill", "may", "will"))
     return every.filter(~plain & ~every.str.contains(r"^\d{1,4}$"))
 
 
