@@ -79,7 +79,7 @@ def speed(corpora: Path, count: int) -> Iterator[Row]:
         write_export(corpora, count, source)
         build = comity("corpus", "build", source, "-o", target, "--json", "--effort=fast")
         for name, options in RUNS.items():
-            *costs, report = measured([*build, *options])
+            *costs, report, _ = measured([*build, *options])
             yield name, *map(round, costs), json.loads(report)["kept"]
 
 

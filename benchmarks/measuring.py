@@ -24,6 +24,7 @@ class Run(NamedTuple):
     cpu_seconds: float
     megabytes: float
     printed: str
+    compiled: bool
 
 
 def comity(*words: object) -> list[str]:
@@ -37,7 +38,7 @@ def measured(command: list[str], **options: object) -> Run:
     if done.returncode:
         raise RuntimeError(done.stderr)
     printed, _, costs = done.stdout.rpartition("\n")
-    return Run(*json.loads(costs), printed)
+    return Run(*json.loads(costs), printed, "compiling its kernels" in done.stderr)
 
 
 def timed(job: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:

@@ -54,8 +54,11 @@ COMMANDS = {  # Each with the rows of its large input, or None if it reads no ro
 }
 
 
-def cost(command: str, folder: Path) -> str:
-    """One that fails is marked so, which spares the others' figures."""
+def cost(command: str, folder: Path, again: bool = True) -> str:
+    """One that fails is marked so, which spares the others' figures.
+
+    One that had to compile a kernel, which a machine does only once, is run again.
+    """
     words, _, lines = command.replace("ENCODER", ENCODER).partition(" < ")
     shutil.rmtree(folder / "audit", ignore_errors=True)  # An audit reuses the last one's scores.
     with (folder / (lines or "texts.txt")).open() as piped:
@@ -64,6 +67,8 @@ def cost(command: str, folder: Path) -> str:
         except RuntimeError as error:
             print(f"{command} failed: {error}", file=sys.stderr)
             return "failed"
+    if run.compiled and again:
+        return cost(command, folder, again=False)
     return f"{run.seconds:.1f} s, {run.megabytes:,.0f} MB"
 
 
