@@ -16,7 +16,9 @@ from comity.evaluate.labelled import read_labelled
 from comity.evaluate.measure import measure
 from comity.models.encoders import PassageEncoder
 from comity.models.folder import ENCODER, TOKENIZER, WEIGHTS, Files, Folder, write_folder
+from comity.text.normalise import normalise
 from comity.train import train
+from comity.train.reading import only_rows, read_rows
 
 CALM = "the match was long today and we all went home with some friends after dinner".split()
 rng = random.Random(0)
@@ -92,6 +94,20 @@ def test_the_encoder_reads_each_row_once_and_a_few_at_a_time(home, tmp_path, mon
     if val is not None:
         again = measure(Detector(tmp_path), read_labelled(val))
         assert (trained.held_out.confusion, trained.held_out.auc) == (again.confusion, again.auc)
+
+
+def test_a_part_of_a_reading_is_the_reading_of_that_part(home, monkeypatch):
+    monkeypatch.setattr("comity.train.reading._STEP_SECONDS", 0.02)
+    texts = [f"@ana **{n}** " + "What a day. " * (n % 30) for n in range(60)]
+    data = read_labelled(pl.DataFrame({"text": texts, "label": [0, 1] * 30}))
+    model, rows = Detector(home / "base").model.with_states(), np.arange(60) % 7 < 2
+    part, texts = only_rows(read_rows(model, data), data, rows), data.only(rows).texts
+    alone = model.predict(texts, normalise(texts))
+    for name in ("words", "features", "windows", "languages", "window_languages"):
+        np.testing.assert_equal(getattr(part, name), getattr(alone, name))
+    for name in ("logits", "window_logits", "states"):
+        assert getattr(part, name) == pytest.approx(getattr(alone, name), abs=1e-4)
+    np.testing.assert_equal(read_rows(model, data).words, normalise(data.texts))
 
 
 def test_other_labels_and_languages_stay(home):

@@ -229,6 +229,20 @@ def test_an_endless_header_is_refused(server, start):
     assert all(check(server, headers={"Long": "a" * 60_000}).is_success for _ in range(3))
 
 
+def test_a_head_arrives_with_its_body_or_without_one(server):
+    with connect(server) as client:
+        client.sendall(b"GET /healthz HTTP/1.1\r\n\r\n")
+        assert client.recv(1000).endswith(b'{"status":"ok"}')
+        client.sendall(b"HEAD /healthz HTTP/1.1\r\n\r\n")
+        assert client.recv(1000).startswith(b"HTTP/1.1 200")
+        client.sendall(b"POST /v1/check HTTP/1.1\r\nExpect: 100-continue\r\n")
+        client.sendall(b"Content-Length: 12\r\n\r\n")
+        assert client.recv(1000) == b"HTTP/1.1 100 Continue\r\n\r\n"
+        client.sendall(b'{"text":"a"}HEAD /healthz HTTP/1.1\r\nConnection: close\r\n\r\n')
+        _, checked, last = b"".join(iter(lambda: client.recv(1000), b"")).split(b"HTTP/1.1 200")
+    assert b'"flagged":false' in checked and last.endswith(b"\r\n\r\n")
+
+
 def test_a_stalled_upload_gives_up_its_turn(server, monkeypatch):
     monkeypatch.setattr("comity.web.http.bodies._TURN_SECONDS", 0.05)
     for _ in range(3):

@@ -16,6 +16,7 @@ from comity.errors import InputError, ModelError, needs_extra, within
 from comity.evaluate.display import table
 from comity.evaluate.matching import LabelMatcher
 from comity.evaluate.measure import Evaluation
+from comity.memory import release_memory
 from comity.models.corrected import Corrected
 from comity.models.folder import BUNDLED_NAMES, CARD, Files, Folder, is_model_folder, write_folder
 from comity.models.kinds import CORRECTION_KIND, KINDS
@@ -25,7 +26,7 @@ from comity.models.model import Model
 from comity.models.windowed import WindowPrediction
 from comity.train.augment import with_noise
 from comity.train.dataset import labelled_with_words, overlap_note
-from comity.train.reading import measure_read, read_rows
+from comity.train.reading import measure_read, only_rows, read_rows
 from comity.train.settings import check_start
 from comity.types import FilePath, Report
 from comity.wording import counted, listed, setting
@@ -105,6 +106,7 @@ def correct(
         start = base.folder.reference
         network = local_trainer("compact", settings, seed=seed, start=start, unlabelled=unlabelled)
     decisions, models = Decisions(base, data, reading), list[Corrected]()
+    release_memory()  # What the threads that read the rows have freed, this one cannot reuse.
 
     def progress(done: float, total: float) -> None:
         report(len(models) + done / total, 1 + len(parts))
@@ -186,11 +188,11 @@ def write_corrected(
     model, trial = models[0], models[-1]
 
     result, comparison = None, "There were too few rows to hold any out."
-    if held:
-        rows, reading, aside = held, read_rows(base, held), np.ones(len(held.texts), bool)
-    if aside.any():
-        old = measure_read(base, rows, reading, aside)
-        result = measure_read(trial, rows, trial.apply(rows.inputs, reading), aside)
+    if held or aside.any():
+        reading = read_rows(base, held) if held else only_rows(reading, rows, aside)
+        held = held or rows.only(aside)
+        old = measure_read(base, held, reading)
+        result = measure_read(trial, held, trial.apply(held.inputs, reading))
         comparison = f"On {counted(old.rows, 'held-out row')}:\n\n" + table(
             ("Model", "Accuracy", "Precision", "Recall", "Macro-F1", "AUC"),
             [

@@ -18,6 +18,7 @@ from uvicorn.supervisors import Multiprocess
 
 from comity.detect.policy import Policy
 from comity.errors import ComityError, InputError
+from comity.memory import compile_elsewhere, release_memory, tune_allocator
 from comity.models.folder import Folder
 from comity.review.tuning.policies import mend_paths
 from comity.web import workbench
@@ -26,7 +27,6 @@ from comity.web.auth.keys import Keys
 from comity.web.http.connections import Connection
 from comity.web.settings import Settings
 from comity.web.worker.live import chosen, state_path
-from comity.web.worker.memory import compile_elsewhere, release_memory, tune_allocator
 from comity.web.worker.state import make_data_folder
 
 _GRACE_SECONDS = 80  # For requests in progress at SIGTERM. systemd waits 90.

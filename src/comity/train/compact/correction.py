@@ -7,9 +7,10 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, minimize
 
-from comity.arrays import Codes, Doubles, Flags, Floats, Places, logit, spread
+from comity.arrays import Codes, Doubles, Flags, Floats, Ints, Places, logit
 from comity.data.copies import group_copies
 from comity.data.labelled import Labelled
+from comity.kernels import kernel
 from comity.models import correction
 from comity.models.corrected import Corrected
 from comity.models.correction import Correction, Entries
@@ -27,14 +28,14 @@ _ROUNDS, _STEPS = 3, 50
 class _Design(NamedTuple):
     """Each hash's share in each window, as two factors, whose product would be far larger."""
 
-    words: sparse.csr_array  # A row for each window, and a column for each distinct word.
-    grams: sparse.csr_array  # A row for each of those, and a column for each hash.
+    words: tuple[Ints, Ints, Ints, Floats]  # Each word's id; each window's start, size and share.
+    grams: sparse.csr_array  # A row for each distinct word, and a column for each hash.
 
     def gains(self, weights: Doubles) -> Doubles:
-        return np.asarray(self.words @ (self.grams @ weights))
+        return _by_window(self.grams @ weights, *self.words)
 
     def slopes(self, errors: Doubles) -> Doubles:
-        return np.asarray(errors @ self.words @ self.grams)
+        return np.asarray(_by_word(errors, *self.words, self.grams.shape[0]) @ self.grams)
 
 
 class Decisions:
@@ -98,24 +99,22 @@ def _decided(base: Model, data: Labelled) -> dict[str, Floats]:
 
 def _design(features: Features, windows: Windows, reach: int) -> tuple[Codes, _Design]:
     hashes, columns = np.unique(features.hashes, return_inverse=True)
-    words, shares = correction.gram_shares(features, np.arange(len(columns)))
-    distinct = len(features.bounds) - 1
-    by_word = sparse.csr_array((shares, (words, columns)), (distinct, len(hashes)), float)
-    owners, places = spread(windows.starts, windows.sizes)
-    counts = correction.window_shares(windows, reach)[owners], (owners, features.ids[places])
-    by_window = sparse.csr_array(counts, (len(windows.sizes), distinct), float)
-    return hashes, _Design(by_window, by_word)
+    shares = correction.gram_shares(features, np.arange(len(columns)))[1]
+    shape = len(features.bounds) - 1, len(hashes)
+    grams = sparse.csr_array((shares, columns.astype(np.int32), features.bounds), shape, float)
+    words = features.ids, windows.starts, windows.sizes, correction.window_shares(windows, reach)
+    return hashes, _Design(words, grams)
 
 
 def _fit(design: _Design, odds: Doubles, windows: Windows, truth: Floats, cut: float) -> Doubles:
     """A text scores as its worst window does. The weights are a positive less a negative part."""
     known = np.flatnonzero(~np.isnan(truth))
-    before, targets = odds[_worst(odds, windows)[known]], truth[known].astype(float)
+    before, targets = odds[_worst(odds, windows.firsts)[known]], truth[known].astype(float)
     agreed = (before >= cut) == (targets == 1)
     targets += AGREEMENT * agreed * (1 / (1 + np.exp(-before)) - targets)
 
     def errors_of(logits: Doubles) -> tuple[float, Doubles]:
-        worst, errors = _worst(logits, windows)[known], np.zeros(len(logits))
+        worst, errors = _worst(logits, windows.firsts)[known], np.zeros(len(logits))
         losses = np.logaddexp(0, logits[worst])
         errors[worst] = np.exp(logits[worst] - losses) - targets
         return losses.sum() - targets @ logits[worst], errors
@@ -146,7 +145,8 @@ def _fit(design: _Design, odds: Doubles, windows: Windows, truth: Floats, cut: f
 
 def _shortfalls(over: Doubles, windows: Windows, truth: Floats, keys: Codes) -> Doubles:
     """The shifts that give each decided text its own verdict. Copies go by their majority."""
-    counted = (truth == 0) | ((truth == 1) & np.isin(np.arange(len(over)), _worst(over, windows)))
+    is_worst = np.isin(np.arange(len(over)), _worst(over, windows.firsts))
+    counted = (truth == 0) | ((truth == 1) & is_worst)
     _, groups = np.unique(keys, return_inverse=True)
     votes = np.bincount(groups, np.where(counted, 2 * truth - 1, 0))[groups]
     wrong = counted & (windows.sizes > 0) & np.where(truth == 1, over < 0, over >= 0)
@@ -164,7 +164,36 @@ def _owners(windows: Windows) -> Places:
     return np.repeat(np.arange(len(windows.firsts) - 1), np.diff(windows.firsts))
 
 
-def _worst(logits: Doubles, windows: Windows) -> Places:
-    owners, firsts = _owners(windows), windows.firsts[:-1]
-    tops = np.flatnonzero(logits == np.maximum.reduceat(logits, firsts)[owners])
-    return tops[tops.searchsorted(firsts)]
+@kernel
+def _worst(logits: Doubles, firsts: Ints) -> Places:
+    worst = np.empty(len(firsts) - 1, np.intp)
+    for text in range(len(worst)):
+        worst[text] = firsts[text]
+        for window in range(firsts[text], firsts[text + 1]):
+            if logits[window] > logits[worst[text]]:
+                worst[text] = window
+    return worst
+
+
+@kernel
+def _by_window(values: Doubles, ids: Ints, starts: Ints, sizes: Ints, shares: Floats) -> Doubles:
+    sums = np.empty(len(starts))
+    for window in range(len(starts)):
+        total = 0.0
+        for word in range(starts[window], starts[window] + sizes[window]):
+            total += values[np.uint64(ids[np.uint64(word)])]  # Unsigned, to spare a check.
+        sums[window] = total * shares[window]
+    return sums
+
+
+@kernel
+def _by_word(
+    values: Doubles, ids: Ints, starts: Ints, sizes: Ints, shares: Floats, distinct: int
+) -> Doubles:
+    """Only a text's worst window has an error, so most are passed over."""
+    sums = np.zeros(distinct)
+    for window in range(len(starts)):
+        if values[window]:
+            for word in range(starts[window], starts[window] + sizes[window]):
+                sums[ids[word]] += values[window] * shares[window]
+    return sums

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple, get_args
 from comity.detect.detector import Detector
 from comity.detect.policy_files import lexicon_files
 from comity.errors import ComityError
+from comity.memory import release_memory
 from comity.models.folder import BUNDLED_NAMES, MANIFEST
 from comity.report.terms import terms_of
 from comity.types import Effort
 from comity.web.perspective.attributes import Attributes
 from comity.web.settings import Settings
-from comity.web.worker.memory import release_memory
 from comity.web.worker.scoring import warm
 from comity.web.worker.state import Stamp, changing, damaged, read_state, stamp
 

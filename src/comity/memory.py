@@ -1,4 +1,4 @@
-"""Keep a worker from staying at the size of its peak."""
+"""Keep a process from staying at the size of its peak."""
 
 import ctypes
 import platform
