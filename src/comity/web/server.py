@@ -31,6 +31,8 @@ from comity.web.worker.state import make_data_folder
 
 _GRACE_SECONDS = 80  # For requests in progress at SIGTERM. systemd waits 90.
 _IDLE_SECONDS = 75  # Longer than a proxy keeps a connection, so it never reuses a closed one.
+# While a thread runs Python, the event loop waits this long for the GIL after every socket event.
+_SWITCH_SECONDS = 0.0002
 _LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -124,6 +126,7 @@ def _bind(host: str, port: int) -> socket.socket:
 
 def _start(settings: Settings, listener: socket.socket | None = None) -> ASGIApp:
     tune_allocator()
+    sys.setswitchinterval(_SWITCH_SECONDS)
     app = create_app(settings)
     gc.collect()
     release_memory()
