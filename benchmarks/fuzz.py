@@ -121,7 +121,13 @@ def normaliser(folder):
 
     traced = dict.fromkeys(("kernel", "inline"), atheris.instrument_func)
     with mock.patch.multiple("comity.kernels", **traced):
-        split = runpy.run_path(SOURCE / "text/splitting.py")["split"]
+        expand = runpy.run_path(SOURCE / "text/expanding.py")["expand"]
+        spell = runpy.run_path(SOURCE / "text/spelling.py")["spell"]
+        with (
+            mock.patch("comity.text.expanding.expand", expand),
+            mock.patch("comity.text.spelling.spell", spell),
+        ):
+            split = runpy.run_path(SOURCE / "text/splitting.py")["split"]
         dropping = runpy.run_path(SOURCE / "text/placeholders.py")
 
     def check(data):

@@ -114,3 +114,11 @@ def test_dropping_words_keeps_the_others_in_their_texts():
     kept = words.only(np.array([False, True, True, False, True]))
     assert [kept.of_text(i) for i in range(3)] == [["two"], [], ["three", "five"]]
     assert kept.starts.tolist() == [4, 0, 11]
+
+
+def test_a_batch_that_is_split_in_runs_has_the_same_words(monkeypatch):
+    texts = ["you 1d10t", "", "i d i o t", "Ђубре ß", "see www.a.com, @name", "<b>sooo</b>", "a"]
+    whole = normalise(texts)
+    monkeypatch.setattr("comity.text.splitting._MOST_TEXTS", 2)
+    for part, expected in zip(normalise(texts), whole, strict=True):
+        assert (part.dtype, part.tolist()) == (expected.dtype, expected.tolist())

@@ -23,7 +23,7 @@ Batch: TypeAlias = "list[str] | pl.Series"  # A column becomes strings one share
 
 LARGEST_BATCH, _MANY_RESULTS = 8192, 1000
 _THREADS: int = vars(numba.config)["NUMBA_NUM_THREADS"]  # Every core, unless that variable is set.
-_SMALLEST_SHARE, _LARGEST_SHARE = 5_000, 300_000  # The characters that one thread takes at a time.
+_SMALLEST_SHARE, _LARGEST_SHARE = 5_000, 500_000  # The characters that one thread takes at a time.
 _OVERHEAD = 8  # What a text costs beyond its characters.
 
 
@@ -96,10 +96,12 @@ def listed_at_once(items: Iterator[T], count: int) -> list[T]:
 
 
 def _cuts(lengths: NDArray[np.int64]) -> list[int]:
-    """Even shares, and as many for each thread, so that the threads end together."""
+    """As many shares for each thread. Large ones are quicker, as a share's distinct words are
+    read once, but the last are a third of the size, so that the threads end together."""
     costs = lengths + _OVERHEAD
     total = int(costs.sum())
-    turns = max(math.ceil(total / (_LARGEST_SHARE * _THREADS)), 2)
+    turns = max(math.ceil(total / (_LARGEST_SHARE * _THREADS) + 2 / 3), 2)
     count = min(turns * _THREADS, total // _SMALLEST_SHARE)
-    starts = costs.cumsum().searchsorted([total * share // count for share in range(count)])
+    sizes = np.where(np.arange(count) < count - _THREADS, 3, 1)
+    starts = costs.cumsum().searchsorted(total * (sizes.cumsum() - sizes) // sizes.sum())
     return sorted({*starts.tolist(), len(lengths)})

@@ -3,6 +3,7 @@
 import gzip
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -11,6 +12,7 @@ from tokenizers import Tokenizer
 from comity.arrays import Flags, Floats, Places, spread
 from comity.kernels import kernel
 from comity.models.folder import ENCODER, LATER_LAYERS, TOKENIZER, WINDOW_ENCODER, Files
+from comity.models.manifest import NEVER
 from comity.models.network import EMPTY_LOGIT
 from comity.models.onnx import Session
 from comity.models.passages import Tokens, passages, sentence, spell, tokenise
@@ -136,13 +138,15 @@ class PassageEncoder:
 
     def _score(self, parts: list["_Part"], states: bool) -> None:
         logits, hidden = self._first.run(np.array([part.ids for part in parts], np.int64))
-        if self._later:
-            unsure = np.array([*map(_Part.is_unsure, parts, logits)])
-            if (deeper := unsure | states).any():
-                later, hidden = self._later.run(hidden[deeper])
-                logits[unsure] = later[unsure[deeper]]
+        unsure = np.zeros(len(parts), bool)
         for at, part in enumerate(parts):
-            part.keep(logits[at], hidden[at] if states else None)
+            unsure[at] = not part.keep(logits[at], part.reading.ceiling if self._later else NEVER)
+        if self._later and (deeper := unsure | states).any():
+            later, hidden = self._later.run(hidden[deeper])
+            for part, own in zip(compress(parts, unsure), later[unsure[deeper]], strict=True):
+                part.keep(own, NEVER)
+        for part, own in zip(parts, hidden, strict=True) if states else ():
+            part.reading.states.append(own.sum(axis=0))
 
     def _table(self, language: str) -> dict[str, str]:
         """From the Latin spellings of a romanised language's words to their own script."""
@@ -157,7 +161,10 @@ class _Reading:
     """A passage in one script. `logits` has each word's sentence's, and last its own evidence."""
 
     def __init__(self, passage: Passage, tokens: Tokens, width: int) -> None:
-        self.tokens, self.cuts, self.ceiling = tokens, np.array(passage.cuts), passage.ceiling
+        self.tokens, self.cuts = tokens, np.array(passage.cuts)
+        self.ceiling = min(
+            max(float(passage.ceiling), -NEVER), NEVER
+        )  # A kernel assumes it finite.
         self.logits = np.full((len(passage.words), width), EMPTY_LOGIT, np.float32)
         self.states: list[Floats] = []
 
@@ -176,40 +183,38 @@ class _Part(NamedTuple):
     ids: list[int]
     words: Places  # Where each token begins, and where the last ends.
 
-    def is_unsure(self, by_token: Floats) -> bool:
-        first = np.full((len(self.reading.logits), 1), EMPTY_LOGIT, np.float32)
-        return _by_word(by_token, self.words, self.reading.cuts, first) >= self.reading.ceiling
-
-    def keep(self, by_token: Floats, states: Floats | None) -> None:
-        _by_word(by_token, self.words, self.reading.cuts, self.reading.logits)
-        if states is not None:
-            self.reading.states.append(states.sum(axis=0))
+    def keep(self, by_token: Floats, ceiling: float) -> bool:
+        reading = self.reading
+        return _by_word(by_token[1:-1], self.words, reading.cuts, ceiling, reading.logits)
 
 
 @kernel
-def _by_word(by_token: Floats, owners: Places, cuts: Places, logits: Floats) -> float:
-    """Raise each word's `logits`, in as many columns as there are, and give the first's highest."""
-    by_token, evidence, last = by_token[1:-1], by_token.shape[1] - 1, 0
-    for cut in range(len(cuts) - 1):
+def _by_word(
+    by_token: Floats, owners: Places, cuts: Places, ceiling: float, logits: Floats
+) -> bool:
+    """Raise each word's `logits`, if every sentence's first is under `ceiling`, and say if so."""
+    evidence, last = by_token.shape[1] - 1, 0
+    means = np.full((len(cuts) - 1, evidence), EMPTY_LOGIT, np.float32)
+    for cut in range(len(means)):
         first = last
         while last < len(by_token) and owners[last] < cuts[cut + 1]:
             last += 1
-        for output in range(min(logits.shape[1], evidence) if last > first else 0):
+        for output in range(evidence if last > first else 0):
             odds = 0.0
             for token in range(first, last):
                 odds += np.exp(np.float64(by_token[token, output]))
-            mean = np.log(odds / (last - first))
-            for word in range(cuts[cut], cuts[cut + 1]):
-                logits[word, output] = max(logits[word, output], mean)
-    for token in range(len(by_token) if logits.shape[1] > evidence else 0):
+            means[cut, output] = np.log(odds / (last - first))
+            if max(means[cut, 0], EMPTY_LOGIT) >= ceiling:
+                return False
+    for cut, output in np.ndindex(means.shape):
+        for word in range(cuts[cut], cuts[cut + 1]):
+            logits[word, output] = max(logits[word, output], means[cut, output])
+    for token in range(len(by_token)):
         # A token may cover several characters of a script that has no spaces.
         end = max(owners[token + 1], owners[token] + 1)
         for word in range(owners[token], min(end, len(logits))):
             logits[word, evidence] = max(logits[word, evidence], by_token[token, evidence])
-    highest = EMPTY_LOGIT
-    for word in range(len(logits)):
-        highest = max(highest, logits[word, 0])
-    return highest
+    return True
 
 
 def _equally_long(parts: list[_Part]) -> Iterator[list[_Part]]:

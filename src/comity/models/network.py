@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from comity.arrays import CACHE_LINE, Codes, Floats, Ints
 from comity.kernels import inline, kernel
 from comity.models.features import WINDOW, Features, Windows
-from comity.models.simd import LANES, load, prefetch, spread, store, total
+from comity.models.simd import HAS_AVX512, LANES, load, prefetch, spread, store, total
 
 WIDTH = LANES  # Of an n-gram's vector. A word has one more value, from the linear path.
 HIDDEN = LANES  # Of the GRU, in each direction.
@@ -19,6 +19,10 @@ LONGEST_EXIT = 24  # In a longer window, calm words could hide an insult from th
 NO_EARLY_EXIT = np.full(2, -1e30, np.float32)
 _AHEAD = 128  # The tables are too large for the cache, so rows are asked for this many early.
 _TURNS = 32  # Windows whose words are projected together: the cache holds one matrix at a time.
+# In one long sum each product waits for the last. So a few are summed apart, if registers allow.
+_TERMS = 4 if HAS_AVX512 else 1
+
+Gates = tuple[Any, Any, Any]  # The GRU's reset, keep and new, each as lanes.
 
 
 class Weights(NamedTuple):
@@ -57,28 +61,41 @@ def languages_of(weights: Weights, features: Features, windows: Windows) -> Ints
 
 
 @inline
-def _affine(
-    vector: Floats, at: int, size: int, matrix: Floats, way: int, zero: bool
-) -> tuple[Any, Any, Any]:
+def _times(value: np.float32, matrix: Floats, at: int) -> Gates:
+    each = spread(value)
+    reset, keep, new = _gates(matrix, at)
+    return each * reset, each * keep, each * new
+
+
+@inline
+def _gates(array: Floats, at: int) -> Gates:
+    return load(array, at), load(array, at + HIDDEN), load(array, at + 2 * HIDDEN)
+
+
+@inline
+def _plus(left: Gates, right: Gates) -> Gates:
+    return left[0] + right[0], left[1] + right[1], left[2] + right[2]
+
+
+@inline
+def _affine(vector: Floats, at: int, size: int, matrix: Floats, way: int, zero: bool) -> Gates:
     """The three gates of `vector[at:at + size] @ matrix[way]`, with its bias.
 
     A vector that is known to be `zero` is not multiplied.
     """
     top = way * (size + 1) * GATES
-    bias = top + size * GATES
-    reset, keep, new = (
-        load(matrix, bias),
-        load(matrix, bias + HIDDEN),
-        load(matrix, bias + 2 * HIDDEN),
-    )
+    gates = _gates(matrix, top + size * GATES)
     if zero:
-        return reset, keep, new
-    for index in range(size):
-        value, row = spread(vector[np.uint64(at + index)]), top + index * GATES
-        reset = reset + value * load(matrix, row)
-        keep = keep + value * load(matrix, row + HIDDEN)
-        new = new + value * load(matrix, row + 2 * HIDDEN)
-    return reset, keep, new
+        return gates
+    for first in range(0, size - size % _TERMS, _TERMS):
+        part = _times(vector[np.uint64(at + first)], matrix, top + first * GATES)
+        for more in range(1, _TERMS):
+            index = first + more
+            part = _plus(part, _times(vector[np.uint64(at + index)], matrix, top + index * GATES))
+        gates = _plus(gates, part)
+    for index in range(size - size % _TERMS, size):
+        gates = _plus(gates, _times(vector[np.uint64(at + index)], matrix, top + index * GATES))
+    return gates
 
 
 @inline
@@ -116,6 +133,12 @@ def _row(hashed: np.uint32, rows: int) -> np.int64:
     return np.int64(hashed) * rows >> 32
 
 
+@inline
+def _ask_for(hashed: np.uint32, table: NDArray[np.int8], linear: NDArray[np.int8]) -> None:
+    prefetch(table, _row(hashed, len(table)) * WIDTH)
+    prefetch(linear, _row(hashed, len(linear)))
+
+
 @kernel
 def _read_words(
     hashes: Codes,
@@ -127,12 +150,12 @@ def _read_words(
     """The vectors of the distinct words, end to end."""
     count = len(bounds) - 1
     vectors = np.empty(count * (WIDTH + 1), np.float32)
+    for hashed in hashes[:_AHEAD]:
+        _ask_for(hashed, table, linear)
     for word in range(count):
         wide, narrow = spread(0), 0
         for at in range(bounds[word], bounds[word + 1]):
-            later = hashes[np.uint64(min(at + _AHEAD, len(hashes) - 1))]
-            prefetch(table, _row(later, len(table)) * WIDTH)
-            prefetch(linear, _row(later, len(linear)))
+            _ask_for(hashes[np.uint64(min(at + _AHEAD, len(hashes) - 1))], table, linear)
             hashed = hashes[np.uint64(at)]
             wide = wide + load(table, _row(hashed, len(table)) * WIDTH)
             narrow += linear[np.uint64(_row(hashed, len(linear)))]
@@ -169,7 +192,7 @@ def _recur(gates: Floats, places: Ints, size: int, recurrent: Floats, states: Fl
     for step in range(size):
         for way in range(2):
             at = (2 * places[np.uint64(size - 1 - step if way else step)] + way) * GATES
-            given = load(gates, at), load(gates, at + HIDDEN), load(gates, at + 2 * HIDDEN)
+            given = _gates(gates, at)
             before = (2 * step + way) * HIDDEN
             reset, keep, new = _affine(states, before, HIDDEN, recurrent, way, step == 0)
             new = _tanh(given[2] + _sigmoid(given[0] + reset) * new)

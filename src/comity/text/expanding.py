@@ -29,9 +29,9 @@ def expand(packed: Packed) -> Expanded:
         letters.learn(np.unique(packed.codes[letters.PLACES[packed.codes] == 0]).tolist())
         _measure(*packed, letters.PLACES, firsts)
     read, offsets = np.empty(firsts[-1], READING), np.empty(firsts[-1], np.int32)
-    expanded = Expanded(read, offsets, firsts, np.empty(len(packed.starts), np.bool_))
-    _expand(*packed, letters.PLACES, letters.READINGS, *expanded)
-    return expanded
+    foreign = np.empty(len(packed.starts), np.bool_)
+    _expand(*packed, letters.PLACES, letters.READINGS, read, offsets, firsts, foreign)
+    return Expanded(read, offsets, firsts, foreign)
 
 
 @kernel

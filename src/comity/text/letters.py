@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from comity.arrays import Flags
 
@@ -15,11 +16,9 @@ from comity.arrays import Flags
 LATIN, FOREIGN, LETTER, MARK, DIGIT, SIGN, STOP, SPACE, SYLLABLE, SYMBOL = range(10)
 # A kind, one or two characters, and the letter that it may stand in for. `plain` counts the letters
 # from here on that are spelt as they are written, so that a kernel can pass over them at once.
-READING = np.dtype(
-    [("first", np.int32), *((name, np.int8) for name in ("kind", "second", "twin", "plain"))],
-    align=True,
-)
-Readings = np.recarray[Any, Any]
+_FIELDS = [("first", "i4"), ("kind", "i1"), ("second", "i1"), ("twin", "i1"), ("plain", "i1")]
+READING = np.dtype((np.record, np.dtype(_FIELDS, align=True)))
+Readings = NDArray[Any]  # Of that type.
 INVISIBLES = "\u200b\u200c\u200d\u2060\u00ad\ufeff"  # Those that people hide in words.
 
 _SERBIAN = dict(zip("абвгдежзијклмнопрстћуфхцчш", "abvgdezzijklmnoprstcufhccs", strict=True))

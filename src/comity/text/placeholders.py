@@ -42,6 +42,12 @@ def _choose(
     """A stop that a block added, or that touches a dropped word, stays only to end a sentence."""
     for text in range(len(firsts) - 1):
         first, last = firsts[text], firsts[text + 1] - 1
+        doubtful = False
+        for word in range(first, last + 1):
+            code, kept[np.uint64(word)] = codes[np.uint64(bounds[np.uint64(word)])], True
+            doubtful |= added[np.uint64(word)] | (code == _AT) | (code == _SLASH)
+        if not doubtful:
+            continue
         opening, in_sentence, final = True, False, first - 1
         for word in range(first, last + 1):
             sign = _sign(codes, bounds, word)
@@ -56,8 +62,6 @@ def _choose(
                         and ends[word] == starts[word + 1]
                     )
                 kept[word] = in_sentence or not (loose or added[word])
-            else:
-                kept[word] = True
             if kept[word]:
                 opening, in_sentence = False, sign not in (_DOT, _BANG, _QUERY)
                 final = word if sign == 0 or (placeholders and sign in (_SLASH, _AT)) else final

@@ -26,9 +26,9 @@ _WEAK_TWINS = among("bhkmt")  # Too unlike the Latin letters to make a whole wor
 def spell(expanded: Expanded, starts: Ints, ends: Ints, firsts: Ints) -> Words:
     """`starts` and `ends` place each word among the readings, and become offsets in its text."""
     codes = np.empty(2 * len(expanded.read), np.uint32)
-    words = Words(codes, np.empty(len(starts) + 1, np.int32), starts, ends, firsts)
-    _spell_all(*expanded, *words)
-    return words.trimmed(len(starts))
+    bounds = np.empty(len(starts) + 1, np.int32)
+    _spell_all(*expanded, codes, bounds, starts, ends, firsts)
+    return Words(codes[: bounds[-1]], bounds, starts, ends, firsts)
 
 
 @kernel
@@ -135,7 +135,7 @@ def _is_leet(read: Readings, rows: Codes, letters: int) -> bool:
         return False
     if letters == 2 and read[rows[-1]].first == _S and read[rows[0]].kind == LATIN:
         return False  # A55s
-    return not (_joins_digit(read, rows[0], -1) or _joins_digit(read, rows[-1], 1))
+    return not (_joins_digit(read, int(rows[0]), -1) or _joins_digit(read, int(rows[-1]), 1))
 
 
 @inline

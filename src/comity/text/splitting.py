@@ -26,6 +26,7 @@ from comity.text.spelling import spell
 from comity.text.words import Words
 
 _LONGEST_ADDRESS = 80
+_MOST_TEXTS = 50_000  # At a time, since readings take several times the room of their texts.
 _AT, _SLASH, _STAR, _HASH, _DOT, _BANG, _APOSTROPHE, _DOLLAR = map(ord, "@/*#.!'$")
 _IN_HANDLE, _SPACERS = among("_"), among(" ._-*/,+~|")
 _IN_PATH, _AFTER_LINK, _AFTER_SSH = among("/_=#-"), among('.,?!"'), among("o0*hl")
@@ -43,6 +44,10 @@ _SCHEMES, _DOMAINS = (
 
 def split(packed: Packed) -> tuple[Words, bool]:
     """Every word, with no regard to markup, and whether any is a placeholder."""
+    if len(packed.starts) > _MOST_TEXTS:
+        runs = (slice(at, at + _MOST_TEXTS) for at in range(0, len(packed.starts), _MOST_TEXTS))
+        parts = [split(Packed(packed.codes, packed.starts[run], packed.ends[run])) for run in runs]
+        return Words.joined([words for words, _ in parts]), any(hid for _, hid in parts)
     expanded = expand(packed)
     starts, ends = np.empty(len(expanded.read), np.int32), np.empty(len(expanded.read), np.int32)
     firsts = np.empty(len(expanded.firsts), np.int32)

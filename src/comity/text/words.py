@@ -22,6 +22,17 @@ class Words(NamedTuple):
     ends: Ints
     firsts: Ints
 
+    @classmethod
+    def joined(cls, parts: list["Words"]) -> "Words":
+        codes, bounds, starts, ends, firsts = zip(*parts, strict=True)
+        return cls(
+            np.concatenate(codes),
+            _chained(bounds),
+            np.concatenate(starts),
+            np.concatenate(ends),
+            _chained(firsts),
+        )
+
     def strings(self, first: int, last: int) -> list[str]:
         bounds = (self.bounds[first : last + 1] - self.bounds[first]).tolist()
         run = self.codes[self.bounds[first] : self.bounds[last]].tobytes().decode("utf-32-le")
@@ -53,3 +64,7 @@ class Words(NamedTuple):
             self.ends[:count],
             self.firsts,
         )
+
+
+def _chained(bounds: tuple[Ints, ...]) -> Ints:
+    return np.concatenate([[0], *map(np.diff, bounds)], dtype=np.int32).cumsum(dtype=np.int32)

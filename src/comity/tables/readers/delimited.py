@@ -128,7 +128,8 @@ def _read_table(
             regular.columns = frame.columns
             frame = regular.vstack(frame)
         frame = _without_blank_rows(source, frame)
-        if dialect.width != 1 and count_lines(text[:end]) > frame.height:
+        lines = count_lines(text[:end])
+        if dialect.width != 1 and lines > frame.height:
             for row, likely in joined_rows(frame, dialect.separator):
                 if likely:
                     raise InputError(
@@ -139,7 +140,7 @@ def _read_table(
                 joined.append(rows_before + row + 1)
         yield Batch(frame, headings)
         rows_before += frame.height
-        line += count_lines(text[:end])
+        line += lines
         rest = text[end:]
     if joined:
         source.notes.append(
