@@ -280,9 +280,9 @@ def _by_label(scores: Floats, labels: Sequence[str]) -> list[dict[str, float | N
     """To copy a dictionary and fill it by columns takes half the time of making each anew."""
     rows = list(map(dict.copy, repeat(dict.fromkeys(labels), len(scores))))
     for label, column in zip(labels, scores.T.tolist(), strict=True):
-        for row, score in zip(rows, column, strict=True):
+        for row, score in enumerate(column):
             if score == score:  # It is not NaN.
-                row[label] = score
+                rows[row][label] = score
     return rows
 
 

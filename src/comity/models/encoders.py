@@ -3,10 +3,11 @@
 import gzip
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import compress
-from typing import NamedTuple, Protocol
+from itertools import groupby
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from comity.arrays import Flags, Floats, Places, spread
@@ -120,8 +121,8 @@ class PassageEncoder:
         readings = {passage: self._in_each_script(passage) for passage in found}
         parts = [part for own in readings.values() for each in own for part in each.parts()]
         logits = np.full((len(limits), self._width), EMPTY_LOGIT, np.float32)
-        for batch in _equally_long(parts):
-            self._score(batch, states)
+        for group in _groups(parts):
+            self._score(group, states)
         for passage, scripts in readings.items():
             mean = sum(each.logits for each in scripts) / len(scripts)
             for _, first in found[passage]:
@@ -137,16 +138,21 @@ class PassageEncoder:
         return [_Reading(passage, tokenise(self._tokenizer, own), self._width) for own in spellings]
 
     def _score(self, parts: list["_Part"], states: bool) -> None:
-        logits, hidden = self._first.run(np.array([part.ids for part in parts], np.int64))
-        unsure = np.zeros(len(parts), bool)
-        for at, part in enumerate(parts):
-            unsure[at] = not part.keep(logits[at], part.reading.ceiling if self._later else NEVER)
-        if self._later and (deeper := unsure | states).any():
-            later, hidden = self._later.run(hidden[deeper])
-            for part, own in zip(compress(parts, unsure), later[unsure[deeper]], strict=True):
-                part.keep(own, NEVER)
-        for part, own in zip(parts, hidden, strict=True) if states else ():
-            part.reading.states.append(own.sum(axis=0))
+        """All pass the first layers before any the later, so that the cache holds their weights."""
+        deeper = []
+        early = _each(self._first, [np.array(part.ids, np.int64) for part in parts])
+        for part, (logits, hidden) in zip(parts, early, strict=True):
+            kept = part.keep(logits, part.reading.ceiling if self._later else NEVER)
+            if states or not kept:
+                deeper.append((part, kept, logits, hidden))
+        read = [outputs for _, _, *outputs in deeper]
+        if self._later:
+            read = _each(self._later, [hidden for _, hidden in read])
+        for (part, kept, *_), (logits, hidden) in zip(deeper, read, strict=True):
+            if not kept:
+                part.keep(logits, NEVER)
+            if states:
+                part.reading.states.append(hidden.sum(axis=0))
 
     def _table(self, language: str) -> dict[str, str]:
         """From the Latin spellings of a romanised language's words to their own script."""
@@ -217,14 +223,21 @@ def _by_word(
     return True
 
 
-def _equally_long(parts: list[_Part]) -> Iterator[list[_Part]]:
-    """Such sequences need no padding, and so none of them affects another."""
-    by_length = defaultdict[int, list[_Part]](list)
-    for part in parts:
-        by_length[len(part.ids)].append(part)
-    for length, own in by_length.items():
-        for at in range(0, len(own), size := _GROUP_TOKENS // length):
-            yield own[at : at + size]
+def _groups(parts: list[_Part]) -> Iterator[list[_Part]]:
+    """In order of length."""
+    group, tokens = list[_Part](), 0
+    for part in sorted(parts, key=lambda part: len(part.ids)):
+        if (tokens := tokens + len(part.ids)) > _GROUP_TOKENS:
+            yield group
+            group, tokens = [], len(part.ids)
+        group.append(part)
+    yield group
+
+
+def _each(session: Session, sequences: list[NDArray[Any]]) -> list[list[Floats]]:
+    """Each one's outputs. Equally long ones need no padding, and so none affects another."""
+    batches = (session.run(np.stack(list(alike))) for _, alike in groupby(sequences, len))
+    return [list(own) for outputs in batches for own in zip(*outputs, strict=True)]
 
 
 def _pooled(
