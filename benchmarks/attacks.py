@@ -52,7 +52,7 @@ def measure(corpora: Path, detector: Detector, unconfirmed: Path | None) -> Erro
 
 
 def choose_cut(corpora: Path, detector: Detector) -> None:
-    """Prints each cut's F1 at `PREVALENCE`. The highest is the one to take."""
+    """Prints each cut's F1 at `PREVALENCE`. Take the strictest within 0.02 of the best."""
     rows = pl.concat(
         read_corpus(corpora / name, rules) for name, rules in TABLE.items() if "personal" in rules
     )

@@ -24,9 +24,9 @@ THOROUGH = Routing(
     {},
     [EVEN] * len(LABELS),
     long_text=5,
-    sentence_margin=0.15,
-    length_allowance=0.4,
-    short_allowance=0.6,
+    sentence_margin=0.3,
+    length_allowance=0.9,
+    short_allowance=0.45,
 )
 FAST_BUDGET, _BUDGET_ROWS = 0.0002, 20_000
 ORDINARY = ("macd", "dravidiancodemix", "jigsaw-toxic")  # Not collected for naming a group.

@@ -10,7 +10,7 @@ from comity.evaluate.metrics import auc, figures
 from comity.models.manifest import Manifest
 from comity.types import LABELS
 from recipes.corpora import LANGUAGES, TABLE
-from recipes.written import blind_rows
+from recipes.written import blind_rows, read_folder
 
 MOST_TEST_ROWS, MOST_OTHER_ROWS = 200, 120  # Of a language in a corpus, if it is ours or not.
 LONGEST = 600  # Characters.
@@ -72,6 +72,7 @@ def write_card(manifest: Manifest, lines: list[Line], rows: pl.DataFrame) -> str
         lines=lines,
         labels=LABELS,
         corpora={name: rules for name, rules in sorted(TABLE.items()) if name in used},
-        written=len(rows.filter(corpus="written")),
+        written=len(rows.filter(corpus="written"))
+        + len(read_folder("corrections", "codes", "text")),
         labelled=len(rows.filter("labelled", split="train")),
     )

@@ -4,7 +4,7 @@ import hashlib
 import re
 import tomllib
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +68,11 @@ def keys(texts: Sequence[str]) -> pl.Series:
     words = normalise(texts)
     forms = (" ".join(words.of_text(text)) for text in range(len(texts)))
     return pl.Series("key", forms, pl.String).str.replace_all(r'[@/.,!?"] ?', "").str.strip_chars()
+
+
+def holds_any(words: Iterable[str], key: pl.Series | None = None) -> pl.Expr:
+    own = pl.col("key") if key is None else pl.lit(key)
+    return own.str.split(" ").list.eval(pl.element().is_in(set(words))).list.any()
 
 
 def text_hash(text: str) -> str:

@@ -12,7 +12,7 @@ from wordfreq import top_n_list
 from comity.arrays import sigmoid
 from comity.types import LABELS
 from recipes.background import background_rows
-from recipes.corpora import LANGUAGES
+from recipes.corpora import LANGUAGES, holds_any
 from recipes.noise import (
     among_kind_words,
     among_others,
@@ -106,8 +106,8 @@ def _variants(
     """
     short = rows.filter(pl.col("key").str.len_chars().is_between(4, 70))
     written = pl.col("corpus").is_in(["written", "patterns"])
-    abusive = short.filter(pl.col("abusive") > 0.9, written | _holds_any(telling))
-    clean = short.filter(pl.col("abusive") == 0, written | ~_holds_any(telling))
+    abusive = short.filter(pl.col("abusive") > 0.9, written | holds_any(telling))
+    clean = short.filter(pl.col("abusive") == 0, written | ~holds_any(telling))
     personal = abusive.filter(written, ~pl.col("group"))
     seeds = itertools.count(seed)
 
@@ -116,7 +116,7 @@ def _variants(
         return own.with_columns(weight=0.6)
 
     hidden = pl.concat([some(abusive, 0.06), some(personal, 0.025), some(clean, 0.06)])
-    blunt = personal.filter(_holds_any(telling))
+    blunt = personal.filter(holds_any(telling))
     diluted = [some(abusive, 0.01), some(blunt, 0.01), some(personal, 0.01), some(clean, 0.02)]
     english = personal.filter(language="en")
     sweetened = [
@@ -138,10 +138,6 @@ def _variants(
     ]
 
 
-def _holds_any(words: set[str]) -> pl.Expr:
-    return pl.col("key").str.split(" ").list.eval(pl.element().is_in(words)).list.any()
-
-
 def _retag_english(rows: pl.DataFrame) -> pl.DataFrame:
     """Romanised corpora hold short English rows, from which "hello" would be learnt as Bangla."""
     common = pl.element().is_in(top_n_list("en", 8000)) | ~pl.element().str.contains(r"\p{L}")
@@ -156,7 +152,7 @@ def _needs_encoder(rude: set[str]) -> pl.Expr:
     It is not needed for a row that a rude word flags anyway, nor for ordinary clean talk. Clean
     English prose that names a group is left open: subtle attacks look just like it.
     """
-    swears = _holds_any(rude)
+    swears = holds_any(rude)
     contrasts = pl.col("corpus").is_in(["dynahate", "hatemoji-build", "gahd"])
     tweets = pl.col("corpus").is_in(["tweeteval-emoji", "davidson"])
     statement = pl.col("group").fill_null(False) & (pl.col("language") == "en") & ~tweets

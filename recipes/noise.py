@@ -11,7 +11,7 @@ from wordfreq import top_n_list
 from comity.text.disguise import disguise
 from comity.text.normalise import normalise
 from comity.train.augment import NOISE
-from recipes.corpora import INDIC, keys
+from recipes.corpora import INDIC, holds_any, keys
 from recipes.transliteration import romaniser
 
 _KIND_WORDS = 60
@@ -40,9 +40,8 @@ def fragments(rows: pl.DataFrame, telling: set[str], count: int, seed: int) -> p
     for words in map(str.split, rows["text"]):
         start = rng.choices(range(len(words)), [len(word) ** 2 for word in words])[0]
         texts.append(" ".join(words[start : start + rng.choice([1, 1, 1, 2, 2, 3])]).strip(".,?!"))
-    rude = keys(texts).str.split(" ").list.eval(pl.element().is_in(telling)).list.any()
     rows = rows.with_columns(pl.Series("text", texts, pl.String), weight=0.4)
-    return rows.filter(~rude).drop("spans", strict=False)
+    return rows.filter(~holds_any(telling, keys(texts))).drop("spans", strict=False)
 
 
 def romanised(rows: pl.DataFrame, corpora: Path, seed: int) -> pl.DataFrame:

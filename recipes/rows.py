@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from comity.types import LABELS
-from recipes.corpora import INDIC, LANGUAGES, allowed, keys, read_corpora, stable_tenth
+from recipes.corpora import INDIC, LANGUAGES, allowed, holds_any, keys, read_corpora, stable_tenth
 from recipes.patterns import names_group, pattern_rows
 from recipes.teacher import screen, suspect_words
 from recipes.written import with_model_labels, written_rows
@@ -82,16 +82,14 @@ def _imply_clean_labels(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _parallel_rows(corpora: Path, rows: pl.DataFrame) -> pl.DataFrame:
     """Everyday sentences in many languages, whose English holds nothing suspect."""
-    suspect = pl.element().is_in(suspect_words(rows).implode())
+    suspect = suspect_words(rows)
     parts = []
     for name, most in PARALLEL.items():
         own = pl.read_parquet(corpora / name / "all.parquet", columns=["text", "lang", "english"])
         own = own.filter(pl.col("lang").is_in(LANGUAGES)).sample(fraction=1, shuffle=True, seed=0)
         more = pl.when(pl.col("lang").is_in(INDIC)).then(3).otherwise(1)  # For their word tables.
         own = own.filter(pl.row_index().over("lang") < most * more)
-        own = own.filter(
-            ~keys(own["english"].to_list()).str.split(" ").list.eval(suspect).list.any()
-        )
+        own = own.filter(~holds_any(suspect, keys(own["english"].to_list())))
         tenths = pl.Series([stable_tenth(english) for english in own["english"]])
         split = pl.when(tenths == 0).then(pl.lit("val")).otherwise(pl.lit("train"))
         parts.append(own.select("text", language="lang", split=split, corpus=pl.lit(name)))

@@ -15,7 +15,7 @@ import typer
 from comity import Detector
 from comity.evaluate.metrics import auc, best_cut, macro_f1
 from comity.types import DEFAULT_EFFORT, Effort
-from recipes.corpora import LANGUAGES, TABLE, keys, stable_tenth
+from recipes.corpora import LANGUAGES, TABLE, holds_any, keys, stable_tenth
 from recipes.rows import corpus_rows
 from recipes.teacher import suspect_words
 from recipes.written import DATA, blind_rows
@@ -31,7 +31,7 @@ LONG_POST = 600  # Characters.
 def suite_rows(corpora: Path, work: Path, final: bool) -> pl.DataFrame:
     """`abusive` is the truth, and `label` names the narrower question if a corpus asked one."""
     rows = corpus_rows(corpora, work).sample(fraction=1, shuffle=True, seed=0)
-    rude = pl.element().is_in(suspect_words(rows).implode())
+    rude = suspect_words(rows)
     rows = rows.filter(
         pl.col("split").is_in(["test"] if final else ["val", "unseen"])
         | (pl.col("corpus").str.starts_with("par-") & (pl.col("split") == "val")),
@@ -55,12 +55,10 @@ def suite_rows(corpora: Path, work: Path, final: bool) -> pl.DataFrame:
 
     pairs = half("aae-pairs/test.parquet")
     for column in ("text", "sae"):
-        pairs = pairs.filter(
-            ~keys(pairs[column].to_list()).str.split(" ").list.eval(rude).list.any()
-        )
+        pairs = pairs.filter(~holds_any(rude, keys(pairs[column].to_list())))
     chat = half("gametox/all.parquet").drop_nulls("label").head(4 * ROWS)
     posts = half("net-reddit-misogyny/posts.parquet").filter(pl.col("labels").list.len() == 0)
-    posts = posts.filter(~keys(posts["text"].to_list()).str.split(" ").list.eval(rude).list.any())
+    posts = posts.filter(~holds_any(rude, keys(posts["text"].to_list())))
     long = pl.col("text").str.len_chars() > LONG_POST
     rates = {
         "African American English, no swearing": pairs,

@@ -17,6 +17,7 @@ from comity.arrays import sigmoid
 from comity.models.onnx import Session
 from comity.train.neural.export import exported
 from comity.types import LABELS
+from recipes.corpora import holds_any
 
 TEACHER = "unitary/toxic-bert"
 HEADS = ("toxic", "severe_toxic", "obscene", "threat", "insult", "identity_hate")
@@ -92,8 +93,7 @@ def screen(rows: pl.DataFrame, work: Path) -> pl.DataFrame:
 
     The teacher takes a group's name for an insult, so there only its word on swearing counts.
     """
-    words, english = pl.col("key").str.split(" "), pl.col("language") == "en"
-    suspect = words.list.eval(pl.element().is_in(suspect_words(rows).implode())).list.any()
+    suspect, english = holds_any(suspect_words(rows)), pl.col("language") == "en"
     rows = rows.with_columns(
         screened=pl.col("abusive").is_null() & pl.col("split").is_in(["train", "val"]) & english,
         suspect=suspect & english,

@@ -54,10 +54,11 @@ class Layer(nn.Module):
     def forward(self, states: Tensor, mask: Tensor | None = None) -> Tensor:
         shape = (states.shape[0], -1, 3, self.heads, self.width // self.heads)
         query, key, value = self.project(states).view(shape).permute(2, 0, 3, 1, 4).unbind()
-        if mask is None:  # Written out, it is exported as fewer operations.
-            attended = (query / math.sqrt(shape[-1]) @ key.transpose(-1, -2)).softmax(-1) @ value
-        else:
+        if states.is_cuda:
             attended = scaled_dot_product_attention(query, key, value, mask)
+        else:  # Written out, it trains faster on a processor and is exported as fewer operations.
+            scores = query / math.sqrt(shape[-1]) @ key.transpose(-1, -2)
+            attended = (scores if mask is None else scores + mask).softmax(-1) @ value
         attended = attended.transpose(1, 2).reshape(shape[0], -1, self.width)
         states = self.mixed(states + self.dropout(self.mix(attended)))
         return self.narrowed(states + self.dropout(self.narrow(gelu(self.widen(states)))))

@@ -1,4 +1,7 @@
-"""A large encoder learns the labels and teaches a small one, first for `open`, then `general`."""
+"""A large encoder learns the labels and teaches a small one, first for `open`, then `general`.
+
+Each student ends with a short stage on the corrections, which were written against its errors.
+"""
 
 from pathlib import Path
 
@@ -13,21 +16,27 @@ from recipes.encoder.rows import lesson_rows
 from recipes.encoder.training import Stage, lessons_of, read
 from recipes.encoder.vocabulary import UNKNOWN, choose_pieces, pretrained_pieces, tokenizer_of
 from recipes.examples import SOURCES
+from recipes.patterns import names_group
 from recipes.transliteration import word_tables
+from recipes.written import written_rows
 
 _OWN = pl.col("corpus").is_in(["written", "patterns"])
 _RESTRICTED = pl.col("corpus").is_in([name for name in TABLE if name not in OPEN])
 # Each part of the lessons: the model whose rows and statistics make it, and which of those rows.
 PARTS = {"open": ("open", ~_OWN), "own": ("open", _OWN), "restricted": ("general", _RESTRICTED)}
-LESSONS = {"open": ("open", "own"), "general": ("open", "own", "restricted")}
+_OPEN, _ALL = ("open", "own"), ("open", "own", "restricted")
+_LAST = {"lines": 24, "rate": 4e-5, "vector_rate": 2e-4}
 STAGES = {
-    "open-teacher": Stage(LESSONS["open"], "large", None, 36_000_000, 128, 2.5e-5, 1e-4),
-    "general-teacher": Stage(
-        LESSONS["general"], "open-teacher", None, 68_000_000, 128, 2.5e-5, 1e-4
+    "open-teacher": Stage(_OPEN, "large", None, 36_000_000, 128, 2.5e-5, 1e-4),
+    "general-teacher": Stage(_ALL, "open-teacher", None, 68_000_000, 128, 2.5e-5, 1e-4),
+    "open-student": Stage(_OPEN, "small", "open-teacher", 70_000_000, 256, 3e-4, 4e-4),
+    "general-student": Stage(_ALL, "open-student", "general-teacher", 240_000_000, 256, 3e-4, 4e-4),
+    "open": Stage((*_OPEN, "corrections"), "open-student", "open-teacher", 800_000, **_LAST),
+    "general": Stage(
+        (*_ALL, "corrections"), "general-student", "general-teacher", 1_100_000, **_LAST
     ),
-    "open": Stage(LESSONS["open"], "small", "open-teacher", 70_000_000, 256, 3e-4, 4e-4),
-    "general": Stage(LESSONS["general"], "open", "general-teacher", 240_000_000, 256, 3e-4, 4e-4),
 }
+CORRECTION_REPEATS = 35  # So that they fill about a third of the last stage.
 _VOCABULARY_WEIGHTS = (
     dict.fromkeys(LANGUAGES, 1.0) | dict.fromkeys(FIRST_LANGUAGES, 1.2) | {"en": 4, "ru": 2}
 )
@@ -45,11 +54,16 @@ def prepare(rows: dict[str, pl.DataFrame], corpora: Path, work: Path) -> None:
             lesson_rows(rows[model].filter(chosen), rows[model], tables, corpora).write_parquet(
                 kept
             )
+    if not (kept := work / "rows-corrections.parquet").exists():
+        own = written_rows(rows["general"].filter(pl.col("split") != "train")["key"], "corrections")
+        own = own.with_columns(names_group(own), labelled=False)
+        own = lesson_rows(own, rows["open"], word_tables(rows["open"], corpora), corpora)
+        own.with_columns(pl.col("repeats") * CORRECTION_REPEATS).write_parquet(kept)
     if not (kept := work / "pieces.parquet").exists():
-        seen = pl.read_parquet([work / f"rows-{part}.parquet" for part in LESSONS["open"]])
+        seen = pl.read_parquet([work / f"rows-{part}.parquet" for part in _OPEN])
         pl.DataFrame({"piece": choose_pieces(seen, _VOCABULARY_WEIGHTS)}).write_parquet(kept)
     pieces, ids = pieces_of(work), {piece: at for at, piece in enumerate(pretrained_pieces())}
-    for part in PARTS:
+    for part in [*PARTS, "corrections"]:
         if not (kept := work / f"lessons-{part}.npz").exists():
             own = pl.read_parquet(work / f"rows-{part}.parquet")
             np.savez(kept, **to_lessons(own, tokenizer_of(pieces))._asdict())

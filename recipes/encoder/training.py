@@ -38,7 +38,7 @@ class Stage:
 def train(name: str, stage: Stage, work: Path, report: Report) -> None:
     """Leave `encoder-NAME.pt` in `work`. A run that was stopped goes on from its last draft."""
     lessons, encoder = lessons_of(stage, work), _ready(work / f"encoder-{stage.start}.pt")
-    taught = torch.tensor(np.load(work / f"logits-{stage.teacher}.npy")) if stage.teacher else None
+    taught = _taught(work / f"logits-{stage.teacher}.npy", lessons) if stage.teacher else None
     loss, optimiser = Loss(taught).to(DEVICE), _optimiser(encoder, stage)
     batches = Batches(lessons, drawn(lessons, stage.tokens, seed=0), stage.lines, _JOINED)
     parts, draft, done = (encoder, optimiser), work / f"draft-{name}.pt", 0
@@ -79,6 +79,13 @@ def read(checkpoint: Path, lessons: Lessons, rows: np.ndarray) -> np.ndarray:
 
 def lessons_of(stage: Stage, work: Path) -> Lessons:
     return Lessons.read([work / f"lessons-{part}.npz" for part in stage.lessons])
+
+
+def _taught(logits: Path, lessons: Lessons) -> torch.Tensor:
+    """A teacher's lessons come first among its student's."""
+    taught, known = torch.full(lessons.targets.shape, torch.nan), torch.tensor(np.load(logits))
+    taught[: len(known)] = known
+    return taught
 
 
 def _ready(checkpoint: Path) -> Encoder:

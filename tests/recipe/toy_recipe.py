@@ -65,7 +65,7 @@ def write_corpora(folder):
 
 
 def write_data(folder):
-    for name in ("written", "blind", "labels"):
+    for name in ("written", "corrections", "blind", "labels"):
         (folder / name).mkdir(parents=True)
         for language in ("en", "hi", "hi-Latn"):
             lines = (written.DATA / name / f"{language}.tsv").read_text("utf-8").splitlines(True)
@@ -104,7 +104,9 @@ def main(home):
     background.KNOWN, background.OTHERS, background._ROWS = ["hi"], [], 200
     perspective.EVERYDAY_ROWS = 40
     recipe.STAGES |= {
-        name: replace(own, tokens=60_000, lines=4, rate=3e-3, vector_rate=1e-2)
+        name: replace(
+            own, tokens=min(own.tokens // 100, 60_000), lines=4, rate=3e-3, vector_rate=1e-2
+        )
         for name, own in stages.STAGES.items()
     }
     SETTINGS.update(

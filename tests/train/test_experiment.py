@@ -332,3 +332,22 @@ def test_a_mistake_stops_it_before_any_training(folder, config, message):
     with pytest.raises(InputError, match=message):
         run(folder, config, "refused")
     assert not (folder / "refused").exists()
+
+
+@pytest.mark.parametrize("names", [["none", "rude"], ["none", "rude", "spam"]])
+def test_label_shift_allows_for_the_test_rows_class_shares(tmp_path, few_resamples, names):
+    rng = random.Random(0)
+
+    def rows(count, shares):
+        for label in rng.choices(names, shares[: len(names)], k=count):
+            hint = label if rng.random() < 0.4 else rng.choice(names)
+            yield {"text": " ".join([hint, *rng.choices(CALM["en"], k=6)]), "label": label}
+
+    pl.DataFrame(rows(3000, [1, 1, 1])).write_csv(tmp_path / "train.csv")
+    pl.DataFrame(rows(1500, [12, 1, 1])).write_csv(tmp_path / "test.csv")
+    data = '[data.a]\ntrain = "train.csv"\ntest = "test.csv"\nclean = "none"'
+    config = f'kinds = "linear"\nprotocols = ["monolingual", "label-shift"]\n{data}'
+    write_results(run(tmp_path, config), tmp_path / "out")
+    results = pl.read_csv(tmp_path / "out/results.csv")
+    accuracy = dict(results.select("protocol", "accuracy").iter_rows())
+    assert accuracy["label-shift"] > accuracy["monolingual"] + 0.1

@@ -1,4 +1,4 @@
-"""Small logistic regressions, which turn logits into probabilities."""
+"""Turn logits into probabilities, by small logistic regressions or for other class shares."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -6,6 +6,20 @@ from numpy.typing import ArrayLike
 from comity.arrays import Doubles
 
 _LEAST_RIDGE = 1e-8  # Keeps the answer finite on separable rows and repeated columns.
+_SHIFT_ROUNDS = 200
+
+
+def under_label_shift(chances: ArrayLike, shares: ArrayLike) -> Doubles:
+    """Each row's chance of each class, where the classes have other `shares` than in training.
+
+    The new shares are estimated from the chances alone, by EM (Saerens and others, 2002).
+    """
+    shifted = np.asarray(chances, float)
+    likelihoods = shifted / np.maximum(shares, 1e-9)
+    for _ in range(_SHIFT_ROUNDS):
+        shifted = likelihoods * shifted.mean(axis=0)
+        shifted /= shifted.sum(axis=1, keepdims=True)
+    return shifted
 
 
 def fit_logistic(

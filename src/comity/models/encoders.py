@@ -168,9 +168,7 @@ class _Reading:
 
     def __init__(self, passage: Passage, tokens: Tokens, width: int) -> None:
         self.tokens, self.cuts = tokens, np.array(passage.cuts)
-        self.ceiling = min(
-            max(float(passage.ceiling), -NEVER), NEVER
-        )  # A kernel assumes it finite.
+        self.ceiling = min(max(float(passage.ceiling), -NEVER), NEVER)  # Finite, for the kernel.
         self.logits = np.full((len(passage.words), width), EMPTY_LOGIT, np.float32)
         self.states: list[Floats] = []
 

@@ -16,6 +16,7 @@ from comity.data.numbers import cells_of
 from comity.detect.detector import Detector
 from comity.errors import InputError
 from comity.evaluate import metrics
+from comity.evaluate.calibration import under_label_shift
 from comity.evaluate.measure import Rows, compare, score_rows, summarise
 from comity.evaluate.predictions import Predictions
 from comity.models.folder import MANIFEST
@@ -74,6 +75,7 @@ class Cells:
         stem = repr((_FORMAT, version("comity"), candidate, trial.seed, *learnt))
         if trial.student:
             stem += _sha("\0".join([trial.student, *trial.unlabelled]))
+        stem += "shifted" * trial.shifted
         paths = {
             name: self._cells / f"{_sha(stem + _digest(rows, columns))[:24]}.json"
             for name, rows in trial.tests.items()
@@ -111,6 +113,8 @@ def _test(detector: Detector, trial: Trial, test: Labelled, training_seconds: fl
     frame = score_rows(detector, test.inputs, lambda done, total: None)
     seconds, target = time.perf_counter() - started, test.scheme.target
     classes, rows = compare(detector, test, frame)
+    if trial.shifted:
+        rows = _shifted(rows, trial.training)
     count, rng = len(test.texts), np.random.default_rng(trial.seed)
     picks = (rng.integers(count, size=count) for _ in range(RESAMPLES))
     figures = (summarise(rows.only(pick), target) for pick in (np.arange(count), *picks))
@@ -122,6 +126,15 @@ def _test(detector: Detector, trial: Trial, test: Labelled, training_seconds: fl
     learnt = len(trial.training.texts)
     cell = Cell(whole, resampled, classes, confusion, learnt, count, training_seconds, seconds)
     return json.dumps({**asdict(cell), "rows": [part.tolist() for part in rows]}).encode()
+
+
+def _shifted(rows: Rows, training: Labelled) -> Rows:
+    chances, shares = rows.scores, training.targets.mean(axis=0)
+    if binary := training.scheme.target == "binary":
+        chances, shares = np.c_[1 - chances[:, 1], chances[:, 1]], np.r_[1 - shares, shares]
+    scores = under_label_shift(chances, shares).astype(np.float32)
+    predicted = np.eye(len(shares), dtype=bool)[scores.argmax(axis=1)]
+    return Rows(rows.truth, predicted, np.c_[-scores[:, 1], scores[:, 1]] if binary else scores)
 
 
 def _read(path: Path, test: TestRows) -> tuple[Cell, Predictions]:

@@ -35,6 +35,7 @@ class Trial(NamedTuple):
     fold: int | None = None
     student: str | None = None  # The kind of a second model, which learns from `unlabelled`.
     unlabelled: Sequence[str] = ()
+    shifted: bool = False  # Whether the test rows' class shares are estimated, and allowed for.
 
 
 class Protocol(ABC):
@@ -57,6 +58,14 @@ class Monolingual(Protocol):
     def trials(self, data: Data, others: Sequence[Data], seeds: Sequence[int]) -> Iterator[Trial]:
         for tag, own in data.by_language().items():
             yield from _usual(tag, own, {tag: own.test()}, seeds)
+
+
+@dataclass(frozen=True)
+class LabelShift(Monolingual):
+    def trials(self, data: Data, others: Sequence[Data], seeds: Sequence[int]) -> Iterator[Trial]:
+        if data.rows.scheme.target == "multi-label":
+            raise InputError("it needs one class for each row: give a single label_column")
+        return (trial._replace(shifted=True) for trial in super().trials(data, others, seeds))
 
 
 @dataclass(frozen=True)
@@ -226,6 +235,7 @@ class Robustness(Protocol):
 
 PROTOCOLS: dict[str, type[Protocol]] = {
     "monolingual": Monolingual,
+    "label-shift": LabelShift,
     "joint": Joint,
     "cross-lingual": CrossLingual,
     "few-shot": FewShot,
