@@ -17,7 +17,8 @@ from comity.models.manifest import NEVER, Routing
 from comity.models.windowed import WindowPrediction, worst_windows
 from comity.text.normalise import normalise
 from comity.types import LABELS
-from recipes.calibrate import known_rows, reference_mix
+from recipes.calibrate import everyday_excess, known_rows, reference_mix
+from recipes.rows import PARALLEL
 
 EVEN = [0.4, 0.6, 0.0, 0.0, 0.0, 0.0]
 THOROUGH = Routing(
@@ -80,6 +81,9 @@ def thorough_routing(readings: Readings, network: Compact) -> Routing:
     for _ in range(2):  # Each round fits on the windows that the last one found worst.
         routing = _fitted(readings, Router(routing, manifest), list(manifest.measured))
     logits = readings.logits(Router(routing, manifest))[:, 0]
+    for tag, excess in everyday_excess(readings.rows, worst_windows(logits, found.windows)).items():
+        if tag in routing.blends:
+            routing.blends[tag][0][2] = round(routing.blends[tag][0][2] - excess, 4)
     flagged = (worst_windows(logits, found.windows) > 0) & (
         readings.rows["heard"] == "en"
     ).to_numpy()
@@ -98,6 +102,7 @@ def fast_routing(network: Compact, thorough: Routing, rows: pl.DataFrame) -> Rou
     What it does read is blended as it would be at the other effort.
     """
     rows = rows.filter(pl.col("everyday") | pl.col("corpus").is_in(ORDINARY), split="train")
+    rows = rows.filter(~pl.col("corpus").is_in(list(PARALLEL)))  # Far tamer than comments are.
     rows = rows.sample(fraction=1, shuffle=True, seed=0)
     texts = rows.filter(pl.row_index().over("corpus", "language") < _BUDGET_ROWS)["text"].to_list()
     found, floors = network.predict(texts, normalise(texts)), {}

@@ -21,6 +21,7 @@ ABUSIVE_SHARE = 0.32
 MIX = {"real abuse": 3, "written abuse": 2, "real clean": 3, "written harmless": 3, "everyday": 4}
 _LANGUAGE_ROWS = 2500
 FEWEST_ROWS = 15  # Of each class, for a label to count as measured in a language.
+EVERYDAY_FLAGGED, _EVERYDAY_ROWS = 0.018, 150
 FLAGGED_LOST, ROUTED_LOST = 0.0005, 0.002  # The shares of abusive rows that may exit early.
 
 
@@ -102,7 +103,26 @@ def calibrate(rows: pl.DataFrame, measured: dict[str, list[str]]) -> Calibration
         shifts.append(round(float(shift), 4))
         for tag, offset in zip(tags, offsets, strict=True):
             by_language[tag][column] = round(float(offset), 4)
+    shifted = pl.col("heard").replace_strict(
+        {tag: own[0] for tag, own in by_language.items()}, default=0
+    )
+    logits = rows.select(pl.col("abusive_logit") * scales[0] + shifts[0] + shifted).to_series()
+    for tag, excess in everyday_excess(rows, logits.to_numpy()).items():
+        if tag in by_language:
+            by_language[tag][0] = round(by_language[tag][0] - excess, 4)
     return Calibration(scales, shifts, by_language)
+
+
+def everyday_excess(rows: pl.DataFrame, logits: Floats) -> dict[str, float]:
+    """How far a language's logits of `abusive` must fall for its everyday text to be left alone.
+
+    Some corpora mark far more than the labelling guide does, and so pull their language up.
+    """
+    calm = rows.with_columns(logit=logits).filter("everyday", pl.col("abusive") == 0)
+    calm = calm.filter(pl.col("corpus") != "goemotions")  # Reddit has insults that no list finds.
+    calm = calm.filter(pl.len().over("heard") >= _EVERYDAY_ROWS)
+    tops = calm.group_by("heard").agg(pl.col("logit").quantile(1 - EVERYDAY_FLAGGED))
+    return dict(tops.filter(pl.col("logit") > 0).iter_rows())
 
 
 def known_rows(mix: pl.DataFrame, label: str) -> pl.DataFrame:

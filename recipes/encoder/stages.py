@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from comity.types import LABELS
-from recipes.corpora import FIRST_LANGUAGES, LANGUAGES, OPEN, TABLE
+from recipes.corpora import FIRST_LANGUAGES, LANGUAGES, OPEN, SPANS, TABLE
 from recipes.encoder.lessons import to_lessons
 from recipes.encoder.network import PRETRAINED, pretrained
 from recipes.encoder.rows import lesson_rows
@@ -25,7 +25,7 @@ _RESTRICTED = pl.col("corpus").is_in([name for name in TABLE if name not in OPEN
 # Each part of the lessons: the model whose rows and statistics make it, and which of those rows.
 PARTS = {"open": ("open", ~_OWN), "own": ("open", _OWN), "restricted": ("general", _RESTRICTED)}
 _OPEN, _ALL = ("open", "own"), ("open", "own", "restricted")
-_LAST = {"lines": 24, "rate": 4e-5, "vector_rate": 2e-4}
+_LAST = {"lines": 24, "rate": 6e-5, "vector_rate": 2e-4}
 STAGES = {
     "open-teacher": Stage(_OPEN, "large", None, 36_000_000, 128, 2.5e-5, 1e-4),
     "general-teacher": Stage(_ALL, "open-teacher", None, 68_000_000, 128, 2.5e-5, 1e-4),
@@ -56,7 +56,7 @@ def prepare(rows: dict[str, pl.DataFrame], corpora: Path, work: Path) -> None:
             )
     if not (kept := work / "rows-corrections.parquet").exists():
         own = written_rows(rows["general"].filter(pl.col("split") != "train")["key"], "corrections")
-        own = own.with_columns(names_group(own), labelled=False)
+        own = own.with_columns(names_group(own), labelled=False, spans=pl.lit(None, SPANS))
         own = lesson_rows(own, rows["open"], word_tables(rows["open"], corpora), corpora)
         own.with_columns(pl.col("repeats") * CORRECTION_REPEATS).write_parquet(kept)
     if not (kept := work / "pieces.parquet").exists():

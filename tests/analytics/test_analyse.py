@@ -141,18 +141,13 @@ def test_the_scores_of_scan_are_kept():
     assert prepare(pl.DataFrame(scanned)).frame["flagged"].to_list() == [False, True]
 
 
-MISREAD = pytest.mark.xfail(
-    strict=True, reason='the default model ties the insult to the next "you"'
-)
-
-
 @pytest.mark.parametrize(
     ("text", "attack"),
     [
         ("you are an idiot", True),
         ("this is fucking awesome", False),
         ("> you are a stupid idiot\nPlease stop.", False),
-        pytest.param("My boss is a stupid idiot. How are you?", False, marks=MISREAD),
+        ("My boss is a stupid idiot. How are you?", False),
     ],
 )
 def test_swearing_quoting_and_talk_of_others_attack_nobody_present(text, attack):

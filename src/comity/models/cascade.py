@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 # The router learnt from sentences, so it asks more of less than one, or of many.
 _FRAGMENT_MARGIN, _WIDE_MARGIN = 3.5, 1.5
 _SHORT_TEXT = 4
-_MOST_LENGTHS = 12  # The allowance stops growing here, or padding could hide any attack.
+_MOST_LENGTHS = 4  # The allowance stops growing here, or padding could hide any attack.
 
 
 class Router:
