@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 START, PADDING, END = range(3)
-WORD, SENTENCE, PASSAGE = 1, 2, 3  # What a token is the last of.
+SENTENCE, PASSAGE = 2, 3  # What a token is the last of.
 LINE = 128  # Tokens.
 _FILL = 0.95
 
