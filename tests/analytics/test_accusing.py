@@ -92,6 +92,13 @@ def test_an_own_label_personal_narrows_the_attacks():
     assert frame["flagged", "attack"].rows() == [(True, False), (True, True), (False, False)]
 
 
+@pytest.mark.parametrize("personal", [["no", "yes"], ["0", "0"]])
+def test_personal_counts_in_any_spelling_and_where_no_post_has_it(personal):
+    table = pl.DataFrame({"text": [*"ab"], "personal": personal, "hate": [1, 0]})
+    frame = prepare(table, PostOptions(label_columns=["personal", "hate"])).frame
+    assert frame["attack"].to_list() == [cell == "yes" for cell in personal]
+
+
 def test_a_decision_makes_no_attack_of_what_the_model_knows_to_be_impersonal():
     table = pl.DataFrame({"text": ["damn", "sly dig", "oaf"], "said": [True, True, False]})
     frame = prepare(table, PostOptions(detector=Detector(Keywords()), decisions="said")).frame

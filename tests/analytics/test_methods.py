@@ -183,6 +183,8 @@ def test_neither_answering_back_nor_rare_false_alarms_are_bullying():
     [
         ("@USER you stupid @ss", ["parent"]),
         ("@bob is an idiot, and everyone hates him", ["bob"]),
+        ("you idiot, watch https://youtube.com/@chef", ["parent"]),
+        ('<a href="https://a.example/@bob">@<span>bob</span></a> you idiot', ["parent", "bob"]),
         ("@bob she is an idiot", []),
     ],
 )
@@ -192,6 +194,30 @@ def test_whom_a_reply_attacks(text, targets):
     ).frame
     assert links(posts).filter("attack")["target"].to_list() == targets
     assert not cascades(posts)["partial"].any()
+
+
+@pytest.mark.parametrize("blank", ["NA", "0", "-1"])
+def test_a_mark_for_no_original_makes_no_repost(blank):
+    posts = labelled(text=["@bo oaf"], author=["al"], repost_of=[blank], bad=[1]).frame
+    assert links(posts)["kind", "attack"].rows() == [("mention", True)]
+
+
+def test_a_missing_recipient_is_nobody():
+    assert links(labelled(author=["al"], recipient=["NA"], bad=[1]).frame).is_empty()
+
+
+def test_a_repost_takes_up_its_author_and_not_those_whom_it_mentions():
+    texts = ["@vi oaf", "@vi oaf", "RT @al: @vi oaf", "RT @USER: @vi oaf"]
+    posts = labelled(
+        text=texts, author=["al", *"bcd"], post_id=[1, 2, 3, 4], repost_of=[None, 1, None, None]
+    )
+    reposts = links(posts.frame).filter(kind="repost")
+    assert reposts["source", "target"].rows() == [("b", "al"), ("c", "al")]
+
+
+def test_entities_and_links_hold_no_hashtags():
+    text = "It&#x27;s at https://a.example/#top or &#x2F;tmp #Tip"
+    assert roles(labelled(text=[text], author=["al"]).frame)["hashtags"].to_list() == [1]
 
 
 def test_features_of_accounts():
@@ -233,6 +259,14 @@ def test_hate_templates_anonymity_and_regions():
     assert targets.hate_targets(said)["context"][0] == "queues"
     assert targets.anonymity(posts, said)["rate"].to_list() == [0.2, 0.5]
     assert targets.hate_regions(posts, said).select("rate", "entropy").rows() == [(1, 1), (0.25, 1)]
+
+
+def test_a_post_with_two_statements_is_one_post():
+    texts = ["I hate rude people and I hate liars", "I hate fat people"]
+    posts = labelled(text=texts, anonymous=[True, False]).frame
+    said = targets.statements(posts)
+    assert targets.hate_categories(said)["posts", "rate"].rows() == [(1, 0.5), (1, 0.5)]
+    assert targets.anonymity(posts, said)["posts"].to_list() == [2, 1, 1]
 
 
 def test_two_triangles_are_two_circles():

@@ -125,6 +125,11 @@ def test_spellings_missing_ratings_and_repeats(measure):
     assert result["cohen_kappa"] == 1 and any("kept the last" in note for note in result["notes"])
 
 
+def test_dropping_every_rating_is_refused(measure, tmp_path):
+    with pytest.raises(InputError, match="--repeats"):
+        measure([(1, "ana", "a"), (1, "ana", "b")], "--repeats", "drop", "-o", tmp_path / "l.csv")
+
+
 def test_several_labels_in_a_cell_are_a_set(measure):
     result = measure(long([("a;b", "b; a"), ("a", "a;b"), ("c", "c")]), "--separator", ";")
     assert result["raw_agreement"] == pytest.approx(2 / 3)

@@ -61,6 +61,11 @@ def test_each_step_reports_what_it_removed(build):
     assert corpus["id"].is_unique().all()
 
 
+@pytest.mark.parametrize("no", ["f", "N/A", "-1"])
+def test_a_no_in_any_spelling_is_no_repost(build, no):
+    assert build({"text": sentences(2), "is_retweet": [no, "t"]})[1]["removed"]["reposts"] == 1
+
+
 def test_no_column_leaks_personal_data(build, tmp_path):
     names = tmp_path / "names.txt"
     names.write_text("Marko\nPetrović\n", encoding="utf-8")

@@ -45,6 +45,11 @@ def test_the_sheet_compares_the_classes(labelled):  # noqa: F811
     assert "idiot" in sheet.clouds["abusive"].words and "idiot" not in sheet.clouds["other"].words
 
 
+def test_an_entity_is_no_hashtag(tmp_path):
+    (tmp_path / "posts.csv").write_text("text\nIt&#x27;s #Fine\n")
+    assert describe(tmp_path / "posts.csv", Columns()).hashtags["all"].rows() == [("#fine", 1)]
+
+
 def test_the_page_is_whole_and_names_nobody(labelled, tmp_path):  # noqa: F811
     frame = pl.read_csv(labelled).with_columns(
         text=pl.col("text") + " @secretname secret@example.com", lang=pl.lit("<script>")

@@ -219,6 +219,11 @@ def test_a_mistake_gives_one_line(run, table, output, message):
     assert sorted(path.name for path in Path().iterdir()) == ["posts.csv", "t.csv"]
 
 
+def test_a_table_with_a_column_of_languages_and_no_rows(run):
+    Path("t.csv").write_text("text,label,lang\n")
+    assert "both abusive and other" in run("induce", "t.csv", "-o", "l.csv", status=2).err
+
+
 def test_columns_that_only_look_like_spans(run):
     pl.read_csv("posts.csv").with_columns(form=pl.lit("feedback")).write_csv("forms.csv")
     arguments = "induce", "forms.csv", "-o", "l.csv", "--label-column", "verdict", "--clean", "good"

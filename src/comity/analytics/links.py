@@ -3,9 +3,10 @@
 import polars as pl
 
 from comity.analytics.common.needs import has
-from comity.analytics.common.words import HANDLE, OTHERS, YOU
+from comity.analytics.common.words import HANDLE, OTHERS, URL, YOU
 
 _MOST_MENTIONS = 10
+_RETWEET = r"^RT @\w"
 _NOBODY = (  # Crowds, placeholders, disguised swearing and times.
     r"^(?:everyone|here|all|channel|user(?:name)?|mention|anonymized_account"
     r"|ss(?:holes?|es|hats?)?|\d{1,4}(?:[ap]m|h)?)$"
@@ -22,7 +23,7 @@ def links(posts: pl.DataFrame) -> pl.DataFrame:
     do English pronouns tell that it is about someone else.
     """
     parts = [_named(posts, "recipient", pl.col("recipient"), pl.lit(True))]
-    reposted = pl.col("repost_of").is_not_null() | pl.col("text").str.contains(r"^RT @\w")
+    reposted = pl.col("reposted") | pl.col("text").str.contains(_RETWEET)
     about_others = pl.col("text").str.contains(OTHERS) & ~pl.col("text").str.contains(YOU)
     direct = ~reposted & (pl.col("by_personal") | ~about_others)
     posts = posts.with_columns(reposted=reposted, direct=direct)
@@ -95,6 +96,8 @@ def _mentions(posts: pl.DataFrame) -> pl.DataFrame:
     found = (
         posts.select("index", "reposted", "direct", "by_personal", "text")
         .filter(text.str.contains("@|u/"))
+        .with_columns(text.str.replace_all(URL, "link"))  # Such as youtube.com/@name.
+        .with_columns(text.str.replace_all("@<span>", "@"))  # As Mastodon writes a mention.
         .with_columns(
             target=text.str.extract_all(HANDLE).list.head(_MOST_MENTIONS),
             subject=text.str.contains(_HANDLE_AS_SUBJECT) & ~pl.col("by_personal"),
@@ -102,17 +105,19 @@ def _mentions(posts: pl.DataFrame) -> pl.DataFrame:
         )
         .explode("target")
         .drop_nulls("target")
-        .with_columns(pl.col("target").str.replace(r"^(?:@|u/)", ""))
+        .with_columns(
+            pl.col("target").str.replace(r"^(?:@|u/)", ""),
+            retweeted=text.str.contains(_RETWEET) & pl.col("index").is_first_distinct(),
+        )
     )
     authors = posts["author"].drop_nulls().unique()
     spelled = names_of(posts, "author", "handle")
     target, lower = pl.col("target"), pl.col("target").str.to_lowercase()
     known = pl.when(target.is_in(authors.implode())).then(target).otherwise(lower.replace(spelled))
-    quoted = pl.col("reposted") & pl.col("index").is_first_distinct()
     return found.filter(~lower.str.contains(_NOBODY) | lower.is_in(list(spelled))).select(
         "index",
         target=known,
-        kind=pl.when(quoted).then(pl.lit("repost")).otherwise(pl.lit("mention")),
+        kind=pl.when("retweeted").then(pl.lit("repost")).otherwise(pl.lit("mention")),
         aimed=pl.col("direct") | (pl.col("subject") & ~pl.col("reposted")),
         addressed=pl.col("at_an_end") | (pl.col("subject") & ~text.str.contains(YOU)),
     )

@@ -11,8 +11,9 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from comity.analytics.common.needs import UnavailableError, dated, need
 from comity.analytics.common.rates import FEWEST_POSTS, at_most, chance, counts, rates, share
-from comity.analytics.common.words import HASHTAG, hashtags_of, telling, words_of
+from comity.analytics.common.words import telling, words_of
 from comity.lexicon.keyness import compare, word_counts
+from comity.lexicon.word_table import HASHTAG, hashtags_in
 
 _STEPS = {"1m": 1 / 1440, "5m": 5 / 1440, "1h": 1 / 24, "1d": 1, "1w": 7, "1mo": 31, "1y": 366}
 _SAMPLE, _SIGNIFICANT_G2, _DESCRIBED_BURSTS, _TOPICS = 20_000, 10.83, 20, 10
@@ -101,7 +102,7 @@ def bursts(posts: pl.DataFrame) -> pl.DataFrame:
 
 def hashtags(posts: pl.DataFrame) -> pl.DataFrame:
     """Those of five posts or more, the most surely abusive first."""
-    found = rates(hashtags_of(posts), "hashtag").filter(pl.col("judged") >= FEWEST_POSTS)
+    found = _by_hashtag(posts).filter(pl.col("judged") >= FEWEST_POSTS)
     if not found.height:
         raise UnavailableError("a hashtag that five posts use")
     return found.sort("low", descending=True, maintain_order=True)
@@ -149,6 +150,10 @@ def _key_words(posts: pl.DataFrame, reference: pl.DataFrame) -> str:
 
 
 def _top_hashtags(posts: pl.DataFrame) -> str:
-    return ", ".join(
-        rates(hashtags_of(posts), "hashtag").filter(pl.col("posts") > 1)["hashtag"][:3]
-    )
+    return ", ".join(_by_hashtag(posts).filter(pl.col("posts") > 1)["hashtag"][:3])
+
+
+def _by_hashtag(posts: pl.DataFrame) -> pl.DataFrame:
+    tagged = posts.filter(pl.col("text").str.contains("#", literal=True))
+    tags = tagged.select("flagged", hashtag=hashtags_in(pl.col("text")).list.unique())
+    return rates(tags.explode("hashtag"), "hashtag")

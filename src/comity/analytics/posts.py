@@ -26,7 +26,6 @@ from comity.tables.times import parse_times
 from comity.types import OpenReport
 from comity.wording import renamed, setting
 
-_NO_ID = ["0", "-1", "NA", "N/A", "NaN", "nan", "null", "NULL", "None"]
 # Each column of the frame, with its role in a user's table and how its cells are read.
 COLUMNS: dict[str, tuple[roles.Role, Callable[[pl.Series], pl.Series]]] = {
     "text": (roles.TEXT, text_of),
@@ -197,7 +196,7 @@ def _with_parents(posts: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, int]]:
     parent = parents["index"].cast(pl.Int64).fill_null(-1).to_numpy(writable=True)
     heads = _heads_of_cycles(parent)
     parent[heads] = -1
-    orphan = ~posts["parent_id"].is_in(_NO_ID).fill_null(True) & parents["index"].is_null()
+    orphan = _is_given(posts["parent_id"]) & parents["index"].is_null()
     problems = {
         "duplicate ids": ids.height - ids["post_id"].n_unique(),
         "missing parents": int(orphan.sum()),
@@ -208,8 +207,14 @@ def _with_parents(posts: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, int]]:
         parent_known=parents["unique"].fill_null(False),
         orphan=orphan,
         original=originals["index"],
+        reposted=_is_given(posts["repost_of"]) | originals["index"].is_not_null(),
     )
     return linked, problems
+
+
+def _is_given(ids: pl.Series) -> pl.Series:
+    """Exports write 0 or -1 for no post."""
+    return ~ids.is_in(["0", "-1"]).fill_null(True)
 
 
 def _find(posts: pl.DataFrame, ids: pl.DataFrame, column: str) -> pl.DataFrame:

@@ -8,7 +8,7 @@ from rapidfuzz.process import cpdist
 from comity.analytics.common.needs import need
 from comity.analytics.common.rates import FEWEST_POSTS, counts, share
 from comity.analytics.common.significance import is_significant
-from comity.analytics.common.words import HASHTAG
+from comity.lexicon.word_table import hashtags_in
 
 ROLES = ("bully", "aggressor", "spammer", "normal")
 AGGRESSIVE = ROLES[:2]
@@ -29,7 +29,7 @@ def roles(posts: pl.DataFrame, pairs: pl.DataFrame | None = None, noise: float =
     need(posts, "author")
     posts = posts.drop_nulls("author")
     users = (
-        posts.with_columns(hashtags=pl.col("text").str.count_matches(HASHTAG))
+        posts.with_columns(hashtags=hashtags_in(pl.col("text")).list.len())
         .group_by("author")
         .agg(*counts(), pl.sum("attack").alias("attacks"), pl.mean("hashtags"), pl.any("not_spam"))
         .with_columns(share())

@@ -11,7 +11,6 @@ from comity.analytics.common.words import stop_words, telling, words_of
 from comity.evaluate.audit.groups import load_groups
 
 _LISTS = tomllib.loads((files(__package__) / "targets.toml").read_text(encoding="utf-8"))
-CATEGORIES = tuple(_LISTS)
 _NOUNS = {word: name for name, lists in _LISTS.items() for word in lists["nouns"].split()}
 _CATEGORY = _NOUNS | {
     f"{word} people": name for name, lists in _LISTS.items() for word in lists["adjectives"].split()
@@ -64,8 +63,8 @@ def hate_targets(said: pl.DataFrame) -> pl.DataFrame:
 
 
 def hate_categories(said: pl.DataFrame) -> pl.DataFrame:
-    found = _with_context(said, "category", pl.lit(said.height).alias("statements"))
-    return found.with_columns(share("posts", "statements")).drop("statements")
+    found = _with_context(said, "category", pl.lit(said["index"].n_unique()).alias("all"))
+    return found.with_columns(share("posts", "all")).drop("all")
 
 
 def groups_named(posts: pl.DataFrame) -> pl.DataFrame:
@@ -101,10 +100,11 @@ def anonymity(posts: pl.DataFrame, said: pl.DataFrame) -> pl.DataFrame:
         latin = ~plain.str.contains(r"[\p{L}--\p{Latin}]")  # The list has no other script.
         anonymous = pl.when(latin).then(~parts.list.eval(pl.element().is_in(known)).list.any())
     every = posts.select("index", "flagged", anonymous=anonymous).drop_nulls("anonymous")
+    hating = said.select("index", among="category").unique().join(every, on="index")
     kinds = (
         every.select("anonymous", among=pl.lit("all posts")),
         every.filter("flagged").select("anonymous", among=pl.lit("flagged posts")),
-        said.join(every, on="index").select("anonymous", among="category").sort("among"),
+        hating.select("anonymous", "among").sort("among"),
     )
     found = pl.concat(kinds).group_by("among", maintain_order=True)
     return found.agg(pl.len().alias("posts"), pl.sum("anonymous")).with_columns(
@@ -138,7 +138,8 @@ def hate_regions(posts: pl.DataFrame, said: pl.DataFrame) -> pl.DataFrame:
 def _with_context(said: pl.DataFrame, key: str, more: pl.Expr) -> pl.DataFrame:
     around = _LOWER.str.replace_all(r"\s+", " ").str.replace_all(_TEMPLATE, " ")
     context = (
-        said.select(key, word=words_of(around).list.unique())
+        said.unique(["index", key])
+        .select(key, word=words_of(around).list.unique())
         .explode("word")
         .filter(telling(pl.col("word")))
         .group_by(key, "word")

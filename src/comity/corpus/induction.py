@@ -137,14 +137,14 @@ def _labels(
 
 def _language_in(table: Table) -> str:
     """The commonest value of a column of language codes, if there is one."""
-    if (name := LANGUAGE.find(table.frame.columns)) is None:
+    if (name := LANGUAGE.find(table.frame.columns)) is None or table.frame.is_empty():
         return ""
     tag = Counter(language_tags(table.frame.to_dict()[name])).most_common(1)[0][0]
     try:
         check_language(tag)
     except InputError:
         return ""
-    return tag if len(tag.partition("-")[0]) <= 3 and tag != UNKNOWN_LANGUAGE else ""
+    return "" if tag == UNKNOWN_LANGUAGE else tag
 
 
 def _texts_of(path: FilePath, text_column: str, encoding: str | None) -> pl.Series:

@@ -7,7 +7,8 @@ import polars as pl
 from comity.tables.cells import text_of
 from comity.types import UNKNOWN_LANGUAGE
 
-_NO = ["", "0", "0.0", "false", "no", "n", "null", "none", "nan", "na", "{}"]
+_YES, _NO = ("1", "true", "yes", "y", "t"), ("0", "false", "no", "n", "f")
+_BLANKS = ("-1", "null", "none", "nan", "na", "n/a", "#n/a", "{}")
 
 
 def trimmed(column: pl.Series) -> pl.Series:
@@ -18,15 +19,14 @@ def trimmed(column: pl.Series) -> pl.Series:
 
 
 def booleans(column: pl.Series) -> pl.Series:
-    meanings = dict.fromkeys(("1", "true", "yes", "y", "t", "anonymous"), True)
-    meanings |= dict.fromkeys(("0", "false", "no", "n", "f", "named"), False)
+    meanings = dict.fromkeys((*_YES, "anonymous"), True) | dict.fromkeys((*_NO, "named"), False)
     cells = trimmed(column).str.to_lowercase()
     return cells.replace_strict(meanings, default=None, return_dtype=pl.Boolean)
 
 
 def is_true(column: pl.Series) -> pl.Series:
     """Whether each cell is filled in, and with something other than a no."""
-    return ~text_of(column).fill_null("").str.strip_chars().str.to_lowercase().is_in(_NO)
+    return ~trimmed(column).str.to_lowercase().is_in([*_NO, *_BLANKS]).fill_null(True)
 
 
 def language_tags(column: pl.Series) -> list[str]:

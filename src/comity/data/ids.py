@@ -5,7 +5,7 @@ import polars as pl
 from comity.data.cells import trimmed
 
 _NOBODY = (
-    r"^(?:null|NULL|None|NaN|nan)$"
+    r"^(?:null|NULL|None|NaN|nan|NA|N/A)$"
     r"|(?i)^(?:[\[(<](?:deleted|removed|unknown)[\])>]|deleted[ _](?:user|account))$"
 )
 _NAMING_FIELDS = ("id", "username", "screen_name", "acct", "handle", "login", "name")

@@ -6,9 +6,11 @@ import numpy as np
 import polars as pl
 
 from comity.lexicon.matching.distinct import as_written, distinct
+from comity.text import masking
 from comity.text.normalise import normalise
 from comity.text.words import LINK, MENTION
 
+HASHTAG = r"\B#\w*\p{L}\w*"
 _NOT_WORDS = [*'.,?!"', LINK, MENTION]
 
 
@@ -31,6 +33,12 @@ def word_table(texts: Sequence[str]) -> pl.DataFrame:
     is_word = ~pl.col("word").is_in(_NOT_WORDS)
     follows = (is_word.shift() & (pl.col("row").diff() == 0)).fill_null(False)
     return pl.DataFrame(columns).with_columns(follows=follows).filter(is_word)
+
+
+def hashtags_in(text: pl.Expr) -> pl.Expr:
+    """A list for each text, in lower case. Links and entities such as `&#x27;` hold none."""
+    bare = text.str.replace_all(rf"{masking.LINK}\S*|&(?:amp;)?#\w+;", " ")
+    return bare.str.to_lowercase().str.extract_all(HASHTAG)
 
 
 def batches(texts: Iterable[str | None], characters: int = 2_000_000) -> Iterator[list[str]]:

@@ -7,8 +7,7 @@ import polars as pl
 HANDLE = r"(?:\B@|\bu/)\w(?:[\w.-]*\w)?"
 YOU = r"(?i)\b(?:you|your|youre|yours|yourself|u|ur|ya|yall)\b"
 OTHERS = r"(?i)\b(?:he|she|they|him|her|them|his|their|women|men|girls|guys|people)\b"
-HASHTAG = r"\B#\p{L}\w*"
-URL = r"https?://\S+|www\.\S+|<url>"
+URL = r"(?:https?://|\bwww\.)[^\s<>]+|<url>"
 _STAND_INS = r"<\w+>|&(?:amp;)?#?\w+;|\[[A-Z]+\]|u_[0-9a-f]{16}"
 _CHATTY_STOP_WORDS = (
     "just like don't dont i'm im it's that's you're didn't doesn't can't i've isn't "
@@ -33,11 +32,3 @@ def words_of(text: pl.Expr, most: int = 200) -> pl.Expr:
 def telling(word: pl.Expr) -> pl.Expr:
     spelled = word.str.contains(r"\p{L}") & ~word.str.contains(r"[0-9a-f]{16}")
     return spelled & ~word.is_in(stop_words()) & (word.str.len_bytes() > 1)
-
-
-def hashtags_of(posts: pl.DataFrame) -> pl.DataFrame:
-    """A row for each post and each of its hashtags."""
-    bare = pl.col("text").str.replace_all(rf"{URL}|&(?:amp;)?#\w+;", " ").str.to_lowercase()
-    tagged = posts.filter(pl.col("text").str.contains("#", literal=True))
-    tags = tagged.select("flagged", hashtag=bare.str.extract_all(HASHTAG).list.unique())
-    return tags.explode("hashtag").drop_nulls("hashtag")

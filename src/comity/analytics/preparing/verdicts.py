@@ -14,7 +14,7 @@ from comity import Detector
 from comity.data.cells import booleans
 from comity.data.numbers import guess_numbers
 from comity.data.scheme import choose_scheme
-from comity.data.values import YES, read_values
+from comity.data.values import NO, YES, key_of, read_values
 from comity.detect.cost import steps
 from comity.errors import InputError
 from comity.tables import find_column
@@ -39,16 +39,14 @@ def from_labels(frame: pl.DataFrame, names: Sequence[str], positive: Sequence[st
         raise InputError(f"no row has a label in {names[0]!r}: fill it in, or name another")
     scheme = choose_scheme(columns, positive, None, binary=True)
     flagged = pl.Series(scheme.encode(columns)[:, 0], nan_to_null=True).cast(pl.Boolean)
-    kinds = {
-        f"is_{column.column if key == YES else name}": pl.Series(
-            [row and key in row if row != frozenset() else False for row in column.rows],
-            dtype=pl.Boolean,
-        )
-        for column in columns
-        for key, name in column.names.items()
-        if name in scheme.positive
-    }
-    personal = next((own for name, own in kinds.items() if name.lower() == "is_personal"), None)
+    abusive, kinds = set(map(key_of, scheme.positive)), {}
+    for column in columns:
+        own = {YES: column.column} if column.names.keys() & {YES, NO} else {}  # Even if all are 0.
+        for key, name in (column.names | own).items():
+            if key in abusive:
+                holds = [None if row is None else key in row for row in column.rows]
+                kinds[f"is_{name}"] = pl.Series(holds, dtype=pl.Boolean)
+    personal = next((kinds[name] for name in kinds if name.lower() == "is_personal"), None)
     attack = (flagged if personal is None else personal).fill_null(False)
     return pl.DataFrame({"flagged": flagged} | (kinds if len(kinds) > 1 else {})).with_columns(
         score=flagged.cast(pl.Float32),

@@ -187,6 +187,8 @@ def _without_repeats(rows: pl.DataFrame, repeats: Repeats, notes: list[str]) -> 
             f"an annotator gave one item different labels {counted(changed, 'time')}; "
             f"{action}, which {setting('repeats')} changes"
         )
-    if repeats == "drop":
-        return distinct.unique(pair, keep="none", maintain_order=True)
-    return rows.unique(pair, keep=repeats, maintain_order=True)
+    if repeats != "drop":
+        return rows.unique(pair, keep=repeats, maintain_order=True)
+    if (kept := distinct.unique(pair, keep="none", maintain_order=True)).is_empty():
+        raise InputError(f"every rating was changed later: give {setting('repeats', 'last')}")
+    return kept

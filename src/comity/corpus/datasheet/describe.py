@@ -22,6 +22,7 @@ from comity.data.values import read_values
 from comity.errors import InputError, within
 from comity.lexicon.files import read_lexicon
 from comity.lexicon.keyness import compare, word_counts
+from comity.lexicon.word_table import hashtags_in
 from comity.tables import read_table
 from comity.tables.cells import text_of
 from comity.tables.times import parse_times
@@ -30,7 +31,6 @@ from comity.wording import setting
 
 ABUSIVE, OTHER, UNLABELLED, ALL = "abusive", "other", "unlabelled", "all"
 SIGNIFICANT = 3.84  # G² at p = 0.05.
-_HASHTAG = r"(?:^|\W)#\w*\p{L}\w*"
 _SHOWN = 15
 
 
@@ -193,7 +193,6 @@ def _stop_words(
 
 
 def _hashtags(texts: pl.Series) -> pl.DataFrame:
-    found = texts.str.to_lowercase().str.extract_all(_HASHTAG)
-    tags = found.list.eval(pl.element().str.extract(r"(#\w+)$")).list.unique().explode()
+    tags = pl.select(hashtags_in(pl.lit(texts))).to_series().list.unique().explode()
     counts = tags.drop_nulls().alias("hashtag").value_counts(name="posts")
     return counts.sort("posts", "hashtag", descending=[True, False]).head(_SHOWN)
