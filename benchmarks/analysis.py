@@ -53,8 +53,8 @@ def planted(corpora: Path, split: str = "test") -> Rows:
         community = plant(everyday, abuse, people=5_000, posts=100_000)
         posts = prepare(community.posts)
         said = links(posts.frame)
-        pairs = attacks(said, posts.noise)
-        users, hurt = roles(posts.frame, pairs, posts.noise), targeted(said, pairs, posts.noise)
+        pairs = attacks(said, posts.fpr)
+        users, hurt = (roles(posts.frame, pairs, posts.fpr), targeted(said, pairs, posts.fpr))
         bullies, victims = (
             set(users.filter(role="bully")["author"]),
             set(hurt.filter("victim")["target"]),

@@ -43,7 +43,7 @@ def measure(corpora: Path, detector: Detector, unconfirmed: Path | None) -> Erro
     counted = reddit[said.filter("attack")["index"].unique().sort()]
     if unconfirmed:
         counted.filter(~pl.col("marked")).select("post_id", "text").write_csv(unconfirmed)
-    users = roles(posts.frame, attacks(said, posts.noise), posts.noise)
+    users = roles(posts.frame, attacks(said, posts.fpr), posts.fpr)
     named = users.filter(pl.col("role").is_in(AGGRESSIVE))["author"]
     rightly = named.is_in(reddit.filter("marked")["author"].implode()).sum()
     print(f"Named as bully or aggressor: {len(named)}, of whom {rightly} have a marked attack")

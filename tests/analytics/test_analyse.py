@@ -1,6 +1,5 @@
 import json
 import re
-import sys
 import time
 from contextlib import closing
 from pathlib import Path
@@ -8,9 +7,9 @@ from pathlib import Path
 import polars as pl
 import pytest
 from browsing import HOSTILE
+from commands import comity
 
 from comity.analytics.posts import PostOptions, prepare
-from comity.cli import main
 from comity.review.moderation.erasing import erase
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -18,14 +17,11 @@ POSTS, FOLLOWS = EXAMPLES / "community.csv", EXAMPLES / "follows.csv"
 
 
 @pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
+def run(tmp_path):
     def call(*words, status=0):
-        monkeypatch.setattr(sys, "argv", ["comity", *map(str, words), "-o", str(tmp_path / "out")])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        printed = capsys.readouterr()
-        assert (stop.value.code or 0) == status, printed.err
-        return printed.err if status else tmp_path / "out"
+        code, _, errors = comity(*words, "-o", tmp_path / "out")
+        assert code == status, errors
+        return errors if status else tmp_path / "out"
 
     return call
 

@@ -12,7 +12,7 @@ from comity.analytics.attacks import attacks, pile_ons
 from comity.analytics.beliefs import beliefs
 from comity.analytics.cascades import cascades
 from comity.analytics.circles import louvain
-from comity.analytics.classifier import classify, follower_gaps, habits
+from comity.analytics.classifier import author_features, classify, follower_gaps
 from comity.analytics.diffusion.blocking import netmelt, netshield
 from comity.analytics.diffusion.opinions import opinions
 from comity.analytics.diffusion.spread import Spread, influence
@@ -20,9 +20,12 @@ from comity.analytics.exposure import after_feed, after_parent, feeds
 from comity.analytics.graph import Graph, leading, measures
 from comity.analytics.intensity import intensity
 from comity.analytics.links import links
+from comity.analytics.overview import bursts
 from comity.analytics.posts import PostOptions, prepare
 from comity.analytics.preparing.inputs import accounts_in
+from comity.analytics.report.findings import Evidence
 from comity.analytics.roles import roles
+from comity.analytics.run import analyse
 from comity.analytics.vocabulary import consistency
 
 
@@ -175,7 +178,7 @@ def test_neither_answering_back_nor_rare_false_alarms_are_bullying():
     posts = labelled(author=[*"aaaabb"], recipient=[*"bbbbaa"], bad=[1] * 6).frame
     assert attacks(links(posts))["repeated"].to_list() == [True, False]
     friends = labelled(author=["a"] * 300, recipient=["b"] * 300, bad=[1, 1] + [0] * 298).frame
-    assert not attacks(links(friends), noise=0.01)["repeated"].any()
+    assert not attacks(links(friends), fpr=0.01)["repeated"].any()
 
 
 @pytest.mark.parametrize(
@@ -222,7 +225,7 @@ def test_entities_and_links_hold_no_hashtags():
 
 def test_features_of_accounts():
     posts = labelled(author=[*"aaaaabbbbb"], text=["lovely"] * 5 + ["awful"] * 5).frame
-    assert habits(posts).sort("author")["sentiment"].sign().to_list() == [1, -1]
+    assert author_features(posts).sort("author")["sentiment"].sign().to_list() == [1, -1]
     network = measures(Graph.of(edges("ab cb")))
     assert follower_gaps(edges("ab"), network).rows() == [("a", -2)]
     given = {
@@ -237,6 +240,17 @@ def test_features_of_accounts():
         1200,
         0.25,
     )
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_neighbouring_days_are_one_burst_and_matches_are_not(dated):
+    days = [day for day in range(10, 30) for _ in range(20)]
+    time = [f"2024-01-{day}" for day in days] if dated else [60] * len(days)
+    posts = labelled(time=time, match_id=days, bad=[day in (12, 13) for day in days])
+    found = bursts(posts.frame)
+    assert found["flagged"].to_list() == ([40] if dated else [20, 20])
+    evidence = Evidence(analyse(posts))
+    assert {days[post["row"] - 1] for post in evidence.during(found.row(0, named=True))} == {12}
 
 
 def test_a_pile_on_takes_three_people_close_in_time():

@@ -3,7 +3,6 @@ import io
 import json
 import re
 import shutil
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,8 +10,8 @@ import numpy as np
 import polars as pl
 import pytest
 import rdflib
+from commands import comity
 
-from comity.cli import main
 from comity.corpus.induction import function_words
 from comity.lexicon.dictionary import dictionary_of
 from comity.lexicon.files import read_lexicon
@@ -33,14 +32,11 @@ CALM = [f"Only {word} would like this {topic}." for topic in TOPICS for word in 
 
 
 @pytest.fixture
-def run(monkeypatch, capfd, tmp_path):
+def run(monkeypatch, tmp_path):
     def call(*arguments, status=0):
-        monkeypatch.setattr(sys, "argv", ["comity", "lexicon", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        output = capfd.readouterr()
-        assert (stop.value.code or 0) == status, output.err
-        return output
+        code, out, err = comity("lexicon", *arguments)
+        assert code == status, err
+        return SimpleNamespace(out=out, err=err)
 
     monkeypatch.chdir(tmp_path)
     labels = ["bad"] * len(RUDE) + ["good"] * len(CALM)

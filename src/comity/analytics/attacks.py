@@ -12,7 +12,7 @@ PILE_ON = 3
 _PAUSE, _DAY = timedelta(hours=8), timedelta(days=1)
 
 
-def attacks(links: pl.DataFrame, noise: float = 0) -> pl.DataFrame:
+def attacks(links: pl.DataFrame, fpr: float = 0) -> pl.DataFrame:
     """A row for each `source` who attacked a `target`, the most persistent first.
 
     `returned` counts the attacks in the other direction. `repeated` marks two attacks or more that
@@ -34,14 +34,14 @@ def attacks(links: pl.DataFrame, noise: float = 0) -> pl.DataFrame:
     back = pairs.select(source="target", target="source", returned="attacks")
     pairs = pairs.join(back, on=["source", "target"], how="left")
     pairs = pairs.with_columns(pl.col("returned").fill_null(0))
-    unlikely = is_significant(pairs["attacks"], pairs["messages"], noise, pairs["contacts"])
+    unlikely = is_significant(pairs["attacks"], pairs["messages"], fpr, pairs["contacts"])
     repeated = (pl.col("attacks") > 1) & (pl.col("returned") < 2 * pl.col("attacks")) & unlikely
     pairs = pairs.with_columns(repeated=repeated).drop("contacts")
     pairs = pairs if dated(links) else pairs.drop("first", "last")
     return pairs.sort("attacks", "source", "target", descending=[True, False, False])
 
 
-def pile_ons(links: pl.DataFrame, noise: float = 0) -> pl.DataFrame:
+def pile_ons(links: pl.DataFrame, fpr: float = 0) -> pl.DataFrame:
     """Three or more people who attack one within a day, with no pause of over eight hours.
 
     Without dates, they do so in one match or thread. They are more than false alarms would give
@@ -71,13 +71,13 @@ def pile_ons(links: pl.DataFrame, noise: float = 0) -> pl.DataFrame:
         .agg(*when, "index", **sizes, messages=pl.max("nth") - pl.min("nth") + 1, together=together)
     )
     return (
-        found.filter("together", is_significant(found["attackers"], found["messages"], noise))
+        found.filter("together", is_significant(found["attackers"], found["messages"], fpr))
         .drop("run", "together")
         .sort("attackers", "attacks", descending=True, maintain_order=True)
     )
 
 
-def targeted(links: pl.DataFrame, pairs: pl.DataFrame, noise: float = 0) -> pl.DataFrame:
+def targeted(links: pl.DataFrame, pairs: pl.DataFrame, fpr: float = 0) -> pl.DataFrame:
     """A row for everyone who was attacked, whether or not they post.
 
     A `victim` was attacked repeatedly by one person, or by three people in more than a tenth of the
@@ -87,7 +87,7 @@ def targeted(links: pl.DataFrame, pairs: pl.DataFrame, noise: float = 0) -> pl.D
     by = pairs.group_by("target").agg(attackers=pl.len(), repeat_attackers=pl.sum("repeated"))
     found = received.join(by, on="target").with_columns(share("attacks", "messages"))
     many = (pl.col("attackers") >= PILE_ON) & (pl.col("low") > 0.1)
-    unlikely = is_significant(found["attacks"], found["messages"], noise)
+    unlikely = is_significant(found["attacks"], found["messages"], fpr)
     victim = (pl.col("repeat_attackers") > 0) | (many & unlikely)
     return found.with_columns(victim=victim).sort(
         "victim", "attacks", "target", descending=[True, True, False]

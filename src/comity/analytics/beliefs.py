@@ -3,10 +3,11 @@
 import numpy as np
 import polars as pl
 from scipy import sparse
+from sklearn.preprocessing import normalize
 
 from comity.analytics.common.needs import UnavailableError
 from comity.analytics.common.rates import FEWEST_POSTS
-from comity.analytics.graph import Graph, by_row
+from comity.analytics.graph import Graph
 from comity.wording import setting
 
 SEED_ATTACKS = 10
@@ -27,7 +28,8 @@ def beliefs(listens: pl.DataFrame, people: pl.DataFrame, steps: int = 5) -> pl.D
     graph = Graph.of(listens, people["author"])
     own = graph.values(people, "originals")
     own[(own == 0) & (np.diff(graph.matrix.indptr) == 0)] = 1
-    weights, belief = by_row(graph.matrix + sparse.diags_array(own)), graph.values(people, "seed")
+    weights = normalize(graph.matrix + sparse.diags_array(own), "l1")
+    belief = graph.values(people, "seed")
     for _ in range(steps):
         belief = weights @ belief
     band = np.where(belief >= 0.75, "high", np.where(belief < 0.25, "low", "middle"))

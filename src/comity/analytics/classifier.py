@@ -1,6 +1,5 @@
 """Roles learnt from labelled accounts, by a random forest (after Chatzakou and others, 2017)."""
 
-import operator
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -29,7 +28,7 @@ class Classified(NamedTuple):
     features: pl.DataFrame
 
 
-def habits(posts: pl.DataFrame) -> pl.DataFrame:
+def author_features(posts: pl.DataFrame) -> pl.DataFrame:
     """How and when each author writes."""
     text, length = pl.col("text"), pl.col("text").str.len_chars()
     each = {
@@ -57,8 +56,10 @@ def habits(posts: pl.DataFrame) -> pl.DataFrame:
 
 def follower_gaps(links: pl.DataFrame, network: pl.DataFrame) -> pl.DataFrame:
     """Each author's followers for each account followed, less that of those whom they address."""
-    ends = (pl.col(end).replace_strict(*network["author", "power"]) for end in ("source", "target"))
-    gaps = links.select(author="source", follower_gap=operator.sub(*ends))
+    own, theirs = (
+        pl.col(end).replace_strict(*network["author", "power"]) for end in ("source", "target")
+    )
+    gaps = links.select(author="source", follower_gap=own - theirs)
     return gaps.group_by("author").agg(pl.mean("follower_gap"))
 
 

@@ -30,12 +30,11 @@ def after_parent(posts: pl.DataFrame) -> pl.DataFrame:
     found = rates(answers, "exposed").sort("exposed", descending=True)
     if found.height < 2 or (found["posts"] < FEWEST_POSTS).any():
         raise UnavailableError("five answers to flagged posts, and five to others")
-    cells = [
-        ((pl.col("exposed") == exposed) & (pl.col("flagged") == flagged)).sum().alias(name)
-        for name, exposed, flagged in zip("abcd", (1, 1, 0, 0), (1, 0, 1, 0), strict=True)
-    ]
-    a, b, c, d = map(pl.col, "abcd")
-    authors = answers.drop_nulls("author").group_by("author").agg(cells).drop("author")
+    exposed, flagged = pl.col("exposed"), pl.col("flagged")
+    cells = {"a": exposed & flagged, "b": exposed & ~flagged}
+    cells |= {"c": ~exposed & flagged, "d": ~exposed & ~flagged}
+    a, b, c, d = map(pl.col, cells)
+    authors = answers.select("author", **cells).drop_nulls().group_by("author").sum().drop("author")
     authors = authors.filter(a + b > 0, c + d > 0).cast(pl.Float64)
     odds = [None] * 3
     if min(authors.select((a * d).sum(), (b * c).sum()).row(0)) > 0:

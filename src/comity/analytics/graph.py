@@ -86,12 +86,6 @@ def power(graph: Graph) -> Doubles:
     return np.asarray(graph.linked.sum(axis=0) / np.maximum(graph.linked.sum(axis=1), 1))
 
 
-def by_row(matrix: sparse.csr_array) -> sparse.csr_array:
-    """Each row divided by its sum."""
-    sums = matrix.sum(axis=1)
-    return sparse.csr_array(sparse.diags_array(1 / np.where(sums > 0, sums, 1)) @ matrix)
-
-
 def leading(matrix: sparse.csr_array) -> tuple[float, Doubles]:
     """The largest eigenvalue and its vector, of any non-negative matrix.
 

@@ -10,8 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from comity.analytics.common.needs import UnavailableError, dated, need
-from comity.analytics.common.rates import FEWEST_POSTS, at_most, chance, counts, rates, share
-from comity.analytics.common.words import telling, words_of
+from comity.analytics.common.rates import FEWEST_POSTS, at_most, binomial_tail, counts, rates, share
+from comity.analytics.common.words import is_content_word, words_of
 from comity.lexicon.keyness import compare, word_counts
 from comity.lexicon.word_table import HASHTAG, hashtags_in
 
@@ -65,16 +65,14 @@ def bursts(posts: pl.DataFrame) -> pl.DataFrame:
         pl.sum("judged") - pl.col("judged") + 1
     )
     usual = periods.select(others).to_series()
-    unlikely = chance(periods["flagged"], periods["judged"], usual.to_numpy()) < 0.01 / len(usual)
+    p = binomial_tail(periods["flagged"], periods["judged"], usual.to_numpy())
     peaks = periods.filter(
-        unlikely,
+        p < 0.01 / periods.height,
         pl.col("flagged") >= FEWEST_POSTS,
         pl.col("rate") >= 1.5 * usual,
         pl.col("judged") < pl.sum("judged"),
     )
-    apart = (
-        (pl.col("period").diff() > step).fill_null(True) if step else pl.int_range(pl.len()) >= 0
-    )
+    apart = (pl.col("period").diff() > step).fill_null(True) if step else pl.repeat(True, pl.len())
     inside = posts.join(peaks.select("period", burst=apart.cum_sum()), on="period")
     found = (
         inside.group_by("burst")
@@ -111,7 +109,7 @@ def hashtags(posts: pl.DataFrame) -> pl.DataFrame:
 def topics(posts: pl.DataFrame) -> pl.DataFrame:
     """Sets of words that occur together in a sample of posts, by non-negative factorisation."""
     sample = at_most(posts.select("text", "flagged"), _SAMPLE)
-    kept = words_of(pl.col("text")).list.eval(pl.element().filter(telling(pl.element())))
+    kept = words_of(pl.col("text")).list.eval(pl.element().filter(is_content_word(pl.element())))
     documents = sample.select(kept).to_series().to_list()
     vectoriser = TfidfVectorizer(analyzer=list, min_df=5, max_df=0.3, max_features=5000)
     try:
@@ -144,7 +142,9 @@ def _vocabulary(posts: pl.DataFrame) -> pl.DataFrame:
 
 def _key_words(posts: pl.DataFrame, reference: pl.DataFrame) -> str:
     keys = compare(_vocabulary(posts), reference).filter(
-        pl.col("log_likelihood") > _SIGNIFICANT_G2, pl.col("texts") > 2, telling(pl.col("written"))
+        pl.col("log_likelihood") > _SIGNIFICANT_G2,
+        pl.col("texts") > 2,
+        is_content_word(pl.col("written")),
     )
     return ", ".join(keys["written"].head(6))
 

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from comity import Detector
 from comity.analytics.common.needs import dated, has
-from comity.analytics.common.significance import noise
+from comity.analytics.common.significance import assumed_fpr
 from comity.analytics.preparing import verdicts
 from comity.analytics.preparing.error_rates import ErrorRate, error_rate
 from comity.arrays import Longs
@@ -70,7 +70,7 @@ class Posts:
 
     It adds `row` (in the table, from 1), `index` (in the frame), `parent` and `original` (indices),
     `attack`, and `window`: the day, or the match where time is elapsed. `problems` counts flaws by
-    kind, and `noise` is the share of harmless posts that are assumed to count as attacks.
+    kind, and `fpr` is the assumed false positive rate: the harmless posts that count as attacks.
     `model`, its `terms` and its `error_rate` are given where the model is known.
     """
 
@@ -78,7 +78,7 @@ class Posts:
     source: Literal["labels", "scan", "model"]
     problems: dict[str, int]
     columns: dict[str, str]
-    noise: float
+    fpr: float
     model: str = ""
     terms: str = ""
     error_rate: ErrorRate | None = None
@@ -151,7 +151,7 @@ def prepare(
         "empty texts": int((frame["text"] == "").sum()),
     }
     frame = frame.with_columns(window=_window(frame), confirmed=False, not_spam=False)
-    posts = Posts(frame, source, problems, found, 0 if source == "labels" else noise(frame))
+    posts = Posts(frame, source, problems, found, 0 if source == "labels" else assumed_fpr(frame))
     return posts.judged_by(detector) if source == "model" else posts
 
 

@@ -19,12 +19,12 @@ _COURTESY = (
 )
 
 
-def roles(posts: pl.DataFrame, pairs: pl.DataFrame | None = None, noise: float = 0) -> pl.DataFrame:
+def roles(posts: pl.DataFrame, pairs: pl.DataFrame | None = None, fpr: float = 0) -> pl.DataFrame:
     """A row for each author. `role` is null below five posts. `pairs` come from `attacks`.
 
     A bully attacked one person repeatedly. Otherwise a spammer posts near copies or over five
     hashtags a post, and an aggressor made more attacks than false alarms explain, given
-    the `noise` of the `Posts`.
+    the `fpr` of the `Posts`.
     """
     need(posts, "author")
     posts = posts.drop_nulls("author")
@@ -44,7 +44,7 @@ def roles(posts: pl.DataFrame, pairs: pl.DataFrame | None = None, noise: float =
         .then(bully)
         .when((pl.col("hashtags") > 5) | (pl.col("similarity") > 0.8), ~pl.col("not_spam"))
         .then(spammer)
-        .when(is_significant(users["attacks"], users["judged"], noise))
+        .when(is_significant(users["attacks"], users["judged"], fpr))
         .then(aggressor)
         .otherwise(normal)
     )

@@ -10,7 +10,7 @@ from comity.analytics import attacks, exposure, overview, targets
 from comity.analytics.beliefs import SEED_ATTACKS, beliefs
 from comity.analytics.cascades import cascades, compare_cascades
 from comity.analytics.circles import circles, influential, louvain
-from comity.analytics.classifier import classify, follower_gaps, habits, with_learnt_roles
+from comity.analytics.classifier import author_features, classify, follower_gaps, with_learnt_roles
 from comity.analytics.common.needs import UnavailableError, has
 from comity.analytics.common.rates import rates
 from comity.analytics.graph import Graph, measures
@@ -42,7 +42,7 @@ class Analysis:
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
     graph: Graph | None = None
-    voices: str = ""
+    belief_links: str = ""
 
     @contextmanager
     def attempt(self, title: str) -> Iterator[None]:
@@ -91,7 +91,7 @@ def analyse(
         frame = found.posts.frame
         _overview(found, frame)
         _people(found, frame.with_columns(posts.frame["text"]), found.links, intensity_threshold)
-        found.tables["users"] = _beside(found.tables["users"], _strongest_attacks(frame))
+        found.tables["users"] = _left_join(found.tables["users"], _strongest_attacks(frame))
         _vocabulary(found, frame, found.links, seed_terms or SEEDS)
         _targets(found, frame)
         _spread(found, frame)
@@ -138,22 +138,22 @@ def _overview(found: Analysis, posts: pl.DataFrame) -> None:
 
 def _people(found: Analysis, posts: pl.DataFrame, said: pl.DataFrame, threshold: float) -> None:
     tables = found.tables
-    noise = found.posts.noise if found.posts else 0
+    fpr = found.posts.fpr if found.posts else 0
     with found.attempt("Who is targeted"):
-        tables["attacks"] = attacks.attacks(said, noise)
-        tables["targeted"] = attacks.targeted(said, tables["attacks"], noise)
+        tables["attacks"] = attacks.attacks(said, fpr)
+        tables["targeted"] = attacks.targeted(said, tables["attacks"], fpr)
     with found.attempt("Pile-ons"):
-        tables["pile_ons"] = attacks.pile_ons(said, noise)
+        tables["pile_ons"] = attacks.pile_ons(said, fpr)
     with found.attempt("Roles and intensity"):
         tables["intensity"] = intensity(posts, threshold)
         windows = tables["intensity"].group_by("author")
         means = windows.agg(pl.mean("intensity"), aggressive_windows=pl.sum("aggressive"))
-        tables["users"] = _beside(roles(posts, tables.get("attacks"), noise), means)
+        tables["users"] = _left_join(roles(posts, tables.get("attacks"), fpr), means)
     if "targeted" in tables:
         received = tables["targeted"].select(
             "attackers", "victim", author="target", attacks_received="attacks"
         )
-        tables["users"] = _beside(tables["users"], received).with_columns(
+        tables["users"] = _left_join(tables["users"], received).with_columns(
             pl.col("attackers", "attacks_received").fill_null(0), pl.col("victim").fill_null(False)
         )
 
@@ -172,10 +172,10 @@ def _vocabulary(
         learnt = consistency(messages.select("source", "target", texts), seeds)
         terms = learnt.terms.filter(pl.col("seed") | (pl.col("messages") >= 3))
         found.tables["terms"] = terms.head(_TERMS_KEPT)
-        found.tables["users"] = _beside(found.tables["users"], learnt.people)
+        found.tables["users"] = _left_join(found.tables["users"], learnt.people)
         if (pairs := found.tables.get("attacks")) is not None:
             scores = learnt.pairs.rename({"score": "vocabulary_score"})
-            found.tables["attacks"] = _beside(pairs, scores, "source", "target")
+            found.tables["attacks"] = _left_join(pairs, scores, "source", "target")
 
 
 def _targets(found: Analysis, posts: pl.DataFrame) -> None:
@@ -204,7 +204,7 @@ def _spread(found: Analysis, posts: pl.DataFrame) -> None:
 
 def _network(found: Analysis) -> None:
     tables, said = found.tables, found.links
-    users = _beside(tables["users"], found.accounts.select("author", "label"))
+    labels = found.accounts.select("author", "label")
     edges = [part.select("source", "target") for part in (said, found.follows) if part is not None]
     if any(part.height for part in edges):
         found.graph = graph = Graph.of(pl.concat(edges))
@@ -216,47 +216,47 @@ def _network(found: Analysis) -> None:
     if said is not None and said.height:
         pairs = said.group_by("source", "target").agg(messages=pl.len(), attacks=pl.sum("attack"))
         tables["links"] = pairs.sort("source", "target")
-    users = _with_roles(found, users)
+    users = _with_roles(found, _left_join(tables["users"], labels))
     if "network" not in tables:
         tables["users"] = users
         return
     known = users.select("author", "role", *_COUNTS)
-    people = _beside(_beside(tables["network"], known), found.accounts.select("author", "label"))
+    people = _left_join(_left_join(tables["network"], known), labels)
     aggressive = pl.coalesce("role", "label").is_in(AGGRESSIVE).fill_null(False)
     people = people.with_columns(pl.col(*_COUNTS).fill_null(0), aggressive=aggressive)
     with found.attempt("Closeness to aggressors"):
-        people = _beside(people, _beliefs(found, people))
+        people = _left_join(people, _beliefs(found, people))
     tables |= {"network": people, "circles": circles(people), "influential": influential(people)}
     shown = {"author", "circle", "pagerank", "belief"}
-    tables["users"] = _beside(users, people.select(n for n in people.columns if n in shown))
+    tables["users"] = _left_join(users, people.select(n for n in people.columns if n in shown))
 
 
 def _with_roles(found: Analysis, users: pl.DataFrame) -> pl.DataFrame:
-    learnt = None
+    learnt, labelled = None, has(users, "label")
     with found.attempt("Roles learnt from labelled accounts"):
-        features = _beside(users, found.accounts.drop("label"))
-        if found.posts and has(users, "label"):
-            features = _beside(features, habits(found.posts.frame))
+        features = _left_join(users, found.accounts.drop("label"))
+        if found.posts and labelled:
+            features = _left_join(features, author_features(found.posts.frame))
         if "network" in found.tables:
-            features = _beside(features, found.tables["network"])
-            if found.links is not None and found.links.height and has(users, "label"):
-                features = _beside(features, follower_gaps(found.links, found.tables["network"]))
+            features = _left_join(features, found.tables["network"])
+            if found.links is not None and found.links.height and labelled:
+                features = _left_join(features, follower_gaps(found.links, found.tables["network"]))
         learnt = classify(features)
         found.tables |= {"classifier": learnt.quality, "classifier_features": learnt.features}
-    return with_learnt_roles(users, learnt) if has(users, "label") else users.drop("label")
+    return with_learnt_roles(users, learnt) if labelled else users.drop("label")
 
 
 def _beliefs(found: Analysis, people: pl.DataFrame) -> pl.DataFrame:
     """People take up those whom they repost, or else follow, or else answer civilly."""
-    said, listens, found.voices = found.links, found.follows, "follows"
+    said, listens, found.belief_links = found.links, found.follows, "follows"
     if said is not None and (reposts := said.filter(kind="repost")).height:
-        listens, found.voices = reposts, "reposts"
+        listens, found.belief_links = reposts, "reposts"
     elif said is not None and listens is None:
-        listens, found.voices = said.filter(~pl.col("flagged")), "civil replies"
+        listens, found.belief_links = said.filter(~pl.col("flagged")), "civil replies"
     assert listens is not None
-    people = _beside(people, listens.group_by(author="source").agg(taken=pl.len()))
+    people = _left_join(people, listens.group_by(author="source").agg(taken=pl.len()))
     originals = pl.col("posts").cast(pl.Int64)
-    if found.voices == "reposts":
+    if found.belief_links == "reposts":
         originals = (originals - pl.col("taken").fill_null(0)).clip(0)
     seed = pl.col("aggressive") & (
         (pl.col("attacks") >= SEED_ATTACKS) | pl.col("label").is_not_null()
@@ -267,5 +267,5 @@ def _beliefs(found: Analysis, people: pl.DataFrame) -> pl.DataFrame:
     return beliefs(listens, own)
 
 
-def _beside(left: pl.DataFrame, right: pl.DataFrame, *keys: str) -> pl.DataFrame:
+def _left_join(left: pl.DataFrame, right: pl.DataFrame, *keys: str) -> pl.DataFrame:
     return left.join(right, on=keys or "author", how="left", maintain_order="left")

@@ -206,7 +206,9 @@ def _row(
     reduction = _share(baseline.reached - outcome.reached, baseline.reached)
     advantage = _share(chance.reached - outcome.reached, baseline.reached)
     return {
-        **{"action": action, "method": method, **_reach(outcome)},
+        "action": action,
+        "method": method,
+        **_reach(outcome),
         **dict(zip(("reduction", "low", "high"), reduction, strict=True)),
         **dict(zip(("advantage", "advantage_low", "advantage_high"), advantage, strict=True)),
     }

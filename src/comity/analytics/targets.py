@@ -7,7 +7,7 @@ import polars as pl
 
 from comity.analytics.common.needs import UnavailableError, has, need
 from comity.analytics.common.rates import counts, share
-from comity.analytics.common.words import stop_words, telling, words_of
+from comity.analytics.common.words import is_content_word, stop_words, words_of
 from comity.evaluate.audit.groups import load_groups
 
 _LISTS = tomllib.loads((files(__package__) / "targets.toml").read_text(encoding="utf-8"))
@@ -141,7 +141,7 @@ def _with_context(said: pl.DataFrame, key: str, more: pl.Expr) -> pl.DataFrame:
         said.unique(["index", key])
         .select(key, word=words_of(around).list.unique())
         .explode("word")
-        .filter(telling(pl.col("word")))
+        .filter(is_content_word(pl.col("word")))
         .group_by(key, "word")
         .len()
         .sort("len", "word", descending=[True, False])

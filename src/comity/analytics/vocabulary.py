@@ -14,6 +14,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from comity.analytics.common.needs import UnavailableError
 from comity.analytics.common.words import words_of
+from comity.analytics.graph import Graph
 from comity.arrays import Doubles
 from comity.wording import setting
 
@@ -40,12 +41,10 @@ def consistency(
         raise UnavailableError(
             f"a reply or mention with a seed term: name some with {setting('seed_terms')}"
         )
-    people = pl.concat([messages["source"], messages["target"]]).unique().sort()
-    sender, receiver = (
-        messages[side].cast(pl.Enum(people)).to_physical().to_numpy().astype(np.int32)
-        for side in ("source", "target")
-    )
-    count, sizes, uses = len(people), np.diff(held.indptr), held.sum(axis=0, dtype=np.float64)
+    graph = Graph.of(messages)
+    sender, receiver = graph.places(messages["source"]), graph.places(messages["target"])
+    count = len(graph.names)
+    sizes, uses = np.diff(held.indptr), held.sum(axis=0, dtype=np.float64)
 
     def half_gradient(scores: Doubles) -> Doubles:
         b, v, w = np.split(scores, [count, 2 * count])
@@ -70,7 +69,7 @@ def consistency(
     b, v, w = np.split(solved + fixed, [count, 2 * count])
     scores = b[sender] + v[receiver] + held @ w / np.maximum(sizes, 1)
     return Consistency(
-        pl.DataFrame({"author": people, "bully_score": b, "victim_score": v}),
+        pl.DataFrame({"author": graph.names, "bully_score": b, "victim_score": v}),
         pl.DataFrame(
             {"term": terms, "score": w, "messages": uses.astype(int), "seed": seeded}
         ).sort("score", "term", descending=[True, False]),

@@ -75,14 +75,9 @@ def split(data: Path, folder: Path, plan: Plan) -> tuple[dict[Path, int], list[s
             raise InputError(
                 f"{paths[part]} is of another split: remove it, or name another {setting('output')}"
             )
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"cannot make {folder}: {error.strerror}; give {setting('output')} a folder"
-        ) from None
     for part in wanted:
-        Output(paths[part], [data])
+        if paths[part].exists():
+            Output(paths[part], [data])  # Refuses to replace the corpus itself.
     claim(folder, [paths[part].name for part in wanted])
     for part in wanted:
         write_table(rows.filter(parts == part), paths[part])

@@ -1,6 +1,7 @@
 """Cells as people type them: words, flags and language codes."""
 
 import unicodedata
+from functools import cache
 
 import polars as pl
 
@@ -31,9 +32,7 @@ def is_true(column: pl.Series) -> pl.Series:
 
 def language_tags(column: pl.Series) -> list[str]:
     """` SR_latn` is `sr-Latn`, and an empty cell is `und`."""
-    cells = text_of(column).fill_null("").to_list()
-    tags = {cell: _language_tag(cell) for cell in set(cells)}
-    return [tags[cell] for cell in cells]
+    return list(map(cache(_language_tag), text_of(column).fill_null("").to_list()))
 
 
 def _language_tag(cell: str) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from comity.arrays import Flags, Ints, Places
+from comity.arrays import Doubles, Flags, Ints, Places
 from comity.data.copies import group_copies
 from comity.data.labelled import Labelled
 from comity.errors import InputError
@@ -109,7 +109,7 @@ def folds(copies: Ints, strata: ArrayLike | None = None, *, k: int = 5, seed: in
     return dealt[units]
 
 
-def _checked(shares: Shares) -> NDArray[np.float64]:
+def _checked(shares: Shares) -> Doubles:
     given = np.array(shares, float)
     if len(given) != len(PARTS) or not (np.isfinite(given) & (given >= 0)).all() or not given[0]:
         raise InputError("give the shares of train, val and test as three numbers, as in 80:10:10")
@@ -137,9 +137,7 @@ def _shuffled_units(
     return units, sizes, np.split(order, np.flatnonzero(np.diff(kinds[order])) + 1)
 
 
-def _deal(
-    together: ArrayLike, strata: ArrayLike | None, shares: NDArray[np.float64], seed: int
-) -> Ints:
+def _deal(together: ArrayLike, strata: ArrayLike | None, shares: Doubles, seed: int) -> Ints:
     units, sizes, groups = _shuffled_units(together, strata, seed)
     parts = np.empty(len(sizes), np.int32)
     for group in groups:
@@ -150,7 +148,7 @@ def _deal(
     return parts[units]
 
 
-def _cut(sizes: Places, shares: NDArray[np.float64]) -> Ints:
+def _cut(sizes: Places, shares: Doubles) -> Ints:
     """Cut a run of units into consecutive parts, none of them empty if there are units enough."""
     wanted = np.flatnonzero(shares)[: len(sizes)]
     ends = (sizes.cumsum() - sizes / 2).searchsorted(shares[wanted].cumsum() * sizes.sum())

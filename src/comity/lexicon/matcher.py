@@ -217,17 +217,11 @@ class Matcher:
         """Check lone words as they were written. A phrase is seldom met by chance."""
         cases, which = np.unique(spelt << 32 | chosen, return_inverse=True)
         spelt, chosen = np.divmod(cases, 1 << 32)
-        columns = (
-            spelt,
-            bounds.searchsorted(chosen, "right") - 1,
-            flat[2 * chosen],
-            flat[2 * chosen + 1],
-        )
+        kinds = bounds.searchsorted(chosen, "right") - 1
+        columns = np.array([spelt, kinds, flat[2 * chosen], flat[2 * chosen + 1]])
         other = [
             self._vocabulary.is_other_word(spellings[spelling], keys[kind], number, way)
-            for spelling, kind, number, way in zip(
-                *(each.tolist() for each in columns), strict=True
-            )
+            for spelling, kind, number, way in columns.T.tolist()
         ]
         return np.array(other, bool)[which]
 

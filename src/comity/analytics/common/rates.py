@@ -31,7 +31,7 @@ def rates(posts: pl.DataFrame, *by: str) -> pl.DataFrame:
     return groups.with_columns(share()).sort(-pl.col("posts").cast(pl.Int64), *by)
 
 
-def chance(count: pl.Series, total: pl.Series, rate: float | Doubles) -> pl.Series:
+def binomial_tail(count: pl.Series, total: pl.Series, rate: float | Doubles) -> pl.Series:
     """The probability of `count` or more in `total` tries."""
     hits, tries = (column.cast(pl.Int64).to_numpy() for column in (count, total))
     return pl.Series(bdtrc(hits - 1, tries, rate), dtype=pl.Float64)

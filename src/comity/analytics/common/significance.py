@@ -2,15 +2,15 @@
 
 import polars as pl
 
-from comity.analytics.common.rates import chance
+from comity.analytics.common.rates import binomial_tail
 
 # The share of harmless posts assumed to count as attacks, with a score for `personal` and without.
 _BY_PERSONAL, _BY_OTHER_LABELS = 0.01, 0.05
 _RISK, _NEAR_MISS, _USUAL_NEAR_MISSES = 0.01, 0.4, 0.02
 
 
-def noise(posts: pl.DataFrame) -> float:
-    """The share of harmless posts that a model is assumed to count as attacks in this file.
+def assumed_fpr(posts: pl.DataFrame) -> float:
+    """The false positive rate: the share of harmless posts that count as attacks in this file.
 
     False alarms come with near misses: posts that score high and are no attack.
     """
@@ -20,13 +20,13 @@ def noise(posts: pl.DataFrame) -> float:
 
 
 def is_significant(
-    attacks: pl.Series, posts: pl.Series, noise: float, tries: int | pl.Series = 1
+    attacks: pl.Series, posts: pl.Series, fpr: float, tries: int | pl.Series = 1
 ) -> pl.Series:
     """Whether false alarms would give so many attacks at most once in a hundred times."""
-    return chance(attacks, posts, noise) * tries <= _RISK
+    return binomial_tail(attacks, posts, fpr) * tries <= _RISK
 
 
-def fewest_attacks(posts: int, noise: float) -> int:
+def fewest_attacks(posts: int, fpr: float) -> int:
     """How many it takes among so many posts."""
     attacks = pl.int_range(1, posts + 1, eager=True)
-    return 1 + int((~is_significant(attacks, pl.repeat(posts, posts, eager=True), noise)).sum())
+    return 1 + int((~is_significant(attacks, pl.repeat(posts, posts, eager=True), fpr)).sum())

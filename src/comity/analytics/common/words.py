@@ -29,6 +29,6 @@ def words_of(text: pl.Expr, most: int = 200) -> pl.Expr:
     return bare.str.to_lowercase().str.replace_all("’", "'").str.extract_all(word).list.head(most)
 
 
-def telling(word: pl.Expr) -> pl.Expr:
+def is_content_word(word: pl.Expr) -> pl.Expr:
     spelled = word.str.contains(r"\p{L}") & ~word.str.contains(r"[0-9a-f]{16}")
     return spelled & ~word.is_in(stop_words()) & (word.str.len_bytes() > 1)

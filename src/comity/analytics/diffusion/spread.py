@@ -60,7 +60,7 @@ class Spread:
         cut: Sequence[int] = (),
         counters: Sequence[int] = (),
     ) -> Outcome:
-        """Runs of the same number share their luck, so that two plans can be compared in pairs."""
+        """Runs of the same number have common random numbers, so plans can be compared in pairs."""
         starts, ends = structure(self.influence)
         weights, closed = self.influence.data.astype(np.float64), np.zeros(len(self.scores), bool)
         closed[list(blocked)] = True
@@ -143,7 +143,7 @@ Origins = tuple[Longs, int, Flags]  # The seeds, how many are drawn, and who is 
 
 
 @inline
-def _luck(key: int, item: int) -> float:
+def _uniform(key: int, item: int) -> float:
     """Uniform from 0 to 1, by the SplitMix64 mixer."""
     bits = (np.uint64(key) * np.uint64(1 << 32) + np.uint64(item)) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -177,15 +177,15 @@ def _cascade(
             if rule == _MEAN:
                 top[v], bottom[v] = top[v] + score, bottom[v] + 1
                 pressure[v] += weights[edge]
-                if pressure[v] + 1e-9 < (_luck(key, v) if thresholds[v] < 0 else thresholds[v]):
+                if pressure[v] + 1e-9 < (_uniform(key, v) if thresholds[v] < 0 else thresholds[v]):
                     continue
-            elif _luck(key, edge) >= weights[edge]:
+            elif _uniform(key, edge) >= weights[edge]:
                 continue
             elif rule == _TOP:
                 top[v], bottom[v] = max(top[v], score), 1
             elif rule == _RANDOM:
                 pressure[v] += 1
-                if _luck(key + 1, edge) * pressure[v] < 1:
+                if _uniform(key + 1, edge) * pressure[v] < 1:
                     top[v], bottom[v] = score, 1
             else:
                 top[v], bottom[v] = top[v] + score * score, bottom[v] + score
@@ -200,8 +200,8 @@ def _starters(origins: Origins, key: int) -> Longs:
     seeds, drawn, blocked = origins
     pool, count = seeds.copy(), 0
     for place in range(drawn or len(pool)):
-        if drawn:  # Fisher and Yates's shuffle, on other luck than any edge has.
-            other = place + int(_luck(key, (1 << 31) + place) * (len(pool) - place))
+        if drawn:  # Fisher and Yates's shuffle, on other numbers than any edge has.
+            other = place + int(_uniform(key, (1 << 31) + place) * (len(pool) - place))
             pool[place], pool[other] = pool[other], pool[place]
         if not blocked[pool[place]]:
             pool[count] = pool[place]

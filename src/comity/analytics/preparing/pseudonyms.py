@@ -54,9 +54,9 @@ def _hidden(column: pl.Series, owners: dict[str, str], key: Pseudonyms) -> pl.Se
     column = column.str.replace_all(_EMAIL, EMAIL)  # First, since a domain may be someone's name.
     texts = column.drop_nulls().unique()
     lowered = texts.str.replace_all("İ", "I").str.to_lowercase()  # Keeps every offset.
-    bare = _telling(owners)
+    bare = _distinctive(owners)
     words = lowered.str.extract_all(_WORD).explode().drop_nulls().unique()
-    forms = inflected_names(_telling(word for word in words if word not in owners), bare)
+    forms = inflected_names(_distinctive(word for word in words if word not in owners), bare)
     owners = owners | {form: owners[name] for form, name in forms.items()}
     sought = pl.concat([bare, pl.Series(list(forms), dtype=pl.String)]).implode()
     found = pl.DataFrame({"text": texts, "lower": lowered}).with_columns(
@@ -72,7 +72,7 @@ def _hidden(column: pl.Series, owners: dict[str, str], key: Pseudonyms) -> pl.Se
     return mask(column.replace(found["text"], pl.Series(hidden, dtype=pl.String)))
 
 
-def _telling(words: Iterable[str]) -> pl.Series:
+def _distinctive(words: Iterable[str]) -> pl.Series:
     """Without single letters, function words and small numbers."""
     every = pl.Series(list(words), dtype=pl.String)
     plain = (every.str.len_chars() < 2) | every.is_in(stop_words("bill", "may", "will"))

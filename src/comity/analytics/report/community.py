@@ -6,7 +6,7 @@ from markupsafe import Markup
 from comity.analytics.classifier import TRUSTED_AUC
 from comity.analytics.common.needs import dated
 from comity.analytics.common.significance import fewest_attacks
-from comity.analytics.common.words import telling
+from comity.analytics.common.words import is_content_word
 from comity.analytics.report.basis import basis
 from comity.analytics.report.findings import Evidence, findings
 from comity.analytics.report.network import picture
@@ -22,6 +22,7 @@ def write_analysis(analysis: Analysis, folder: ResultFolder, title: str) -> list
     """Write the report and the tables, and give what they rest on and the findings."""
     evidence, posts = Evidence(analysis), analysis.posts
     found, grounds = findings(evidence), basis(posts) if posts else []
+    words = pl.col("term").str.split(" ")
     html = render(
         __package__,
         "community.html",
@@ -36,7 +37,7 @@ def write_analysis(analysis: Analysis, folder: ResultFolder, title: str) -> list
         charts=_charts(analysis),
         dated=posts and dated(posts.frame),
         trusted_auc=TRUSTED_AUC,
-        telling=pl.col("term").str.split(" ").list.eval(telling(pl.element())).list.all(),
+        all_content_words=words.list.eval(is_content_word(pl.element())).list.all(),
         **IN_TEMPLATES,
     )
     sentences = [{"lead": finding.lead, "detail": finding.detail} for finding in found]

@@ -46,6 +46,11 @@ class Evidence:
         assert self.analysis.links is not None
         return self.at(self.analysis.links.filter("attack").filter(**values)["index"])
 
+    def during(self, burst: Row) -> list[Row]:
+        if isinstance(burst["start"], datetime):
+            return self.where(pl.col("time").is_between(burst["start"], burst["end"], "left"))
+        return self.where(window=burst["start"])
+
     def about(self, kind: str, most: int = 5) -> list[Case]:
         return [case for case in self.cases if case.kind == kind][:most]
 
@@ -149,16 +154,13 @@ def _pile_ons(top: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]
 
 
 def _bursts(top: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]:
-    timed, count = isinstance(top["start"], datetime), tables["bursts"].height
-    inside = pl.col("window") == top["start"]
-    if timed:
-        inside = pl.col("time").is_between(top["start"], top["end"], "left")
+    count = tables["bursts"].height
     detail = f"{top['flagged']:,} of {top['judged']:,} posts were flagged ({percent(top['rate'])}),"
     detail += f" against the usual {percent(top['usual_rate'])}."
     if about := ", ".join(filter(None, [top["hashtags"], top["words"]])):
         detail += f" Words that stood out: {about}."
     more = f", and in {counted(count - 1, 'smaller burst')}" * (count > 1)
-    yield Finding("time", f"Abuse surged {period(top)}{more}.", detail, evidence.where(inside))
+    yield Finding("time", f"Abuse surged {period(top)}{more}.", detail, evidence.during(top))
 
 
 def _communities(_: Row, tables: Tables, evidence: Evidence) -> Iterator[Finding]:

@@ -65,7 +65,8 @@ def _with_names(people: pl.DataFrame) -> list[dict[str, Any]]:
             and len(named) < _MOST_NAMES
             and all(abs(row["x"] - n["x"]) > 48 or abs(row["y"] - n["y"]) > 14 for n in named)
         )
-        named += [row] * row["named"]
+        if row["named"]:
+            named.append(row)
     return rows
 
 

@@ -55,10 +55,4 @@ def people(count: int) -> str:
     return "1 person" if count == 1 else f"{count:,} people"
 
 
-IN_TEMPLATES = {
-    "pl": pl,
-    "percent": percent,
-    "moment": moment,
-    "period": period,
-    "counted": counted,
-}
+IN_TEMPLATES = {"pl": pl, "percent": percent, "moment": moment, "counted": counted}

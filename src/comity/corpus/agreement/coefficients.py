@@ -8,14 +8,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from statsmodels.stats.inter_rater import cohens_kappa
 
-from comity.arrays import Places
+from comity.arrays import Doubles, Places
 
 Level = Literal["nominal", "ordinal", "interval"]
-Numbers = NDArray[np.float64]
 
 NO_OVERLAP = "no item has two ratings"
 _ONE_LABEL = "every rating has the same label, so chance explains all the agreement"
@@ -43,7 +41,7 @@ def cohen(one: Places, other: Places) -> Figure:
 
 
 def pooled(
-    counts: sparse.csr_array, level: Level = "nominal", values: Numbers | None = None
+    counts: sparse.csr_array, level: Level = "nominal", values: Doubles | None = None
 ) -> dict[str, Figure]:
     """Raw agreement, Fleiss' kappa and Krippendorff's alpha, with a bootstrap over the items.
 
@@ -80,7 +78,7 @@ def pooled(
     return figures
 
 
-def _resampled(counts: sparse.csr_array) -> tuple[sparse.csr_array, Numbers]:
+def _resampled(counts: sparse.csr_array) -> tuple[sparse.csr_array, Doubles]:
     """The distinct rows, and how often each occurs: first in the data, then in each resample."""
     keys = counts @ np.random.default_rng(0).integers(
         1 << 63, size=counts.shape[1], dtype=np.uint64
@@ -91,7 +89,7 @@ def _resampled(counts: sparse.csr_array) -> tuple[sparse.csr_array, Numbers]:
     return counts[firsts].astype(float), np.vstack([often, drawn]).astype(float)
 
 
-def _figure(estimates: Numbers) -> Figure:
+def _figure(estimates: Doubles) -> Figure:
     if not np.isfinite(estimates[0]):
         return Figure(None, reason=_ONE_LABEL)
     low, high = np.quantile(estimates[np.isfinite(estimates)], [0.025, 0.975]).tolist()

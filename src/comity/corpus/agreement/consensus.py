@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse, special
 
-from comity.corpus.agreement.coefficients import Numbers
+from comity.arrays import Doubles
 from comity.corpus.agreement.measure import Coded
 from comity.corpus.agreement.ratings import Ratings
 from comity.errors import InputError
@@ -37,7 +37,7 @@ def consensus(ratings: Ratings) -> pl.DataFrame:
     )
 
 
-def dawid_skene(coded: Coded, rounds: int = 100, tolerance: float = 1e-5) -> Numbers:
+def dawid_skene(coded: Coded, rounds: int = 100, tolerance: float = 1e-5) -> Doubles:
     """The probability of each label for each item, by expectation-maximisation from the votes.
 
     crowd-kit has this too, but needs Transformers, pandas and PyArrow.
@@ -48,12 +48,12 @@ def dawid_skene(coded: Coded, rounds: int = 100, tolerance: float = 1e-5) -> Num
     speaker = answers // labels
     firsts = np.flatnonzero(np.diff(speaker, prepend=-1))
     votes = coded.counts(coded.label).toarray()
-    beliefs: Numbers = votes / votes.sum(axis=1, keepdims=True)
+    beliefs: Doubles = votes / votes.sum(axis=1, keepdims=True)
     for _ in range(rounds):
         said = np.maximum(got.T @ beliefs, _FLOOR)
-        habits = said / np.add.reduceat(said, firsts)[speaker]
+        confusion = said / np.add.reduceat(said, firsts)[speaker]
         prior = np.maximum(beliefs.mean(axis=0), _FLOOR)
-        before, beliefs = beliefs, special.softmax(np.log(prior) + got @ np.log(habits), axis=1)
+        before, beliefs = beliefs, special.softmax(np.log(prior) + got @ np.log(confusion), axis=1)
         if abs(beliefs - before).max() < tolerance:
             break
     return beliefs

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from comity.arrays import Places
-from comity.corpus.agreement.coefficients import NO_OVERLAP, Figure, Level, Numbers, cohen, pooled
+from comity.arrays import Doubles, Places
+from comity.corpus.agreement.coefficients import NO_OVERLAP, Figure, Level, cohen, pooled
 from comity.corpus.agreement.ratings import Ratings
 from comity.data.values import key_of
 from comity.errors import InputError
@@ -188,7 +188,7 @@ def _of_pairs(
     return {"cohen_kappa": kappas[0] if kappas else mean, "mean_pairwise_kappa": mean}
 
 
-def _scale(labels: list[str], level: Level, order: Sequence[str]) -> Numbers | None:
+def _scale(labels: list[str], level: Level, order: Sequence[str]) -> Doubles | None:
     if level == "nominal":
         if order:
             raise InputError(

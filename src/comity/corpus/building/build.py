@@ -59,7 +59,7 @@ def build(
     inputs = [*paths, *filter(None, [recipe.names, recipe.lexicon, recipe.key_file])]
     if not LEAST_SIMILARITY <= recipe.similarity <= 1:
         raise InputError(f"give {setting('similarity')} {LEAST_SIMILARITY} to 1")
-    export, sieve, sampler = RawExport(paths, recipe), _Sieve(recipe), Sampler(recipe)
+    export, cleaner, sampler = RawExport(paths, recipe), _Cleaner(recipe), Sampler(recipe)
     pseudonyms = Pseudonyms(recipe.key_file)
     Output(output, inputs)
 
@@ -71,12 +71,12 @@ def build(
                 f"name them with {setting('author_column')}"
             )
         read += batch.height
-        part, form = sieve.posts(batch, export.language)
+        part, form = cleaner.posts(batch, export.language)
         parts.append(part)
         forms.append(form)
         report(export.fraction_read, 1.2)
     posts = pl.concat(parts, how="diagonal")
-    removed = sieve.removed
+    removed = cleaner.removed
     if not removed[_TOO_LONG]:
         del removed[_TOO_LONG]
 
@@ -97,7 +97,7 @@ def build(
 
     others = [name for name in export.plain if name in posts.columns]
     posts = posts.with_columns(
-        sieve.masked(posts.get_column(name), spare_numbers=True) for name in others
+        cleaner.masked(posts.get_column(name), spare_numbers=True) for name in others
     )
     corpus = export.pseudonymised(posts, pseudonyms).with_columns(chosen)
     write_table(corpus, output, inputs=inputs)
@@ -117,7 +117,7 @@ def build(
     return Built(read, dict(removed), corpus.height, methods, masked, notes)
 
 
-class _Sieve:
+class _Cleaner:
     """The steps that need to see only one post."""
 
     def __init__(self, recipe: Recipe) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -131,8 +132,4 @@ class RawExport:
 
 
 def _renamed(ids: pl.Series, pseudonyms: Pseudonyms, prefix: str) -> pl.Series:
-    def part(cells: pl.Series) -> pl.Series:
-        names = [cell and pseudonyms(cell, prefix) for cell in cells.to_list()]
-        return pl.Series(ids.name, names, pl.String)
-
-    return pl.concat([part(ids.slice(at, BATCH)) for at in range(0, len(ids) or 1, BATCH)])
+    return ids.map_elements(partial(pseudonyms, prefix=prefix), pl.String)

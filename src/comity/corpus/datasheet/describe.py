@@ -95,15 +95,15 @@ def describe(data: Path, chosen: Columns) -> Datasheet:
     by_kind = {kind: prose.filter(kinds == kind) for kind in present}
     counts = {kind: word_counts(own) for kind, own in by_kind.items()}
     vocabulary = pl.concat(counts.values()).group_by("word").agg(pl.sum("count"))
-    key_words, telling = {}, pl.Series(dtype=pl.String)
+    key_words, abusive_words = {}, pl.Series(dtype=pl.String)
     if ABUSIVE in counts and OTHER in counts:
         keys = compare(counts[ABUSIVE], counts[OTHER])
         key_words = {
             ABUSIVE: keys.filter(pl.col("log_likelihood") > SIGNIFICANT).head(_SHOWN),
             OTHER: keys.filter(pl.col("log_likelihood") < -SIGNIFICANT).reverse().head(_SHOWN),
         }
-        telling = keys.filter(pl.col("simple_maths") > 3)["word"]
-    stop = _stop_words(vocabulary, telling, posts["language"], chosen)
+        abusive_words = keys.filter(pl.col("simple_maths") > 3)["word"]
+    stop = _stop_words(vocabulary, abusive_words, posts["language"], chosen)
     is_content = pl.col("word").str.contains(r"\p{L}") & ~pl.col("word").is_in(stop)
     clouds = {
         kind: tree_cloud(by_kind[kind].to_list(), counts[kind].filter(is_content))
@@ -175,7 +175,7 @@ def _known(cells: dict[str, pl.Series], chosen: Columns, notes: list[str]) -> di
 
 
 def _stop_words(
-    vocabulary: pl.DataFrame, telling: pl.Series, languages: pl.Series, chosen: Columns
+    vocabulary: pl.DataFrame, abusive_words: pl.Series, languages: pl.Series, chosen: Columns
 ) -> list[str]:
     """The user's, or the lists of the main languages; and for others, short and common words."""
     if chosen.stop_words:
@@ -188,7 +188,7 @@ def _stop_words(
     if main and set(main) <= lists.keys():
         return stop
     common = vocabulary.sort("count", "word", descending=True)["word"].head(100)
-    short = common.filter((common.str.len_chars() <= 3) & ~common.is_in(telling.to_list()))
+    short = common.filter((common.str.len_chars() <= 3) & ~common.is_in(abusive_words.to_list()))
     return stop + short.to_list()
 
 

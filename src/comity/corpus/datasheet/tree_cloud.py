@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from scipy import sparse
 
+from comity.arrays import Doubles
 from comity.lexicon.word_table import batches, word_table
 
 WORDS = 30
-Numbers = NDArray[np.float64]
 Edge = tuple[int, int]
 
 
@@ -35,7 +34,7 @@ def tree_cloud(texts: Sequence[str], counts: pl.DataFrame) -> TreeCloud | None:
     return TreeCloud(top["written"].to_list(), top["count"].to_list(), edges, places)
 
 
-def distances(texts: Sequence[str], words: list[str]) -> Numbers:
+def distances(texts: Sequence[str], words: list[str]) -> Doubles:
     """One minus the share of the posts with either word that have both."""
     both = np.zeros((len(words), len(words)))
     numbers = pl.DataFrame({"word": words}).with_row_index("number")
@@ -47,20 +46,19 @@ def distances(texts: Sequence[str], words: list[str]) -> Numbers:
     return 1 - both / np.maximum(np.add.outer(both.diagonal(), both.diagonal()) - both, 1)
 
 
-def join_neighbours(apart: Numbers) -> list[Edge]:
+def join_neighbours(apart: Doubles) -> list[Edge]:
     """Saitou and Nei's tree, as edges from parent to child. The last parent is the root.
 
     Biopython is 22 MB for this one function, so it only checks it in a test.
     """
     nodes, edges = list(range(len(apart))), []
-    parent = len(nodes)
+    apart, parent = apart.copy(), len(nodes)
     while len(nodes) > 3:
         totals = apart.sum(axis=1)
         cost = (len(nodes) - 2) * apart - np.add.outer(totals, totals)
         np.fill_diagonal(cost, np.inf)
         one, other = divmod(int(cost.argmin()), len(nodes))
         edges += [(parent, nodes[one]), (parent, nodes[other])]
-        apart = apart.copy()
         apart[one] = apart[:, one] = (apart[one] + apart[other] - apart[one, other]) / 2
         apart = np.delete(np.delete(apart, other, 0), other, 1)
         nodes[one], parent = parent, parent + 1
@@ -68,7 +66,7 @@ def join_neighbours(apart: Numbers) -> list[Edge]:
     return edges + [(parent, node) for node in nodes]
 
 
-def _laid_out(edges: list[Edge], words: int) -> Numbers:
+def _laid_out(edges: list[Edge], words: int) -> Doubles:
     """Words go down one side and up the other. Each fork is at the mean of its neighbours."""
 
     def leaves(node: int) -> list[int]:

@@ -58,8 +58,7 @@ def read_marks(table: Table, span_column: str | None = None) -> Marked | None:
         items = cells(named["item"]) if "item" in named else [""] * len(texts)
         numbers: dict[tuple[str, str], int] = {}
         posts = [numbers.setdefault(key, len(numbers)) for key in zip(items, texts, strict=True)]
-        firsts = {post: row for row, post in reversed(list(enumerate(posts)))}
-        marked = Marked(sorted(firsts.values()), [])
+        marked = Marked(pl.Series(posts).arg_unique().to_list(), [])
     else:
         return None
     for row, (post, text) in enumerate(zip(posts, texts, strict=True), 1):
