@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -70,30 +71,59 @@ def test_links_lead_somewhere(page):
             assert heading in slugs, f"{path}#{heading}"
 
 
-def describe(name, command):
+def leaves(name, command):
     if subcommands := getattr(command, "commands", None):
-        return "".join(describe(f"{name} {own}", each) for own, each in subcommands.items())
-    usage, rows = [name], []
-    for parameter in command.params:
-        names = ", ".join(f"`{each}`" for each in (*parameter.opts, *parameter.secondary_opts))
-        if parameter.param_type_name == "argument":
-            word = parameter.name.upper() + "..." * (parameter.nargs != 1)
-            usage.append(word if parameter.required else f"[{word}]")
-            names = f"`{word}`"
-        plain = parameter.default in (None, (), []) or parameter.default is False
-        default = "required" if parameter.required else "" if plain else f"`{parameter.default}`"
-        meaning = (parameter.help or "").replace("|", r"\|")
-        rows.append(f"| {names} | {meaning} | {default} |\n")
-    head = "| Option | Meaning | Default |\n|---|---|---|\n"
-    return f"\n## {name}\n\n`{' '.join(usage)}`: {command.help}\n\n{head}{''.join(rows)}"
+        for own, each in subcommands.items():
+            yield from leaves(f"{name} {own}", each)
+    else:
+        yield name, command
+
+
+def is_argument(parameter):
+    return parameter.param_type_name == "argument"
+
+
+def spelt(parameter):
+    if is_argument(parameter):
+        return [parameter.name.upper() + "..." * (parameter.nargs != 1)]
+    return [*parameter.opts, *parameter.secondary_opts]
+
+
+def row(parameter):
+    names = ", ".join(f"`{each}`" for each in spelt(parameter))
+    plain = parameter.default in (None, (), [], "") or parameter.default is False
+    default = "required" if parameter.required else "" if plain else f"`{parameter.default}`"
+    meaning = (parameter.help or "").replace("|", r"\|")
+    return f"| {names} | {meaning} | {default} |\n"
+
+
+def table(rows):
+    return f"\n| Option | Meaning | Default |\n|---|---|---|\n{''.join(rows)}" if rows else ""
+
+
+def describe(name, command, shared):
+    usage = [name]
+    for argument in filter(is_argument, command.params):
+        (word,) = spelt(argument)
+        usage.append(word if argument.required else f"[{word}]")
+    own = [row(each) for each in command.params if row(each) not in shared]
+    others = ", ".join(f"`{spelt(each)[0]}`" for each in command.params if row(each) in shared)
+    section = f"\n## {name}\n\n`{' '.join(usage)}`: {command.help}\n{table(own)}"
+    return section + (f"\n[Shared options](#shared-options): {others}.\n" if others else "")
 
 
 def reference():
+    found = dict(leaves("comity", typer.main.get_command(application([]))))
+    options = [each for command in found.values() for each in command.params]
+    uses = Counter(row(each) for each in options if not is_argument(each))
+    shared = [line for line, count in uses.items() if count >= 3]
+    shared.sort(key=lambda line: line.split("`")[1])
+    assert len({line.split("|")[1] for line in shared}) == len(shared), "one name, two meanings"
     return (
         "# Commands\n\nEvery command exits with 0 on success, and with 2 on a mistake in the call "
-        "or the input,\nafter one line that names the cause and the cure. `--help` shows the same "
-        "as this page.\n"
-    ) + describe("comity", typer.main.get_command(application([])))
+        "or the input,\nafter one line that says what to change. `--help` shows the same as this "
+        f"page.\n\n## Shared options\n\nEach command lists those that it takes.\n{table(shared)}"
+    ) + "".join(describe(name, command, shared) for name, command in found.items())
 
 
 def test_the_command_reference_is_current():
