@@ -109,7 +109,7 @@ def test_an_audit_of_some_languages() -> None:
 
 def test_a_second_audit_reads_only_what_it_has_no_scores_for(tmp_path: Path) -> None:
     def run(detector: Detector, *data, **options) -> tuple[dict, int]:
-        totals, cache = [], tmp_path / "scores.parquet"
+        totals, cache = [], tmp_path / "scores.cache"
         found = audit(detector, *data, cache=cache, report=lambda _, n: totals.append(n), **options)
         return found.to_dict(), totals[-1]
 
@@ -117,11 +117,11 @@ def test_a_second_audit_reads_only_what_it_has_no_scores_for(tmp_path: Path) -> 
     write_folder(tmp_path / "toy", Files(model.manifest, saved(model.weights)), "")
     (tmp_path / "rows.csv").write_text(ROWS, encoding="utf-8")
     rows, toy = read_labelled(tmp_path / "rows.csv", binary=True), Detector(tmp_path / "toy")
-    (tmp_path / "scores.parquet").write_text("damaged")
+    (tmp_path / "scores.cache").write_text("damaged")
     _, french = run(toy, languages="fr")
     assert run(toy, languages=["fr", "de"])[1] == load_sentences(["de"]).height
     assert run(toy, rows, languages="fr") == (audit(toy, rows, languages="fr").to_dict(), 6)
-    assert b"banana" not in pl.read_parquet(tmp_path / "scores.parquet").write_csv().encode()
+    assert b"banana" not in pl.read_parquet(tmp_path / "scores.cache").write_csv().encode()
 
     toy.model._shifts += 1  # As a model on a server may change.
     assert run(toy, languages="fr")[1] == french

@@ -97,6 +97,7 @@ def test_other_classes_get_a_new_model_from_the_old_network(tmp_path):
     trained = train(write(tmp_path / "d.csv", rows), tmp_path / "model", start="general")
     assert trained.manifest.outputs == list(words)
     assert trained.held_out.accuracy > 0.9
+    assert "non-commercial" in terms_of(trained)
 
     write(tmp_path / "e.csv", [(text, 1) for text in sentences(9, 6, "zorblat")])
     train(tmp_path / "e.csv", tmp_path / "again", start=tmp_path / "model")
@@ -119,6 +120,14 @@ def test_a_setting_trains_the_network_and_keeps_the_encoder_and_the_labels(tmp_p
     texts = ["so lunch zorblat is over", "so lunch is over"]
     for model in ("first", "second"):
         assert Detector(tmp_path / model).score(texts)["flagged"].to_list() == [True, False]
+
+
+def test_an_ensemble_has_the_terms_of_its_members(tmp_path):
+    rows = [(text, row % 2) for row, text in enumerate(sentences(20, 5))]
+    members = ["linear", {"kind": "compact", "from": "general"}]
+    data = write(tmp_path / "d.csv", rows)
+    trained = train(data, tmp_path / "model", kind="ensemble", settings={"members": members})
+    assert "non-commercial" in terms_of(trained)
 
 
 def test_validation_rows_that_were_learnt_are_reported(tmp_path):

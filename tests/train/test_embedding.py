@@ -93,7 +93,7 @@ def test_pictures_in_an_experiment(home, tmp_path):
         [kinds.embedding]
         from = "words"
         image_column = "picture"
-        image_encoder = "eyes"
+        image-encoder = "eyes"
         ocr = false
     """)
     status, _, complaint = comity("experiment", home / "plan.toml", "-o", tmp_path)

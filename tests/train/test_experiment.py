@@ -152,6 +152,20 @@ def test_the_joint_protocol_has_a_mean_under_any_name(folder, few_resamples):
     assert sorted(results.table["tested_on"]) == ["en", "mean", "sr"]
 
 
+def test_cross_lingual_may_test_on_one_language_that_has_no_training_rows(tmp_path, few_resamples):
+    for (language,), rows in pl.DataFrame(posts(200)).group_by("language"):
+        rows.write_csv(tmp_path / f"{language}.csv")
+    config = 'kinds = "linear"\nprotocols = "cross-lingual"\n'
+    results = run(tmp_path, config + 'data = { train = "en.csv", test = "sr.csv" }')
+    assert results.table["trained_on", "tested_on"].rows() == [("en", "sr")]
+
+
+@pytest.mark.parametrize("value", ["-1", "1.0"])
+def test_a_label_value_may_look_like_any_number(tmp_path, value):
+    (tmp_path / "config.toml").write_text(f'data = {{ file = "a.csv", positive = "{value}" }}')
+    assert read_config(tmp_path / "config.toml").sources["data"].positive == (value,)
+
+
 def test_a_users_own_results_are_refused_before_any_training(folder, tmp_path):
     (folder / "config.toml").write_text('data = "b.csv"\nkinds = "linear"')
     (own := tmp_path / "results.csv").write_text("mine")

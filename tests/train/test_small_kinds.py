@@ -18,7 +18,7 @@ from comity.batch import scan
 from comity.cli.options import parse_settings
 from comity.cli.train import command
 from comity.errors import InputError
-from comity.evaluate import evaluate
+from comity.evaluate import evaluate, tune
 from comity.evaluate.labelled import read_labelled
 from comity.evaluate.measure import measure
 from comity.models.grams import hash_grams
@@ -299,3 +299,21 @@ def test_markup_in_the_rows_changes_nothing_that_is_learnt(parts):
     wrapped = [replace(part, texts=[*map(shape.format, part.texts)]) for part in parts]
     plain, marked = (fit_model(*own, "trees", FEW_TREES).model for own in (parts, wrapped))
     assert Detector(marked).score(wrapped[1].texts).equals(Detector(plain).score(parts[1].texts))
+
+
+def test_a_seed_may_come_from_numpy(data, tmp_path):
+    plain, other = (
+        train(data, tmp_path / name, kind="linear", augment=True, seed=seed)
+        for name, seed in (("plain", 1), ("other", np.int32(1)))
+    )
+    assert card(plain) == card(other)
+
+
+def test_a_share_is_tuned_on_the_scores_that_a_scan_gives(tmp_path):
+    age = pl.Series(np.random.default_rng(0).integers(0, 100, 400))
+    frame = rows(400).select("text", age=age, label=age < 30)
+    table, model = save(frame, tmp_path / "data.csv"), tmp_path / "model"
+    train(table, model, kind="trees", settings=FEW_TREES | {"columns": "age", "ngrams": False})
+    tuned = tune(table, policy := tmp_path / "policy.toml", share=0.2, model=model)
+    scan(table, tmp_path / "out.csv", detector=Detector(model, policy))
+    assert pl.read_csv(tmp_path / "out.csv")["flagged"].sum() == tuned.overall.share.count <= 80

@@ -136,6 +136,7 @@ def test_a_class_called_abusive_and_nothing_to_hold_out(tmp_path):
         (rows(30), {"settings": {"epochs": 0}}, "epochs"),
         (rows(30), {"seed": -1}, "`seed`"),
         (rows(30).with_columns(text=pl.lit("")), {}, "no labelled row has a text"),
+        (rows(30).with_columns(text=pl.lit("https://example.org/a")), {}, "no text has a word"),
         (rows(2).with_columns(text=pl.lit("é" * 600_000)), {}, "row 1 is over 1 MB"),
     ],
 )

@@ -1,5 +1,6 @@
 """Choose a label's thresholds on a user's rows, and write them as a policy."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,6 +23,7 @@ from comity.detect.tags import TWINS, is_tag
 from comity.errors import InputError, within
 from comity.evaluate.curve import SHOWN, Aim, Curve, Measure, Point
 from comity.evaluate.matching import LabelMatcher
+from comity.features.numbers import with_numbers
 from comity.models.manifest import Manifest
 from comity.tables import read_table
 from comity.tables.cells import check_lengths, text_of
@@ -130,11 +132,11 @@ def tune(
         raise InputError(f"Give {setting('label')} one of {listed(detector.labels)}")
     inputs = [] if isinstance(data, pl.DataFrame) else [data]
     target = None if output is None else _output(Path(output), policy, label, inputs)
+    numeric = detector.model.columns
     if aim.measure == "share":
-        rows = _unlabelled(data, text_column, language_column, encoding)
+        rows = _unlabelled(data, text_column, language_column, encoding, numeric)
     else:
         usual = [label] if label != detector.main_label else manifest.labels
-        numeric = detector.model.columns
         sheet = read_labels(
             data, text_column, label_column, language_column, encoding, usual, numeric
         )
@@ -200,7 +202,11 @@ def _output(path: Path, policy: FilePath | None, label: str, inputs: list[FilePa
 
 
 def _unlabelled(
-    data: Data, text_column: str | None, language_column: str | None, encoding: str | None
+    data: Data,
+    text_column: str | None,
+    language_column: str | None,
+    encoding: str | None,
+    numeric: Sequence[str],
 ) -> _Texts:
     notes: list[str] = []
     if isinstance(data, pl.DataFrame):
@@ -209,10 +215,12 @@ def _unlabelled(
         table = read_table(data, text_column=text_column, encoding=encoding)
         frame, column, notes = table.frame, table.text_column, list(table.notes)
     texts = text_of(frame[column]).fill_null("")
-    check_lengths(texts, "data" if isinstance(data, pl.DataFrame) else data)
+    check_lengths(texts, path := "data" if isinstance(data, pl.DataFrame) else data)
+    with within(path):
+        inputs = with_numbers(texts.to_list(), frame, numeric, Path(path).parent)
     spoken = language_column and LANGUAGE.require(frame.columns, language_column)
     languages = language_tags(frame[spoken]) if spoken else None
-    return _Texts(texts.to_list(), np.full(len(texts), np.nan, np.float32), languages, notes)
+    return _Texts(inputs, np.full(len(texts), np.nan, np.float32), languages, notes)
 
 
 def _score(detector: Detector, label: str, rows: _Texts, report: Report) -> _Scored:

@@ -13,6 +13,7 @@ from comity.data.values import key_of
 from comity.errors import InputError, within
 from comity.tables import read_table
 from comity.tables.cells import check_lengths
+from comity.text.normalise import normalise
 from comity.types import FilePath
 from comity.wording import counted, listed, setting
 
@@ -135,6 +136,10 @@ def labelled_with_words(sheet: LabelTable, scheme: Scheme) -> Labelled:
 
 
 def check_enough(data: Labelled) -> None:
+    if not any(len(normalise([text]).starts) for text in data.texts):
+        raise InputError(
+            f"no text has a word beside links and handles: check {setting('text_column')}"
+        )
     scheme, counts = data.scheme, _counts(data)
     if scheme.target == "multi-label":
         for name, column in zip(scheme.outputs, data.targets.T, strict=True):

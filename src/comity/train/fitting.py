@@ -7,11 +7,12 @@ import numpy as np
 
 from comity.data.labelled import Labelled
 from comity.data.scheme import Scheme
-from comity.models.folder import Files
+from comity.models.folder import Files, Folder
 from comity.models.kinds import KINDS
 from comity.models.loading import open_model
 from comity.models.manifest import Calibration, Manifest
 from comity.models.model import Model
+from comity.report.terms import terms_of
 from comity.text import shown
 from comity.text.normalise import normalise
 from comity.train.calibration import tune, usual_threshold
@@ -38,6 +39,9 @@ class TrainingRun:
     start: str | None = None
     report: Report = lambda done, total: None
     sections: dict[str, str] = field(default_factory=dict)
+
+    def inherit_terms(self, base: Folder) -> None:
+        self.sections["Terms"] = f"{terms_of(base)} This model is built on `{base.manifest.name}`."
 
 
 @dataclass(frozen=True)

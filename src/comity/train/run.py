@@ -17,7 +17,6 @@ from comity.models.kinds import CORRECTION_KIND
 from comity.models.languages import known_languages
 from comity.models.manifest import Manifest
 from comity.models.model import Model
-from comity.report.terms import terms_of
 from comity.train.augment import unseen, with_guesses
 from comity.train.card import NOT_MEASURED, no_verdict, write_card
 from comity.train.dataset import Dataset, already_split, main_label, named, prepare, read_texts
@@ -111,7 +110,7 @@ def train(
         # Notes go into the card, which may be shared, so they name no folder.
         return replace(sheet, path=name or Path(sheet.path).name)
 
-    check_seed(seed)
+    seed = check_seed(seed)
     check_target(Path(output))
     if image_column is not None:
         kind, settings = kind or "embedding", {**settings, "image_column": image_column}
@@ -206,9 +205,6 @@ def train(
         notify(notes[-1])
         dataset = replace(dataset, notes=(*dataset.notes, notes[-1]))
 
-    if base:
-        terms = f"{terms_of(base.folder)} This model goes on from `{base.manifest.name}`."
-        fitted = replace(fitted, sections={**fitted.sections, "Terms": terms})
     sources = {
         "data": sheet.path,
         "label columns": ", ".join(column.column for column in sheet.columns),

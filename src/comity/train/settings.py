@@ -14,7 +14,7 @@ from comity.models.folder import Folder
 from comity.models.kinds import KINDS
 from comity.wording import setting
 
-_FILES = ("from", "vectors", "word_lists", "word-lists", "guideline", "image_encoder", "translate")
+_FILES = ("from", "vectors", "word_lists", "guideline", "image_encoder", "translate")
 
 
 def trainer_of(kind: str) -> ModuleType:
@@ -43,9 +43,10 @@ def check_start(kind: str, start: str | os.PathLike[str] | None) -> None:
         )
 
 
-def check_seed(seed: object) -> None:
+def check_seed(seed: object) -> int:
     if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
         raise InputError(f"{setting('seed')} is {seed!r}: give a number from 0 to {2**32 - 1}")
+    return int(seed)
 
 
 def settings_of(kind: str, given: Mapping[str, object]) -> Any:
@@ -67,7 +68,7 @@ def filled(settings: type, kind: str, given: Mapping[str, object]) -> Any:
 def map_files(given: Any, change: Callable[[str, str], str], key: str = "") -> Any:
     """A kind's settings, and its members', with `change(key, name)` for each file named."""
     if isinstance(given, Mapping):
-        return {name: map_files(own, change, name) for name, own in given.items()}
+        return {name: map_files(own, change, name.replace("-", "_")) for name, own in given.items()}
     if isinstance(given, list | tuple):
         return type(given)(map_files(own, change, key) for own in given)
     return change(key, given) if key in _FILES and given and isinstance(given, str) else given
@@ -92,7 +93,8 @@ def _as(wanted: Any, value: Any) -> object:
         return _as(parts[-1], value)
     if origin is tuple:
         if isinstance(value, str) and "{" not in value:  # A list that is not TOML: a,b or [a, b].
-            value = [parse_value(item.strip()) for item in value.strip("[]").split(",")]
+            words = [word.strip(" '\"") for word in value.strip("[]").split(",")]
+            value = [*map(parse_value, words)] if parts[0] in (int, float) else words
         items = value if isinstance(value, list | tuple) else [value]
         return tuple(_as(parts[0], item) for item in items)
     if wanted in (int, float):

@@ -16,7 +16,7 @@ from comity.evaluate.audit.rates import rate
 from comity.evaluate.audit.result import Audit, DataAudit, Failure
 from comity.evaluate.audit.sentences import DISGUISED, load_sentences
 from comity.evaluate.measure import score_rows
-from comity.tables import write_table
+from comity.tables import Output
 from comity.types import FilePath, Report
 
 _CHECKED_ONE_IN = 100
@@ -54,7 +54,8 @@ def audit(
     real = None if data is None else _with_labels(scored.slice(len(unread)), data)
     known = pl.concat([known, scored.head(len(unread))])
     if cache and len(unread):
-        write_table(known.with_columns(detector=pl.lit(_key(detector))), cache)
+        with Output(cache, table=False).open() as file:
+            known.with_columns(detector=pl.lit(_key(detector))).write_parquet(file)
     sentences = sentences.join(known.drop("language"), "text", maintain_order="left").with_columns(
         target=pl.col("kind").replace_strict(_TARGETS, default=None)
     )

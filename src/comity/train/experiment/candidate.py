@@ -58,7 +58,6 @@ class Candidate:
 
     def fit(self, training: Labelled, held: Labelled, seed: int, report: Report) -> Fitted:
         base = None if self.kind in online.ONLINE_KINDS else load_base(self.kind, self.start)
-        sections = {"Terms": terms_of(base.folder)} if base else {}
         if base and base.folder and corrects(base, training.scheme):
             rows = self.preparation.noised(training, seed)
             (model,) = correct(
@@ -66,15 +65,16 @@ class Candidate:
             )
             contents = {name: base.folder.read(name) for name in base.folder.names} | model.saved()
             always = list(dict.fromkeys([*model.manifest.always, *training.scheme.outputs]))
-            return Fitted(
-                model.with_manifest(replace(model.manifest, always=always)), contents, {}, sections
+            manifest, sections = (
+                replace(model.manifest, always=always),
+                {"Terms": terms_of(base.folder)},
             )
+            return Fitted(model.with_manifest(manifest), contents, {}, sections)
         fit: Callable[..., Fitted] = partial(fit_model, start=self.start)
         if self.kind in online.ONLINE_KINDS:
             fit = online.fit_online
         fit = partial(fit, kind=self.kind, settings=self.settings, seed=seed, report=report)
-        fitted = self.preparation.fit(training, held, seed, report, fit)
-        return replace(fitted, sections={**fitted.sections, **sections})
+        return self.preparation.fit(training, held, seed, report, fit)
 
 
 def _located(folder: Path, found: list[Path], key: str, given: str) -> str:

@@ -81,12 +81,12 @@ class CrossLingual(Protocol):
     student: str | None = None
 
     def trials(self, data: Data, others: Sequence[Data], seeds: Sequence[int]) -> Iterator[Trial]:
-        if len(tests := _tests(data)) < 2:
+        languages, tests = data.by_language(), _tests(data)
+        if len(languages) < 2:
             raise InputError("it needs two languages: name their column with language_column")
         if self.student:
             settings_of(self.student, {})
             check_start(self.student, None)
-        languages = data.by_language()
         for tag, own in languages.items():
             if "train" not in own.parts:
                 continue

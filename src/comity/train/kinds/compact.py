@@ -51,12 +51,10 @@ def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
     examples, languages = examples_of(job.training, job.manifest), len(job.manifest.languages)
     start = None
     if job.start is not None:
-        base = Compact.open(Folder(job.start))
+        base = Compact.open(folder := Folder(job.start))
         start = base.weights, _heads(base.manifest, job.manifest)
         settings = replace(settings, rate=settings.rate * _SLOWER)
-        job.sections["Origin"] = (
-            f"It started from the network of `{base.manifest.name}`, whose terms apply to it too."
-        )
+        job.inherit_terms(folder)
     return saved(fit_weights(examples, languages, settings, job.seed, job.report, start))
 
 

@@ -19,7 +19,6 @@ from comity.errors import InputError, needs_extra
 from comity.models.folder import ENCODER, WEIGHTS, Files, Folder, is_model_folder
 from comity.models.kinds.embedding import CASCADE, CASCADE_FILE, Space, Vectors, joined
 from comity.models.paragraphs import NEGATIVES, ParagraphVectors, words_of
-from comity.report.terms import terms_of
 from comity.text.captions import ImageColumn
 from comity.train.fitting import TrainingRun
 from comity.wording import setting
@@ -101,7 +100,7 @@ def _cascade(job: TrainingRun, folder: Folder) -> dict[str, bytes]:
             f"{job.start} has no encoder that gives its states: "
             f"give {setting('start')} a bundled model, or a Hugging Face encoder"
         )
-    job.sections["Terms"] = f"{terms_of(folder)} This model holds `{folder.manifest.name}`."
+    job.inherit_terms(folder)
     own = {CASCADE_FILE.format(name): folder.read(name) for name in folder.names}
     return own | {CASCADE: json.dumps(asdict(folder.manifest)).encode()}
 

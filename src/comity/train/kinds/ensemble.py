@@ -20,6 +20,7 @@ from comity.train.settings import check_seed, check_start, settings_of
 from comity.wording import setting
 
 _RIDGE = 10.0  # Toward equal weights, which few held-out rows should not move far.
+_SEVERAL_TERMS = "Its members have different terms, and all of them apply."
 
 
 class Member(NamedTuple):
@@ -55,7 +56,7 @@ class Settings:
 
 
 def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
-    members, models = settings.chosen(), []
+    members, models, terms = settings.chosen(), [], set()
     files: dict[str, bytes] = {}
 
     def report(before: int, done: float, total: float) -> None:
@@ -77,6 +78,10 @@ def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
         files |= {MEMBER_FILE.format(before + 1, k): v for k, v in fitted.contents.items()}
         for title, body in fitted.sections.items():
             job.sections[f"Member {before + 1}, {member.kind}: {title.lower()}"] = body
+        if "Terms" in fitted.sections:
+            terms.add(fitted.sections["Terms"])
+    if terms:
+        job.sections["Terms"] = terms.pop() if len(terms) == 1 else _SEVERAL_TERMS
 
     weights = np.full(len(models), 1 / len(models))
     if settings.method == "weighted" and job.held.texts:
