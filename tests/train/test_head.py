@@ -18,7 +18,7 @@ from comity.models.encoders import PassageEncoder
 from comity.models.folder import ENCODER, TOKENIZER, WEIGHTS, Files, Folder, write_folder
 from comity.text.normalise import normalise
 from comity.train import train
-from comity.train.reading import only_rows, read_rows
+from comity.train.correction.reading import only_rows, read_rows
 
 CALM = "the match was long today and we all went home with some friends after dinner".split()
 rng = random.Random(0)
@@ -85,7 +85,7 @@ def test_the_encoder_reads_each_row_once_and_a_few_at_a_time(home, tmp_path, mon
         return read(self, texts, *rest)
 
     monkeypatch.setattr(PassageEncoder, "read", counting)
-    monkeypatch.setattr("comity.train.reading._STEP_SECONDS", 0.02)
+    monkeypatch.setattr("comity.train.correction.reading._STEP_SECONDS", 0.02)
     trained = train(decided(slice(100)), tmp_path, start=home / "base", val=val)
     assert sum(counts) == (200 if val is None else 400) and max(counts) < 50
     texts = decided(slice(None))["text"]
@@ -97,7 +97,7 @@ def test_the_encoder_reads_each_row_once_and_a_few_at_a_time(home, tmp_path, mon
 
 
 def test_a_part_of_a_reading_is_the_reading_of_that_part(home, monkeypatch):
-    monkeypatch.setattr("comity.train.reading._STEP_SECONDS", 0.02)
+    monkeypatch.setattr("comity.train.correction.reading._STEP_SECONDS", 0.02)
     texts = [f"@ana **{n}** " + "What a day. " * (n % 30) for n in range(60)]
     data = read_labelled(pl.DataFrame({"text": texts, "label": [0, 1] * 30}))
     model, rows = Detector(home / "base").model.with_states(), np.arange(60) % 7 < 2

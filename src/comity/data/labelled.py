@@ -63,6 +63,9 @@ class Labelled:
             originals=self.originals and [self.originals[row] for row in rows],
         )
 
+    def emptied(self) -> "Labelled":
+        return self.only(np.zeros(len(self.texts), bool))
+
     def plus(self, more: "Labelled") -> "Labelled":
         """These rows and then those, which have the same scheme."""
         both, numbers = (self, more), None

@@ -5,10 +5,11 @@ from math import ceil, sqrt
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+
+from comity.arrays import Doubles, Longs
 
 Measure = Literal["false_alarms", "precision", "recall", "share"]
-Tally = NDArray[np.int64]
 SHOWN = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _Z_95 = 1.96
 _FEWEST_ERRORS, _FEWEST_ROWS = 3, 50
@@ -50,10 +51,10 @@ class Point:
 class Curve:
     """How many of the rows, of the abusive ones and of the fine ones each of the `cuts` flags."""
 
-    cuts: NDArray[np.float64]
-    flagged: Tally
-    caught: Tally
-    false_alarms: Tally
+    cuts: Doubles
+    flagged: Longs
+    caught: Longs
+    false_alarms: Longs
     rows: int
     abusive: int
     fine: int

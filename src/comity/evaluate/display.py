@@ -6,19 +6,11 @@ from dataclasses import astuple
 from rich.cells import cell_len
 
 from comity.evaluate.curve import Point, Rate
-from comity.evaluate.measure import Difference, Evaluation, Metrics
+from comity.evaluate.measure import TITLES, Difference, Evaluation, Metrics
 from comity.types import UNKNOWN_LANGUAGE
 
 Cell = str | int | float | None
-_OVERALL = {
-    "Accuracy": "accuracy",
-    "Precision": "precision",
-    "Recall": "recall",
-    "Macro-F1": "macro_f1",
-    "Weighted F1": "weighted_f1",
-    "AUC": "auc",
-    "False alarms": "false_alarms",
-}
+_OVERALL = TITLES | {"false_alarms": "False alarms"}
 _RATES = {
     "Flagged": "share",
     "False alarms": "false_alarms",
@@ -32,12 +24,12 @@ def display(result: Evaluation) -> str:
     if result.languages.keys() != {UNKNOWN_LANGUAGE}:
         languages += result.languages.items()
     overall: list[list[Cell]] = [
-        [tag, m.rows, *(getattr(m, name) for name in _OVERALL.values())] for tag, m in languages
+        [tag, m.rows, *(getattr(m, name) for name in _OVERALL)] for tag, m in languages
     ]
     labels = result.labels | ({"(flagged)": result.flagged} if result.flagged else {})
     kind = "Label" if result.target == "multi-label" else "Class"
     tables = [
-        table(("Language", "Rows", *_OVERALL), overall),
+        table(("Language", "Rows", *_OVERALL.values()), overall),
         table(
             (kind, "Rows", "Support", "Precision", "Recall", "F1", "AUC"),
             [(name, *astuple(figures)) for name, figures in labels.items()],

@@ -20,6 +20,14 @@ from comity.types import Report, Target
 from comity.wording import counted
 
 LEAST_AUC = 0.72  # For a model to count as supporting a language.
+TITLES = {
+    "accuracy": "Accuracy",
+    "precision": "Precision",
+    "recall": "Recall",
+    "macro_f1": "Macro-F1",
+    "weighted_f1": "Weighted F1",
+    "auc": "AUC",
+}
 
 
 @dataclass(frozen=True)
@@ -106,6 +114,11 @@ class Rows(NamedTuple):
     def scored(self) -> Flags:
         return np.asarray(np.isfinite(self.truth).any(axis=1))
 
+    def confusion(self) -> list[list[int]]:
+        """Only for classes, of which each row has one."""
+        classes = self.truth.argmax(axis=1), self.predicted.argmax(axis=1)
+        return metrics.confusion(*classes, self.truth.shape[1])
+
     def figures(self) -> list[Figures]:
         columns = zip(*(part.T for part in self), strict=True)
         return [_known_figures(*column) for column in columns]
@@ -125,15 +138,12 @@ def evaluation_of(detector: Detector, data: Labelled, frame: dict[str, pl.Series
     if unscored := int((~scored).sum()):
         notes.append(f"Left out {counted(unscored, 'row')} in languages where there is no score")
 
-    verdict = flagged = confusion = None
+    verdict = flagged = None
     if target == "binary":
         verdict = Rows(rows.truth[:, 1], rows.predicted[:, 1], rows.scores[:, 1])
     elif main := detector.main_label:
         verdict = Rows(data.abusive, frame["flagged"].to_numpy(), frame[main].to_numpy())
         flagged, verdict = _known_figures(*verdict), verdict.only(scored)
-    if target != "multi-label":
-        classes = rows.truth.argmax(axis=1), rows.predicted.argmax(axis=1)
-        confusion = Confusion(names, metrics.confusion(*classes, len(names)))
     languages = np.array(data.languages or frame["language"].to_list())[scored]
 
     def figures(kept: Flags) -> Metrics:
@@ -148,7 +158,7 @@ def evaluation_of(detector: Detector, data: Labelled, frame: dict[str, pl.Series
         unscored=unscored,
         labels=dict(zip(names, rows.figures(), strict=True)),
         flagged=flagged,
-        confusion=confusion,
+        confusion=None if target == "multi-label" else Confusion(names, rows.confusion()),
         languages={
             tag: figures(languages == tag)
             for tag, _ in Counter(sorted(languages.tolist())).most_common()

@@ -85,14 +85,11 @@ def best_cut(truth: ArrayLike, scores: ArrayLike) -> float:
     return float(levels[best : best + 2].mean())
 
 
-def calibration_error(
-    truth: ArrayLike, scores: ArrayLike, bins: int = 10, weights: ArrayLike = 1
-) -> float | None:
-    """The mean gap between score and outcome, over bins of equal width."""
+def calibration_error(truth: ArrayLike, scores: ArrayLike) -> float | None:
+    """The mean gap between score and outcome, over ten bins of equal width."""
     truth, scores = np.asarray(truth, float), np.asarray(scores, float)
-    shares = np.broadcast_to(np.asarray(weights, float), scores.shape)
-    gaps = np.bincount(np.clip(scores * bins, 0, bins - 1).astype(int), shares * (scores - truth))
-    return _ratio(np.abs(gaps).sum(), shares.sum())
+    gaps = np.bincount(np.clip(scores * 10, 0, 9).astype(int), scores - truth)
+    return _ratio(np.abs(gaps).sum(), len(scores))
 
 
 def _by_score(truth: ArrayLike, scores: ArrayLike) -> tuple[NDArray[np.float64], ...]:

@@ -11,10 +11,12 @@ import numpy as np
 import polars as pl
 
 from comity.errors import InputError
-from comity.features.grammar import CLASSES, Parser, bundled_words, function_words
-from comity.features.lists import Term, WordList, read_terms
+from comity.features.grammar import CLASSES, bundled_words, function_words
+from comity.features.lists import WordList
+from comity.features.parser import Parser
 from comity.features.sentiment import sentiment_features
 from comity.features.style import style_features
+from comity.features.terms import Term, read_terms
 from comity.features.topics import Topics
 from comity.lexicon.word_table import batches, word_table
 from comity.tables.columns import unique_names

@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from comity.data.labelled import Data, Labelled, LabelTable, Names, as_list, read_labels
 from comity.data.scheme import choose_scheme
 from comity.detect.detector import Detector
@@ -19,10 +17,12 @@ from comity.models.manifest import Manifest
 from comity.models.model import Model
 from comity.train.augment import unseen, with_guesses
 from comity.train.card import NOT_MEASURED, no_verdict, write_card
+from comity.train.correction.run import write_corrected
 from comity.train.dataset import Dataset, already_split, main_label, named, prepare, read_texts
 from comity.train.fitting import Fitted, fit_model
+from comity.train.progress import stage
 from comity.train.settings import check_seed, check_start, settings_of
-from comity.train.start import corrects, kind_of, load_base, own_scheme, write_corrected
+from comity.train.start import corrects, kind_of, load_base, own_scheme
 from comity.train.student import labelled_by_rank
 from comity.train.translation import Augment, Preparation
 from comity.types import FilePath, Report
@@ -187,10 +187,10 @@ def train(
         )
         return preparation.fit(rows, dataset.held, seed, report, fit_rows)
 
-    fitted = fit(dataset.training, lambda done, total: report(done, total * (1 + bool(extra))))
+    fitted = fit(dataset.training, stage(report, 0, 1, 2 if extra else 1))
     if student:
         rows = labelled_by_rank(fitted.model, dataset.training, extra)
-        held = dataset.held.only(np.full(len(dataset.held.texts), val is not None))
+        held = dataset.held.emptied() if val is None else dataset.held
         notes.append(
             f"A {student} student learns from {counted(len(rows.texts), 'text')}, model-labelled"
         )
@@ -200,7 +200,7 @@ def train(
     elif extra:
         rows = with_guesses(dataset.training, extra, fitted.model)
         if added := len(rows.texts) - len(dataset.training.texts):
-            fitted = fit(rows, lambda done, total: report(total + done, 2 * total))
+            fitted = fit(rows, stage(report, 1, 2, 2))
         notes.append(f"Added {added:,} of {counted(len(extra), 'unlabelled text')}, model-labelled")
         notify(notes[-1])
         dataset = replace(dataset, notes=(*dataset.notes, notes[-1]))

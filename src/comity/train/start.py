@@ -1,53 +1,21 @@
-"""Training from another model: which way to go on, and the folder of a corrected model."""
+"""Training from another model: which way to go on, and with which labels."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
-from comity.arrays import Flags
-from comity.data.copies import group_copies, have_copies
-from comity.data.labelled import Labelled, LabelTable
+from comity.data.labelled import LabelTable
 from comity.data.scheme import Scheme, choose_scheme
-from comity.data.splits import hold_out
 from comity.data.values import key_of
-from comity.errors import InputError, ModelError, needs_extra, within
-from comity.evaluate.display import table
+from comity.errors import InputError, ModelError, within
 from comity.evaluate.matching import LabelMatcher
-from comity.evaluate.measure import Evaluation
-from comity.memory import release_memory
-from comity.models.corrected import Corrected
-from comity.models.folder import BUNDLED_NAMES, CARD, Files, Folder, is_model_folder, write_folder
+from comity.models.folder import BUNDLED_NAMES, Folder, is_model_folder
 from comity.models.kinds import CORRECTION_KIND, KINDS
 from comity.models.loading import load_model
 from comity.models.manifest import Manifest
 from comity.models.model import Model
-from comity.models.windowed import WindowPrediction
-from comity.train.augment import with_noise
-from comity.train.dataset import labelled_with_words, overlap_note
-from comity.train.reading import measure_read, only_rows, read_rows
 from comity.train.settings import check_start
-from comity.types import FilePath, Report
-from comity.wording import counted, listed, setting
-
-_FEWEST_TO_HOLD_OUT, _MOST_TO_HOLD_OUT = 50, 5000
-_CARD = """\
-# {name}
-
-The model `{base}`, corrected on {rows} of {path} by `comity train --from`. It holds that model's
-weights, so the terms and limits in its card, below, apply to this one too.
-
-## Old against new
-
-{comparison}
-
-It has not been measured on other text, and it repeats any bias in the decisions; `comity audit`
-shows some of that.
-
----
-
-{card}"""
+from comity.types import FilePath
+from comity.wording import setting
 
 
 def kind_of(start: FilePath | None) -> str:
@@ -82,41 +50,6 @@ def corrects(base: Model, scheme: Scheme) -> bool:
     return scheme.target != "multi-class" and set(scheme.outputs) <= set(base.labels)
 
 
-def correct(
-    base: Model,
-    data: Labelled,
-    reading: WindowPrediction,
-    seed: int,
-    settings: Mapping[str, object] = {},
-    *,
-    unlabelled: Sequence[str] = (),
-    parts: Sequence[Flags] = (),
-    report: Report = lambda done, total: None,
-) -> list[Corrected]:
-    """The model corrected on all the rows, and then on each of those `parts` of them.
-
-    With `settings`, a copy of its network goes on training, and serves in the correction's head.
-    """
-    with needs_extra("train", "Adapting a model"):
-        from comity.train.compact.correction import Decisions
-        from comity.train.head import fit_head, local_trainer
-
-    network = None
-    if settings and base.folder:
-        start = base.folder.reference
-        network = local_trainer("compact", settings, seed=seed, start=start, unlabelled=unlabelled)
-    decisions, models = Decisions(base, data, reading), list[Corrected]()
-    release_memory()  # What the threads that read the rows have freed, this one cannot reuse.
-
-    def progress(done: float, total: float) -> None:
-        report(len(models) + done / total, 1 + len(parts))
-
-    for rows in (np.ones(len(data.texts), bool), *parts):
-        models.append(decisions.corrected(rows, fit_head(decisions, rows, seed, network, progress)))
-        progress(0, 1)
-    return models
-
-
 def own_scheme(
     manifest: Manifest,
     sheet: LabelTable,
@@ -139,99 +72,3 @@ def own_scheme(
             return None
         scheme = LabelMatcher(manifest, positive, clean).scheme(columns, label)
     return None if scheme.target == "multi-class" else scheme
-
-
-def write_corrected(
-    base: Model,
-    sheet: LabelTable,
-    validation: LabelTable | None,
-    scheme: Scheme,
-    output: Path,
-    *,
-    name: str,
-    seed: int,
-    augment: bool,
-    settings: Mapping[str, object],
-    unlabelled: Sequence[str],
-    notify: Callable[[str], None],
-    report: Report,
-) -> tuple[Manifest, Evaluation | None, list[str]]:
-    """Rows are held out only for the comparison: the model that is written learns from all."""
-    data = labelled_with_words(sheet, scheme)
-    held = None if validation is None else labelled_with_words(validation, scheme)
-    notes = [
-        *data.notes,
-        f"Adapting {base.manifest.name} to {counted(len(data.texts), 'row')} by a correction, "
-        "which keeps its other labels and languages",
-    ]
-    if unlabelled:
-        notes.append(f"Its network also labels {counted(len(unlabelled), 'text')}, to learn from")
-    if held and (shared := int(have_copies(held.texts, data.texts).sum())):
-        notes.append(overlap_note(shared))
-    for note in notes:
-        notify(note)
-    rows = with_noise(data, seed) if augment else data
-    aside = np.zeros(len(rows.texts), bool)
-    if held is None:
-        aside[: len(data.texts)] = _held_out(data, seed)
-    reading = read_rows(base, rows, lambda done, total: report(done / total, 2))
-    models = correct(
-        base,
-        rows,
-        reading,
-        seed,
-        settings,
-        unlabelled=unlabelled,
-        parts=[np.resize(~aside[: len(data.texts)], len(aside))] if aside.any() else [],
-        report=lambda done, total: report(1 + done / total, 2),
-    )
-    model, trial = models[0], models[-1]
-
-    result, comparison = None, "There were too few rows to hold any out."
-    if held or aside.any():
-        reading = read_rows(base, held) if held else only_rows(reading, rows, aside)
-        held = held or rows.only(aside)
-        old = measure_read(base, held, reading)
-        result = measure_read(trial, held, trial.apply(held.inputs, reading))
-        comparison = f"On {counted(old.rows, 'held-out row')}:\n\n" + table(
-            ("Model", "Accuracy", "Precision", "Recall", "Macro-F1", "AUC"),
-            [
-                (name, each.accuracy, each.precision, each.recall, each.macro_f1, each.auc)
-                for name, each in (("old", old), ("new", result))
-            ],
-        )
-    comparison = f"{_way(model)}\n\n{comparison}"
-    notify(comparison)
-
-    folder = base.folder
-    assert folder is not None
-    name = f"{base.manifest.name.split('+')[0]}+{name}"
-    card = _CARD.format(
-        name=name,
-        base=base.manifest.name,
-        rows=counted(len(data.texts), "row"),
-        path=sheet.path,
-        comparison=comparison,
-        card=path.read_text("utf-8", "replace") if (path := folder.path / CARD).is_file() else "",
-    )
-    contents = {file: folder.read(file) for file in folder.names} | model.saved()
-    manifest = replace(model.manifest, name=name)
-    write_folder(output, Files(manifest, contents), card)
-    return manifest, result, notes
-
-
-def _held_out(data: Labelled, seed: int) -> Flags:
-    if (distinct := len(set(group_copies(data.texts).tolist()))) < _FEWEST_TO_HOLD_OUT:
-        return np.zeros(len(data.texts), bool)
-    return hold_out(data, seed, min(0.2, _MOST_TO_HOLD_OUT / distinct))
-
-
-def _way(model: Corrected) -> str:
-    way = f"The correction weighs {len(model.correction.grams.hashes):,} words and parts of words."
-    if (head := model.head) is None:
-        return f"{way} It has no head, since the rows do not show that one would help."
-    return (
-        f"{way} Its head scores {listed(head.local.manifest.outputs)} afresh in "
-        f"{listed(head.languages)}, with a {head.local.manifest.kind} model of these rows"
-        + (" and the encoder's states." if head.needs_states else ".")
-    )

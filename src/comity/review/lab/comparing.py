@@ -5,10 +5,10 @@ from pathlib import Path
 
 import polars as pl
 
+from comity.evaluate.measure import TITLES
 from comity.report.charts import bars
 from comity.review.jobs import Job
 from comity.train.experiment.config import config_of
-from comity.train.experiment.results import TITLES
 from comity.train.experiment.run import run
 from comity.train.settings import settings_of
 

@@ -1,1 +1,1 @@
-"""The parts of the `compact` kind: its network in Torch, and its correction, which needs none."""
+"""The parts of the `compact` kind: its examples, its tables of n-grams, and its network."""

@@ -10,11 +10,12 @@ from comity.data.labelled import Labelled, as_list
 from comity.errors import InputError
 from comity.models.folder import BUNDLED, BUNDLED_NAMES, MANIFEST
 from comity.report.terms import terms_of
+from comity.train.correction.reading import read_rows
+from comity.train.correction.run import correct
 from comity.train.fitting import Fitted, fit_model
 from comity.train.kinds import online
-from comity.train.reading import read_rows
 from comity.train.settings import check_start, filled, map_files, settings_of
-from comity.train.start import correct, corrects, load_base
+from comity.train.start import corrects, load_base
 from comity.train.translation import Preparation, parts
 from comity.types import Report
 

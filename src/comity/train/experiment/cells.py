@@ -15,9 +15,8 @@ from comity.data.labelled import Labelled
 from comity.data.numbers import cells_of
 from comity.detect.detector import Detector
 from comity.errors import InputError
-from comity.evaluate import metrics
 from comity.evaluate.calibration import under_label_shift
-from comity.evaluate.measure import Rows, compare, score_rows, summarise
+from comity.evaluate.measure import TITLES, Rows, compare, score_rows, summarise
 from comity.evaluate.predictions import Predictions
 from comity.models.folder import MANIFEST
 from comity.tables import Output
@@ -31,16 +30,16 @@ from comity.train.run import write_fitted
 from comity.train.student import labelled_by_rank
 from comity.types import Report
 
-METRICS = ("accuracy", "precision", "recall", "macro_f1", "weighted_f1", "auc")
+METRICS = tuple(TITLES)
 RESAMPLES = 200
 _FORMAT = 2
-Figures = list[float | None]  # In the order of METRICS.
+MetricValues = list[float | None]  # In the order of METRICS.
 
 
 @dataclass(frozen=True)
 class Cell:
-    figures: Figures
-    resampled: list[Figures]
+    figures: MetricValues
+    resampled: list[MetricValues]
     classes: list[str]
     confusion: list[list[int]] | None
     training_rows: int
@@ -91,9 +90,8 @@ class Cells:
             fitted = candidate.fit(trial.training, trial.held, trial.seed, report)
             if trial.student:
                 rows = labelled_by_rank(fitted.model, trial.training, trial.unlabelled)
-                none = rows.only(np.zeros(len(rows.texts), bool))
-                fitted = fit_model(rows, none, trial.student, seed=trial.seed)
-                trial = trial._replace(training=rows, held=none)
+                fitted = fit_model(rows, rows.emptied(), trial.student, seed=trial.seed)
+                trial = trial._replace(training=rows, held=rows.emptied())
             detector, seconds = Detector(fitted.model), time.perf_counter() - started
             for name in missing:
                 cell = _test(detector, trial, trial.tests[name], seconds)
@@ -119,10 +117,7 @@ def _test(detector: Detector, trial: Trial, test: Labelled, training_seconds: fl
     picks = (rng.integers(count, size=count) for _ in range(RESAMPLES))
     figures = (summarise(rows.only(pick), target) for pick in (np.arange(count), *picks))
     whole, *resampled = ([getattr(each, name) for name in METRICS] for each in figures)
-    confusion = None
-    if target != "multi-label":
-        truth, predicted = rows.truth.argmax(axis=1), rows.predicted.argmax(axis=1)
-        confusion = metrics.confusion(truth, predicted, len(classes))
+    confusion = None if target == "multi-label" else rows.confusion()
     learnt = len(trial.training.texts)
     cell = Cell(whole, resampled, classes, confusion, learnt, count, training_seconds, seconds)
     return json.dumps({**asdict(cell), "rows": [part.tolist() for part in rows]}).encode()

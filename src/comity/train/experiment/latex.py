@@ -5,8 +5,9 @@ from typing import Any
 
 import polars as pl
 
+from comity.evaluate.measure import TITLES
 from comity.evaluate.significance import LEVEL
-from comity.train.experiment.results import MEAN, TITLES, Results
+from comity.train.experiment.results import MEAN, Results
 
 _ESCAPES = str.maketrans(
     {

@@ -44,7 +44,9 @@ class Protocol(ABC):
         """`others` are the experiment's other data sets."""
 
 
-def _usual(name: str, data: Data, tests: dict[str, TestRows], seeds: Sequence[int]) -> list[Trial]:
+def _for_each_seed(
+    name: str, data: Data, tests: dict[str, TestRows], seeds: Sequence[int]
+) -> list[Trial]:
     worded = data.only(data.copies != NO_WORDS)
     return [Trial(name, worded.part("train"), worded.part("val"), tests, seed) for seed in seeds]
 
@@ -57,7 +59,7 @@ def _tests(data: Data) -> dict[str, TestRows]:
 class Monolingual(Protocol):
     def trials(self, data: Data, others: Sequence[Data], seeds: Sequence[int]) -> Iterator[Trial]:
         for tag, own in data.by_language().items():
-            yield from _usual(tag, own, {tag: own.test()}, seeds)
+            yield from _for_each_seed(tag, own, {tag: own.test()}, seeds)
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class LabelShift(Monolingual):
 @dataclass(frozen=True)
 class Joint(Protocol):
     def trials(self, data: Data, others: Sequence[Data], seeds: Sequence[int]) -> Iterator[Trial]:
-        yield from _usual("all", data, _tests(data), seeds)
+        yield from _for_each_seed("all", data, _tests(data), seeds)
 
 
 @dataclass(frozen=True)
@@ -91,10 +93,10 @@ class CrossLingual(Protocol):
             if "train" not in own.parts:
                 continue
             if not self.student:
-                yield from _usual(tag, own, tests, seeds)
+                yield from _for_each_seed(tag, own, tests, seeds)
                 continue
             for other, test in tests.items():
-                trials = _usual(tag, own, {other: test}, seeds)
+                trials = _for_each_seed(tag, own, {other: test}, seeds)
                 if other != tag:
                     texts = unseen(languages[other].part("train").texts, test.texts)
                     trials = [t._replace(student=self.student, unlabelled=texts) for t in trials]
@@ -117,12 +119,11 @@ class FewShot(Protocol):
             for seed in self.seeds:
                 check_seed(seed)
                 order = np.random.default_rng(seed).permutation(count)
-                ranks = order.argsort()
-                ranks[order[np.unique(strata[order], return_index=True)[1]]] -= count
-                ranks = ranks.argsort().argsort()
+                first_of_a_class = order[np.sort(np.unique(strata[order], return_index=True)[1])]
+                ranks = np.r_[first_of_a_class, order[~np.isin(order, first_of_a_class)]].argsort()
                 for size in self.sizes:
-                    training, none = pool.rows.only(ranks < size), pool.rows.only(ranks < 0)
-                    yield Trial(tag, training, none, tests, seed, size)
+                    training = pool.rows.only(ranks < size)
+                    yield Trial(tag, training, training.emptied(), tests, seed, size)
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,7 @@ class CrossDataset(Protocol):
         tests = {each.name: each.test() for each in every}
         tested = [text for each in every[1:] for text in tests[each.name].texts]
         untested = ~have_copies(every[0].rows.texts, tested)
-        yield from _usual(data.name, every[0].only(untested), tests, seeds)
+        yield from _for_each_seed(data.name, every[0].only(untested), tests, seeds)
 
 
 def _binary(data: Data) -> Data:
@@ -157,7 +158,7 @@ class KFold(Protocol):
             dealt = splits.folds(data.copies, data.strata, k=self.folds, seed=seed)
             for fold in range(self.folds):
                 own = data.split(np.where(dealt == fold, "test", "train"))
-                (trial,) = _usual("all", own, {"all": own.test()}, [seed])
+                (trial,) = _for_each_seed("all", own, {"all": own.test()}, [seed])
                 yield trial._replace(fold=fold + 1)
 
 
@@ -173,7 +174,7 @@ class RandomSplit(Protocol):
             for seed in seeds:
                 column = self.split_column
                 split = own.split_by(column) if column else own.split(self.parts(own, seed))
-                yield from _usual(tag, split, {tag: split.test()}, [seed])
+                yield from _for_each_seed(tag, split, {tag: split.test()}, [seed])
 
     def parts(self, data: Data, seed: int) -> Parts:
         return splits.random_split(data.copies, data.strata, shares=self.shares, seed=seed)
@@ -230,7 +231,7 @@ class Robustness(Protocol):
             rng = Random(0)
             texts = [disguise(text, kind, rng) for text in plain.texts]
             tests[kind] = replace(plain, texts=texts)
-        yield from _usual("all", data, tests, seeds)
+        yield from _for_each_seed("all", data, tests, seeds)
 
 
 PROTOCOLS: dict[str, type[Protocol]] = {

@@ -7,6 +7,7 @@ import polars as pl
 from markupsafe import Markup
 
 from comity.evaluate.browser import Browser, browse, mentions_in
+from comity.evaluate.measure import TITLES
 from comity.evaluate.predictions import Predictions
 from comity.report import charts
 from comity.report.folder import claim
@@ -14,7 +15,7 @@ from comity.report.page import render
 from comity.tables import Output, write_table
 from comity.train.experiment.cells import Run
 from comity.train.experiment.latex import latex
-from comity.train.experiment.results import MEAN, TITLES, Line, Results, by_test
+from comity.train.experiment.results import MEAN, Line, Results, by_test
 
 _SHOWN = {"macro_f1": "Macro-F1", "macro_f1_low": "low", "macro_f1_high": "high"}
 _SHOWN |= {"trained_on": "Trained on", "tested_on": "Tested on", "shots": "Training rows"}

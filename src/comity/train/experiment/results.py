@@ -11,13 +11,11 @@ import polars as pl
 
 from comity.arrays import Doubles
 from comity.evaluate.display import table
+from comity.evaluate.measure import TITLES
 from comity.evaluate.significance import LEVEL, Metric, differences, holm
 from comity.train.experiment.cells import METRICS, Run
 
 MEAN = "mean"
-TITLES = dict(
-    zip(METRICS, ("Accuracy", "Precision", "Recall", "Macro-F1", "Weighted F1", "AUC"), strict=True)
-)
 
 
 class Line(NamedTuple):

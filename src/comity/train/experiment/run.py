@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from comity.errors import ComityError, InputError, within
@@ -14,6 +13,7 @@ from comity.train.experiment.protocols import Joint, Trial
 from comity.train.experiment.record import record_of
 from comity.train.experiment.results import Line, Results, gather
 from comity.train.kinds.online import ONLINE_KINDS
+from comity.train.progress import stage
 from comity.types import FilePath, Report
 from comity.wording import Wording, listed, worded
 
@@ -56,15 +56,13 @@ def run(
     for note in notes:
         notify(note)
 
-    def advance(before: int, done: float, total: float) -> None:
-        report(before + done / (total or 1), len(work))
-
     cells, runs = Cells(output, plan.keep_models), defaultdict[Line, list[Run]](list)
     for before, (data, protocol, kind, trial) in enumerate(work):
         report(before, len(work))
+        progress = stage(report, before, before + 1, len(work))
         try:
             with within(f"{kind} on {data}, {protocol}"):
-                tested = cells.of(plan.candidates[kind], trial, partial(advance, before))
+                tested = cells.of(plan.candidates[kind], trial, progress)
         except ComityError as error:
             if failed is None or failed.keys() | {kind} == plan.candidates.keys():
                 raise

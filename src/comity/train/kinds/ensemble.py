@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from comity.evaluate.display import table
 from comity.evaluate.measure import measure
 from comity.models.kinds.ensemble import MEMBER_FILE, MEMBERS, member_logits
 from comity.train.fitting import TrainingRun, fit_model
+from comity.train.progress import stage
 from comity.train.settings import check_seed, check_start, settings_of
 from comity.wording import setting
 
@@ -59,9 +59,6 @@ def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
     members, models, terms = settings.chosen(), [], set()
     files: dict[str, bytes] = {}
 
-    def report(before: int, done: float, total: float) -> None:
-        job.report(before + done / total, len(members))
-
     for before, member in enumerate(members):
         repeats = [earlier.kind for earlier in members[:before]].count(member.kind)
         fitted = fit_model(
@@ -71,7 +68,7 @@ def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
             member.settings,
             seed=(job.seed + repeats) % 2**32 if member.seed is None else member.seed,
             start=member.start,
-            report=partial(report, before),
+            report=stage(job.report, before, before + 1, len(members)),
         )
         manifest = replace(fitted.model.manifest, long_text=None)  # The ensemble cuts those up.
         models.append(fitted.model.with_manifest(manifest))

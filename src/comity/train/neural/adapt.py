@@ -15,8 +15,9 @@ from comity.errors import InputError
 from comity.models.folder import CARD, check_target, drafting
 from comity.models.huggingface import quiet
 from comity.train.dataset import read_texts
-from comity.train.neural.loop import batches, device, optimise, padded, repeatable, stage
+from comity.train.neural.loop import batches, device, optimise, padded, repeatable
 from comity.train.neural.pretrained import FineTuning, Pretrained, SomeTokens
+from comity.train.progress import stage
 from comity.train.settings import check_seed, filled
 from comity.types import FilePath, Report
 from comity.wording import setting

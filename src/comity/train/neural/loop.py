@@ -149,8 +149,3 @@ def optimise(
     network.eval().zero_grad()
     report(steps, steps)
     return History(steps, step, kept)
-
-
-def stage(report: Report, start: float, end: float) -> Report:
-    """Report one stage of training as that part of the whole."""
-    return lambda done, total: report(start + (end - start) * done / (total or 1), 1)

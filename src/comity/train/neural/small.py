@@ -13,10 +13,11 @@ from comity.models.kinds.neural import NETWORK, WindowTokenizer
 from comity.train.fitting import TrainingRun
 from comity.train.neural.classify import Classifying, Rows, rows_of, teach
 from comity.train.neural.export import exported
-from comity.train.neural.loop import device, optimise, padded, repeatable, stage
+from comity.train.neural.loop import device, optimise, padded, repeatable
 from comity.train.neural.networks import Autoencoder, Classifier, Filters, Recurrent
 from comity.train.neural.vectors import read_vectors
 from comity.train.neural.vocabulary import RESERVED, Unit, commonest, count_tokens, tokenizer_of
+from comity.train.progress import stage
 from comity.wording import setting
 
 _SPREAD = 0.1  # Of new token vectors, and of those from a file once they are scaled.

@@ -32,10 +32,8 @@ def read_rows(
 ) -> WindowPrediction:
     """In steps and on every core, so that the encoder holds the tokens of only a few rows."""
     reader, inputs, parts = by_windows(model).with_states(), data.inputs, []
-    cuts, no_features = (
-        steps(Detector(model), map(len, inputs), _STEP_SECONDS),
-        featurise(normalise([])),
-    )
+    cuts = steps(Detector(model), map(len, inputs), _STEP_SECONDS)
+    no_features = featurise(normalise([]))
 
     def read(step: slice) -> WindowPrediction:
         found = reader.predict(inputs[step], normalise(data.texts[step]))

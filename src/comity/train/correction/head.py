@@ -1,11 +1,12 @@
 """Fit a correction's `Head`, and keep it where held-out rows show that it helps."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from comity.arrays import Doubles, Flags, Floats, Ints
+from comity.arrays import Doubles, Flags, Floats
 from comity.data.labelled import Labelled
 from comity.data.scheme import Scheme
 from comity.data.splits import folds
@@ -15,9 +16,10 @@ from comity.models.head import TERMS, Head, terms
 from comity.models.windowed import worst_windows
 from comity.text.normalise import normalise
 from comity.train.augment import with_guesses
-from comity.train.compact.correction import Decisions
+from comity.train.correction.weights import Decisions
 from comity.train.dataset import FEWEST_OF_A_CLASS
 from comity.train.fitting import Fitted, fit_model
+from comity.train.progress import stage
 from comity.types import Report
 
 Trainer = Callable[[Labelled, Report], Fitted]
@@ -42,7 +44,7 @@ def local_trainer(
     """Of the head's small model, which needs no calibration, since the mix is one."""
 
     def fit(rows: Labelled, report: Report) -> Fitted:
-        none = rows.only(np.zeros(len(rows.texts), bool))
+        none = rows.emptied()
         if unlabelled:
             first = fit_model(rows, none, kind, settings, seed=seed, start=start)
             rows = with_guesses(rows, unlabelled, first.model)
@@ -64,25 +66,23 @@ def fit_head(
     ]
     if not labels:
         return None
+    trainer = network or local_trainer("linear", seed=seed)
+    held_out = _validation_folds(decisions, rows, labels[-1], seed)[: 1 if network else None]
+    stages = [stage(report, at, at + 1, len(held_out) + 1) for at in range(len(held_out) + 1)]
 
-    def fit(taught: Flags, labels: Sequence[str], step: int) -> tuple[Fitted, Floats]:
+    def fit(taught: Flags, labels: Sequence[str], report: Report) -> tuple[Fitted, Floats]:
+        """The small model, and for each label a linear probe of the encoder's states."""
         every = _with_labels(decisions, labels)
-        own = every.only(taught := taught & ~np.isnan(every.targets).all(axis=1))
-        trainer = network or local_trainer("linear", seed=seed)
-        local = trainer(own, lambda done, total: report(step + done / total, count + 1))
+        taught = taught & ~np.isnan(every.targets).all(axis=1)
+        local = trainer(every.only(taught), report)
         if reading.states is None:
             return local, np.zeros((len(labels), 1), np.float32)
         truths = np.where(taught, every.targets.T, np.nan)
         return local, np.stack([_direction(reading.states, truth) for truth in truths])
 
-    numbers: Ints = np.full(len(rows), -1, np.int32)
-    count = min(_FOLDS, len(np.unique(copies[rows])))
-    numbers[rows] = folds(copies[rows], decisions.truths[labels[-1]][rows], k=count, seed=seed)
-    count = 1 if network else min(count, -(-_ENOUGH_HELD * count // int(rows.sum())))
     opinions = np.zeros((len(rows), len(labels), TERMS), np.float32)
-    for number in range(count):
-        held = numbers == number
-        local, directions = fit(rows & ~held, labels, number)
+    for held, progress in zip(held_out, stages[:-1], strict=True):
+        local, directions = fit(rows & ~held, labels, progress)
         logits = worst_windows(decisions.weigh_words(rows & ~held)[1], reading.windows)
         fold = decisions.data.only(held)
         states = None if reading.states is None else reading.states[held]
@@ -90,7 +90,7 @@ def fit_head(
         opinions[held] = terms(decisions.base, logits[held], local.model, *read, directions)
 
     spoken = np.flatnonzero(np.bincount(reading.languages[rows]) >= _LANGUAGE_SHARE * rows.sum())
-    judged = rows & (numbers < count) & np.isin(reading.languages, spoken)
+    judged = np.any(held_out, axis=0) & np.isin(reading.languages, spoken)
     mixes = {}
     for at, label in enumerate(labels):
         known = judged & ~np.isnan(truth := decisions.truths[label])
@@ -100,7 +100,7 @@ def fit_head(
             mixes[label] = mix
     if not mixes:
         return None
-    local, directions = fit(rows, list(mixes), count)
+    local, directions = fit(rows, list(mixes), stages[-1])
     without = (reading.logits[rows & (decisions.truths[label] == 0)] for label in mixes)
     return Head(
         local.model,
@@ -112,6 +112,15 @@ def fit_head(
         np.array(list(mixes.values()), np.float32),
         max(int(np.quantile(np.diff(reading.words.firsts)[rows], _USUAL_LENGTHS)), 1),
     )
+
+
+def _validation_folds(decisions: Decisions, rows: Flags, label: str, seed: int) -> list[Flags]:
+    """Only as many folds of the `rows` as it takes to hold `_ENOUGH_HELD` out."""
+    copies, numbers = decisions.copies[rows], np.full(len(rows), -1)
+    count = min(_FOLDS, len(np.unique(copies)))
+    numbers[rows] = folds(copies, decisions.truths[label][rows], k=count, seed=seed)
+    needed = math.ceil(_ENOUGH_HELD * count / len(copies))
+    return [numbers == number for number in range(min(count, needed))]
 
 
 def _with_labels(decisions: Decisions, labels: Sequence[str]) -> Labelled:

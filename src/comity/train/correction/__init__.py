@@ -1,0 +1,1 @@
+"""Adapting a model of any kind to decisions, without Torch. `run` puts the parts together."""
