@@ -19,9 +19,9 @@ from comity.models.folder import Files, write_folder
 from comity.models.kinds.neural import NETWORK, UNKNOWN, WindowTokenizer
 from comity.models.onnx import Session
 from comity.train.fitting import fit_model
-from comity.train.neural.classify import Rows
+from comity.train.neural.classify import Tokenised
 from comity.train.neural.export import exported
-from comity.train.neural.loop import Learning, batches, optimise, padded, repeatable
+from comity.train.neural.loop import LoopSettings, batches, optimise, padded, repeatable
 from comity.train.neural.networks import Classifier, Filters, Recurrent
 from comity.train.neural.vectors import read_vectors
 from comity.train.neural.vocabulary import split, tokenizer_of
@@ -124,7 +124,7 @@ def test_unknown_labels_teach_nothing():
 
 
 def test_focal_loss_discounts_easy_rows():
-    data = Rows(rows(2), WindowTokenizer(tokenizer_of(CALM, "word", True), 16, True))
+    data = Tokenised(rows(2), WindowTokenizer(tokenizer_of(CALM, "word", True), 16, True))
     logits = torch.tensor([[0.0], [np.log(9)]], dtype=torch.float32)
     wanted = (0.5**2 * -np.log(0.5) + 0.1**2 * -np.log(0.9)) / 2
     assert float(data.loss(logits, [0, 1], focal=2)) == pytest.approx(wanted, rel=1e-4)
@@ -137,7 +137,7 @@ def test_training_stops_early_and_keeps_the_best_weights():
         seen.append(network.bias.item())
         return next(losses)
 
-    plan = Learning(fewest_steps=400)
+    plan = LoopSettings(fewest_steps=400)
     history = optimise(network, [1] * 8, lambda _: network.bias.sum(), plan, max, held_loss)
     assert (history.planned, history.taken, history.kept) == (400, 160, 80)
     assert network.bias.item() == seen[1] != seen[-1]

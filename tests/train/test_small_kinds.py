@@ -25,7 +25,7 @@ from comity.models.grams import hash_grams
 from comity.models.kinds.linear import Linear
 from comity.text.normalise import normalise
 from comity.train import train
-from comity.train.augment import unseen, with_guesses, with_noise
+from comity.train.augment import unseen, with_noise, with_pseudo_labels
 from comity.train.fitting import fit_model
 from comity.train.kinds import ensemble, stream
 from comity.train.kinds.online import ONLINE_KINDS, fit_online
@@ -274,11 +274,11 @@ def test_noise_keeps_the_labels(parts):
 def test_guesses_are_sure_and_keep_the_balance(parts):
     training, held = parts
     model = fit_model(training, held, "linear").model
-    more = with_guesses(training, held.texts, model)
+    more = with_pseudo_labels(training, held.texts, model)
     truth = dict(zip(held.texts, held.targets.tolist(), strict=True))
     assert more.targets[210:].tolist() == [truth[text] for text in more.texts[210:]] != []
     clean = held.only(held.abusive == 0).texts
-    assert len(with_guesses(replace(training, languages=None), clean, model).texts) <= 210 + 7
+    assert len(with_pseudo_labels(replace(training, languages=None), clean, model).texts) <= 210 + 7
 
 
 def test_unlabelled_texts_teach_new_words(data, tmp_path):

@@ -12,7 +12,7 @@ from comity import Detector
 from comity.errors import InputError
 from comity.train import train
 from comity.train.experiment.candidate import Candidate
-from comity.train.translation import _translator, parts
+from comity.train.translation import _translator, split_name
 
 pytestmark = [
     pytest.mark.usefixtures("short_training"),
@@ -69,7 +69,7 @@ def test_it_learns_and_scores_the_translations(t5, tmp_path):
     assert all(span.text == dog.text[span.start : span.end] for span in dog.spans) and dog.spans
     beneath = Detector(detector.model.model).score(["Der Hund", "Das Haus"])
     assert beneath["flagged"].to_list() == [True, False]
-    assert parts(t5)[0] not in (model / "README.md").read_text()
+    assert split_name(t5)[0] not in (model / "README.md").read_text()
 
 
 def test_augmenting_adds_translated_rows_and_keeps_no_translator(t5, tmp_path):
@@ -88,7 +88,7 @@ def test_other_families_and_a_folder_that_stands_alone(family, languages, prefix
     folder = tiny(tmp_path / "translator", family)
     with pytest.raises(InputError, match="after its name"):
         train(ENGLISH, tmp_path / "model", kind="linear", translate=str(folder))
-    translator = _translator(*parts(f"{folder}{languages}"))
+    translator = _translator(*split_name(f"{folder}{languages}"))
     assert translator._prefix == prefix
     if not prefix:
         forced = translator._model.generation_config.forced_bos_token_id

@@ -9,12 +9,12 @@ _LEAST_RIDGE = 1e-8  # Keeps the answer finite on separable rows and repeated co
 _SHIFT_ROUNDS = 200
 
 
-def under_label_shift(chances: ArrayLike, shares: ArrayLike) -> Doubles:
-    """Each row's chance of each class, where the classes have other `shares` than in training.
+def under_label_shift(probabilities: ArrayLike, shares: ArrayLike) -> Doubles:
+    """Each row's probability of each class, where the classes have other `shares` than in training.
 
-    The new shares are estimated from the chances alone, by EM (Saerens and others, 2002).
+    The new shares are estimated from the probabilities alone, by EM (Saerens and others, 2002).
     """
-    shifted = np.asarray(chances, float)
+    shifted = np.asarray(probabilities, float)
     likelihoods = shifted / np.maximum(shares, 1e-9)
     for _ in range(_SHIFT_ROUNDS):
         shifted = likelihoods * shifted.mean(axis=0)
@@ -51,7 +51,7 @@ def fit_softmax(
 
     rows, _, size = features.shape
     shares = (np.ones(rows) if weights is None else np.asarray(weights, float))[:, None]
-    pull = np.maximum(np.zeros(size) + np.asarray(ridge, float), _LEAST_RIDGE)
+    penalty = np.maximum(np.zeros(size) + np.asarray(ridge, float), _LEAST_RIDGE)
     centre = np.zeros(size) + np.asarray(0 if prior is None else prior, float)
 
     def logs_at(shift: Doubles) -> Doubles:
@@ -60,14 +60,14 @@ def fit_softmax(
 
     def loss(shift: Doubles) -> tuple[float, Doubles]:
         logs = logs_at(shift)
-        slope = pull * shift + np.einsum("rc,rcf->f", shares * (np.exp(logs) - targets), features)
-        return pull @ shift**2 / 2 - (shares * targets * logs).sum(), slope
+        gradient = np.einsum("rc,rcf->f", shares * (np.exp(logs) - targets), features)
+        return penalty @ shift**2 / 2 - (shares * targets * logs).sum(), penalty * shift + gradient
 
-    def curvature(shift: Doubles) -> Doubles:
-        chances = np.exp(logs_at(shift))
-        spread = features - np.einsum("rc,rcf->rf", chances, features)[:, None]
-        weighed = (shares * chances)[..., None] * spread
-        return np.asarray(np.einsum("rcf,rcg->fg", weighed, spread) + np.diag(pull))
+    def hessian(shift: Doubles) -> Doubles:
+        probabilities = np.exp(logs_at(shift))
+        spread = features - np.einsum("rc,rcf->rf", probabilities, features)[:, None]
+        weighed = (shares * probabilities)[..., None] * spread
+        return np.asarray(np.einsum("rcf,rcg->fg", weighed, spread) + np.diag(penalty))
 
-    found = minimize(loss, np.zeros(size), (), "trust-exact", jac=True, hess=curvature, tol=1e-7)
+    found = minimize(loss, np.zeros(size), (), "trust-exact", jac=True, hess=hessian, tol=1e-7)
     return np.asarray(centre + found.x)

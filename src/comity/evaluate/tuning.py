@@ -1,7 +1,6 @@
 """Choose a label's thresholds on a user's rows, and write them as a policy."""
 
 from collections.abc import Sequence
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -155,7 +154,7 @@ def tune(
     scored = _score(detector, label, rows, report)
     if missing := len(rows.texts) - len(scored.scores):
         rows.notes.append(f"Left out {counted(missing, 'row')} with no score for {label}")
-    groups = np.array([min(tag, TWINS.get(tag, tag)) for tag in scored.languages.tolist()], str)
+    groups = np.array([*map(_group, scored.languages.tolist())], str)
     points = _choose(aim, scored, groups if by_language else np.full(len(groups), ""), rows.notes)
     cuts = {tag: point.threshold or 0 for tag, point in points.items()}
     own = np.array([cuts.get(tag, cuts[OTHERS]) for tag in groups.tolist()], np.float32)
@@ -171,6 +170,11 @@ def tune(
     overall = replace(Curve.of(scored.scores >= own, scored.truth, [1]).point(0), threshold=None)
     curve = Curve.of(scored.scores, scored.truth, SHOWN).points()
     return Tuning(label, str(aim), points, overall, curve, document, rows.notes)
+
+
+def _group(tag: str) -> str:
+    """Languages that are hard to tell apart share a threshold."""
+    return min(tag, TWINS.get(tag, tag))
 
 
 def _aim(values: dict[Measure, float | None]) -> Aim:
@@ -283,10 +287,9 @@ def _unreachable(aim: Aim, curve: Curve) -> str:
 
 def _with_thresholds(rules: Rules, label: str, cuts: dict[str, float], manifest: Manifest) -> Rules:
     """In place of the label's old ones, in every language."""
-    rules = deepcopy(rules)
     general = rules.setdefault("thresholds", {})[label] = cuts[OTHERS]
     tables = rules.pop("languages", {})
-    wanted = {tag: cuts.get(min(tag, TWINS.get(tag, tag)), general) for tag in manifest.languages}
+    wanted = {tag: cuts.get(_group(tag), general) for tag in manifest.languages}
     own: dict[str, dict[str, float]] = {}
     # A table covers more than its own tag, so a language may need one to keep the general value.
     for tag in sorted(wanted, key=lambda each: ("-" in each, each)):

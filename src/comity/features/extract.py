@@ -95,23 +95,23 @@ class Extractor:
     def _batch(self, texts: list[str]) -> pl.DataFrame:
         tokens = word_table(texts)
         words = tokens.filter(pl.col("word").str.contains(r"[\p{L}\p{N}]"))
-        small = function_words(words)
-        foreign = small.filter(pl.col("language") > 0)["row"].to_numpy()
+        grammatical = function_words(words)
+        foreign = grammatical.filter(pl.col("language") > 0)["row"].to_numpy()
         english = pl.Series(np.bincount(foreign, minlength=len(texts)) == 0)
-        classes = {name: small.filter(pl.col("class") == name) for name in CLASSES}
+        classes = {name: grammatical.filter(pl.col("class") == name) for name in CLASSES}
         columns = [*style_features(pl.Series(texts, dtype=pl.String), words, english)]
         for name, found in classes.items():
             columns.append(pl.Series(name, np.bincount(found["row"], minlength=len(texts))))
 
-        bundled, yous = _bundled_list(), classes["second_person"]
-        hits, near = bundled.hits(texts, words, yous)
+        bundled, second_person = _bundled_list(), classes["second_person"]
+        hits, near = bundled.hits(texts, words, second_person)
         columns += map(pl.Series, bundled.categories, hits.T[1:])
         columns.append(pl.Series("profane_near_you", near[:, 1]))
         columns += [*sentiment_features(texts), *self.topics.features(tokens, len(texts))]
         if self._parser:
             columns += self._parser.features(texts).get_columns()
         for name, own in self._lists.items():
-            hits, near = own.hits(texts, words, yous)
+            hits, near = own.hits(texts, words, second_person)
             names = [f"list_{name}", *(f"list_{name}_{_plain(each)}" for each in own.categories)]
             columns += map(pl.Series, names, hits.T)
             columns.append(pl.Series(f"list_{name}_near_you", near[:, 0]))

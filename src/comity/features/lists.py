@@ -34,9 +34,9 @@ class WordList:
         )
 
     def hits(
-        self, texts: Sequence[str], words: pl.DataFrame, yous: pl.DataFrame
+        self, texts: Sequence[str], words: pl.DataFrame, you: pl.DataFrame
     ) -> tuple[Longs, Longs]:
-        """Each text's hits, and those `NEAR` one of the `yous`, which are among its `words`.
+        """Each text's hits, and those `NEAR` a word for "you". `you` has those of the `words`.
 
         The first column is for the whole list, and the others are for its categories.
         """
@@ -51,8 +51,7 @@ class WordList:
         # With room between the rows, no word is near one of another row.
         starts = _places(words)
         at = starts.searchsorted(places) + rows * 2 * NEAR
-        others = starts.searchsorted(_places(yous)) + yous["row"].to_numpy() * 2 * NEAR
-        others.sort()
+        others = np.sort(starts.searchsorted(_places(you)) + you["row"].to_numpy() * 2 * NEAR)
         near = others.searchsorted(at + NEAR, "right") > others.searchsorted(at - NEAR)
         counts = np.zeros((2, len(texts), members.shape[1]), np.int64)
         np.add.at(counts[0], rows, members)

@@ -35,15 +35,15 @@ class Topics:
         most = len(rows) * (_COMMONEST_SHARE if len(rows) > _MANY_TEXTS else 1)
         known = (
             words.group_by("word")
-            .agg(holders=pl.col("row").n_unique())
-            .filter(pl.col("holders").is_between(2, most))
-            .sort("holders", "word", descending=True)
+            .agg(texts_with=pl.col("row").n_unique())
+            .filter(pl.col("texts_with").is_between(2, most))
+            .sort("texts_with", "word", descending=True)
             .head(_MOST_WORDS)
         )
         weights = np.zeros((known.height, count))
         if found := min(count, known.height, len(rows)):
-            rarity = 1 + np.log(len(rows) / known["holders"].to_numpy())
-            matrix = normalize(_holds(words, known["word"], len(rows)) * rarity)
+            idf = 1 + np.log(len(rows) / known["texts_with"].to_numpy())
+            matrix = normalize(_holds(words, known["word"], len(rows)) * idf)
             with warnings.catch_warnings(action="ignore"):  # Rough topics serve.
                 factors = NMF(found, init="nndsvd", max_iter=60, random_state=seed).fit(matrix)
             weights[:, :found] = normalize(np.nan_to_num(factors.components_)).T

@@ -36,7 +36,7 @@ def unseen(texts: Sequence[str], known: Sequence[str]) -> list[str]:
     return [texts[row] for row in sorted(fresh.tolist())]
 
 
-def with_guesses(data: Labelled, texts: Sequence[str], model: Model) -> Labelled:
+def with_pseudo_labels(data: Labelled, texts: Sequence[str], model: Model) -> Labelled:
     """Add the texts for which the model is `SURE` of every output, the surest first.
 
     No class gets more than its share of `data`, or the easiest would crowd the others out.

@@ -18,7 +18,7 @@ _LEAST_SCALE = 0.1  # So that a few unlucky rows cannot flatten the scores, or t
 _ROWS_FOR_A_CUT, _GAIN_FOR_A_CUT = 20, 0.01
 
 
-def tune(model: Model, held: Labelled) -> Model:
+def calibrated(model: Model, held: Labelled) -> Model:
     """`model` comes with a calibration that changes nothing, and the `usual_threshold`."""
     prediction = model.predict(held.inputs, normalise(held.texts))
     groups = group_copies(held.texts)

@@ -90,7 +90,7 @@ def read_texts(
     return texts.filter(texts != "").unique(maintain_order=True).to_list()
 
 
-def named(scheme: Scheme, label: str | None) -> Scheme:
+def name_outputs(scheme: Scheme, label: str | None) -> Scheme:
     """The scheme with the names that the model's outputs will have."""
     outputs = scheme.outputs
     if label is not None:

@@ -15,7 +15,7 @@ from comity.models.model import Model
 from comity.report.terms import terms_of
 from comity.text import shown
 from comity.text.normalise import normalise
-from comity.train.calibration import tune, usual_threshold
+from comity.train.calibration import calibrated, usual_threshold
 from comity.train.dataset import main_label
 from comity.train.settings import check_start, settings_of, trainer_of
 from comity.types import UNKNOWN_LANGUAGE, Report
@@ -81,7 +81,7 @@ def fit_model(
 
 def finished(model: Model, job: TrainingRun) -> Model:
     """Calibrated, and told which texts are far longer than those that it learnt from."""
-    model = tune(model, job.held) if job.held.texts else model
+    model = calibrated(model, job.held) if job.held.texts else model
     if (kind := KINDS.get(model.manifest.kind)) and kind.windowed:
         return model
     sample = job.training.texts[:: len(job.training.texts) // _SAMPLE + 1]

@@ -15,10 +15,17 @@ from comity.models.kinds import CORRECTION_KIND
 from comity.models.languages import known_languages
 from comity.models.manifest import Manifest
 from comity.models.model import Model
-from comity.train.augment import unseen, with_guesses
+from comity.train.augment import unseen, with_pseudo_labels
 from comity.train.card import NOT_MEASURED, no_verdict, write_card
 from comity.train.correction.run import write_corrected
-from comity.train.dataset import Dataset, already_split, main_label, named, prepare, read_texts
+from comity.train.dataset import (
+    Dataset,
+    already_split,
+    main_label,
+    name_outputs,
+    prepare,
+    read_texts,
+)
 from comity.train.fitting import Fitted, fit_model
 from comity.train.progress import stage
 from comity.train.settings import check_seed, check_start, settings_of
@@ -169,7 +176,7 @@ def train(
             raise InputError(
                 f"there is only one class, for {sheet.columns[0]}: add rows of another"
             )
-        scheme = own or named(choose_scheme(sheet.columns, as_list(positive), clean), label)
+        scheme = own or name_outputs(choose_scheme(sheet.columns, as_list(positive), clean), label)
     dataset = prepare(sheet, validation, scheme, seed)
     extra, notes = fresh_texts(dataset), _notes(dataset, base)
     for note in notes:
@@ -198,7 +205,7 @@ def train(
         fitted = fit_model(rows, held, student, seed=seed, name=fitted.model.manifest.name)
         dataset = already_split(replace(rows, notes=(notes[-1],)), held)
     elif extra:
-        rows = with_guesses(dataset.training, extra, fitted.model)
+        rows = with_pseudo_labels(dataset.training, extra, fitted.model)
         if added := len(rows.texts) - len(dataset.training.texts):
             fitted = fit(rows, stage(report, 1, 2, 2))
         notes.append(f"Added {added:,} of {counted(len(extra), 'unlabelled text')}, model-labelled")

@@ -50,10 +50,10 @@ def check_seed(seed: object) -> int:
 
 
 def settings_of(kind: str, given: Mapping[str, object]) -> Any:
-    return filled(trainer_of(kind).Settings, kind, given)
+    return build_settings(trainer_of(kind).Settings, kind, given)
 
 
-def filled(settings: type, kind: str, given: Mapping[str, object]) -> Any:
+def build_settings(settings: type, kind: str, given: Mapping[str, object]) -> Any:
     types, values = get_type_hints(settings), {}
     for name, value in given.items():
         if (key := name.replace("-", "_")) not in types:

@@ -47,7 +47,9 @@ class Preparation:
     @property
     def names(self) -> str:
         """For a card, which may be shared, and so names no folder."""
-        found = (Path(each).name if Path(parts(each)[0]).is_dir() else each for each in self.models)
+        found = (
+            Path(each).name if Path(split_name(each)[0]).is_dir() else each for each in self.models
+        )
         return ", then ".join(found)
 
     @property
@@ -72,7 +74,7 @@ class Preparation:
         report: Report,
         fit: Callable[[Labelled, Labelled], Fitted],
     ) -> Fitted:
-        translators = [_translator(*parts(each)) for each in self.models]
+        translators = [_translator(*split_name(each)) for each in self.models]
         if self.augment == "translate":
             copies = _translated(training, translators, report)
             return fit(training.plus(replace(copies, originals=training.texts, notes=())), held)
@@ -91,7 +93,7 @@ class Preparation:
         )
 
 
-def parts(model: str) -> tuple[str, str, str]:
+def split_name(model: str) -> tuple[str, str, str]:
     """Its name, and the languages from and to which it translates, if they are given."""
     name, source, target = _NAME.fullmatch(model).groups("")  # type: ignore[union-attr]
     return name, source, target

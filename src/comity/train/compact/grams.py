@@ -29,8 +29,8 @@ class Table:
     def look_up(self, grams: tuple[Codes, Ints]) -> Floats:
         return _look_up(self.values, *grams)
 
-    def update(self, grams: tuple[Codes, Ints], gradients: Floats, pace: float) -> None:
-        _update(self.values, self._squares, *grams, gradients, self._rate * pace)
+    def update(self, grams: tuple[Codes, Ints], gradients: Floats, decay: float) -> None:
+        _update(self.values, self._squares, *grams, gradients, self._rate * decay)
 
     def quantised(self) -> tuple[NDArray[np.int8], Floats]:
         """Int8 values and each column's scale, for n-grams that are no longer dropped."""

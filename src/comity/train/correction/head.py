@@ -15,7 +15,7 @@ from comity.models.correction import whole_words
 from comity.models.head import TERMS, Head, terms
 from comity.models.windowed import worst_windows
 from comity.text.normalise import normalise
-from comity.train.augment import with_guesses
+from comity.train.augment import with_pseudo_labels
 from comity.train.correction.weights import Decisions
 from comity.train.dataset import FEWEST_OF_A_CLASS
 from comity.train.fitting import Fitted, fit_model
@@ -47,7 +47,7 @@ def local_trainer(
         none = rows.emptied()
         if unlabelled:
             first = fit_model(rows, none, kind, settings, seed=seed, start=start)
-            rows = with_guesses(rows, unlabelled, first.model)
+            rows = with_pseudo_labels(rows, unlabelled, first.model)
         return fit_model(rows, none, kind, settings, seed=seed, start=start, report=report)
 
     return fit

@@ -26,15 +26,15 @@ _ROUNDS, _STEPS = 3, 50
 
 
 class _Design(NamedTuple):
-    """Each hash's share in each window, as two factors, whose product would be far larger."""
+    """The design matrix, of each hash's share in each window, as its two far smaller factors."""
 
     words: tuple[Ints, Ints, Ints, Floats]  # Each word's id; each window's start, size and share.
     grams: sparse.csr_array  # A row for each distinct word, and a column for each hash.
 
-    def gains(self, weights: Doubles) -> Doubles:
+    def logits(self, weights: Doubles) -> Doubles:
         return _by_window(self.grams @ weights, *self.words)
 
-    def slopes(self, errors: Doubles) -> Doubles:
+    def gradient(self, errors: Doubles) -> Doubles:
         return np.asarray(_by_word(errors, *self.words, self.grams.shape[0]) @ self.grams)
 
 
@@ -64,7 +64,7 @@ class Decisions:
             odds, moved = self.base.odds(logits, label), self.base.outputs_under(label)
             windows, cut = self.reading.windows, self.cut(label)
             weights = _fit(self._design, odds.astype(float), windows, truth, cut)
-            logits += np.outer(self._design.gains(weights), moved).astype(np.float32)
+            logits += np.outer(self._design.logits(weights), moved).astype(np.float32)
             grams = grams.plus(_entries(self._hashes, weights, moved))
         return grams, logits
 
@@ -121,14 +121,15 @@ def _fit(design: _Design, odds: Doubles, windows: Windows, truth: Floats, cut: f
 
     def loss(parts: Doubles, columns: _Design) -> tuple[float, Doubles]:
         own = np.subtract(*np.split(parts, 2))
-        misfit, errors = errors_of(odds + columns.gains(own))
-        slope = columns.slopes(errors) + RIDGE * own
-        return misfit + LASSO * parts.sum() + RIDGE / 2 * own @ own, np.r_[slope, -slope] + LASSO
+        misfit, errors = errors_of(odds + columns.logits(own))
+        gradient = columns.gradient(errors) + RIDGE * own
+        penalty = LASSO * parts.sum() + RIDGE / 2 * own @ own
+        return misfit + penalty, np.r_[gradient, -gradient] + LASSO
 
     weights = np.zeros(design.grams.shape[1])
-    for _ in range(_ROUNDS):  # Only a weight whose slope outweighs its penalty can leave 0.
-        slopes = design.slopes(errors_of(odds + design.gains(weights))[1])
-        if len(used := np.flatnonzero((np.abs(slopes) > LASSO) | (weights != 0))):
+    for _ in range(_ROUNDS):  # Only a weight whose gradient outweighs its penalty can leave 0.
+        gradient = design.gradient(errors_of(odds + design.logits(weights))[1])
+        if len(used := np.flatnonzero((np.abs(gradient) > LASSO) | (weights != 0))):
             start = np.r_[weights[used], -weights[used]].clip(0)
             fitted = minimize(
                 loss,

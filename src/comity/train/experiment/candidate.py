@@ -14,9 +14,9 @@ from comity.train.correction.reading import read_rows
 from comity.train.correction.run import correct
 from comity.train.fitting import Fitted, fit_model
 from comity.train.kinds import online
-from comity.train.settings import check_start, filled, map_files, settings_of
+from comity.train.settings import build_settings, check_start, map_files, settings_of
 from comity.train.start import corrects, load_base
-from comity.train.translation import Preparation, parts
+from comity.train.translation import Preparation, split_name
 from comity.types import Report
 
 
@@ -83,7 +83,7 @@ def _located(folder: Path, found: list[Path], key: str, given: str) -> str:
     if given in BUNDLED_NAMES:
         found.append(BUNDLED / given / MANIFEST)  # It has the checksums of the rest.
         return given
-    name = parts(given)[0] if key == "translate" else given
+    name = split_name(given)[0] if key == "translate" else given
     if not (path := folder / name).exists():  # A name on the hub, or else a mistake.
         return given
     found += sorted(path.iterdir()) if path.is_dir() else [path]
@@ -92,5 +92,5 @@ def _located(folder: Path, found: list[Path], key: str, given: str) -> str:
 
 def _checked(kind: str, settings: Mapping[str, Any]) -> Any:
     if kind in online.ONLINE_KINDS:
-        return filled(online.Settings, kind, settings)
+        return build_settings(online.Settings, kind, settings)
     return settings_of(kind, settings)

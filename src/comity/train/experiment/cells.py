@@ -124,10 +124,10 @@ def _test(detector: Detector, trial: Trial, test: Labelled, training_seconds: fl
 
 
 def _shifted(rows: Rows, training: Labelled) -> Rows:
-    chances, shares = rows.scores, training.targets.mean(axis=0)
-    if binary := training.scheme.target == "binary":
-        chances, shares = np.c_[1 - chances[:, 1], chances[:, 1]], np.r_[1 - shares, shares]
-    scores = under_label_shift(chances, shares).astype(np.float32)
+    probabilities, shares = rows.scores, training.targets.mean(axis=0)
+    if binary := training.scheme.target == "binary":  # Its scores are -p and p.
+        probabilities, shares = rows.scores + np.array([1, 0]), np.r_[1 - shares, shares]
+    scores = under_label_shift(probabilities, shares).astype(np.float32)
     predicted = np.eye(len(shares), dtype=bool)[scores.argmax(axis=1)]
     return Rows(rows.truth, predicted, np.c_[-scores[:, 1], scores[:, 1]] if binary else scores)
 

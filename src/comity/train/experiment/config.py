@@ -11,14 +11,14 @@ from comity.text.decoding import read_toml
 from comity.train.experiment.candidate import Candidate
 from comity.train.experiment.data import DataFiles
 from comity.train.experiment.protocols import PROTOCOLS, Protocol
-from comity.train.settings import check_seed, filled
+from comity.train.settings import build_settings, check_seed
 from comity.types import FilePath
 
 Section = str | tuple[str, ...] | dict[str, Any]
 
 
 @dataclass(frozen=True)
-class _Written:
+class _Fields:
     data: Section = ()
     kinds: Section = ("compact", "linear")
     protocols: Section = "monolingual"
@@ -49,19 +49,22 @@ def read_config(path: FilePath, data_folder: FilePath | None = None) -> Config:
 
 
 def config_of(fields: Mapping[str, Any], folder: Path) -> Config:
-    written: _Written = filled(_Written, "a config", fields)
-    if not written.data or not written.kinds or not written.protocols or not written.seeds:
+    given: _Fields = build_settings(_Fields, "a config", fields)
+    if not given.data or not given.kinds or not given.protocols or not given.seeds:
         raise InputError('give data, kinds, protocols and seeds a value, as in data = "my.csv"')
-    for seed in written.seeds:
+    for seed in given.seeds:
         check_seed(seed)
     return Config(
-        written.title or "Experiment",
-        {name: filled(DataFiles, f"data.{name}", own) for name, own in _sources(written.data)},
-        {name: Candidate.of(name, own, folder) for name, own in _tables(written.kinds).items()},
-        {name: _protocol(name, own) for name, own in _tables(written.protocols).items()},
-        tuple(dict.fromkeys(written.seeds)),
-        written.metric,
-        written.keep_models,
+        given.title or "Experiment",
+        {
+            name: build_settings(DataFiles, f"data.{name}", own)
+            for name, own in _sources(given.data)
+        },
+        {name: Candidate.of(name, own, folder) for name, own in _tables(given.kinds).items()},
+        {name: _protocol(name, own) for name, own in _tables(given.protocols).items()},
+        tuple(dict.fromkeys(given.seeds)),
+        given.metric,
+        given.keep_models,
         folder,
     )
 
@@ -88,5 +91,5 @@ def _protocol(name: str, given: Mapping[str, Any]) -> Protocol:
     options = dict(given)
     if (known := str(options.pop("protocol", name))) not in PROTOCOLS:
         raise InputError(f"there is no protocol {known!r}: choose from {', '.join(PROTOCOLS)}")
-    protocol: Protocol = filled(PROTOCOLS[known], known, options)
+    protocol: Protocol = build_settings(PROTOCOLS[known], known, options)
     return protocol

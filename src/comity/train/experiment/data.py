@@ -19,7 +19,7 @@ from comity.evaluate.predictions import places_of
 from comity.models.languages import identify, known_languages
 from comity.tables.cells import text_of
 from comity.text.normalise import normalise
-from comity.train.dataset import FEWEST_ROWS, check_enough, named
+from comity.train.dataset import FEWEST_ROWS, check_enough, name_outputs
 from comity.types import UNKNOWN_LANGUAGE
 from comity.wording import counted, listed
 
@@ -183,7 +183,7 @@ def _read_files(name: str, source: DataFiles, folder: Path, numeric: Sequence[st
         sheet = read_labels(path := folder / file, *options, numeric=numeric)
         with within(path):
             clean = None if source.clean is None else str(source.clean)
-            scheme = scheme or named(
+            scheme = scheme or name_outputs(
                 choose_scheme(sheet.columns, [*map(str, source.positive)], clean), None
             )
             own = places_of(sheet.frame, scheme.encode(sheet.columns), source.group_column)

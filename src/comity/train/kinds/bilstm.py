@@ -5,11 +5,11 @@ from typing import Literal
 
 from comity.train.fitting import TrainingRun
 from comity.train.neural.networks import Recurrent
-from comity.train.neural.small import OverWords, fit_small
+from comity.train.neural.small import WordSettings, fit_small
 
 
 @dataclass(frozen=True)
-class Settings(OverWords):
+class Settings(WordSettings):
     epochs: int = 4
     cell: Literal["lstm", "gru"] = "lstm"
     hidden: int = 64

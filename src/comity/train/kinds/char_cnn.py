@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from comity.train.fitting import TrainingRun
-from comity.train.neural.small import Convolving, fit_small
+from comity.train.neural.small import CnnSettings, fit_small
 
 
 @dataclass(frozen=True)
-class Settings(Convolving):
+class Settings(CnnSettings):
     window: int = 512
     embedding: int = 24
     widths: tuple[int, ...] = (3, 5, 7)

@@ -25,7 +25,7 @@ from comity.types import Report
 
 _MOST_WINDOWS = 12  # Of one text in one step; a longer text gives a new sample each epoch.
 _FEWEST_STEPS = 400
-_SLOWER = 0.3  # How fast a network learns that starts from another.
+_CONTINUED_RATE = 0.3  # Times the usual rate, for a network that starts from another.
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
     if job.start is not None:
         base = Compact.open(folder := Folder(job.start))
         start = base.weights, _heads(base.manifest, job.manifest)
-        settings = replace(settings, rate=settings.rate * _SLOWER)
+        settings = replace(settings, rate=settings.rate * _CONTINUED_RATE)
         job.inherit_terms(folder)
     return saved(fit_weights(examples, languages, settings, job.seed, job.report, start))
 
@@ -82,7 +82,7 @@ def fit_weights(
             trainer.network.restore(start[0], trainer.tables, start[1])
         batches = trainer.batches()
         for step, rows in enumerate(batches):
-            trainer.step(rows, pace=1 - step / len(batches))
+            trainer.step(rows, decay=1 - step / len(batches))
             report(step + 1, len(batches))
     return trainer.network.export(*trainer.tables)
 
@@ -124,7 +124,7 @@ class Trainer:
             batches += [epoch[index] for index in self.rng.permutation(count)]
         return batches
 
-    def step(self, rows: Ints, pace: float) -> None:
+    def step(self, rows: Ints, decay: float) -> None:
         owners, windows = self._windows_of(rows)
         starts, sizes = self.windows.starts[windows], self.windows.sizes[windows]
         steps = np.arange(sizes.max())[:, None]
@@ -153,11 +153,11 @@ class Trainer:
         self.optimiser.zero_grad()
         torch.autograd.backward(loss)
         for group in self.optimiser.param_groups:
-            group["lr"] = self.settings.rate * pace
+            group["lr"] = self.settings.rate * decay
         self.optimiser.step()
         for table, summed in zip(self.tables, sums, strict=True):
             assert summed.grad is not None
-            table.update(grams, summed.grad.numpy(), pace)
+            table.update(grams, summed.grad.numpy(), decay)
 
     def _windows_of(self, rows: Ints) -> tuple[Places, Places]:
         """For each of the batch's windows, its text's place in the batch, and its own number."""

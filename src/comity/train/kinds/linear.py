@@ -79,11 +79,11 @@ def fit_weights(
 
 def _count(texts: Sequence[str], settings: Settings, fewest: int) -> tuple[Ints, csr_array]:
     """The buckets worth keeping, and the texts' amounts of them, after an empty column."""
-    holders = np.zeros(BUCKETS, np.int32)
+    frequencies = np.zeros(BUCKETS, np.int32)
     for part in hash_grams(texts, settings.characters, settings.words):
-        np.add.at(holders, part.buckets, np.int32(1))
-    buckets = np.flatnonzero(holders >= fewest).astype(np.int32)
-    rows, total = rows_of(buckets), int(holders[buckets].sum())
+        np.add.at(frequencies, part.buckets, np.int32(1))
+    buckets = np.flatnonzero(frequencies >= fewest).astype(np.int32)
+    rows, total = rows_of(buckets), int(frequencies[buckets].sum())
     amounts, columns = np.empty(total, np.float32), np.empty(total, np.int32)
     firsts = [0]
     for part in hash_grams(texts, settings.characters, settings.words):  # Again, to spare memory.
@@ -99,13 +99,13 @@ def _scales(rows: csr_array, truth: Flags, weighting: str, smoothing: float) -> 
     """Inverse document frequency, or the size of naive Bayes' log ratio between the two sides."""
     present = csr_array((np.ones_like(rows.data), rows.indices, rows.indptr), shape=rows.shape)
     sides = present.T @ np.c_[truth, ~truth].astype(np.float32)
-    holders = sides.sum(axis=1)
+    frequencies = sides.sum(axis=1)
     if weighting == "tfidf":
-        scales = 1 + np.log((1 + len(truth)) / (1 + holders))
+        scales = 1 + np.log((1 + len(truth)) / (1 + frequencies))
     else:
         shares = (sides + smoothing) / (sides + smoothing).sum(axis=0)
         scales = np.abs(np.log(shares[:, 0] / shares[:, 1]))
-    return np.where(holders > 0, scales, 0).astype(np.float32)
+    return np.where(frequencies > 0, scales, 0).astype(np.float32)
 
 
 def _scaled(rows: csr_array, scales: Floats) -> csr_array:

@@ -13,7 +13,7 @@ from comity.models.kinds.linear import Linear
 from comity.models.occlusion import Occlusion
 from comity.train.fitting import Fitted, TrainingRun, finished, manifest_of
 from comity.train.kinds import stream
-from comity.train.settings import filled
+from comity.train.settings import build_settings
 from comity.types import Report
 
 with needs_extra("train", "Training"):
@@ -51,7 +51,7 @@ def fit_online(
     report: Report = lambda done, total: None,
 ) -> Fitted:
     """Like `fit_model`, for one of `ONLINE_KINDS`. The result has no `contents` to write."""
-    chosen = filled(Settings, kind, settings)
+    chosen = build_settings(Settings, kind, settings)
     job = TrainingRun(training, held, manifest_of(kind, kind, training), seed, report=report)
     scorer = _Scorer(job, chosen)
     texts, targets = stream.in_order(job, chosen.order)

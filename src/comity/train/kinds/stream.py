@@ -22,8 +22,8 @@ from comity.wording import listed, setting
 PROGRESS = "progress.safetensors"
 TITLE = "Prequential results"
 _STRETCHES, _SHORTEST_STRETCH = 10, 50
-_INITIAL_ACCUMULATOR = 0.001  # Where each weight's sum of squared slopes starts.
-_BIAS_PACE = 0.2
+_INITIAL_ACCUMULATOR = 0.001  # Where each weight's sum of squared gradients starts.
+_BIAS_RATE = 0.2
 _LONGEST = 5, 2  # Characters and words in an n-gram.
 
 
@@ -39,19 +39,19 @@ class Settings:
 
 
 class Learner:
-    """AdaGrad. `slopes` sums the squared slopes of each row of the table; row 0 has the bias's."""
+    """AdaGrad. `squares` sums each table row's squared gradients; row 0 has the bias's."""
 
     def __init__(self, outputs: int, settings: Settings) -> None:
         self.settings = settings
         longest = np.array(_LONGEST, np.int32)
         table = np.tile(np.array([0, 1], np.float32), (1, outputs, 1))
         self.weights = Weights(longest, np.zeros(0, np.int32), table, np.zeros(outputs, np.float32))
-        self.slopes = np.zeros((1, outputs), np.float32)
+        self.squares = np.zeros((1, outputs), np.float32)
 
     def resume(self, folder: Folder) -> None:
         self.weights = load(folder).weights
-        self.slopes = read_arrays(folder, PROGRESS)["slopes"].astype(np.float32)
-        if self.slopes.shape != self.weights.table.shape[:2]:
+        self.squares = read_arrays(folder, PROGRESS)["slopes"].astype(np.float32)
+        if self.squares.shape != self.weights.table.shape[:2]:
             raise folder.damaged(PROGRESS)
 
     def learn(
@@ -66,7 +66,7 @@ class Learner:
         self._add(np.flatnonzero(fresh).astype(np.int32))
         _, buckets, table, bias = self.weights
         rate, kept = float(self.settings.rate), 1.0 - self.settings.forgetting
-        state = rows_of(buckets), table, bias, self.slopes, rate, kept
+        state = rows_of(buckets), table, bias, self.squares, rate, kept
         logits, done = np.empty_like(targets), 0
         for amounts, own, firsts in hash_grams(texts, *longest):
             batch = slice(done, done := done + len(firsts) - 1)
@@ -75,13 +75,13 @@ class Learner:
         return logits
 
     def saved(self) -> dict[str, bytes]:
-        return self.weights.saved() | {PROGRESS: safetensors.numpy.save({"slopes": self.slopes})}
+        return self.weights.saved() | {PROGRESS: safetensors.numpy.save({"slopes": self.squares})}
 
     def _add(self, buckets: Ints) -> None:
         known = self.weights
         table = np.concatenate([known.table, known.table[:1].repeat(len(buckets), axis=0)])
         self.weights = known._replace(buckets=np.append(known.buckets, buckets), table=table)
-        self.slopes = np.pad(self.slopes, ((0, len(buckets)), (0, 0)))
+        self.squares = np.pad(self.squares, ((0, len(buckets)), (0, 0)))
 
 
 def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
@@ -152,7 +152,7 @@ def _learn(
     rows: Ints,
     table: Floats,
     bias: Floats,
-    slopes: Floats,
+    squares: Floats,
     rate: float,
     kept: float,
 ) -> Floats:
@@ -172,11 +172,11 @@ def _learn(
             if not known[text, output]:
                 continue
             error = 1 / (1 + np.exp(-max(logit, -60))) - targets[text, output]
-            slopes[0, output] = kept * slopes[0, output] + error**2
-            bias[output] -= rate * _BIAS_PACE * error / np.sqrt(slopes[0, output] + 1)
+            squares[0, output] = kept * squares[0, output] + error**2
+            bias[output] -= rate * _BIAS_RATE * error / np.sqrt(squares[0, output] + 1)
             for at in range(firsts[text], firsts[text + 1]):
-                row, slope = own[at], error * scale * amounts[at]
-                slopes[row, output] = kept * slopes[row, output] + slope**2
-                step = rate * slope / np.sqrt(slopes[row, output] + _INITIAL_ACCUMULATOR)
+                row, gradient = own[at], error * scale * amounts[at]
+                squares[row, output] = kept * squares[row, output] + gradient**2
+                step = rate * gradient / np.sqrt(squares[row, output] + _INITIAL_ACCUMULATOR)
                 table[row, output, 0] = kept * table[row, output, 0] - step
     return logits

@@ -9,17 +9,17 @@ from transformers import AutoModel
 
 from comity.errors import InputError
 from comity.train.fitting import TrainingRun
-from comity.train.neural.classify import Classifying, rows_of, teach
+from comity.train.neural.classify import ClassifierSettings, fit_classifier, tokenise
 from comity.train.neural.loop import device, repeatable
-from comity.train.neural.pretrained import FineTuning, Pretrained
-from comity.train.neural.ready import Ready
+from comity.train.neural.pretrained import EncoderSettings, Pretrained
+from comity.train.neural.ready import ReadyClassifier
 from comity.wording import setting
 
 _SURE_TO_EXPORT = "albert bert deberta-v2 distilbert electra modernbert mpnet roberta xlm-roberta"
 
 
 @dataclass(frozen=True)
-class Settings(FineTuning, Classifying):
+class Settings(EncoderSettings, ClassifierSettings):
     """Unless `int8` says otherwise, a ready classifier keeps its floats, and so its scores."""
 
     int8: bool | None = None
@@ -37,7 +37,7 @@ class Settings(FineTuning, Classifying):
             raise InputError("A ready classifier needs all of its layers: drop layers, or wrap")
 
 
-class Pooled(nn.Module):
+class MeanPooled(nn.Module):
     """A linear head on the mean of the encoder's last states, which every encoder has."""
 
     def __init__(self, encoder: nn.Module, width: int, outputs: int) -> None:
@@ -59,22 +59,22 @@ def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
 
 def _fine_tune(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
     source = Pretrained(job.start, AutoModel, settings)
-    network = Pooled(source.model, source.width, len(job.manifest.outputs))
+    network = MeanPooled(source.model, source.width, len(job.manifest.outputs))
     if source.model.config.model_type not in _SURE_TO_EXPORT.split():  # Better to fail now.
         source.export(network, job.training.texts, settings.int8 is not False)
-    training, held = rows_of(job, source.windowing, source.padding)
+    training, held = tokenise(job, source.windowing, source.padding)
     job.sections["Encoder"] = (
         f"Fine-tuned from {source.model.config.num_hidden_layers} layers of `{source.name}`, "
         f"whose licence applies, at a rate of {source.rate:.1e}."
     )
     with source.only_tokens(chain(*training.windows, *held.windows)):
         fresh = list(network.to(device()).head.parameters())
-        teach(network, training, held, job, replace(settings, rate=source.rate), fresh)
+        fit_classifier(network, training, held, job, replace(settings, rate=source.rate), fresh)
     return source.export(network, job.training.texts, settings.int8 is not False)
 
 
 def _wrap(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
-    manifest, ready = job.manifest, Ready(job.start, settings, settings.labels)
+    manifest, ready = job.manifest, ReadyClassifier(job.start, settings, settings.labels)
     files, job.sections["Classifier"] = ready.export(
         manifest.outputs,
         bool(settings.int8),

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from comity.train.fitting import TrainingRun
-from comity.train.neural.small import Convolving, OverWords, fit_small
+from comity.train.neural.small import CnnSettings, WordSettings, fit_small
 
 
 @dataclass(frozen=True)
-class Settings(Convolving, OverWords):
+class Settings(CnnSettings, WordSettings):
     epochs: int = 4
 
 

@@ -16,9 +16,9 @@ from comity.models.folder import CARD, check_target, drafting
 from comity.models.huggingface import quiet
 from comity.train.dataset import read_texts
 from comity.train.neural.loop import batches, device, optimise, padded, repeatable
-from comity.train.neural.pretrained import FineTuning, Pretrained, SomeTokens
+from comity.train.neural.pretrained import EncoderSettings, PartialEmbedding, Pretrained
 from comity.train.progress import stage
-from comity.train.settings import check_seed, filled
+from comity.train.settings import build_settings, check_seed
 from comity.types import FilePath, Report
 from comity.wording import setting
 
@@ -27,7 +27,7 @@ _HEAD_FIRST = 0.15  # The share of the steps that train a new head alone, to spa
 
 
 @dataclass(frozen=True)
-class Settings(FineTuning):
+class Settings(EncoderSettings):
     epochs: int = 1
     batch: int = 32
     window: int = 128
@@ -62,7 +62,7 @@ def adapt(
     report: Report = lambda done, total: None,
 ) -> Adapted:
     """Write a Hugging Face folder at `output`. The options are those of `comity adapt`."""
-    chosen, target = filled(Settings, "adapt", settings), Path(output)
+    chosen, target = build_settings(Settings, "adapt", settings), Path(output)
     check_seed(seed)
     if target.is_dir() and any(target.iterdir()):
         raise InputError(f"{target} is not empty: choose a new or empty folder")
@@ -82,11 +82,11 @@ def adapt(
     return adapted
 
 
-class Masked(nn.Module):
+class MaskedLanguageModel(nn.Module):
     """Guesses hidden tokens from among those of the texts, and not the whole vocabulary."""
 
     def __init__(
-        self, source: Pretrained, tokens: SomeTokens, decoder: nn.Linear, tied: bool
+        self, source: Pretrained, tokens: PartialEmbedding, decoder: nn.Linear, tied: bool
     ) -> None:
         super().__init__()
         self.source, self.model, self.tokens = source, source.model, tokens
@@ -104,12 +104,12 @@ class Masked(nn.Module):
             inner = row[len(windowing.opening) : len(own) - len(windowing.closing)]
             inner[:] = rng.random(len(inner)) / share
         draws.flat[draws.argmin()] *= draws.min() < 1  # So that one at least is chosen.
-        lots = torch.from_numpy(draws).float().to(ids.device)
+        drawn = torch.from_numpy(draws).float().to(ids.device)
         others = torch.from_numpy(rng.choice(self.tokens.ids, ids.shape)).to(ids.device)
-        shown = ids.where(lots >= 0.9, others)
-        shown = shown.masked_fill(lots < 0.8, self.source.tokenizer.mask_token_id)
-        states = self.model(input_ids=shown, attention_mask=real.long()).logits[lots < 1]
-        return cross_entropy(states @ self.weight.T + self.bias, self.tokens.rows[ids[lots < 1]])
+        shown = ids.where(drawn >= 0.9, others)
+        shown = shown.masked_fill(drawn < 0.8, self.source.tokenizer.mask_token_id)
+        states = self.model(input_ids=shown, attention_mask=real.long()).logits[drawn < 1]
+        return cross_entropy(states @ self.weight.T + self.bias, self.tokens.rows[ids[drawn < 1]])
 
 
 def _learn(
@@ -132,7 +132,7 @@ def _learn(
     model.set_submodule(place, nn.Identity())
     rng = np.random.default_rng(int(torch.randint(1 << 31, ())))
     with source.only_tokens([*held, *training, [source.tokenizer.mask_token_id]]) as tokens:
-        network, lengths = Masked(source, tokens, decoder, tied).to(device()), [*map(len, training)]
+        network = MaskedLanguageModel(source, tokens, decoder, tied).to(device())
 
         def loss(rows: list[int]) -> Tensor:
             return network.forward([training[row] for row in rows], settings.masked, rng)
@@ -150,7 +150,7 @@ def _learn(
             report = stage(report, _HEAD_FIRST, 1)
         network.eval()
         before = held_loss()
-        optimise(network, lengths, loss, settings, report, held_loss)
+        optimise(network, [*map(len, training)], loss, settings, report, held_loss)
         after = held_loss()
     decoder.weight.data[tokens.ids] = network.weight.data.cpu()
     if decoder.bias is not None:
@@ -161,7 +161,7 @@ def _learn(
 
 
 def _start_head(
-    network: Masked,
+    network: MaskedLanguageModel,
     windows: list[list[int]],
     loss: Callable[[list[int]], Tensor],
     settings: Settings,

@@ -11,7 +11,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from comity.data.labelled import Labelled
 from comity.models.kinds.neural import WindowTokenizer
 from comity.train.fitting import TrainingRun
-from comity.train.neural.loop import Learning, batches, device, optimise, padded
+from comity.train.neural.loop import LoopSettings, batches, device, optimise, padded
 
 _MOST_WINDOWS = 4  # Of one text in one step; a longer text gives a new run of them each time.
 _FEWEST_HELD, _MOST_HELD = 30, 3000  # Fewer rows would stop training by chance.
@@ -19,11 +19,11 @@ _TEMPERATURES = (0.5, 0.7, 1, 1.4, 2, 3)
 
 
 @dataclass(frozen=True)
-class Classifying(Learning):
+class ClassifierSettings(LoopSettings):
     focal: float = 0
 
 
-class Rows:
+class Tokenised:
     """Labelled texts as windows of token ids."""
 
     def __init__(self, data: Labelled, windowing: WindowTokenizer, padding: int = 0) -> None:
@@ -66,18 +66,22 @@ class Rows:
         return windows[first : first + _MOST_WINDOWS]
 
 
-def rows_of(job: TrainingRun, windowing: WindowTokenizer, padding: int = 0) -> tuple[Rows, Rows]:
+def tokenise(
+    job: TrainingRun, windowing: WindowTokenizer, padding: int = 0
+) -> tuple[Tokenised, Tokenised]:
     """The training rows, and enough of the held-out ones to tell when to stop."""
     some = np.random.default_rng(job.seed).permutation(len(job.held.texts)) < _MOST_HELD
-    return Rows(job.training, windowing, padding), Rows(job.held.only(some), windowing, padding)
+    return Tokenised(job.training, windowing, padding), Tokenised(
+        job.held.only(some), windowing, padding
+    )
 
 
-def teach(
+def fit_classifier(
     network: nn.Module,
-    training: Rows,
-    held: Rows,
+    training: Tokenised,
+    held: Tokenised,
     job: TrainingRun,
-    settings: Classifying,
+    settings: ClassifierSettings,
     fresh: Sequence[nn.Parameter] = (),
 ) -> None:
     """`network` maps padded ids, and which of them are real, to logits."""
@@ -90,10 +94,10 @@ def teach(
         groups = batches(held.lengths, settings.batch, 0)
         logits = torch.cat([held.logits(network, rows) for rows in groups])
         rows = [row for group in groups for row in group]
-        return min(float(held.loss(logits / heat, rows)) for heat in _TEMPERATURES)
+        return min(float(held.loss(logits / temperature, rows)) for temperature in _TEMPERATURES)
 
-    judge = held_loss if len(held.lengths) >= _FEWEST_HELD else None
-    history = optimise(network, training.lengths, loss, settings, job.report, judge, fresh)
+    check = held_loss if len(held.lengths) >= _FEWEST_HELD else None
+    history = optimise(network, training.lengths, loss, settings, job.report, check, fresh)
     job.sections["Training history"] = (
         f"Training took {history.taken:,} of {history.planned:,} steps, on the {device().type} "
         f"device, and kept the weights of step {history.kept:,}."

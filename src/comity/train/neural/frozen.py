@@ -15,7 +15,7 @@ from comity.models.kinds.embedding import PICTURES
 from comity.train.fitting import TrainingRun
 from comity.train.neural.export import exported
 from comity.train.neural.loop import repeatable
-from comity.train.neural.pretrained import FineTuning, Pretrained, explained, folder_of
+from comity.train.neural.pretrained import EncoderSettings, Pretrained, explained, folder_of
 
 if TYPE_CHECKING:
     from comity.train.kinds.embedding import Settings
@@ -54,7 +54,7 @@ class _Picture(nn.Module):
 def sentence_encoder(job: TrainingRun, settings: "Settings") -> dict[str, bytes]:
     with repeatable(job.seed):
         source = Pretrained(
-            job.start, AutoModel, FineTuning(window=_WINDOW, layers=settings.layers)
+            job.start, AutoModel, EncoderSettings(window=_WINDOW, layers=settings.layers)
         )
     job.sections["Encoder"] = f"It holds `{source.name}`, unchanged, whose licence applies."
     network = _Sentence(source.model, settings.pooling == "first")

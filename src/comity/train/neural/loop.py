@@ -21,7 +21,7 @@ _TOKENS_A_ROW = 160  # A batch of longer texts has fewer rows, which bounds the 
 
 
 @dataclass(frozen=True)
-class Learning:
+class LoopSettings:
     """The settings that every neural kind has."""
 
     epochs: int = 6
@@ -103,7 +103,7 @@ def optimise(
     network: nn.Module,
     lengths: Sequence[int],
     loss: Callable[[list[int]], Tensor],
-    settings: Learning,
+    settings: LoopSettings,
     report: Report,
     held_loss: Callable[[], float] | None = None,
     fresh: Sequence[nn.Parameter] = (),

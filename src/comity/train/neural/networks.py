@@ -23,12 +23,12 @@ class Classifier(nn.Module):
         self.embedding = nn.Embedding(len(vectors), vectors.shape[1], _weight=vectors)
         self.body = body
         self.head = nn.Sequential(nn.Dropout(dropout), nn.Linear(body.width, outputs))
-        self.forgetting = dropout / 8
+        self.token_dropout = dropout / 8
 
     def summary(self, ids: Tensor, real: Tensor) -> Tensor:
         if self.training:  # So that the unknown token is learnt, and no one token is relied on.
             ids = ids.masked_fill(
-                torch.rand(ids.shape, device=ids.device) < self.forgetting, UNKNOWN
+                torch.rand(ids.shape, device=ids.device) < self.token_dropout, UNKNOWN
             )
         real = real[..., None]
         summary: Tensor = self.body(self.embedding(ids) * real, real)

@@ -20,7 +20,7 @@ from comity.models.huggingface import FILES, LOCAL, open_weights, quiet
 from comity.models.kinds.neural import NETWORK, WindowTokenizer
 from comity.models.onnx import Session
 from comity.train.neural.export import exported
-from comity.train.neural.loop import Learning
+from comity.train.neural.loop import LoopSettings
 from comity.wording import setting
 
 _RATE_BY_WIDTH = 0.03  # 4e-5 for a base model: wider ones need smaller steps.
@@ -28,7 +28,7 @@ _MOST_DRIFT = 0.05  # Of a probability, between Torch and the export.
 
 
 @dataclass(frozen=True)
-class FineTuning(Learning):
+class EncoderSettings(LoopSettings):
     """A `rate` of 0 is chosen by the encoder's width."""
 
     epochs: int = 3
@@ -48,7 +48,7 @@ class FineTuning(Learning):
 class Pretrained:
     """`head` is one of the Auto classes. `missing` names the weights that were made up for it."""
 
-    def __init__(self, name: str | None, head: Any, settings: FineTuning) -> None:
+    def __init__(self, name: str | None, head: Any, settings: EncoderSettings) -> None:
         assert name is not None
         self.name = Path(name).resolve().name if Path(name).is_dir() else name
         with explained(name, f"give {setting('start')} a Hugging Face encoder"), quiet():
@@ -67,7 +67,7 @@ class Pretrained:
         self.rate = settings.rate or _RATE_BY_WIDTH / self.width
         self._freeze(settings.frozen)
 
-    def _windowing(self, settings: FineTuning) -> WindowTokenizer:
+    def _windowing(self, settings: EncoderSettings) -> WindowTokenizer:
         tokenizer = Tokenizer.from_str(self.tokenizer.backend_tokenizer.to_str())
         if tokenizer.get_vocab_size() <= len(self.tokenizer.all_special_ids):
             raise ValueError("it has no tokenizer")
@@ -94,10 +94,10 @@ class Pretrained:
         stack[layers:].requires_grad_(True)
 
     @contextmanager
-    def only_tokens(self, windows: Iterable[Sequence[int]]) -> Iterator["SomeTokens"]:
+    def only_tokens(self, windows: Iterable[Sequence[int]]) -> Iterator["PartialEmbedding"]:
         """Train only the vectors of these tokens: the rest get no gradient, and cost the most."""
         whole = self.model.get_input_embeddings()
-        some = SomeTokens(whole, {self.padding, *(token for ids in windows for token in ids)})
+        some = PartialEmbedding(whole, {self.padding, *(token for ids in windows for token in ids)})
         self.model.set_input_embeddings(some)
         yield some
         whole.weight.data[some.ids] = some.weight.data.to(whole.weight.device)
@@ -129,7 +129,7 @@ class Pretrained:
             ) from error
 
 
-class SomeTokens(nn.Module):
+class PartialEmbedding(nn.Module):
     """Stands in for an embedding with only the rows `ids`. `rows` maps a token id to its row."""
 
     rows: Tensor
@@ -161,7 +161,7 @@ def folder_of(name: str) -> Path:
     return path
 
 
-def _check(config: Any, name: str, settings: FineTuning) -> None:
+def _check(config: Any, name: str, settings: EncoderSettings) -> None:
     if config.is_encoder_decoder or hasattr(config, "transformers_weights"):
         raise ValueError("it is not a plain encoder")
     depth = config.num_hidden_layers

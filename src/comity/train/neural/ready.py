@@ -12,7 +12,7 @@ from comity.data.values import key_of, plainly_clean
 from comity.errors import InputError
 from comity.models.folder import Files, check_target, write_folder
 from comity.train.fitting import plain_manifest
-from comity.train.neural.pretrained import FineTuning, Pretrained
+from comity.train.neural.pretrained import EncoderSettings, Pretrained
 from comity.train.settings import check_start, settings_of
 from comity.types import LABELS, FilePath
 from comity.wording import listed, setting
@@ -42,7 +42,7 @@ def wrap(start: FilePath | None, output: FilePath, settings: Mapping[str, object
     chosen = settings_of("transformer", {**settings, "wrap": True})
     check_start("transformer", start)
     check_target(Path(output))
-    ready = Ready(str(start), chosen, chosen.labels)
+    ready = ReadyClassifier(str(start), chosen, chosen.labels)
     outputs = list(dict.fromkeys([ABUSIVE, *filter(ready.columns, LABELS), *chosen.labels]))
     contents, account = ready.export(outputs, bool(chosen.int8))
     scheme = Scheme("binary" if len(outputs) == 1 else "multi-label", tuple(outputs))
@@ -52,10 +52,12 @@ def wrap(start: FilePath | None, output: FilePath, settings: Mapping[str, object
     return Path(output)
 
 
-class Ready:
+class ReadyClassifier:
     """`given` maps some of our labels or classes to one or more of the classifier's."""
 
-    def __init__(self, name: str | None, settings: FineTuning, given: Mapping[str, object]) -> None:
+    def __init__(
+        self, name: str | None, settings: EncoderSettings, given: Mapping[str, object]
+    ) -> None:
         self.source = Pretrained(name, AutoModelForSequenceClassification, settings)
         if self.source.missing:
             raise InputError(

@@ -11,7 +11,7 @@ from torch import Tensor
 from comity.errors import InputError
 from comity.models.kinds.neural import NETWORK, WindowTokenizer
 from comity.train.fitting import TrainingRun
-from comity.train.neural.classify import Classifying, Rows, rows_of, teach
+from comity.train.neural.classify import ClassifierSettings, Tokenised, fit_classifier, tokenise
 from comity.train.neural.export import exported
 from comity.train.neural.loop import device, optimise, padded, repeatable
 from comity.train.neural.networks import Autoencoder, Classifier, Filters, Recurrent
@@ -26,7 +26,7 @@ _LARGEST = 2048
 
 
 @dataclass(frozen=True)
-class Small(Classifying):
+class SmallSettings(ClassifierSettings):
     embedding: int = 64
     vocabulary: int = 50_000
     dropout: float = 0.4
@@ -42,7 +42,7 @@ class Small(Classifying):
 
 
 @dataclass(frozen=True)
-class Convolving(Small):
+class CnnSettings(SmallSettings):
     widths: tuple[int, ...] = (1, 2, 3)
     filters: int = 64
 
@@ -57,7 +57,7 @@ class Convolving(Small):
 
 
 @dataclass(frozen=True)
-class OverWords(Small):
+class WordSettings(SmallSettings):
     vectors: str | None = None
     freeze_vectors: bool = False
 
@@ -74,7 +74,7 @@ class OverWords(Small):
 
 def fit_small(
     job: TrainingRun,
-    settings: Small,
+    settings: SmallSettings,
     unit: Unit,
     body: Callable[[int], Filters | Recurrent],
     pretraining: int = 0,
@@ -87,24 +87,24 @@ def fit_small(
         outputs = len(job.manifest.outputs)
         network = Classifier(vectors, body(vectors.shape[1]), outputs, settings.dropout)
         network.to(device())
-        if isinstance(settings, OverWords) and settings.freeze_vectors:
+        if isinstance(settings, WordSettings) and settings.freeze_vectors:
             network.embedding.requires_grad_(False)
-        training, held = rows_of(job, windowing)
+        training, held = tokenise(job, windowing)
         if pretraining:
             share = pretraining / (pretraining + settings.epochs)
             first = replace(job, report=stage(job.report, 0, share))
             _pretrain(network, training, first, replace(settings, epochs=pretraining))
             job = replace(job, report=stage(job.report, share, 1))
-        teach(network, training, held, job, settings)
+        fit_classifier(network, training, held, job, settings)
         return {NETWORK: exported(network, int8=False), **windowing.files()}
 
 
-def _vocabulary(job: TrainingRun, settings: Small, unit: Unit) -> tuple[list[str], Tensor]:
+def _vocabulary(job: TrainingRun, settings: SmallSettings, unit: Unit) -> tuple[list[str], Tensor]:
     """The tokens, and a first vector for each id."""
     counts = count_tokens(job.training.texts, unit, settings.normalise)
     tokens = commonest(counts, settings.vocabulary, len(job.training.texts))
     known, width, origin = {}, settings.embedding, ""
-    if isinstance(settings, OverWords) and settings.vectors is not None:
+    if isinstance(settings, WordSettings) and settings.vectors is not None:
         path = Path(settings.vectors).expanduser()
         known = read_vectors(path, counts, settings.vocabulary, settings.normalise)
         seen = [word for word, _ in counts.most_common() if word in known]
@@ -119,7 +119,9 @@ def _vocabulary(job: TrainingRun, settings: Small, unit: Unit) -> tuple[list[str
     return tokens, vectors
 
 
-def _pretrain(network: Classifier, training: Rows, job: TrainingRun, settings: Small) -> None:
+def _pretrain(
+    network: Classifier, training: Tokenised, job: TrainingRun, settings: SmallSettings
+) -> None:
     autoencoder = Autoencoder(network).to(device())
     windows = [ids for own in training.windows for ids in own]
 
