@@ -65,6 +65,15 @@ def test_a_moderator_decides_with_the_buttons(guild, link):
     assert link.item(message).state == "flagged"
 
 
+def test_undo_on_an_alert_does_not_take_back_another_moderators_decision(guild, link):
+    message = guild.say(RUDE)
+    alert = link.ended("alert")[0].posted
+    link.decide(message, "fine")
+    guild.press(MOD, alert, "undo")
+    until(lambda: guild.made("POST /webhooks") or link.item(message).state != "fine")
+    assert link.item(message).state == "fine" and told(guild, "Another moderator has decided")
+
+
 def test_edits_replies_reports_and_deletions_come_in(guild, link):
     first = guild.say(RUDE)
     alert = link.ended("alert")[0].posted

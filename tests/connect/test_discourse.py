@@ -160,6 +160,14 @@ def test_an_automatic_rule_does_what_its_preview_said(forum, link, browse):
     until(lambda: not posts[2]["deleted_at"])
 
 
+def test_an_undone_decision_does_not_spare_an_edit_from_an_automatic_rule(forum, link):
+    link.add_rule(when="flagged", action="hide")
+    post = forum.say(link, "thanks a lot")
+    link.decide(post["id"], "fine")()
+    forum.tell(link, "post_edited", post=edited(post, RUDE))
+    assert link.tasks("hide")
+
+
 def test_undoing_one_timeout_keeps_another_and_a_moderators_own(forum, link):
     link.add_rule(when="abusive", action="timeout", minutes=60)
     undos = [link.decide(forum.say(link, RUDE)["id"], "abusive") for _ in range(2)]

@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 from aiohttp import web
+from browsing import seen_in
 from standardwebhooks import Webhook
 
 from comity.connect import supervisor
@@ -85,7 +86,8 @@ def test_it_waits_as_long_as_it_is_asked_and_erasing_withdraws_the_text(site, ho
     send(id="w5", text=RUDE, author="leaver")
     (task,) = until(lambda: [task for task in hook.tasks("item.flagged") if task.note])
     assert task.time - task.created > 899
-    hook.admin.post(f"/queue/{task.item_id}/erase")
+    path = f"/queue/{task.item_id}/erase"
+    hook.admin.post(path, data={"seen": seen_in(hook.admin, f"/queue?item={task.item_id}", path)})
     assert [(task.state, task.body) for task in hook.tasks("item.flagged")] == [("cancelled", None)]
 
 

@@ -335,6 +335,16 @@ def test_settling_overwrites_nothing_unseen_and_fixes_the_ratings(store):
     assert start(store).id != project.id
 
 
+def test_an_upload_meets_the_project_as_it_is_after_the_file_was_read(store):
+    project, rated = start(store, 0), [Item("1", "hi", {}, [Rating(who, FINE) for who in "ab"])]
+    projects.change(store, project, 3, False, {}, project.version)
+    projects.add(store, project, rated)
+    assert work.next_item(store, project, "c", False)
+    projects.delete(store, project)
+    with pytest.raises(InputError, match="has been deleted"):
+        projects.add(store, project, rated)
+
+
 def test_a_correction_keeps_every_answer_within_reach(store):
     project = start(store)
     first, second, third = (label(store, project, "a", FINE) for _ in range(3))

@@ -65,6 +65,15 @@ def test_an_edit_is_scored_found_and_decided_anew(store, send):
     assert decisions.record(store, fine) == 1
 
 
+def test_a_decision_on_an_edit_is_no_retry_though_a_report_had_reopened_the_item(store, send):
+    fine = [Decision("a", "fine", "key:forum")]
+    send("thanks a lot")
+    decisions.record(store, fine)
+    send("thanks a lot", report="spam")
+    send("thanks again")
+    assert decisions.record(store, fine) == 1 and item(store).state == "fine"
+
+
 def test_the_latest_edit_wins_in_any_order(store, send):
     versions = [("one", None), ("two", 1.0), ("one", 2.0)]
     for number, order in enumerate(permutations(versions)):

@@ -15,9 +15,9 @@ from servers import wait_for
 
 from comity import Detector, Policy
 from comity.errors import InputError
-from comity.review import accounts, jobs, schema
+from comity.review import accounts, community, jobs, schema
 from comity.review.lab import datasets
-from comity.review.moderation import decisions, queue, search
+from comity.review.moderation import decisions, erasing, queue, search
 from comity.review.moderation.decisions import Decision
 from comity.review.moderation.erasing import erase
 from comity.review.moderation.intake import NewItem, add_items
@@ -26,6 +26,7 @@ from comity.review.stale import ConflictError, version
 from comity.review.store import Store
 from comity.review.transfer import exporting
 from comity.review.transfer.frames import items_frame
+from comity.review.transfer.withdrawing import withdraw
 from comity.review.tuning import learning, rescoring, scored_with
 from comity.review.tuning.tradeoffs import CUTS, sample_outcome, tradeoff
 
@@ -196,6 +197,29 @@ def test_erasing_leaves_the_decision_and_no_trace_of_the_text(small_parts, fille
     assert [entry.post_id for entry in decisions.feed(filled, 0, 9)] == ["kind"]
 
 
+def test_a_reply_that_arrives_during_an_erasure_loses_its_quote(filled, detector, monkeypatch):
+    late = NewItem("late", "Me too", parent_id="kind", context=ITEMS[3].text)
+    monkeypatch.setattr(erasing, "erase_copies", lambda *_: add_items(filled, detector, [late]))
+    assert erase(filled, author="ana") == 2 and item(filled, "late").context is None
+
+
+@pytest.mark.parametrize(
+    ("remove", "failures"),
+    [(lambda store: erase(store, ["a"]), 25), (lambda s: withdraw(jobs.Job(s, 99), 7, "ana"), 0)],
+    ids=["erasing", "taking an upload back"],
+)
+def test_a_community_report_goes_with_its_items(tmp_path, detector, remove, failures):
+    row = {"kind": community.KIND, "title": "", "who": "", "message": "", "result": {"erased": 0}}
+    with closing(Store(tmp_path)) as store:
+        add_items(store, detector, [NewItem("a", "hello")], upload=7)
+        with store.write() as db:
+            rows = [row | {"state": state} for state in ["done"] + ["failed"] * failures]
+            db.execute(schema.jobs.insert().values(started=0, heartbeat=0), rows)
+        (report := jobs.job_folder(store, 1)).mkdir(parents=True)
+        remove(store)
+    assert not report.exists()
+
+
 def test_a_new_policy_moves_only_undecided_items(filled, detector):
     decisions.record(filled, [Decision("grave", "abusive", "key:a")])
     changed = Detector(detector.model, Policy({"abusive": False}, block=["recipe"]), "fast")
@@ -282,6 +306,14 @@ def test_a_job_reports_and_its_process_ends_on_cancel(tmp_path, monkeypatch):
             wait_for(lambda: os.kill(process, 0), 30)
         assert jobs.get_job(store, number).state == "cancelled"
         assert not jobs.job_folder(store, number).exists()
+
+
+def test_a_job_spares_the_folders_of_an_earlier_database(store, monkeypatch):
+    monkeypatch.setattr(jobs, "_supervise", lambda *_: None)
+    (trained := learning.model_folder(store, 1)).mkdir(parents=True)
+    jobs.cancel_job(store, jobs.start_job(store, "test", "Waiting", "ana", "slow:run"))
+    jobs.clear_leftovers(store)
+    assert trained.exists()
 
 
 def test_a_retry_does_not_reverse_a_correction(filled):

@@ -20,7 +20,8 @@ from comity.review.moderation.decisions import Decision
 from comity.review.moderation.intake import NewItem, add_items
 from comity.review.schema import items
 from comity.review.stale import version
-from comity.review.store import Store
+from comity.review.store import Store, last_id
+from comity.review.transfer.withdrawing import withdraw
 
 
 def states(site, author):
@@ -229,3 +230,15 @@ def test_two_workers_refuse_all_but_one_of_the_same_write(postgresql, tmp_path):
             assert sorted(each.status_code for each in everyone(path, form)) == [200] + [409] * 5
         everyone("/queue", {"action": "fine", "item": 1, "seen": seen_in(clients[0], "/queue")})
         assert len(decisions.feed(store, 0, 9)) == 1
+
+
+def test_a_page_left_open_does_not_erase_the_comment_that_took_its_number(site):
+    admin, detector = site.client("admin"), site.server.service.live.detector
+    add_items(site.store, detector, [NewItem("withdrawn", "by mistake")], upload=777)
+    with site.store.read() as db:
+        number = last_id(db, items)
+    form = admin.get(f"/queue?item={number}").text.partition(f"/queue/{number}/erase")[2]
+    fields = dict(re.findall(r'name="(seen)" value="(\w+)"', form.partition("</form>")[0]))
+    withdraw(jobs.Job(site.store, 778), 777, "admin")
+    site.add("an innocent comment")
+    assert admin.post(f"/queue/{number}/erase", data=fields).status_code == 409

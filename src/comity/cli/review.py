@@ -146,7 +146,9 @@ def invite(
     with _open(data, database) as store:
         from comity.review import accounts
 
-        token = accounts.invite_back(store, reset) if reset else accounts.invite(store, role)
+        token = (
+            accounts.invite(store, role) if reset is None else accounts.invite_back(store, reset)
+        )
     print(f"{url.rstrip('/')}/join?token={token}")
 
 

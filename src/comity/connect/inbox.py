@@ -182,8 +182,7 @@ def _refusal(db: sa.Connection, click: Click, who: str, item: Row | None, alert:
         return "Only those who may delete that message can decide it, so nothing was saved."
     if item.revision != alert.revision:
         return "That message has been edited since this alert, so nothing was saved."
-    changes_it = click.choice not in ("undo", item.state)
-    if changes_it and decisions.decider_of(db, item) not in (None, who):
+    if click.choice != item.state and decisions.decider_of(db, item) not in (None, who):
         return "Another moderator has decided otherwise. To change that, follow the link Review."
     return ""
 

@@ -19,10 +19,10 @@ import sqlalchemy as sa
 from comity.errors import ComityError, InputError
 from comity.review.disk import DISK_FULL, is_disk_full
 from comity.review.schema import jobs
-from comity.review.store import Query, Store
+from comity.review.store import Query, Store, last_id
 from comity.wording import Wording, current_wording, worded
 
-_SILENT_SECONDS, _FORSAKEN_SECONDS = 120, 600
+_SILENT_SECONDS, _ABANDONED_SECONDS = 120, 600
 _STOPPED = "It stopped before it finished: see the server's log, and start it again"
 
 
@@ -83,19 +83,20 @@ def start_job(
     that name, and is deleted when the job ends. Its messages are worded as the caller's are.
     `then` is called in this process, however the job ends.
     """
-    if any(job.state == "running" for job in list_jobs(store, kind)):
-        raise InputError("Such a task is already running: wait for it, or cancel it")
+    _fail_silent(store)
     now = time.time()
     new = jobs.insert().values(kind=kind, title=title, who=who, state="running", message="Starting")
     with store.write() as db:
         if db.scalar(sa.select(jobs.c.id).where(jobs.c.kind == kind, jobs.c.state == "running")):
-            raise InputError("Such a task has just been started: reload the page")
-        made = db.execute(new.values(started=now, heartbeat=now).returning(jobs.c.id))
-        job_id: int = made.scalar_one()
-    inbox = job_folder(store, job_id) / "scratch"
-    inbox.mkdir(parents=True, exist_ok=True)
+            raise InputError("Such a task is already running: wait for it, or cancel it")
+        job_id = last_id(db, jobs) + 1
+        while job_folder(store, job_id).exists():  # It may hold a model from an earlier database.
+            job_id += 1
+        db.execute(new.values(id=job_id, started=now, heartbeat=now))
+    scratch = job_folder(store, job_id) / "scratch"
+    scratch.mkdir(parents=True)
     if upload:
-        arguments["upload"] = str(shutil.move(upload, inbox))
+        arguments["upload"] = str(shutil.move(upload, scratch))
     if not isinstance(function, str):
         function = f"{function.__module__}:{function.__name__}"
     order = [str(store.folder), store.url, job_id, function, arguments, asdict(current_wording())]
@@ -118,6 +119,14 @@ def cancel_job(store: Store, job_id: int, reason: str = "") -> None:
     _update(store, job_id, state="cancelled", message=reason)
 
 
+def discard_jobs(store: Store, *kinds: str, reason: str = "") -> None:
+    """Cancel those that are running, and delete the files of all."""
+    for job in _find(store, sa.select(jobs).where(jobs.c.kind.in_(kinds))):
+        if job.state == "running":
+            cancel_job(store, job.id, reason)
+        shutil.rmtree(job_folder(store, job.id), ignore_errors=True)
+
+
 def amend_result(store: Store, job_id: int, changes: dict[str, Any]) -> None:
     with store.write() as db:
         result = db.scalar(sa.select(jobs.c.result).where(jobs.c.id == job_id))
@@ -133,13 +142,13 @@ def forget_failures(store: Store) -> None:
 
 def clear_leftovers(store: Store) -> None:
     """Delete the working files, which hold texts, of jobs and uploads that were killed."""
-    _find(store, sa.select(jobs).where(jobs.c.state == "running"))
+    _fail_silent(store)
     with store.read() as db:
         ended = db.scalars(sa.select(jobs.c.id).where(jobs.c.state.in_(["failed", "cancelled"])))
         leftovers = [job_folder(store, job_id) for job_id in ended]
     for folder in (*store.folder.glob("upload-*"), *store.folder.glob("export-*")):
         with suppress(OSError):
-            if folder.stat().st_mtime < time.time() - _FORSAKEN_SECONDS:
+            if folder.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
                 leftovers.append(folder)
     for folder in leftovers:
         shutil.rmtree(folder, ignore_errors=True)
@@ -150,13 +159,17 @@ def job_folder(store: Store, job_id: int) -> Path:
 
 
 def _find(store: Store, query: Query) -> list[JobRecord]:
+    _fail_silent(store)
     with store.read() as db:
-        found = [JobRecord(*row) for row in db.execute(query.order_by(jobs.c.id.desc()))]
-    for job in found:
-        if job.state == "running" and job.heartbeat < time.time() - _SILENT_SECONDS:
-            _finish(store, job.id, "failed", _STOPPED)
-            return _find(store, query)
-    return found
+        return [JobRecord(*row) for row in db.execute(query.order_by(jobs.c.id.desc()))]
+
+
+def _fail_silent(store: Store) -> None:
+    silent = jobs.c.state == "running", jobs.c.heartbeat < time.time() - _SILENT_SECONDS
+    with store.read() as db:
+        killed = db.scalars(sa.select(jobs.c.id).where(*silent)).all()
+    for job_id in killed:
+        _finish(store, job_id, "failed", _STOPPED)
 
 
 def _update(store: Store, job_id: int, **values: object) -> bool:

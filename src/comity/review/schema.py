@@ -13,6 +13,7 @@ from sqlalchemy import (
     Table,
     Text,
     false,
+    func,
     text,
 )
 
@@ -99,6 +100,7 @@ items = Table(
     Index("items_to_review", "state", sqlite_where=MUST_REVIEW, postgresql_where=MUST_REVIEW),
 )
 NOT_ERASED = items.c.text.is_not(None)
+written_at = func.coalesce(items.c.time, items.c.received)
 revisions = Table(
     "revisions",
     metadata,

@@ -98,7 +98,9 @@ def delete(store: Store, project: Project) -> None:
 def add(store: Store, project: Project, new: Sequence[Item]) -> int:
     """Add items, and ratings of those that are there. Gives the number of new items."""
     with store.write() as db:
-        return _add(db, project, new)
+        if not (current := find(db, project.id)):
+            raise InputError("This project has been deleted")
+        return _add(db, current[0], new)
 
 
 def load(db: sa.Connection, project: Project, *where: Condition) -> dict[int, Item]:

@@ -36,7 +36,7 @@ def of_flags(db: sa.Connection, item_ids: Sequence[int]) -> None:
                 continue
             if not rule.is_automatic:
                 _add_unless_waiting(db, item, REFRESH if _is_announced(db, item) else ALERT)
-            elif not (rules.exempts(item) or _has_been_judged(db, item)):
+            elif not (rules.exempts(item) or has_been_judged(db, item)):
                 _act(db, item, rule, None, _is_capped(db, item, rules))
 
 
@@ -167,10 +167,10 @@ def _reverse(db: sa.Connection, item: Row, who: str, is_fine: bool) -> None:
 def _is_announced(db: sa.Connection, item: Row) -> bool:
     """Whether an alert that quotes this very text still waits for its first decision."""
     own = (_tasks.item_id == item.id, _tasks.kind == ALERT, _tasks.revision == item.revision)
-    return bool(outbox.count(db, *own, _tasks.state == "done")) and not _has_been_judged(db, item)
+    return bool(outbox.count(db, *own, _tasks.state == "done")) and not has_been_judged(db, item)
 
 
-def _has_been_judged(db: sa.Connection, item: Row) -> bool:
+def has_been_judged(db: sa.Connection, item: Row) -> bool:
     """Whether a moderator has decided on this very text, as when a report brings it back."""
     own = sa.select(decisions).where(decisions.c.item_id == item.id)
     last = db.execute(own.order_by(decisions.c.id.desc()).limit(1)).first()

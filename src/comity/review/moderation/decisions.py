@@ -118,8 +118,11 @@ def retract(db: sa.Connection, who: str, *which: Condition) -> int:
 
 
 def reopen(db: sa.Connection, item: Row, cause: str) -> None:
-    """No decision stands on the item any more. The caller gives it its new state."""
-    if item.decision_id is None:
+    """No decision stands on the item any more. The caller gives it its new state.
+
+    An edit is logged after an undone decision too, to show which entries were about the old text.
+    """
+    if item.decision_id is None and not (cause == EDIT and consequences.has_been_judged(db, item)):
         return
     last = last_id(db, decisions)
     entry = {"verdict": REOPENED, "labels": {}, "replaces": item.decision_id, "undo": True}

@@ -9,12 +9,12 @@ import sqlalchemy as sa
 from comity.errors import InputError
 from comity.review import community, lexicons
 from comity.review.annotation.copies import erase_copies
-from comity.review.jobs import cancel_job, clear_leftovers, forget_failures, list_jobs
+from comity.review.jobs import cancel_job, clear_leftovers, discard_jobs, forget_failures, list_jobs
 from comity.review.lab import datasets
 from comity.review.live import outbox
 from comity.review.moderation import search
 from comity.review.moderation.intake import BATCH
-from comity.review.schema import NOT_ERASED, items, reports, revisions
+from comity.review.schema import NOT_ERASED, items, reports, revisions, written_at
 from comity.review.store import Condition, Row, Store, one_of
 from comity.review.transfer import exporting
 from comity.review.tuning import learning
@@ -29,7 +29,8 @@ def erase(
     with store.read() as db:
         query = sa.select(*items.c["id", "post_id", "text", "decision_id"])
         found = sorted(db.execute(query.where(_chosen(db, ids, author, days))))
-        gone = {row.post_id for row in found}.union(() if author or days is not None else ids)
+        by_id_alone = author is None and days is None  # Then a parent need not be stored itself.
+        gone = {row.post_id for row in found}.union(ids if by_id_alone else ())
         earlier = sa.select(revisions.c.item_id.label("id"), revisions.c.text)
         earlier = earlier.where(one_of(db, revisions.c.item_id, [row.id for row in found]))
         texts = [*found, *db.execute(earlier)]
@@ -63,12 +64,13 @@ def _chosen(
     db: sa.Connection, ids: Sequence[str], author: str | None, days: float | None
 ) -> Condition:
     conditions = [one_of(db, items.c.post_id, list(ids))] if ids else []
-    if author:
+    if author is not None:
         name = author.removeprefix("@")
         conditions.append(items.c.author.in_([name, f"@{name}"]))
     if days is not None:
-        born = sa.func.coalesce(items.c.time, items.c.received)
-        conditions.append(born < time.time() - days * 86400)
+        if not days >= 0:  # To PostgreSQL, every time is before NaN.
+            raise InputError("Give the age as a number of days")
+        conditions.append(written_at < time.time() - days * 86400)
     if not conditions:
         raise InputError("Say what to erase: an item's id, an author or an age")
     return sa.and_(*conditions, NOT_ERASED)
@@ -91,6 +93,9 @@ def _erase_items(store: Store, numbers: list[int]) -> None:
                 for table in (reports, revisions):
                     db.execute(table.delete().where(one_of(db, table.c.item_id, ids)))
                 outbox.forget(db, ids)
+                parents = sa.select(items.c.post_id).where(batch)
+                late_replies = items.c.context.is_not(None), items.c.parent_id.in_(parents)
+                db.execute(items.update().where(*late_replies).values(context=None))
                 search.unindex(db, part, batch & NOT_ERASED)
                 db.execute(items.update().where(batch).values(state="erased", **_ERASED))
 
@@ -109,9 +114,8 @@ def _erase_from_lab(store: Store, found: Sequence[Row]) -> None:
 
 def _end_work_on(store: Store, found: Sequence[Row]) -> None:
     """Stop the jobs that may have read these items, and delete the files that may quote them."""
-    decided = any(row.decision_id for row in found)
-    for kind in (community.KIND, learning.KIND) if decided else (community.KIND,):
-        for job in list_jobs(store, kind, 1):
-            cancel_job(store, job.id, "An item was erased meanwhile: start it again")
-    community.latest(store)
-    exporting.discard_downloads(store)
+    reason = "An item was erased meanwhile: start it again"
+    discard_jobs(store, community.KIND, exporting.KIND, reason=reason)
+    if any(row.decision_id for row in found):
+        for job in list_jobs(store, learning.KIND, 1):
+            cancel_job(store, job.id, reason)

@@ -1,12 +1,11 @@
 """Writing the store's items and decisions to a file."""
 
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from comity.review.jobs import Job, cancel_job, job_folder, list_jobs
+from comity.review.jobs import Job
 from comity.review.schema import decisions, items
 from comity.review.store import Store
 
@@ -47,9 +46,3 @@ def export_for_download(job: Job, what: str, name: str) -> dict[str, object]:
         job.progress(done / (total or 1), "Reading" if done != total else "Writing the file")
 
     return {"name": name, "rows": export(job.store, what, job.folder / name, report)}
-
-
-def discard_downloads(store: Store) -> None:
-    for job in list_jobs(store, KIND):
-        cancel_job(store, job.id)
-        shutil.rmtree(job_folder(store, job.id), ignore_errors=True)

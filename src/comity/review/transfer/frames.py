@@ -8,7 +8,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from comity.review.moderation.decisions import STANDING
-from comity.review.schema import NOT_ERASED, decisions, items
+from comity.review.schema import NOT_ERASED, decisions, items, written_at
 from comity.review.store import Query, Store, last_id
 
 _ROWS = 10_000
@@ -31,7 +31,7 @@ def items_frame(store: Store, since: float | None = None, limit: int | None = No
     """
     query = select_items(items.c.received, DECISION[0], DECISION[-1])
     if since is not None:
-        query = query.where(sa.func.coalesce(items.c.time, items.c.received) >= since)
+        query = query.where(written_at >= since)
     newest = query.with_only_columns(items.c.id).order_by(items.c.id.desc())
     with store.read() as db:
         after = db.scalar(newest.offset(limit).limit(1)) if limit else None

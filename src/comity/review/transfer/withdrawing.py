@@ -2,14 +2,15 @@
 
 import sqlalchemy as sa
 
-from comity.review.jobs import Job
+from comity.review import community
+from comity.review.jobs import Job, discard_jobs
 from comity.review.live import outbox
 from comity.review.moderation import search
 from comity.review.moderation.decisions import take_back
 from comity.review.moderation.intake import BATCH
 from comity.review.schema import NOT_ERASED, claims, decisions, items, reports, revisions, skips
 from comity.review.store import last_id, one_of
-from comity.review.transfer.exporting import discard_downloads
+from comity.review.transfer import exporting
 from comity.wording import counted
 
 
@@ -35,7 +36,7 @@ def withdraw(job: Job, number: int, who: str) -> list[str]:
                 for column in (*attached, items.c.id):
                     db.execute(column.table.delete().where(one_of(db, column, gone)))
             deleted, kept = deleted + len(gone), kept + len(rows) - len(gone)
-    discard_downloads(store)
+    discard_jobs(store, community.KIND, exporting.KIND)
     store.checkpoint(wipe=True)
     told = [f"Deleted {counted(deleted, 'item')}, and undid {counted(undone, 'decision')}"]
     return told + [f"Kept {counted(kept, 'item')} that the log of decisions names"] * bool(kept)

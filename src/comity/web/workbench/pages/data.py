@@ -9,7 +9,7 @@ from fastapi import Form, HTTPException, Response, UploadFile
 from fastapi.responses import FileResponse
 from pydantic import BaseModel
 
-from comity.review.jobs import JobRecord, get_job, job_folder, list_jobs, start_job
+from comity.review.jobs import JobRecord, discard_jobs, get_job, job_folder, list_jobs, start_job
 from comity.review.moderation import erasing, queue
 from comity.review.schema import items
 from comity.review.stale import version
@@ -129,7 +129,7 @@ def export(
     what: Annotated[Literal["items", "decided", "log"], Form()],
     suffix: Annotated[Literal["csv", "xlsx", "jsonl", "parquet"], Form()],
 ) -> Response:
-    exporting.discard_downloads(ctx.store)
+    discard_jobs(ctx.store, exporting.KIND)
     name, work = f"comity-{what}.{suffix}", exporting.export_for_download
     order = (exporting.KIND, f"Preparing {name}", ctx.user.name)
     start_job(ctx.store, *order, work, what=what, name=name)
@@ -153,14 +153,14 @@ def erase(
     seen: Seen = "",
 ) -> Response:
     ids = [post_id.strip()] if post_id.strip() else []
-    found = erasing.count_by_author(ctx.store, ids, author.strip(), days)
+    found = erasing.count_by_author(ctx.store, ids, author.strip() or None, days)
     if found and seen != version(found):
         names = listed(name for name in found if name)
         question = (
             f"Erase {counted(sum(found.values()), 'item')}{names and f' by {names}'} for good?"
         )
         return ctx.confirm(f"{question} This cannot be undone.", version(found))
-    count = erasing.erase(ctx.store, ids, author.strip(), days)
+    count = erasing.erase(ctx.store, ids, author.strip() or None, days)
     return ctx.redirect("/data", f"Erased {counted(count, 'item')}.")
 
 

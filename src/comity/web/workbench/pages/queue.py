@@ -14,7 +14,7 @@ from comity.review.moderation.intake import judge_of
 from comity.review.moderation.queue import Filters
 from comity.review.schema import EDIT, REPORT, items, reports, revisions
 from comity.review.schema import decisions as entries
-from comity.review.stale import ConflictError
+from comity.review.stale import ConflictError, check_unchanged
 from comity.review.store import Row
 from comity.review.tuning.policies import set_term
 from comity.web.workbench.context import (
@@ -95,8 +95,10 @@ def hold(ctx: Moderator, item: int) -> dict[str, bool]:
 
 
 @router.post("/queue/{item}/erase")
-def erase(ctx: Admin, item: int) -> Response:
-    erasing.erase(ctx.store, [_item(ctx, item).post_id])
+def erase(ctx: Admin, item: int, seen: Seen = "") -> Response:
+    found = _item(ctx, item)
+    check_unchanged(seen, decisions.version_of(found), "this item")
+    erasing.erase(ctx.store, [found.post_id])
     return ctx.redirect("/queue", "The text is erased.")
 
 
