@@ -36,4 +36,4 @@ def connect(site):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(failures, "PATIENCE", 1)
+    monkeypatch.setattr(failures, "TIMEOUT_SECONDS", 1)

@@ -72,7 +72,7 @@ def test_posts_edits_deletions_and_flags_come_in(forum, link):
 
 
 def test_it_catches_up_through_limits_and_drops_and_says_what_it_cannot(forum, link, monkeypatch):
-    monkeypatch.setattr(discourse, "PATIENCE", 0.3)
+    monkeypatch.setattr(discourse, "TIMEOUT_SECONDS", 0.3)
     until(lambda: link.row.health.get("alive"))
     link.switch("paused")
     missed = [forum.write(f"thanks {number}") for number in range(110)]

@@ -232,7 +232,7 @@ def test_a_new_policy_moves_only_undecided_items(filled, detector):
 def test_a_large_store_is_scored_again_in_batches(filled, tmp_path, monkeypatch):
     monkeypatch.setattr(rescoring, "BATCH", 2)
     (tmp_path / "policy.toml").write_text("[thresholds]\nabusive = 0.0001")
-    rescoring.rescore_all(jobs.Job(filled, 1), "general", str(tmp_path / "policy.toml"))
+    rescoring.rescore_all(jobs.Job(filled, 1), "general", str(tmp_path / "policy.toml"), "thorough")
     assert len(found(filled, state="flagged")) == len(ITEMS)
 
 

@@ -156,7 +156,7 @@ def test_a_period_knows_whom_its_replies_answer(store, pseudonymise):
     ]
     add_items(store, Detector(), posts)
     job = jobs.Job(store, 1)
-    assert community.build(job, "general", None, 7, pseudonymise)["items"] == 8
+    assert community.build(job, "general", None, 7, pseudonymise, "thorough")["items"] == 8
     assert len((job.folder / "attacks.csv").read_text().splitlines()) == 2
     written = "".join(path.read_text("utf-8") for path in job.folder.glob("*.*"))
     assert ("vera," in written, "bruno" in written) == (not pseudonymise,) * 2

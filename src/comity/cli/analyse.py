@@ -96,7 +96,8 @@ def command(
     if "" in named.values():
         raise InputError("--column takes a role and a name, as in --column parent_id=answers")
     own = {"text": ",".join(text_column or ()), "author": author_column, "time": time_column}
-    named |= {role: name for role, name in (own | {"language": language_column}).items() if name}
+    own["language"] = language_column
+    named |= {role: name for role, name in own.items() if name}
     folder = ResultFolder(output, "report", [posts, edges, users])
     key = key_of(pseudonymise, key_file)
     follows, accounts = read_graph(edges, users, encoding)
@@ -109,8 +110,8 @@ def command(
         detector = Detector(model or "general", policy, effort) if chosen else None
         labels = label_column or (), positive or ()
         options = PostOptions(named, *labels, day_first, detector, rescore=rescore)
-        flags = {f"columns[{key!r}]": f"--column {key}=NAME" for key in COLUMNS}
-        flags |= {f"columns[{key!r}]": f"--{key}-column" for key in (*own, "language")}
+        flags = {f"columns[{role!r}]": f"--column {role}=NAME" for role in COLUMNS}
+        flags |= {f"columns[{role!r}]": f"--{role}-column" for role in own}
         with within(posts), renamed(**flags), progress_bar("Scoring") as progress:
             prepared = prepare(table.frame, options, progress)
         del table

@@ -200,8 +200,7 @@ def describe(
     sheet = describe(data, _chosen(Columns, locals()))
     with page.open() as stream:
         stream.write(page_of(sheet).encode())
-    notify(*sheet.notes)
-    notify(f"Wrote {output}")
+    notify(*sheet.notes, f"Wrote {output}")
 
 
 def _chosen(kind: type[Choices], options: dict[str, Any]) -> Choices:

@@ -28,11 +28,5 @@ def command(
     output = output or Path(f"{config.stem}-results")
     claim(output, FILES, dry_run=True)
     with progress_bar("Training") as report:
-        results = experiment(
-            config,
-            output,
-            data_folder=data_folder,
-            notify=notify,
-            report=report,
-        )
+        results = experiment(config, output, data_folder=data_folder, notify=notify, report=report)
     print(f"{results}\n\nWrote {write_results(results, output)}, with its tables beside it")

@@ -169,6 +169,4 @@ def match(
 
     with writer, progress_bar("Matching") as report:
         tally = match_table(reader, writer, matcher_for, every_row, report, detector)
-    for note in reader.notes:
-        notify(f"{data}: {note}")
-    notify(str(tally))
+    notify(*(f"{data}: {note}" for note in reader.notes), tally)

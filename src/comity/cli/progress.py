@@ -37,6 +37,6 @@ def _lines(description: str) -> OpenReport:
         if time.monotonic() - last >= _SECONDS_BETWEEN_LINES:
             last = time.monotonic()
             amount = f"{done / total:.0%}" if total else f"{done:,.0f}"
-            print(f"{description}: {amount}", file=sys.stderr)
+            notify(f"{description}: {amount}")
 
     return report

@@ -23,8 +23,8 @@ def alert_of(db: sa.Connection, item: Row, workbench: str) -> Alert:
     found = sorted(filter(scores.get, item.labels.split(",")), key=lambda name: -scores[name])
     named = ", ".join(f"{name} {scores[name]:.0%}" for name in found[:3])
     reasons = consequences.reasons(db, item)
-    causes = ["flagged"] * item.flagged + ["reported"] * bool(reasons)
-    heading = " and ".join(["edited"] * bool(item.revision) + causes).capitalize() or "Flagged"
+    causes = {"edited": item.revision, "flagged": item.flagged, "reported": reasons}
+    heading = " and ".join(cause for cause in causes if causes[cause]).capitalize() or "Flagged"
     quote = [f"{_place(item)}: {_cut(item.text, _LONGEST_QUOTE)}"]
     quote += [f"Reported as: {_cut(reason, _LONGEST_LINE)}" for reason in reasons if reason]
     choices: Sequence[Choice] = ("undo",) if item.state in VERDICTS else ("abusive", "fine")

@@ -11,8 +11,9 @@ import aiohttp
 from comity.connect.interface import Connector, UnavailableError
 from comity.errors import ComityError
 from comity.review.disk import DISK_FULL, is_disk_full
+from comity.review.store import storable
 
-PATIENCE = 25
+TIMEOUT_SECONDS = 25
 _log = logging.getLogger("comity")
 
 
@@ -20,18 +21,18 @@ _log = logging.getLogger("comity")
 async def explained(connector: Connector, limited: bool = True) -> AsyncIterator[None]:
     """Whatever goes wrong in the block is a ComityError, and so is taking too long."""
     try:
-        async with asyncio.timeout(PATIENCE if limited else None):
+        async with asyncio.timeout(TIMEOUT_SECONDS if limited else None):
             yield
     except Exception as error:
         while isinstance(error, ExceptionGroup):
             error = error.exceptions[0]
         known = error if isinstance(error, ComityError) else connector.explain(error)
         known = known or _explain(error)
-        message = str(known).encode(errors="replace").decode().replace("\0", "")
+        message = str(known)
         for field in connector.fields:
             if field.kind == "secret" and (secret := connector.settings.get(field.name)):
                 message = message.replace(secret, "…")
-        known.args = (message[:500],)
+        known.args = (storable(message, 500),)
         raise known from None
 
 

@@ -15,9 +15,9 @@ from comity.review.live.schema import clicks, origins
 from comity.review.moderation import decisions
 from comity.review.moderation.arrivals import Arrivals, Report, set_deleted
 from comity.review.moderation.intake import LONGEST_ID, NewItem, Scored, score
+from comity.review.schema import NOT_ERASED, items
 from comity.review.schema import decisions as entries
-from comity.review.schema import items
-from comity.review.store import Row, Store
+from comity.review.store import Row, Store, storable
 from comity.types import MAX_TEXT_BYTES
 
 _BATCH = 100
@@ -92,11 +92,11 @@ class Inbox:
     def _item(self, message: Message) -> NewItem:
         return NewItem(
             self._prefix + message.id,
-            _whole(message.text, MAX_TEXT_BYTES // 4),
-            _whole(message.author),
+            storable(message.text, MAX_TEXT_BYTES // 4),
+            _name(message.author),
             min(max(message.time, 0), time.time()),
-            message.parent and self._prefix + _whole(message.parent),
-            self._prefix + _whole(message.thread or message.channel),
+            message.parent and self._prefix + _name(message.parent),
+            self._prefix + _name(message.thread or message.channel),
             url=message.url,
             edited=message.edited,
         )
@@ -108,7 +108,7 @@ class Inbox:
             return
         messages, new, scored = zip(*run, strict=True)
         for message, item, outcome in zip(messages, new, arrivals.add(new, scored), strict=True):
-            names = {"roles": list(message.roles), "channels": list(map(_whole, message.channels))}
+            names = {"roles": list(message.roles), "channels": list(map(_name, message.channels))}
             own = items.c.post_id == item.post_id
             number = sa.select(items.c.id).where(own).scalar_subquery()
             if outcome == "edited":
@@ -127,11 +127,11 @@ class Inbox:
     ) -> None:
         if not db.scalar(sa.select(items.c.id).where(items.c.post_id == new.post_id)):
             self._add(db, arrivals, [(report.message, new, own)])
-        arrivals.report(Report(new.post_id, _whole(report.reason, 4000), report.key))
+        arrivals.report(Report(new.post_id, report.reason, report.key))
 
     def _delete(self, db: sa.Connection, deletion: Deletion) -> None:
         """What Comity itself deleted stays in the queue, or nobody would see a rule's mistakes."""
-        if item := self._find(db, items.c.post_id == self._prefix + _whole(deletion.id)):
+        if item := self._find(db, items.c.post_id == self._prefix + _name(deletion.id)):
             ours = [_tasks.kind == "delete", _tasks.attempts > 0, _tasks.state != "failed"]
             ours += [~_tasks.undo, ~_tasks.undone]
             if deletion.restored or not outbox.count(db, _tasks.item_id == item.id, *ours):
@@ -142,7 +142,7 @@ class Inbox:
         return db.execute(WITH_ORIGIN.where(own, which)).first()
 
     def _choose(self, event: Click | Retraction) -> str:
-        number, key = self._connection.id, _whole(event.key)
+        number, key = self._connection.id, _name(event.key)
         same = (clicks.c.connection_id == number, clicks.c.key == key)
         with self._store.write() as db:
             earlier = db.execute(sa.select(clicks).where(*same)).first()
@@ -151,12 +151,12 @@ class Inbox:
                     db.execute(clicks.update().where(*same).values(entry=None))
                     _retract(db, earlier.entry)
                 return ""
-            posted = (_tasks.connection_id == number, _tasks.posted == _whole(event.posted))
-            if earlier or not (alerts := outbox.find(db, *posted, _tasks.kind == outbox.ALERT)):
+            posted = (_tasks.connection_id == number, _tasks.posted == _name(event.posted))
+            if earlier or not (alert := outbox.first(db, *posted, _tasks.kind == outbox.ALERT)):
                 return ""
-            item, entry = self._find(db, items.c.id == alerts[0].item_id), None
-            who = f"{self._connection.kind}:{_whole(event.who)}"
-            refusal = _refusal(db, event, who, item, alerts[0])
+            item, entry = self._find(db, items.c.id == alert.item_id), None
+            who = f"{self._connection.kind}:{_name(event.who)}"
+            refusal = _refusal(db, event, who, item, alert)
             if item and not refusal:
                 if event.choice == "undo":
                     decisions.retract(db, who, items.c.id == item.id)
@@ -170,7 +170,7 @@ class Inbox:
 def _retract(db: sa.Connection, entry: int) -> None:
     """An earlier decision then stands again, unless its click has been taken back as well."""
     made = db.execute(sa.select(entries).where(entries.c.id == entry)).one()
-    own = (entries.c.item_id == made.item_id, entries.c.who == made.who, items.c.text.is_not(None))
+    own = (entries.c.item_id == made.item_id, entries.c.who == made.who, NOT_ERASED)
     while decisions.retract(db, made.who, *own, ~sa.exists().where(clicks.c.entry == entries.c.id)):
         pass
 
@@ -191,6 +191,5 @@ def _message_of(event: Message | UserReport) -> Message:
     return event if isinstance(event, Message) else event.message
 
 
-def _whole(text: str, longest: int = LONGEST_ID) -> str:
-    """JSON can hold half of a surrogate pair, or a NUL, and a database cannot."""
-    return text[:longest].encode(errors="replace").decode().replace("\0", "\ufffd")
+def _name(text: str) -> str:
+    return storable(text, LONGEST_ID)

@@ -59,33 +59,33 @@ class Sender:
     def __init__(self, store: Store, number: int, connector: Connector, workbench: str) -> None:
         self._store, self._number, self._connector = store, number, connector
         self._workbench, self._own = workbench, _tasks.connection_id == number
-        self._bells = asyncio.Event(), asyncio.Event()
+        self._wakeups = asyncio.Event(), asyncio.Event()
 
     def wake(self) -> None:
-        for bell in self._bells:
-            bell.set()
+        for wakeup in self._wakeups:
+            wakeup.set()
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as group:
-            group.create_task(self._lane(self._bells[0], _ALERT_LANE, self._next_alert))
-            group.create_task(self._lane(self._bells[1], ~_ALERT_LANE, self._next_action))
+            group.create_task(self._lane(self._wakeups[0], _ALERT_LANE, self._next_alert))
+            group.create_task(self._lane(self._wakeups[1], ~_ALERT_LANE, self._next_action))
 
     async def _lane(
-        self, bell: asyncio.Event, kinds: sa.ColumnElement[bool], choose: Chooser
+        self, wakeup: asyncio.Event, kinds: sa.ColumnElement[bool], choose: Chooser
     ) -> None:
         def begin(db: sa.Connection) -> Attempt | None:
             attempt = choose(db)
             for task in attempt.tasks if attempt else ():
-                outbox.begin(db, task)
+                outbox.update(db, task, attempts=task.attempts + 1)
             return attempt
 
         def is_due(db: sa.Connection) -> bool:
-            return bool(outbox.find(db, outbox.due(self._number), kinds, limit=1))
+            return outbox.first(db, outbox.due(self._number), kinds) is not None
 
         while True:
-            bell.clear()
+            wakeup.clear()
             if not await in_store(self._store, is_due, write=False):
-                await bell.wait()
+                await wakeup.wait()
             elif attempt := await in_store(self._store, begin):
                 await self._make(attempt)
 
@@ -157,35 +157,35 @@ class Sender:
         return Attempt([task], partial(self._platform.post, alert, task.key))
 
     def _next_refresh(self, db: sa.Connection) -> Attempt | None:
-        for task in outbox.find(db, outbox.due(self._number), _tasks.kind == REFRESH, limit=1):
-            own = (_tasks.item_id == task.item_id, _tasks.kind == ALERT, _tasks.state == "done")
-            item, alerts = _item(db, task), outbox.find(db, *own)
-            if item and alerts:
-                alert = alert_of(db, item, self._workbench)
-                if alerts[-1].revision != item.revision:
-                    alert = Alert("Edited since this alert", "", alert.status, alert.links)
-                return Attempt(
-                    [task], partial(self._platform.revise, alerts[-1].posted, alert, task.key)
-                )
+        if not (task := outbox.first(db, outbox.due(self._number), _tasks.kind == REFRESH)):
+            return None
+        own = (_tasks.item_id == task.item_id, _tasks.kind == ALERT, _tasks.state == "done")
+        item, sent = _item(db, task), outbox.find(db, *own)
+        if not (item and sent):
             outbox.end(db, task, "cancelled")
-        return None
+            return None
+        alert = alert_of(db, item, self._workbench)
+        if sent[-1].revision != item.revision:
+            alert = Alert("Edited since this alert", "", alert.status, alert.links)
+        return Attempt([task], partial(self._platform.revise, sent[-1].posted, alert, task.key))
 
     def _next_action(self, db: sa.Connection) -> Attempt | None:
-        for task in outbox.find(db, outbox.due(self._number), ~_ALERT_LANE, limit=1):
-            if task.kind not in ACTIONS:
-                return Attempt([task], partial(self._connector.deliver, task.key, task.body))
-            if task.kind == "timeout":
-                return self._timeout(db, task)
-            if (item := _item(db, task)) is None:
-                outbox.end(db, task, "cancelled", "The item was erased")
-            elif task.undo and not self._platform.can_restore:
-                outbox.end(db, task, "cancelled", "This platform cannot bring a message back")
-                consequences.refresh_alert(db, task.item_id)
-            else:
-                place = Place(item.channel, item.message)
-                if task.undo:
-                    return Attempt([task], partial(self._platform.restore, place, task.kind))
-                return Attempt([task], partial(self._platform.remove, place, task.kind, task.key))
+        if not (task := outbox.first(db, outbox.due(self._number), ~_ALERT_LANE)):
+            return None
+        if task.kind not in ACTIONS:
+            return Attempt([task], partial(self._connector.deliver, task.key, task.body))
+        if task.kind == "timeout":
+            return self._timeout(db, task)
+        if (item := _item(db, task)) is None:
+            outbox.end(db, task, "cancelled", "The item was erased")
+            return None
+        place = Place(item.channel, item.message)
+        if not task.undo:
+            return Attempt([task], partial(self._platform.remove, place, task.kind, task.key))
+        if self._platform.can_restore:
+            return Attempt([task], partial(self._platform.restore, place, task.kind))
+        outbox.end(db, task, "cancelled", "This platform cannot bring a message back")
+        consequences.refresh_alert(db, task.item_id)
         return None
 
     def _timeout(self, db: sa.Connection, task: Row) -> Attempt | None:

@@ -19,7 +19,7 @@ from comity.review.live import connections, outbox
 from comity.review.store import Row, Store
 
 FIRST_WAIT, LONGEST_WAIT = 1.0, 120.0
-_PULSE_SECONDS = 60
+_HEARTBEAT_SECONDS = 60
 _log = logging.getLogger("comity")
 
 
@@ -91,7 +91,7 @@ class Session:
             await in_store(store, lambda db: outbox.prune(db, number))
             while True:
                 await self._note(alive=time.time())
-                await asyncio.sleep(_PULSE_SECONDS)
+                await asyncio.sleep(_HEARTBEAT_SECONDS)
 
     async def _note(self, **health: object) -> None:
         def note(db: sa.Connection) -> None:

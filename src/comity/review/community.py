@@ -13,8 +13,8 @@ from comity.errors import InputError
 from comity.review import findings
 from comity.review.jobs import Job, JobRecord, job_folder, list_jobs
 from comity.review.schema import items
-from comity.review.store import Store, one_of
-from comity.types import DEFAULT_EFFORT, Effort
+from comity.review.store import Store, by_post_id
+from comity.types import Effort
 
 if TYPE_CHECKING:
     import polars as pl
@@ -27,12 +27,7 @@ _CASES = "cases"  # Without a suffix it is not served: it holds ids that pseudon
 
 
 def build(
-    job: Job,
-    model: str,
-    policy: str | None,
-    days: int,
-    pseudonymise: bool,
-    effort: Effort = DEFAULT_EFFORT,
+    job: Job, model: str, policy: str | None, days: int, pseudonymise: bool, effort: Effort
 ) -> dict[str, object]:
     """A moderator's decision replaces the model's verdict. `days` is 0 for every item."""
     import polars as pl
@@ -60,7 +55,8 @@ def build(
     posts = prepare(table, PostOptions(detector=detector, decisions="decision"))
     posts = _reviewed(job.store, posts.judged_by(detector), table)
     if days:  # A reply's target is known, though the post that it answers is older.
-        authors = _authors(job.store, table["parent_id"].drop_nulls().unique().to_list())
+        with job.store.read() as db:
+            authors = by_post_id(db, items.c.author, table["parent_id"].unique().to_list())
         named = table["parent_id"].replace_strict(authors, default=None, return_dtype=pl.String)
         stored = accounts(named).gather(posts.frame["row"] - 1)
         answered = pl.coalesce(stored, pl.col("author").gather(pl.col("parent")))
@@ -116,12 +112,6 @@ def _cases(analysis: "Analysis", post_ids: "pl.Series") -> list[dict[str, Any]]:
         | {"posts": [[post["author"], post["text"]] for post in evidence.at(case.posts)]}
         for case in evidence.cases
     ]
-
-
-def _authors(store: Store, post_ids: list[str]) -> dict[str, str | None]:
-    with store.read() as db:
-        named = one_of(db, items.c.post_id, post_ids)
-        return dict(db.execute(sa.select(items.c.post_id, items.c.author).where(named)).all())
 
 
 def _erased(store: Store) -> int:

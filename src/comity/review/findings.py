@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from comity.review.schema import finding_reviews, items, revisions
 from comity.review.stale import check_unchanged, version
-from comity.review.store import Row, Store, one_of, retire_ids
+from comity.review.store import Row, Store, by_post_id, one_of, retire_ids
 
 Topic = Literal["attack", "spam"]
 
@@ -80,8 +80,7 @@ def verdicts(store: Store) -> dict[Topic, dict[str, bool]]:
 def first_posts(store: Store, reviews: Sequence[Row]) -> dict[str, str | None]:
     """The text of each review's strongest post, unless it has been erased."""
     with store.read() as db:
-        named = one_of(db, items.c.post_id, [each.post_ids[0] for each in reviews])
-        return dict(db.execute(sa.select(items.c.post_id, items.c.text).where(named)).all())
+        return by_post_id(db, items.c.text, [each.post_ids[0] for each in reviews])
 
 
 def _reviews(db: sa.Connection) -> Sequence[Row]:

@@ -3,14 +3,15 @@
 import json
 import time
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+from pydantic import TypeAdapter
 from sqlalchemy import Column, Double, ForeignKey, Index, Integer, Table, Text
 
 from comity.errors import InputError
-from comity.lexicon.entries import STATUSES, Entry, Example, Frequency, Sense, check_choice
+from comity.lexicon.entries import STATUSES, Entry, check_choice
 from comity.lexicon.spelling import keys_of, lower
 from comity.review.annotation.copies import copy_key
 from comity.review.schema import metadata
@@ -18,7 +19,8 @@ from comity.review.stale import check_unchanged, version
 from comity.review.store import Condition, Store, retire_ids
 from comity.text.sentences import sentences_of
 
-_TELLING_CHARACTERS = 25  # A shorter run of words turns up in unrelated texts.
+_SHORTEST_QUOTE = 25  # A shorter run of words turns up in unrelated texts.
+_ENTRY = TypeAdapter(Entry)
 
 lexicons = Table(
     "lexicons",
@@ -130,7 +132,7 @@ def add(store: Store, lexicon: int, entry: Entry, who: str) -> int:
     with store.write() as db:
         if db.scalar(sa.select(lexicons.c.id).where(lexicons.c.id == lexicon)) is None:
             raise InputError("This lexicon has been deleted")
-        _refuse_twin(db, lexicon, entry)
+        _refuse_duplicate(db, lexicon, entry)
         last = sa.select(sa.func.max(entries.c.number)).where(entries.c.lexicon_id == lexicon)
         number = (db.scalar(last) or 0) + 1
         place = {"lexicon_id": lexicon, "number": number, "revision": 0}
@@ -190,7 +192,7 @@ def _examples(entry: Entry) -> set[str]:
 
 
 def _quoted(examples: set[str], texts: Collection[str]) -> set[str]:
-    """Those that are one of the texts, a sentence of one, or a telling part of one."""
+    """Those that are one of the texts, a sentence of one, or a long part of one."""
     import polars as pl
 
     keys = {example: copy_key(example) for example in examples}
@@ -200,7 +202,7 @@ def _quoted(examples: set[str], texts: Collection[str]) -> set[str]:
     found: set[str] = set()
     for text, key, parts in own.filter(pl.col("parts").list.len() > 0).iter_rows():
         whole = {key, *map(copy_key, sentences_of(text))}
-        found.update(part for part in parts if part in whole or len(part) >= _TELLING_CHARACTERS)
+        found.update(part for part in parts if part in whole or len(part) >= _SHORTEST_QUOTE)
     return {example for example, key in keys.items() if key in found}
 
 
@@ -213,8 +215,8 @@ def _check_unchanged(db: sa.Connection, lexicon: int, seen: Mapping[int, str]) -
         check_unchanged(own, found.version if found else "deleted", what)
 
 
-def _refuse_twin(db: sa.Connection, lexicon: int, new: Entry) -> None:
-    """The same lemma in another language or as another part of speech is no twin."""
+def _refuse_duplicate(db: sa.Connection, lexicon: int, new: Entry) -> None:
+    """The same lemma in another language or as another part of speech is no duplicate."""
     alike = entries.c.words.startswith(keys_of([new.lemma])[0], autoescape=True)
     for row in db.execute(sa.select(entries).where(entries.c.lexicon_id == lexicon, alike)).all():
         old = _entry(row)
@@ -249,15 +251,4 @@ def _rows(new: Sequence[Entry]) -> list[dict[str, Any]]:
 
 
 def _entry(row: sa.Row[Any]) -> Entry:
-    def tuples(values: dict[str, Any]) -> dict[str, Any]:
-        return {
-            name: tuple(each) if isinstance(each, list) else each for name, each in values.items()
-        }
-
-    body = json.loads(row.body, object_hook=tuples)
-    senses = (
-        replace(Sense(**sense), examples=tuple(Example(**each) for each in sense["examples"]))
-        for sense in body.pop("senses")
-    )
-    frequencies = tuple(Frequency(**each) for each in body.pop("frequencies"))
-    return Entry(**body, senses=tuple(senses), frequencies=frequencies, status=row.status)
+    return _ENTRY.validate_python(json.loads(row.body) | {"status": row.status})

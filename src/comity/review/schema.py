@@ -14,6 +14,7 @@ from sqlalchemy import (
     Text,
     false,
     func,
+    select,
     text,
 )
 
@@ -134,6 +135,7 @@ decisions = Table(
     Index("decisions_by_item", "item_id"),
     Index("decisions_by_who", "who", "id"),
 )
+LOG = select(decisions, items.c.post_id).join_from(decisions, items)
 claims = Table(
     "claims",
     metadata,

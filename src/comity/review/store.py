@@ -16,7 +16,7 @@ from alembic.util import CommandError
 from filelock import FileLock
 
 from comity.errors import InputError
-from comity.review.schema import settings
+from comity.review.schema import items, settings
 from comity.wording import setting
 
 Row = sa.Row[*tuple[Any, ...]]
@@ -28,7 +28,7 @@ _PRAGMAS = [
     f"journal_size_limit={16 << 20}",
 ]
 _BULK_PRAGMAS = ["cache_size=-200000", "wal_autocheckpoint=60000", "journal_size_limit=-1"]
-_PATIENCE = 60
+_BUSY_SECONDS = 60
 _WRITE_LOCK = int.from_bytes(b"comity")
 _MERGE_WORDS = (  # Only the index's owner may.
     "SELECT gin_clean_pending_list(oid) FROM pg_class "
@@ -98,7 +98,7 @@ class Store:
                 db.exec_driver_sql(_MERGE_WORDS)
             return
         order = f"PRAGMA wal_checkpoint({'TRUNCATE' if wipe else 'PASSIVE'})"
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _BUSY_SECONDS
         with self.read() as db:
             while db.exec_driver_sql(order).scalar() and wipe:  # Another process is at it.
                 if time.monotonic() > deadline:
@@ -134,6 +134,17 @@ def one_of(db: sa.Connection, column: sa.Column[Any], values: list[Any]) -> Cond
     return column == sa.any_(sa.literal(values, sa.ARRAY(column.type)))
 
 
+def by_post_id(db: sa.Connection, column: sa.Column[Any], post_ids: list[Any]) -> dict[str, Any]:
+    """One column of the items that have these ids."""
+    named = one_of(db, items.c.post_id, post_ids)
+    return dict(db.execute(sa.select(items.c.post_id, column).where(named)).all())
+
+
+def storable(text: str, longest: int) -> str:
+    """JSON can hold half of a surrogate pair, or a NUL, and a database cannot."""
+    return text[:longest].encode(errors="replace").decode().replace("\0", "\ufffd")
+
+
 def get_setting(db: sa.Connection, name: str, default: Any) -> Any:
     value = db.scalar(sa.select(settings.c.value).where(settings.c.name == name))
     return default if value is None else value
@@ -154,7 +165,7 @@ def _sqlite(path: Path, bulk: bool) -> sa.Engine:
         path.touch(mode=0o600)
     engine = sa.create_engine(
         sa.URL.create("sqlite", database=str(path)),
-        connect_args={"isolation_level": None, "timeout": _PATIENCE},
+        connect_args={"isolation_level": None, "timeout": _BUSY_SECONDS},
         hide_parameters=True,
         pool_use_lifo=True,
         max_overflow=-1,

@@ -87,9 +87,13 @@ class Discord(Platform):
                 f"the channel. If it is not on your server yet, add it at {link}"
             )
         self._alerts = channel
-        for name in ("message", "raw_message_edit", "raw_message_delete", "interaction"):
-            setattr(client, f"on_{name}", getattr(self, f"_on_{name}"))
-        vars(client)["on_raw_bulk_message_delete"] = self._on_raw_message_delete
+        vars(client).update(
+            on_message=self._on_message,
+            on_raw_message_edit=lambda edit: self._on_message(edit.message),
+            on_raw_message_delete=self._on_deletion,
+            on_raw_bulk_message_delete=self._on_deletion,
+            on_interaction=self._on_interaction,
+        )
         available = asyncio.ensure_future(
             client.wait_for("guild_available", check=lambda guild: guild.id == channel.guild.id)
         )
@@ -115,7 +119,7 @@ class Discord(Platform):
             found.append(Finding(False, f"Everyone can read #{alerts.name}: make it private."))
         if not me.guild_permissions.moderate_members:
             found.append(Finding(False, "It lacks Moderate Members, so it cannot time people out."))
-        self._commands.context_menu(name="Report to moderators", guild=guild)(self._reporter())
+        self._commands.context_menu(name="Report to moderators", guild=guild)(self._on_report)
         try:
             await self._commands.sync(guild=guild)
         except discord.Forbidden:
@@ -244,10 +248,7 @@ class Discord(Platform):
         for event in self._read(message):
             self._events.put_nowait(event)
 
-    async def _on_raw_message_edit(self, edit: discord.RawMessageUpdateEvent) -> None:
-        await self._on_message(edit.message)
-
-    async def _on_raw_message_delete(self, deleted: Any) -> None:
+    async def _on_deletion(self, deleted: Any) -> None:
         for number in getattr(deleted, "message_ids", None) or [deleted.message_id]:
             self._events.put_nowait(Deletion(str(number)))
 
@@ -267,17 +268,14 @@ class Discord(Platform):
         if refusal := await self._inbox.choose(click):
             await press.followup.send(refusal, ephemeral=True)
 
-    def _reporter(self) -> Any:
-        async def take_report(call: discord.Interaction, message: discord.Message) -> None:
-            await call.response.defer(ephemeral=True)
-            answer = "That message cannot be reported here: please tell a moderator."
-            for found in await self._read_old([message]):
-                if self._inbox and self._inbox.wants(found):
-                    await self._inbox.take([UserReport(str(call.user.id), found)])
-                    answer = "Thank you. The moderators will look at it."
-            await call.followup.send(answer, ephemeral=True)
-
-        return take_report
+    async def _on_report(self, call: discord.Interaction, message: discord.Message) -> None:
+        await call.response.defer(ephemeral=True)
+        answer = "That message cannot be reported here: please tell a moderator."
+        for found in await self._read_old([message]):
+            if self._inbox and self._inbox.wants(found):
+                await self._inbox.take([UserReport(str(call.user.id), found)])
+                answer = "Thank you. The moderators will look at it."
+        await call.followup.send(answer, ephemeral=True)
 
 
 def _content(alert: Alert) -> dict[str, Any]:

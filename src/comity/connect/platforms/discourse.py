@@ -34,7 +34,7 @@ from comity.review.live.connections import Settings
 from comity.review.live.rules import MODERATOR
 
 Json = dict[str, Any]
-POLL_SECONDS, PATIENCE = 30, 20
+POLL_SECONDS, TIMEOUT_SECONDS = 30, 20
 _PAGE = 50  # The posts before an id come in pages of this many ids.
 _ORDINARY, _INAPPROPRIATE, _PENDING = 1, 4, 0
 _FLAGGED = "ReviewableFlaggedPost"
@@ -68,7 +68,9 @@ class Discourse(Platform):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self._url = settings["url"].rstrip("/")
-        self._client = DiscourseClient(self._url, settings["user"], settings["key"], PATIENCE)
+        self._client = DiscourseClient(
+            self._url, settings["user"], settings["key"], TIMEOUT_SECONDS
+        )
 
     async def set_up(self) -> Settings:
         await self.open()

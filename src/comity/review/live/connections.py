@@ -22,8 +22,8 @@ def find(db: sa.Connection, *conditions: Condition) -> Sequence[Row]:
 
 
 def get(db: sa.Connection, number: int) -> Row:
-    for connection in find(db, connections.c.id == number):
-        return connection
+    if found := find(db, connections.c.id == number):
+        return found[0]
     raise InputError("There is no such connection")
 
 
@@ -45,11 +45,11 @@ def change(store: Store, number: int, seen: str | None, **values: object) -> Non
     """It connects anew. `seen` is None for a change that no page made."""
     with store.write() as db:
         connection = _changeable(db, number, seen)
+        values |= {"revision": connection.revision + 1, "health": connection.health | {"up": False}}
         if values.get("state") == "removed":
-            values |= {"settings": {}, "cursor": {}}
+            values |= {"settings": {}, "cursor": {}, "health": {}}
             outbox.abandon(db, number)
-        health = {} if values.get("state") == "removed" else connection.health | {"up": False}
-        _update(db, number, revision=connection.revision + 1, health=health, **values)
+        _update(db, number, **values)
     if "settings" in values:
         store.checkpoint(wipe=True)
 

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from comity.review.live import connections, outbox, schema
 from comity.review.live.outbox import ACTIONS, ALERT, DECIDED, FLAGGED, REFRESH, UNTRIED, WAITING
 from comity.review.live.rules import HOUR, WITH_ORIGIN, Rule, Rules
-from comity.review.schema import EDIT, decisions, items, reports
+from comity.review.schema import EDIT, LOG, decisions, items, reports
 from comity.review.store import Condition, Row, one_of
 
 GRACE_SECONDS = 5  # In which a slip of the finger can be undone before a message is deleted.
@@ -45,8 +45,7 @@ def of_decisions(db: sa.Connection, after: int) -> None:
     if not connections.find(db, _connections.state != "removed"):
         return
     hooks = _webhooks(db, "decisions")
-    query = sa.select(decisions, items.c.post_id).join_from(decisions, items)
-    for entry in db.execute(query.where(decisions.c.id > after).order_by(decisions.c.id)).all():
+    for entry in db.execute(LOG.where(decisions.c.id > after).order_by(decisions.c.id)).all():
         data = {"entry": entry.id, "id": entry.post_id, "decision": entry.verdict}
         data |= {"labels": entry.labels, "undo": entry.undo, "who": entry.who}
         _send(db, hooks, entry.item_id, DECIDED, data | {"time": _moment(entry.time)})

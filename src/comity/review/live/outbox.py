@@ -36,6 +36,10 @@ def find(db: sa.Connection, *conditions: Condition, limit: int | None = None) ->
     return db.execute(query.limit(limit)).all()
 
 
+def first(db: sa.Connection, *conditions: Condition) -> Row | None:
+    return next(iter(find(db, *conditions, limit=1)), None)
+
+
 def count(db: sa.Connection, *conditions: Condition) -> int:
     return db.scalar(sa.select(sa.func.count()).select_from(outbox).where(*conditions)) or 0
 
@@ -46,10 +50,6 @@ def due(connection_id: int) -> Condition:
 
 def update(db: sa.Connection, task: Row, **values: object) -> None:
     db.execute(outbox.update().where(outbox.c.id == task.id).values(values))
-
-
-def begin(db: sa.Connection, task: Row) -> None:
-    update(db, task, attempts=outbox.c.attempts + 1)
 
 
 def end(db: sa.Connection, task: Row, state: str, note: str = "", **values: object) -> None:

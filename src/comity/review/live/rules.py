@@ -48,7 +48,9 @@ class Rule(BaseModel):
 
     @property
     def effect(self) -> str:
-        return effect_of(self.action, self.minutes)
+        if self.action == "timeout":
+            return f"time the author out for {counted(self.minutes or 0, 'minute')}"
+        return "alert the moderators" if self.action == "alert" else f"{self.action} the message"
 
     def fits(self, item: Row) -> bool:
         """A report is enough for an alert, and for nothing else."""
@@ -84,12 +86,6 @@ class Preview:
     @property
     def states(self) -> Counter[str]:
         return Counter(item.state for item in self.acted)
-
-
-def effect_of(action: str, minutes: int | None) -> str:
-    if action == "timeout":
-        return f"time the author out for {counted(minutes or 0, 'minute')}"
-    return "alert the moderators" if action == "alert" else f"{action} the message"
 
 
 def preview(db: sa.Connection, connection_id: int, rules: Rules, rule: Rule) -> Preview:

@@ -21,7 +21,7 @@ from comity.review.moderation.intake import (
     without_nul,
 )
 from comity.review.schema import EDIT, REPORT, UNDECIDED, claims, items, reports, revisions, skips
-from comity.review.store import Row, one_of
+from comity.review.store import Row, one_of, storable
 from comity.review.tuning import scored_with
 
 LONGEST_REASON = 1000
@@ -61,7 +61,7 @@ class Arrivals:
     def report(self, report: Report) -> None:
         """The first report of a text queues it, even if it was found fine. More only add up."""
         db, item = self._db, self._item(report.post_id)
-        reason = report.reason[:LONGEST_REASON].replace("\0", "\ufffd")
+        reason = storable(report.reason, LONGEST_REASON)
         key, own = text_id(report.key), sa.select(reports.c.key, reports.c.revision)
         earlier = dict(db.execute(own.where(reports.c.item_id == item.id)).all())
         if item.text is None or key in earlier:

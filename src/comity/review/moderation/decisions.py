@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from comity.review.live import consequences
 from comity.review.moderation.intake import undecided_state
 from comity.review.moderation.queue import held_by_another
-from comity.review.schema import EDIT, NOT_ERASED, claims, decisions, items
+from comity.review.schema import EDIT, LOG, NOT_ERASED, claims, decisions, items
 from comity.review.stale import ConflictError, check_unchanged, version
 from comity.review.store import Condition, Row, Store, last_id, one_of
 
@@ -17,6 +17,8 @@ REOPENED = "undecided"
 STANDING = items.join(
     decisions, (decisions.c.item_id == items.c.id) & (items.c.decision_id == decisions.c.id)
 )
+
+_STATES = sa.select(*items.c["id", "post_id", "state", "decision_id", "revision"])
 
 
 class Decision(NamedTuple):
@@ -35,16 +37,13 @@ def version_of(item: Row) -> str:
 
 
 def decider_of(db: sa.Connection, item: Row) -> str | None:
-    who: str | None = db.scalar(
-        sa.select(decisions.c.who).where(decisions.c.id == item.decision_id)
-    )
-    return who
+    return db.scalars(sa.select(decisions.c.who).where(decisions.c.id == item.decision_id)).first()
 
 
 def decide(store: Store, decision: Decision, user_id: int, seen: str) -> int:
     """A moderator's decision on the version of the item that they saw. Gives its entry."""
     with store.write() as db:
-        item = db.execute(_state.where(items.c.post_id == decision.post_id)).first()
+        item = db.execute(_STATES.where(items.c.post_id == decision.post_id)).first()
         if item is None or item.state == "erased":
             raise ConflictError("That item has been erased")
         check_unchanged(seen, version_of(item), "this item", "decide again, or skip it")
@@ -72,9 +71,7 @@ def record(store: Store, made: Sequence[Decision], *, only_new: bool = False) ->
     latest = {decision.post_id: decision for decision in made}
     with store.write() as db:
         named = one_of(db, items.c.post_id, list(latest))
-        past = sa.select(decisions, items.c.post_id, items.c.decision_id).join_from(
-            items, decisions
-        )
+        past = LOG.add_columns(items.c.decision_id)
         heard, taken_back, edited = set(), set(), set()
         for old in db.execute(past.where(named).order_by(decisions.c.id.desc())).all():
             if old.undo and old.upload:
@@ -90,7 +87,7 @@ def record(store: Store, made: Sequence[Decision], *, only_new: bool = False) ->
             same = new.verdict == old.verdict and new.labels.items() <= old.labels.items()
             if same and (only_new or own_last or old.id == old.decision_id):
                 del latest[old.post_id]
-        found = db.execute(_state.where(named, items.c.state != "erased").order_by(items.c.id))
+        found = db.execute(_STATES.where(named, items.c.state != "erased").order_by(items.c.id))
         changes = [(item, latest[item.post_id]) for item in found if item.post_id in latest]
         if changes:
             last = last_id(db, decisions)
@@ -150,13 +147,9 @@ def take_back(db: sa.Connection, who: str, *which: Condition) -> int:
 
 
 def feed(store: Store, after: int, limit: int) -> Sequence[Row]:
-    query = sa.select(decisions, items.c.post_id).join_from(decisions, items)
-    query = query.where(decisions.c.id > after).order_by(decisions.c.id).limit(limit)
+    query = LOG.where(decisions.c.id > after).order_by(decisions.c.id).limit(limit)
     with store.read() as db:
         return db.execute(query).all()
-
-
-_state = sa.select(*items.c["id", "post_id", "state", "decision_id", "revision"])
 
 
 def _append(db: sa.Connection, changes: Sequence[tuple[Row, Decision]]) -> None:

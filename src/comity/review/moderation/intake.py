@@ -12,10 +12,11 @@ import sqlalchemy as sa
 
 from comity.arrays import Floats
 from comity.detect.detector import Detector
+from comity.detect.policy import Policy
 from comity.errors import InputError
 from comity.review.moderation import search
 from comity.review.schema import NOT_ERASED, items
-from comity.review.store import Store, last_id, one_of
+from comity.review.store import Store, by_post_id, last_id, one_of
 from comity.review.tuning import scored_with
 from comity.wording import setting
 
@@ -95,8 +96,7 @@ def insert_items(
     outcomes: list[Outcome] = []
     rows, now = [], time.time()
     named = [item.post_id for item in new] + [item.parent_id for item in new if item.context]
-    query = sa.select(items.c.post_id, items.c.text).where(one_of(db, items.c.post_id, named))
-    known = dict(db.execute(query).all())
+    known = by_post_id(db, items.c.text, named)
     for item, own, spelt in zip(new, scored, words, strict=True):
         if item.post_id in known:
             outcomes.append("exists" if known[item.post_id] in (item.text, None) else "conflict")
@@ -120,7 +120,7 @@ def fill_in(store: Store, known: Sequence[NewItem]) -> int:
     given = {item.post_id: without_nul(item) for item in known}
     with store.write() as db:
         parents = one_of(db, items.c.post_id, [item.parent_id for item in known if item.context])
-        erased = set(db.scalars(sa.select(items.c.post_id).where(parents, items.c.text.is_(None))))
+        erased = set(db.scalars(sa.select(items.c.post_id).where(parents, ~NOT_ERASED)))
         query = sa.select(*items.c["id", "post_id", *_DETAILS]).where(NOT_ERASED)
         changes = []
         for row in db.execute(query.where(one_of(db, items.c.post_id, list(given)))):
@@ -146,15 +146,15 @@ def score(
     """For new items or stored ones, each under its own policy and in its given language."""
     groups: dict[tuple[Detector, str | None], list[int]] = defaultdict(list)
     for at, item in enumerate(new):
-        groups[judge_of(detector, item), item.given_language].append(at)
+        groups[detector_for(detector, item), item.given_language].append(at)
     found: dict[int, Scored] = {}
-    for (judge, language), places in groups.items():
+    for (named, language), places in groups.items():
         own = [new[at] for at in places]
-        found.update(zip(places, _columns(judge, own, read(judge, own, language)), strict=True))
+        found.update(zip(places, _columns(named, own, read(named, own, language)), strict=True))
     return [found[at] for at in range(len(new))]
 
 
-def judge_of(detector: Detector, item: Any) -> Detector:
+def detector_for(detector: Detector, item: Any) -> Detector:
     """The main policy takes over from a named one that has been removed."""
     is_named = detector.policy and item.policy in detector.policy.policies
     return detector.named(item.policy) if is_named else detector
@@ -203,11 +203,9 @@ def main_label(detector: Detector) -> str:
     return detector.main_label
 
 
-def threshold(detector: Detector, label: str) -> float | None:
-    """Where a label flags a text, unless its language has a threshold of its own."""
-    default = detector.model.manifest.threshold if label == detector.main_label else False
-    cut = detector.policy.thresholds.get(label, default) if detector.policy else default
-    return None if cut is False else cut
+def threshold(detector: Detector, label: str, language: str = "") -> float | None:
+    """Where a label flags a text in that language, or in those without a threshold of their own."""
+    return (detector.policy or Policy()).thresholds_in(language, detector.model.manifest).get(label)
 
 
 def state_of(flagged: bool, drawn: bool) -> str:

@@ -1,6 +1,5 @@
 """Writing the store's items and decisions to a file."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -8,13 +7,12 @@ import sqlalchemy as sa
 from comity.review.jobs import Job
 from comity.review.schema import decisions, items
 from comity.review.store import Store
+from comity.types import OpenReport
 
 KIND = "export"
 
 
-def export(
-    store: Store, what: str, path: Path | None, report: Callable[[float, float | None], None]
-) -> int:
+def export(store: Store, what: str, path: Path | None, report: OpenReport) -> int:
     """All `items`, only those `decided`, or every entry of the `log`. Gives the number of rows."""
     import polars as pl
 

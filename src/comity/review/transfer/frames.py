@@ -1,7 +1,7 @@
 """The store's items and decisions as tables."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from comity.review.moderation.decisions import STANDING
 from comity.review.schema import NOT_ERASED, decisions, items, written_at
 from comity.review.store import Query, Store, last_id
+from comity.types import OpenReport
 
 _ROWS = 10_000
 _TYPES = {str: pl.String, float: pl.Float64, int: pl.Int64, bool: pl.Boolean}
@@ -50,7 +51,7 @@ def read_parts(
     query: Query,
     table: sa.Table,
     after: int = 0,
-    report: Callable[[float, float | None], None] = lambda done, total: None,
+    report: OpenReport = lambda done, total: None,
 ) -> Iterator[pl.DataFrame]:
     """In the order of `table`'s ids. Each part is its own read, so none holds up an erasure.
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ from comity.review.schema import items
 from comity.review.store import Store, one_of
 from comity.review.transfer.import_table import ImportTable, Layout
 from comity.tables.spool import Spool
-from comity.types import DEFAULT_EFFORT, Effort
+from comity.types import Effort, OpenReport
 from comity.wording import counted, setting
 
 _LARGE_BATCH, _MOST_BYTES = 25_000, 32 << 20
@@ -42,7 +43,7 @@ def import_file(
     detector: Detector,
     path: Path,
     layout: Layout,
-    report: Callable[[float, float | None], None] = lambda done, total: None,
+    report: OpenReport = lambda done, total: None,
     upload: int | None = None,
 ) -> list[str]:
     """Gives what happened, in sentences. The whole file is checked before anything is stored."""
@@ -61,14 +62,10 @@ def import_file(
         for part, new, scored in each(partial(_scored, store, detector), _batches(table, size)):
             own = add_items(store, detector, new, scored, upload)
             outcomes.update(own)
-            if known := [
-                item for item, outcome in zip(new, own, strict=True) if outcome == "exists"
-            ]:
+            if known := list(compress(new, (outcome == "exists" for outcome in own))):
                 filled += fill_in(store, known)
             kept = part.filter(pl.Series(own) != "conflict", pl.col("abusive").is_not_null())
-            if made := [
-                _decision(row, detector.labels, upload) for row in kept.iter_rows(named=True)
-            ]:
+            if made := [_decision(row, detector.labels, upload) for row in kept.to_dicts()]:
                 decided += record(store, made, only_new=True)
             if store.is_shared:
                 store.checkpoint()
@@ -94,12 +91,7 @@ def import_file(
 
 
 def import_upload(
-    job: Job,
-    upload: str,
-    model: str,
-    policy: str | None,
-    layout: Any,
-    effort: Effort = DEFAULT_EFFORT,
+    job: Job, upload: str, model: str, policy: str | None, layout: Any, effort: Effort
 ) -> list[str]:
     def report(done: float, total: float | None) -> None:
         job.progress(done / (total or 1), f"{done:,} of {total:,} rows")

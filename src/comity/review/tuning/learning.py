@@ -18,7 +18,7 @@ from comity.review.moderation.intake import main_label
 from comity.review.moderation.queue import count_by_state
 from comity.review.schema import NOT_ERASED, VERDICTS, decisions, items, jobs
 from comity.review.store import Query, Row, Store, last_id
-from comity.types import DEFAULT_EFFORT, Effort
+from comity.types import Effort
 
 if TYPE_CHECKING:
     import polars as pl
@@ -72,9 +72,7 @@ def is_telling(comparison: dict[str, Any]) -> bool:
     return comparison["held"] >= FEWEST_FOR_A_RATE and comparison["new"]["auc"] is not None
 
 
-def learn(
-    job: Job, base: str, model: str, policy: str | None, effort: Effort = DEFAULT_EFFORT
-) -> dict[str, Any]:
+def learn(job: Job, base: str, model: str, policy: str | None, effort: Effort) -> dict[str, Any]:
     """Always from `base` and on all decisions, so that an undone decision is unlearnt."""
     job.progress(None, "Getting ready")
     from comity.train import train

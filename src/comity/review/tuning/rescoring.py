@@ -11,12 +11,12 @@ from comity.detect.cost import core_seconds
 from comity.detect.detector import Detector
 from comity.errors import InputError
 from comity.review.jobs import Job, JobRecord, cancel_job, list_jobs, start_job
-from comity.review.moderation.intake import BATCH, Scored, read_texts, score, state_of
+from comity.review.moderation.intake import BATCH, read_texts, score, state_of
 from comity.review.schema import NOT_ERASED, UNDECIDED, items
 from comity.review.store import Condition, Store, get_setting, last_id, set_setting
 from comity.review.tuning import scored_with
 from comity.review.tuning.verdicts import from_stored
-from comity.types import DEFAULT_EFFORT, Effort
+from comity.types import Effort
 
 KIND = "rescore"
 _AIM, _SECONDS_AT_ONCE = "scoring_with", 3
@@ -45,7 +45,7 @@ def keep_current(
     return list_jobs(store, KIND, 1)[0]
 
 
-def rescore_all(job: Job, model: str, policy: str | None, effort: Effort = DEFAULT_EFFORT) -> None:
+def rescore_all(job: Job, model: str, policy: str | None, effort: Effort) -> None:
     _bring_up_to_date(job.store, Detector(model, policy, effort), job.progress)
 
 
@@ -87,18 +87,17 @@ def _rescore(store: Store, detector: Detector, which: Condition, has_scores: boo
         rows = db.execute(sa.select(items).where(which, NOT_ERASED)).all()
     scored = score(detector, rows, from_stored if has_scores else read_texts)
     changes = [
-        {f"new_{name}": value for name, value in own._asdict().items()}
+        own._asdict()
         | {"new_state": state_of(own.flagged, row.drawn), "item": row.id, "read": row.revision}
         for row, own in zip(rows, scored, strict=True)
         if (own.flagged, own.labels, own.scores) != (row.flagged, row.labels, row.scores)
     ]
-    values: dict[str, Any] = {name: sa.bindparam(f"new_{name}") for name in Scored._fields}
     undecided = sa.or_(*(items.c.state == state for state in UNDECIDED)) & ~items.c.must_review
-    values["state"] = sa.case((undecided, sa.bindparam("new_state")), else_=items.c.state)
+    state = sa.case((undecided, sa.bindparam("new_state")), else_=items.c.state)
     if changes:
         with store.write() as db:
             update = items.update().where(items.c.id == sa.bindparam("item"), NOT_ERASED)
             unedited = update.where(items.c.revision == sa.bindparam("read"))
-            db.execute(unedited.values(values), changes)
+            db.execute(unedited.values(state=state), changes)
             scored_with.note(db, detector)
         store.checkpoint()

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Annotated, Literal
 
 import orjson
-import sqlalchemy as sa
 from fastapi import APIRouter, Depends, Query, Request
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
@@ -27,7 +26,7 @@ from comity.review.moderation.intake import (
     text_id,
 )
 from comity.review.schema import items
-from comity.review.store import Store, one_of
+from comity.review.store import Store, by_post_id
 from comity.web.auth.access import policy_for, store_key
 from comity.web.auth.keys import Key
 from comity.web.http.bodies import MAX_TEXTS, JsonRoute, while_connected
@@ -182,8 +181,7 @@ def _store_items(
     if made:
         decisions.record(store, list(made.values()))
     with store.read() as db:
-        named = one_of(db, items.c.post_id, [item.post_id for item in new])
-        states = dict(db.execute(sa.select(items.c.post_id, items.c.state).where(named)).all())
+        states = by_post_id(db, items.c.state, [item.post_id for item in new])
     return AllStored(
         items=[
             Stored(

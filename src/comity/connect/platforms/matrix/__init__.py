@@ -121,17 +121,17 @@ class Matrix(Platform):
 
     async def remove(self, place: Place, action: str, key: str) -> None:
         """Redacting a message leaves its edits, which hold its text too. They go first."""
-        room, doomed = place.channel, list[Json]()
+        room, found = place.channel, list[Json]()
         if not (original := await self._account.event(*place)):
             raise RefusedError("Comity cannot see that message: check that it is still in the room")
         edits = f"/_matrix/client/v1/rooms/{quote(room)}/relations/{quote(place.message, '')}"
         start = ""
         while page := await self._account.get(f"{edits}/m.replace?limit={PAGE}{start}"):
-            doomed += page["chunk"]
+            found += page["chunk"]
             if "next_batch" not in page:
                 break
             start = f"&from={quote(page['next_batch'])}"
-        for event in (*doomed, original):
+        for event in (*found, original):
             if event["content"] and event["sender"] == original["sender"]:
                 name, reason = event["event_id"], "Removed by moderation"
                 await answer(self._client.room_redact(room, name, reason, text_id(key, name)))

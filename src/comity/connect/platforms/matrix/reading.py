@@ -39,8 +39,8 @@ class Reader:
         wanted = {"rooms": list(rooms), "timeline": {"types": _TYPES, "limit": PAGE}}
         wanted |= {"state": {"types": STATE_TYPES}, "ephemeral": nothing, "account_data": nothing}
         only = {"room": wanted, "presence": nothing, "account_data": nothing}
-        patience = 30_000 if known == list(rooms) else 1
-        news = await answer(client.sync(patience, only, since, set_presence="offline"))
+        timeout = 30_000 if known == list(rooms) else 1
+        news = await answer(client.sync(timeout, only, since, set_presence="offline"))
         for name, joined in news.rooms.join.items():
             if name not in known or name not in rooms:
                 continue

@@ -10,7 +10,7 @@ from fastapi import Depends, Form, HTTPException, Response
 from comity.errors import InputError
 from comity.review.live import consequences
 from comity.review.moderation import decisions, erasing, queue
-from comity.review.moderation.intake import judge_of
+from comity.review.moderation.intake import detector_for
 from comity.review.moderation.queue import Filters
 from comity.review.schema import EDIT, REPORT, items, reports, revisions
 from comity.review.schema import decisions as entries
@@ -134,7 +134,7 @@ def _card(ctx: PageContext, filters: Filters, item_id: int | None) -> dict[str, 
         earlier = _latest(db, revisions.c.number, item)
         card |= {"reports": _latest(db, reports.c.time, item), "reopeners": _REOPENERS}
         card["effects"] = consequences.if_abusive(db, item.id)
-    result, above, *before = judge_of(ctx.live.detector, item).check_many(
+    result, above, *before = detector_for(ctx.live.detector, item).check_many(
         [item.text, parent.text if parent else item.context, *(each.text for each in earlier)],
         item.given_language,
     )

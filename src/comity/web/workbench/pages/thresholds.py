@@ -7,7 +7,6 @@ from urllib.parse import urlencode
 import tomli_w
 from fastapi import Form, HTTPException, Query, Response
 
-from comity.detect.detector import Detector
 from comity.detect.policy import Policy
 from comity.detect.policy_files import read_rules
 from comity.review.moderation.intake import main_label, threshold
@@ -56,7 +55,7 @@ def page(
         language=language,
         languages=dict.fromkeys(filter(None, [*recent_languages(ctx.store), *tables, language])),
         also=sorted({*reached_by(detector, label, language)} - {language}) if language else [],
-        cuts={each: _threshold(detector, each, language) for each in detector.labels},
+        cuts={each: threshold(detector, each, language) for each in detector.labels},
         overrides=[tag for tag, table in tables.items() if label in table],
         curve={"points": list(map(asdict, found.curve.points())), **asdict(found)},
         aim=aim,
@@ -81,19 +80,13 @@ def save(
 ) -> Response:
     with changing_policy(ctx) as rules:
         if label in (detector := ctx.live.detector).labels:
-            check_unchanged(seen, version(_threshold(detector, label, language)), "this threshold")
+            check_unchanged(seen, version(threshold(detector, label, language)), "this threshold")
         set_threshold(rules, label, None if inherit else False if off else cut / 100, language)
     effect = "no longer flags a comment by itself" if off else f"now flags a comment from {cut}%"
     effect = "has no threshold of its own" if inherit else effect
     path = "/thresholds?" + urlencode({"label": label, "language": language})
     where = " in this language" if language else ""
     return ctx.redirect(path, f"Saved. {label.capitalize()} {effect}{where}.")
-
-
-def _threshold(detector: Detector, label: str, language: str) -> float | None:
-    if not language:
-        return threshold(detector, label)
-    return (detector.policy or Policy()).thresholds_in(language, detector.model.manifest).get(label)
 
 
 def _suggest(found: Tradeoff, measure: "Measure", percent: float) -> tuple[float | None, str]:
