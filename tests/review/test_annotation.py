@@ -339,7 +339,8 @@ def test_an_upload_meets_the_project_as_it_is_after_the_file_was_read(store):
     project, rated = start(store, 0), [Item("1", "hi", {}, [Rating(who, FINE) for who in "ab"])]
     projects.change(store, project, 3, False, {}, project.version)
     projects.add(store, project, rated)
-    assert work.next_item(store, project, "c", False)
+    with store.read() as db:
+        assert projects.progress(db, project)["open"] == 1
     projects.delete(store, project)
     with pytest.raises(InputError, match="has been deleted"):
         projects.add(store, project, rated)

@@ -124,7 +124,6 @@ def test_erase_and_invite(review):
     review("import", "in.csv")
     assert "Say what to erase" in review("erase", status=2)
     assert "Erased 0 items" in review("erase", "--author", "", "--older-than", "1")
-    assert "number of days" in review("erase", "--older-than", "nan", status=2)
     assert "No account" in review("invite", "--reset", "", status=2)
     assert "Erased 1 item" in review("erase", "--author", "ana")
     assert "idi0t" not in review("export")

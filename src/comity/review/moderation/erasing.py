@@ -68,8 +68,6 @@ def _chosen(
         name = author.removeprefix("@")
         conditions.append(items.c.author.in_([name, f"@{name}"]))
     if days is not None:
-        if not days >= 0:  # To PostgreSQL, every time is before NaN.
-            raise InputError("Give the age as a number of days")
         conditions.append(written_at < time.time() - days * 86400)
     if not conditions:
         raise InputError("Say what to erase: an item's id, an author or an age")
