@@ -291,6 +291,17 @@ def test_links_work_once_and_guessing_is_slowed(store, monkeypatch):
     assert accounts.logged_in(store, login)[0] is None
 
 
+def test_an_old_password_gives_no_login_after_a_reset_that_overtook_it(store, monkeypatch):
+    accounts.accept(store, accounts.invite(store, "admin"), "ana", PASSWORD)
+
+    def reset(*_):
+        accounts.accept(store, accounts.invite_back(store, "ana"), "", PASSWORD + "!")
+
+    monkeypatch.setattr(accounts.PasswordHasher, "verify", reset)
+    with pytest.raises(InputError, match="wrong"):
+        accounts.log_in(store, "ana", PASSWORD)
+
+
 def test_a_job_reports_and_its_process_ends_on_cancel(tmp_path, monkeypatch):
     (tmp_path / "slow.py").write_text(
         "import os, time\ndef run(job):\n job.progress(0.5, 'Half', os.getpid())\n time.sleep(99)"

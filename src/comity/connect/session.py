@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from comity.connect.failures import closing, explained, log_failure
 from comity.connect.inbox import Inbox, Observer
-from comity.connect.interface import Connector, GoneError, Platform, RefusedError
+from comity.connect.interface import Connector, Finding, GoneError, Platform, RefusedError
 from comity.connect.platforms import connector_of
 from comity.connect.sending import Sender, in_store
 from comity.detect.detector import Detector
@@ -76,9 +76,9 @@ class Session:
                 await connector.open()
                 findings = await connector.check()
             async with explained(connector, limited=False):
-                await self._serve(connector, [list(finding) for finding in findings])
+                await self._serve(connector, findings)
 
-    async def _serve(self, connector: Connector, findings: list[list[object]]) -> None:
+    async def _serve(self, connector: Connector, findings: list[Finding]) -> None:
         store, number = self._store, self._connection.id
         connection = await in_store(store, lambda db: connections.get(db, number), write=False)
         gap = [alive, time.time()] if (alive := connection.health.get("alive")) else None

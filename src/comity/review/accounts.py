@@ -6,7 +6,8 @@ import secrets
 import threading
 import time
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 
@@ -108,8 +109,7 @@ def accept(store: Store, token: str, name: str, password: str) -> str:
 
 
 def log_in(store: Store, name: str, password: str) -> str:
-    user_id = _verify(store, account_name(name), password)
-    with store.write() as db:
+    with _verified(store, account_name(name), password) as (db, user_id):
         return _new_login(db, user_id)
 
 
@@ -121,9 +121,8 @@ def log_out(store: Store, token: str) -> None:
 def change_password(store: Store, user: User, old: str, new: str) -> str:
     """Ends the user's other logins."""
     hashed = _hash(new)
-    _verify(store, user.name, old)
-    with store.write() as db:
-        return _set_password(db, user.id, hashed)
+    with _verified(store, user.name, old) as (db, user_id):
+        return _set_password(db, user_id, hashed)
 
 
 def logged_in(store: Store, token: str) -> tuple[User | None, str | None]:
@@ -152,8 +151,13 @@ def change_user(store: Store, user_id: int, role: str, active: bool, seen: str) 
             _end_access(db, user_id)
 
 
-def _verify(store: Store, name: str, password: str) -> int:
-    """A guess is counted before it is checked, so parallel guesses gain nothing."""
+@contextmanager
+def _verified(store: Store, name: str, password: str) -> Iterator[tuple[sa.Connection, int]]:
+    """A transaction in which the password is still right, and its user's id.
+
+    A guess is counted before it is checked, so parallel guesses gain nothing.
+    """
+    account = sa.select(users).where(users.c.name == name, users.c.active)
     key, now = _digest(name), time.time()
     with store.write() as db:
         db.execute(guesses.delete().where(guesses.c.time < now - 86400))
@@ -165,17 +169,17 @@ def _verify(store: Store, name: str, password: str) -> int:
                 f"Too many wrong passwords: try again in {math.ceil(wait)} seconds"
             )
         db.execute(guesses.insert().values(name=key, count=count + 1, time=now))
-        user = db.execute(sa.select(users).where(users.c.name == name, users.c.active)).first()
+        user = db.execute(account).first()
     try:
         with _HASHING:
             _HASHER.verify(user.password if user else _decoy(), password)
     except VerificationError:
         user = None
-    if user is None:
-        raise InputError("The name or the password is wrong")
     with store.write() as db:
+        if user is None or not db.scalar(account.where(users.c.password == user.password)):
+            raise InputError("The name or the password is wrong")
         db.execute(guesses.delete().where(guesses.c.name == key))
-    return int(user.id)
+        yield db, user.id
 
 
 def _set_password(db: sa.Connection, user_id: int, hashed: str) -> str:

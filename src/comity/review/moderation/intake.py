@@ -101,7 +101,7 @@ def insert_items(
         if item.post_id in known:
             outcomes.append("exists" if known[item.post_id] in (item.text, None) else "conflict")
             continue
-        if item.context and known.get(item.parent_id, "") is None:  # It quotes an erased text.
+        if item.context and known.get(item.parent_id or "", "") is None:  # An erased parent.
             item = item._replace(context=None)
         drawn = own.lot // 1000 % SAMPLED_ONE_IN == 0  # Not the last digits, which HELD_OUT uses.
         rows.append((*item, *own, state_of(own.flagged, drawn), drawn, spelt, now, upload))
