@@ -128,7 +128,7 @@ def normaliser(folder):
             mock.patch("comity.text.spelling.spell", spell),
         ):
             split = runpy.run_path(SOURCE / "text/splitting.py")["split"]
-        dropping = runpy.run_path(SOURCE / "text/placeholders.py")
+        to_read = runpy.run_path(SOURCE / "text/placeholders.py")["to_read"]
 
     def check(data):
         texts = data.decode(errors="surrogateescape").split("\0")
@@ -140,7 +140,7 @@ def normaliser(folder):
             assert all(words.of_text(row)), "an empty word"
             assert words.of_text(row) == normalise([texts[row]]).of_text(0), "neighbours"
         words, _ = split(pack([text[:60] for text in texts[:2]]))
-        dropping["keep"](words, dropping["to_read"](words, {}))
+        to_read(words, {})
 
     seeds = "i d i o t\0f**k a$$ sh!t 1d10t", "@user www.a.com/b c@d.org http://e", "sooo it's #1"
     seeds += '<p>a<b>b</b>&amp;<img alt="c"></p>', "[a](/b) **c** ||d|| [b]e[/b] <@123> :joy: §4f"

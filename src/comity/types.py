@@ -123,3 +123,29 @@ def _maker(kind: type[Any]) -> Callable[..., Any]:
 make_span: Callable[..., Span] = _maker(Span)
 make_reason: Callable[..., Reason] = _maker(Reason)
 make_result: Callable[..., Result] = _maker(Result)
+
+
+def _make_on_first_use(name: str, stand_in: type, make: Callable[[Any], object]) -> None:
+    """Let a part of a `Result` be a `stand_in` until it is first read.
+
+    Each dictionary and list costs time to make, and brings on a collection of the whole heap.
+    """
+    slot = getattr(Result, name)
+
+    def read(result: Result) -> object:
+        if type(part := slot.__get__(result)) is stand_in:
+            slot.__set__(result, part := make(part))
+        return part
+
+    setattr(Result, name, property(read, slot.__set__))
+
+
+def _unpacked(packed: tuple[tuple[str, ...], bytes]) -> dict[str, float | None]:
+    """From the labels, and their scores as 32-bit floats, in which NaN stands for None."""
+    labels, scores = packed[0], enumerate(memoryview(packed[1]).cast("f"))
+    return {labels[at]: score if score == score else None for at, score in scores}
+
+
+_make_on_first_use("scores", tuple, _unpacked)
+_make_on_first_use("spans", type(None), lambda _: [])
+_make_on_first_use("reasons", type(None), lambda _: [])

@@ -4,10 +4,12 @@ import gc
 import itertools
 import json
 import multiprocessing
+import pickle
 import random
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import orjson
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -17,6 +19,8 @@ from wordfreq import top_n_list
 from comity import Detector
 from comity.errors import InputError, ModelError, TextTooLongError
 from comity.models.folder import BUNDLED
+from comity.models.languages import identify
+from comity.text.normalise import normalise
 from comity.types import LABELS
 
 ABUSIVE = {
@@ -156,14 +160,32 @@ def test_results_are_ordinary_frozen_dataclasses_that_share_nothing(detector):
     assert len({id(each) for each in (clean.spans, clean.reasons, other.spans, other.reasons)}) == 4
 
 
-@pytest.mark.parametrize("enabled", [False, True])
-def test_a_large_batch_leaves_the_garbage_collector_as_it_was(detector, enabled):
-    (gc.enable if enabled else gc.disable)()
-    try:
-        results = Detector(detector.model.fast).check_many(["hello"] * 2000)
-        assert {gc.isenabled() for _ in results} == {enabled}
-    finally:
-        gc.enable()
+def test_a_result_keeps_the_parts_that_it_makes_on_first_use(detector):
+    result, unread, pickled = detector.check_many(["Köszönöm szépen a segítséget"] * 3)
+    assert all(getattr(result, name) is getattr(result, name) for name in ("scores", "spans"))
+    assert (list(result.scores), result.spans, result.reasons) == (list(LABELS), [], [])
+    assert json.loads(orjson.dumps(unread)) == dataclasses.asdict(result)
+    assert pickle.loads(pickle.dumps(pickled)) == result
+    result.scores.clear()
+    assert unread.scores == pickled.scores != {}
+
+
+def test_a_result_that_is_kept_is_one_object_for_the_garbage_collector(detector):
+    quick = Detector(detector.model.fast)
+    quick.check("hello")
+    gc.collect()
+    before, results = len(gc.get_objects()), list(quick.check_many(["hello"] * 5000))
+    gc.collect()
+    assert len(gc.get_objects()) - before < 1.5 * len(results)
+
+
+@pytest.mark.parametrize("effort", ["thorough", "fast"])
+def test_a_text_without_letters_is_in_no_language(detector, effort):
+    own = Detector(detector.model, effort=effort)
+    texts = ["😀", "?!", "12345", "१२३ ...", "👍 https://example.com", "\U000e0100\U00050000"]
+    assert set(own.score(texts)["language"]) == {"und"}
+    assert own.check("😀", "en").language == own.check("😀 1 thank you very much").language == "en"
+    assert identify(normalise(texts), ["und", "en"]).tolist() == [0] * len(texts)
 
 
 def test_check_many_is_lazy(detector):

@@ -9,6 +9,7 @@ from comity.train.compact.grams import DROPOUT, Table
 from comity.train.compact.network import Network
 
 TEXTS = ["you idiot", "one", "यह फ़िल्म अच्छी है!", "Добар дан свима", "a longer one, " * 30]
+TEXTS += [" ".join(f"w{size}x{at}" for at in range(size)) for size in (*range(1, 48, 3), 5, 5, 2)]
 
 
 @pytest.mark.parametrize("early", [False, True])

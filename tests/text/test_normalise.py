@@ -109,6 +109,12 @@ def test_a_megabyte_of_one_thing_is_read_to_its_end(unit):
     assert words.ends[-1] == len(text)
 
 
+def test_characters_that_are_read_as_several_find_room():
+    words = normalise(["Maß ﬃ " * 200, "", "ß" * 3, "the end"])
+    assert words.of_text(0) == ["mass", "ffi"] * 200
+    assert words.of_text(3) == ["the", "end"]
+
+
 def test_dropping_words_keeps_the_others_in_their_texts():
     words = normalise(["one two", "", "three four five"])
     kept = words.only(np.array([False, True, True, False, True]))

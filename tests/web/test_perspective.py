@@ -252,7 +252,6 @@ def test_an_attribute_that_is_unmeasured_in_the_language_gets_no_number(lenient)
     assert analyze(lenient, HINDI, "THREAT")["error"]["message"].endswith("languages: hi")
 
 
-@pytest.mark.xfail(strict=True, reason="the default model takes a lone emoji for English")
 def test_a_text_in_no_language_gets_only_toxicity(lenient):
     assert list(analyze(lenient, "😀", "TOXICITY", "THREAT")["attributeScores"]) == ["TOXICITY"]
 

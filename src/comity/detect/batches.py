@@ -1,6 +1,5 @@
 """From a caller's texts to checked strings, and a batch of them shared out between threads."""
 
-import gc
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -21,9 +20,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Batch: TypeAlias = "list[str] | pl.Series"  # A column becomes strings one share at a time.
 
-LARGEST_BATCH, _MANY_RESULTS = 8192, 1000
+LARGEST_BATCH = 8192
 _THREADS: int = vars(numba.config)["NUMBA_NUM_THREADS"]  # Every core, unless that variable is set.
-_SMALLEST_SHARE, _LARGEST_SHARE = 5_000, 500_000  # The characters that one thread takes at a time.
+_SMALLEST_SHARE, _LARGEST_SHARE = 5_000, 800_000  # The characters that one thread takes at a time.
 _OVERHEAD = 8  # What a text costs beyond its characters.
 
 
@@ -79,20 +78,6 @@ def in_shares(work: Callable[[list[str]], T], texts: Batch, done: int = 0) -> li
         return [run((0, len(texts)))]
     with ThreadPoolExecutor(_THREADS) as pool:  # One for each call, so a fork inherits none.
         return list(pool.map(run, pairwise(cuts)))
-
-
-def listed_at_once(items: Iterator[T], count: int) -> list[T]:
-    """Many new objects set off collections of the whole heap, which can cost more than scoring.
-
-    So the collector waits until they are made, and then looks at them once.
-    """
-    if count < _MANY_RESULTS or not gc.isenabled():
-        return list(items)
-    gc.disable()
-    try:
-        return list(items)
-    finally:
-        gc.enable()
 
 
 def _cuts(lengths: NDArray[np.int64]) -> list[int]:

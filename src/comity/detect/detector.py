@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from itertools import islice, repeat
 from typing import TYPE_CHECKING, NamedTuple, get_args
@@ -10,14 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, get_args
 import numpy as np
 
 from comity.arrays import Flags, Floats, Ints, Places
-from comity.detect.batches import (
-    LARGEST_BATCH,
-    Batch,
-    as_strings,
-    in_shares,
-    iterate,
-    listed_at_once,
-)
+from comity.detect.batches import LARGEST_BATCH, Batch, as_strings, in_shares, iterate
 from comity.detect.grounds import Grounds
 from comity.detect.policy import Policy
 from comity.detect.reasons import Thresholds
@@ -111,7 +104,7 @@ class Detector:
         Raises:
             ComityError: The text is over 1 MB in UTF-8, or `language` is no language code.
         """
-        return self._results(as_strings([text]), language)[0]
+        return next(self._results(as_strings([text]), language))
 
     def check_many(
         self, texts: Iterable[str | None], language: str | None = None
@@ -152,10 +145,10 @@ class Detector:
         import polars as pl
 
         if isinstance(texts, pl.Series) and texts.dtype == pl.String:
-            parts = self._judge_all(texts.fill_null(""), False, language)
+            parts = self._judge_all(texts.fill_null(""), language)
         else:
             listed = texts.to_list() if isinstance(texts, pl.Series) else list(iterate(texts))
-            parts = self._judge_all(as_strings(listed), False, language)
+            parts = self._judge_all(as_strings(listed), language)
         languages = np.concatenate([part.languages for part in parts])
         columns = np.empty((len(self.labels), len(languages)), np.float32)
         np.concatenate([part.scores.T for part in parts], axis=1, out=columns)
@@ -170,7 +163,7 @@ class Detector:
 
     def grounds(self, texts: list[str], language: str | None = None) -> Grounds:
         # From these follow the verdicts under any thresholds, with the policy's lists.
-        parts = (part.grounds for part in self._judge_all(texts, False, language))
+        parts = (part.grounds for part in self._judge_all(texts, language))
         return Grounds(*map(np.concatenate, zip(*parts, strict=True)))
 
     def censor(self, text: str | None, mask: str = "*", language: str | None = None) -> str:
@@ -204,21 +197,25 @@ class Detector:
             raise ModelError("This model is only in memory: write it to a folder, and load that")
         return self.model.folder
 
-    def _results(self, texts: list[str], language: str | None, done: int = 0) -> list[Result]:
-        parts = self._judge_all(texts, True, language, done)
-        return listed_at_once(self._as_results(texts, parts), len(texts))
-
-    def _as_results(self, texts: list[str], parts: list[_Verdicts]) -> Iterator[Result]:
+    def _results(self, texts: list[str], language: str | None, done: int = 0) -> Iterator[Result]:
+        """Each is made when it is asked for, so a caller that keeps none sets off no collection."""
         measured, source = self.model.manifest.measured, iter(texts)
-        for flagged, languages, scores, spans, reasons, _ in parts:
-            named = _by_label(scores, self.labels)
-            columns = flagged.tolist(), languages.tolist(), named, source
-            for row, (verdict, spoken, own, text) in enumerate(zip(*columns, strict=False)):
-                tag, marked, why = self._tags[spoken], spans.get(row, []), reasons.get(row, [])
-                yield make_result(text, verdict, own, marked, tag, tag in measured, why)
+        for part in self._judge_all(texts, language, explain=True, done=done):
+            rows, tags = range(len(part.flagged)), [self._tags[n] for n in part.languages.tolist()]
+            packed = np.frombuffer(part.scores.tobytes(), f"V{4 * len(self.labels)}").tolist()
+            yield from map(
+                make_result,
+                islice(source, len(rows)),
+                part.flagged.tolist(),
+                zip(repeat(self.labels), packed),
+                map(part.spans.get, rows),
+                tags,
+                map(measured.__contains__, tags),
+                map(part.reasons.get, rows),
+            )
 
     def _judge_all(
-        self, texts: Batch, explain: bool, language: str | None, done: int = 0
+        self, texts: Batch, language: str | None, explain: bool = False, done: int = 0
     ) -> list[_Verdicts]:
         given = candidates(language, self._tags)
         return in_shares(lambda share: self._judge(share, explain, given), texts, done)
@@ -274,16 +271,6 @@ def with_verdict(model: str | os.PathLike[str], effort: Effort = DEFAULT_EFFORT)
     if (detector := Detector(model, effort=effort)).main_label is None:
         raise InputError(f"{model} has no verdict: give {setting('model')} one with a clean class")
     return detector
-
-
-def _by_label(scores: Floats, labels: Sequence[str]) -> list[dict[str, float | None]]:
-    """To copy a dictionary and fill it by columns takes half the time of making each anew."""
-    rows = list(map(dict.copy, repeat(dict.fromkeys(labels), len(scores))))
-    for label, column in zip(labels, scores.T.tolist(), strict=True):
-        for row, score in enumerate(column):
-            if score == score:  # It is not NaN.
-                rows[row][label] = score
-    return rows
 
 
 def _covered(matcher: "Matcher | None", texts: list[str], words: Words, guesses: bool) -> Places:

@@ -7,7 +7,7 @@ import numpy as np
 from comity.arrays import Ints
 from comity.models.features import Features, cut_windows, featurise
 from comity.models.folder import Folder
-from comity.models.network import Weights, languages_of
+from comity.models.network import Weights, glance
 from comity.models.weights import read_weights
 from comity.text.normalise import Words
 
@@ -21,7 +21,8 @@ def known_languages() -> list[str]:
 def identify(words: Words, languages: list[str], features: Features | None = None) -> Ints:
     """For each text, an index into `languages`. The first stands for any that they lack."""
     weights, places = _identifier(tuple(languages))
-    return places[languages_of(weights, features or featurise(words), cut_windows(words))]
+    found = glance(weights, features or featurise(words), cut_windows(words)).languages
+    return places[found * words.have_letters()]
 
 
 @cache

@@ -8,21 +8,20 @@ from numpy.typing import NDArray
 from comity.arrays import CACHE_LINE, Codes, Floats, Ints
 from comity.kernels import inline, kernel
 from comity.models.features import WINDOW, Features, Windows
-from comity.models.simd import HAS_AVX512, LANES, load, prefetch, spread, store, total
+from comity.models.simd import HAS_AVX512, LANES, load, prefetch, splat, store, total
 
 WIDTH = LANES  # Of an n-gram's vector. A word has one more value, from the linear path.
 HIDDEN = LANES  # Of the GRU, in each direction.
 GATES = 3 * HIDDEN
+_RESET, _KEEP, _NEW = range(0, GATES, HIDDEN)
 POOLED = 4 * HIDDEN + WIDTH + 1
 EMPTY_LOGIT = -20.0
 LONGEST_EXIT = 24  # In a longer window, calm words could hide an insult from the early exit.
 NO_EARLY_EXIT = np.full(2, -1e30, np.float32)
 _AHEAD = 128  # The tables are too large for the cache, so rows are asked for this many early.
-_TURNS = 32  # Windows whose words are projected together: the cache holds one matrix at a time.
-# In one long sum each product waits for the last. So a few are summed apart, if registers allow.
-_TERMS = 4 if HAS_AVX512 else 1
-
-Gates = tuple[Any, Any, Any]  # The GRU's reset, keep and new, each as lanes.
+_GROUP = 16  # Windows that the GRU reads in step, so that none waits for its own last result.
+_ROWS = np.arange(_GROUP, dtype=np.int32)
+_TILE = 4 if HAS_AVX512 else 2  # As many vectors as have room in the registers for one gate each.
 
 
 class Weights(NamedTuple):
@@ -46,80 +45,75 @@ class Outputs(NamedTuple):
     evidence: Floats  # (windows, WINDOW), a logit for each word; no rows unless asked for
 
 
+class Glance(NamedTuple):
+    """What the sums of the windows' words say, before the GRU reads any."""
+
+    vectors: Floats  # Of the distinct words.
+    sums: Floats  # For each window.
+    logits: Floats  # Filled in for the windows that exit early.
+    unsure: Ints  # The other windows.
+    languages: Ints
+
+
 def forward(weights: Weights, features: Features, windows: Windows, explain: bool) -> Outputs:
-    vectors = _read_words(features.hashes, features.bounds, *weights[:3])
-    read = vectors, features.ids, windows.starts, windows.sizes
-    logits, languages, unsure = _glance(*read, windows.firsts, *weights[6:9])
-    evidence = _read_windows(*read, unsure, logits, explain, *weights[3:6], weights.span_head)
-    return Outputs(logits, languages, evidence)
+    vectors, sums, logits, unsure, languages = glance(weights, features, windows)
+    read = vectors, features.ids, windows.starts, windows.sizes, sums, unsure
+    gru = weights.inputs, weights.recurrent, weights.head, weights.span_head
+    return Outputs(logits, languages, _read_windows(*read, logits, explain, *gru))
 
 
-def languages_of(weights: Weights, features: Features, windows: Windows) -> Ints:
-    """The languages that `forward` gives, which need no GRU."""
-    vectors = _read_words(features.hashes, features.bounds, *weights[:3])
-    return _glance(vectors, features.ids, *windows[:3], *weights[6:9])[1]
-
-
-@inline
-def _times(value: np.float32, matrix: Floats, at: int) -> Gates:
-    each = spread(value)
-    reset, keep, new = _gates(matrix, at)
-    return each * reset, each * keep, each * new
+def glance(weights: Weights, features: Features, windows: Windows) -> Glance:
+    tables = weights.vectors, weights.linear, weights.scales
+    vectors = _read_words(features.hashes, features.bounds, *tables)
+    read = vectors, features.ids, windows.starts, windows.sizes, windows.firsts
+    heads = weights.exit_head, weights.exit_cuts, weights.language_head
+    return Glance(vectors, *_glance(*read, *heads))
 
 
 @inline
-def _gates(array: Floats, at: int) -> Gates:
-    return load(array, at), load(array, at + HIDDEN), load(array, at + 2 * HIDDEN)
+def _multiply(vectors: Floats, rows: Ints, size: int, matrix: Floats, gates: Floats) -> None:
+    """`gates = vectors[rows] @ matrix`, with its bias. It fills whole tiles, so leave room.
 
-
-@inline
-def _plus(left: Gates, right: Gates) -> Gates:
-    return left[0] + right[0], left[1] + right[1], left[2] + right[2]
-
-
-@inline
-def _affine(vector: Floats, at: int, size: int, matrix: Floats, way: int, zero: bool) -> Gates:
-    """The three gates of `vector[at:at + size] @ matrix[way]`, with its bias.
-
-    A vector that is known to be `zero` is not multiplied.
+    Each row of the matrix is loaded once for a tile. With a tile of two, `c` and `d` compile away.
     """
-    top = way * (size + 1) * GATES
-    gates = _gates(matrix, top + size * GATES)
-    if zero:
-        return gates
-    for first in range(0, size - size % _TERMS, _TERMS):
-        part = _times(vector[np.uint64(at + first)], matrix, top + first * GATES)
-        for more in range(1, _TERMS):
-            index = first + more
-            part = _plus(part, _times(vector[np.uint64(at + index)], matrix, top + index * GATES))
-        gates = _plus(gates, part)
-    for index in range(size - size % _TERMS, size):
-        gates = _plus(gates, _times(vector[np.uint64(at + index)], matrix, top + index * GATES))
-    return gates
+    last = len(rows) - 1
+    for first in range(0, len(rows), _TILE):
+        p, q = vectors[rows[first]], vectors[rows[min(first + 1, last)]]
+        r, s = vectors[rows[min(first + 2, last)]], vectors[rows[min(first + 3, last)]]
+        for gate in range(0, GATES, HIDDEN):
+            a = b = c = d = load(matrix, size * GATES + gate)
+            for at in range(size):
+                row = load(matrix, at * GATES + gate)
+                a, b = a + splat(p[at]) * row, b + splat(q[at]) * row
+                c, d = c + splat(r[at]) * row, d + splat(s[at]) * row
+            store(gates, first * GATES + gate, a)
+            store(gates, (first + 1) * GATES + gate, b)
+            if _TILE == 4:
+                store(gates, (first + 2) * GATES + gate, c)
+                store(gates, (first + 3) * GATES + gate, d)
 
 
 @inline
-def _tanh(x: Any) -> Any:
-    """Lambert's continued fraction, within 1e-4 of tanh."""
-    x = min(max(x, spread(-4.97)), spread(4.97))
-    square = x * x
-    above = spread(135135) + square * (spread(17325) + square * (spread(378) + square))
-    below = spread(135135) + square * (
-        spread(62370) + square * (spread(3150) + square * spread(28))
-    )
-    return x * above / below
+def _tanh(x: Any, scale: int) -> Any:
+    """`tanh(x / scale) / scale`, by Lambert's continued fraction, which is within 1e-4."""
+    x = min(max(x, splat(-4.97 * scale)), splat(4.97 * scale))
+    square, k = x * x, scale * scale
+    above = ((square + splat(378 * k)) * square + splat(17325 * k * k)) * square
+    below = ((square + splat(3150 / 28 * k)) * square + splat(62370 / 28 * k * k)) * square
+    above, below = above + splat(135135 * k * k * k), below + splat(135135 / 28 * k * k * k)
+    return x * above / below * splat(1 / (28 * k))
 
 
 @inline
 def _sigmoid(x: Any) -> Any:
-    return spread(0.5) + spread(0.5) * _tanh(spread(0.5) * x)
+    return splat(0.5) + _tanh(x, 2)
 
 
 @inline
 def _head(weights: Floats, row: int, values: Floats, blocks: int) -> np.float32:
     """One row of a head on `values`: some blocks of lanes, the linear path, and the bias."""
     width = blocks * LANES
-    products = spread(0)
+    products = splat(0)
     for at in range(0, width, LANES):
         products = products + load(weights, row * (width + 2) + at) * load(values, at)
     logit: np.float32 = (
@@ -134,7 +128,7 @@ def _row(hashed: np.uint32, rows: int) -> np.int64:
 
 
 @inline
-def _ask_for(hashed: np.uint32, table: NDArray[np.int8], linear: NDArray[np.int8]) -> None:
+def _prefetch_gram(hashed: np.uint32, table: NDArray[np.int8], linear: NDArray[np.int8]) -> None:
     prefetch(table, _row(hashed, len(table)) * WIDTH)
     prefetch(linear, _row(hashed, len(linear)))
 
@@ -147,69 +141,31 @@ def _read_words(
     linear: NDArray[np.int8],
     scales: Floats,
 ) -> Floats:
-    """The vectors of the distinct words, end to end."""
+    """A vector for each distinct word."""
     count = len(bounds) - 1
-    vectors = np.empty(count * (WIDTH + 1), np.float32)
+    vectors = np.empty((count, WIDTH + 1), np.float32)
     for hashed in hashes[:_AHEAD]:
-        _ask_for(hashed, table, linear)
+        _prefetch_gram(hashed, table, linear)
     for word in range(count):
-        wide, narrow = spread(0), 0
+        wide, narrow = splat(0), 0
         for at in range(bounds[word], bounds[word + 1]):
-            _ask_for(hashes[np.uint64(min(at + _AHEAD, len(hashes) - 1))], table, linear)
+            _prefetch_gram(hashes[np.uint64(min(at + _AHEAD, len(hashes) - 1))], table, linear)
             hashed = hashes[np.uint64(at)]
             wide = wide + load(table, _row(hashed, len(table)) * WIDTH)
             narrow += linear[np.uint64(_row(hashed, len(linear)))]
         share = 1 / np.sqrt(bounds[word + 1] - bounds[word])
-        store(vectors, word * (WIDTH + 1), wide * spread(share) * load(scales, 0))
-        vectors[word * (WIDTH + 1) + WIDTH] = narrow * share * scales[WIDTH]
+        store(vectors, word * (WIDTH + 1), wide * splat(share) * load(scales, 0))
+        vectors[word, WIDTH] = narrow * share * scales[WIDTH]
     return vectors
 
 
 @inline
 def _sum_words(vectors: Floats, words: Ints, whole: Floats) -> None:
-    wide, narrow = spread(0), 0.0
+    wide, narrow = splat(0), 0.0
     for word in words:
-        at = word * (WIDTH + 1)
-        wide, narrow = wide + load(vectors, at), narrow + vectors[np.uint64(at + WIDTH)]
-    store(whole, 0, wide * spread(1 / np.sqrt(len(words))))
+        wide, narrow = wide + load(vectors, word * (WIDTH + 1)), narrow + vectors[word, WIDTH]
+    store(whole, 0, wide * splat(1 / np.sqrt(len(words))))
     whole[WIDTH] = narrow / np.sqrt(len(words))
-
-
-@inline
-def _project(vectors: Floats, word: int, inputs: Floats, gates: Floats, place: int) -> None:
-    """What a word adds to the GRU's gates in each direction."""
-    for way in range(2):
-        reset, keep, new = _affine(vectors, word * (WIDTH + 1), WIDTH + 1, inputs, way, False)
-        at = (2 * place + way) * GATES
-        store(gates, at, reset)
-        store(gates, at + HIDDEN, keep)
-        store(gates, at + 2 * HIDDEN, new)
-
-
-@inline
-def _recur(gates: Floats, places: Ints, size: int, recurrent: Floats, states: Floats) -> None:
-    """Run both directions. After `step + 1` words, `way` is in block `2 * (step + 1) + way`."""
-    for step in range(size):
-        for way in range(2):
-            at = (2 * places[np.uint64(size - 1 - step if way else step)] + way) * GATES
-            given = _gates(gates, at)
-            before = (2 * step + way) * HIDDEN
-            reset, keep, new = _affine(states, before, HIDDEN, recurrent, way, step == 0)
-            new = _tanh(given[2] + _sigmoid(given[0] + reset) * new)
-            state = new + _sigmoid(given[1] + keep) * (load(states, before) - new)
-            store(states, before + 2 * HIDDEN, state)
-
-
-@inline
-def _pool(states: Floats, size: int, pooled: Floats) -> None:
-    """Each direction's peak, then each one's mean."""
-    for way in range(2):
-        peak, summed = spread(-1), spread(0)
-        for step in range(1, size + 1):
-            state = load(states, (2 * step + way) * HIDDEN)
-            peak, summed = max(peak, state), summed + state
-        store(pooled, way * HIDDEN, peak)
-        store(pooled, (2 + way) * HIDDEN, summed * spread(1 / size))
 
 
 @kernel
@@ -222,18 +178,17 @@ def _glance(
     exit_head: Floats,
     exit_cuts: Floats,
     language_head: Floats,
-) -> tuple[Floats, Ints, Ints]:
-    """The logits of the windows that exit early, each text's language, and the other windows."""
+) -> tuple[Floats, Floats, Ints, Ints]:
     logits = np.full((len(starts), len(exit_head)), EMPTY_LOGIT, np.float32)
     languages, unsure = np.zeros(len(firsts) - 1, np.int32), np.empty(len(starts), np.int32)
-    whole, mean = np.empty(WIDTH + 1, np.float32), np.empty(WIDTH + 1, np.float32)
+    sums, mean = np.empty((len(starts), WIDTH + 1), np.float32), np.empty(WIDTH + 1, np.float32)
     count = 0
     for text in range(len(firsts) - 1):
         if sizes[firsts[text]] == 0:
             continue
-        wide, narrow = spread(0), 0.0
+        wide, narrow = splat(0), 0.0
         for window in range(firsts[text], firsts[text + 1]):
-            start, size = starts[window], sizes[window]
+            start, size, whole = starts[window], sizes[window], sums[window]
             _sum_words(vectors, ids[start : start + size], whole)
             wide, narrow = wide + load(whole, 0), narrow + whole[WIDTH]
             if (
@@ -246,10 +201,10 @@ def _glance(
             else:
                 unsure[count], count = window, count + 1
         share = 1 / (firsts[text + 1] - firsts[text])
-        store(mean, 0, wide * spread(share))
+        store(mean, 0, wide * splat(share))
         mean[WIDTH] = narrow * share
         languages[text] = _likeliest(language_head, mean)
-    return logits, languages, unsure[:count]
+    return sums, logits, unsure[:count], languages
 
 
 @inline
@@ -262,11 +217,81 @@ def _likeliest(head: Floats, values: Floats) -> int:
 
 
 @kernel
+def _room(rows: int, width: int) -> Floats:
+    """An empty matrix that starts on a cache line, with a tile to spare."""
+    size = (rows + _TILE) * width
+    room = np.empty(size + CACHE_LINE, np.float32)
+    first = -np.int64(room.ctypes.data) % CACHE_LINE // 4
+    return room[first : first + size].reshape(-1, width)
+
+
+@kernel
+def _longest_first(windows: Ints, sizes: Ints) -> Ints:
+    """A counting sort."""
+    places, ordered = np.zeros(WINDOW + 2, np.int32), np.empty_like(windows)
+    for window in windows:
+        places[sizes[window]] += 1
+    for size in range(WINDOW, 0, -1):
+        places[size] += places[size + 1]
+    for window in windows:
+        ordered[places[sizes[window] + 1]] = window
+        places[sizes[window] + 1] += 1
+    return ordered
+
+
+@inline
+def _prefetch_row(matrix: Floats, row: int, width: int) -> None:
+    for at in range(0, width, CACHE_LINE // 4):
+        prefetch(matrix, row * width + at)
+
+
+@inline
+def _recur(
+    given: Floats, places: Ints, sizes: Ints, recurrent: Floats, gates: Floats, states: Floats
+) -> None:
+    """Run one direction over a group of windows, of which the longest come first.
+
+    Window `row` takes its input from `given[places[step, row]]`, to `states[step + 1, row]`.
+    """
+    active = len(sizes)
+    for row in range(active):  # The first state is 0, so its product is the bias.
+        for gate in range(0, GATES, HIDDEN):
+            store(gates[row], gate, load(recurrent[HIDDEN], gate))
+    for step in range(sizes[0]):
+        while sizes[active - 1] <= step:
+            active -= 1
+        if step:
+            _multiply(states[step], _ROWS[:active], HIDDEN, recurrent, gates)
+        for row in range(active):
+            for gate in (_RESET, _KEEP):
+                summed = load(given, places[step, row] * GATES + gate) + load(gates[row], gate)
+                store(gates[row], gate, _sigmoid(summed))
+            _prefetch_row(given, places[step + 1, row], GATES)
+        for row in range(active):
+            recalled = load(gates[row], _RESET) * load(gates[row], _NEW)
+            new = _tanh(load(given, places[step, row] * GATES + _NEW) + recalled, 1)
+            state = new + load(gates[row], _KEEP) * (load(states[step, row], 0) - new)
+            store(states[step + 1, row], 0, state)
+
+
+@inline
+def _pool(states: Floats, row: int, size: int, way: int, pooled: Floats) -> None:
+    """Each direction's peak, then each one's mean."""
+    peak, summed = splat(-1), splat(0)
+    for step in range(1, size + 1):
+        state = load(states[step, row], 0)
+        peak, summed = max(peak, state), summed + state
+    store(pooled, way * HIDDEN, peak)
+    store(pooled, (2 + way) * HIDDEN, summed * splat(1 / size))
+
+
+@kernel
 def _read_windows(
     vectors: Floats,
     ids: Ints,
     starts: Ints,
     sizes: Ints,
+    sums: Floats,
     unsure: Ints,
     logits: Floats,
     explain: bool,
@@ -275,33 +300,40 @@ def _read_windows(
     head: Floats,
     span_head: Floats,
 ) -> Floats:
+    """Fill in the `logits` of the `unsure` windows, and give their words' evidence."""
     evidence = np.full((len(starts) if explain else 0, WINDOW), EMPTY_LOGIT, np.float32)
-    states = np.zeros(2 * (WINDOW + 1) * HIDDEN, np.float32)
-    pooled, context = np.empty(POOLED, np.float32), np.empty(2 * HIDDEN + WIDTH + 1, np.float32)
-    projected = np.full(len(vectors) // (WIDTH + 1), -1, np.int32)  # Each word's place in `gates`.
-    gates, places = np.empty(len(projected) * 2 * GATES, np.float32), np.empty(WINDOW, np.int32)
-    used = 0
-    for turn, window in enumerate(unsure):
-        for coming in unsure[turn : turn + _TURNS if turn % _TURNS == 0 else turn]:
-            for word in ids[starts[coming] : starts[coming] + sizes[coming]]:
-                if projected[word] < 0:
-                    _project(vectors, word, inputs, gates, used)
-                    projected[word], used = used, used + 1
-        start, size = starts[window], sizes[window]
-        for step in range(size):
-            places[step] = projected[ids[start + step]]
-            for at in range(0, 2 * GATES, CACHE_LINE // 4):
-                prefetch(gates, places[step] * 2 * GATES + at)
-        _sum_words(vectors, ids[start : start + size], pooled[4 * HIDDEN :])
-        _recur(gates, places, size, recurrent, states)
-        _pool(states, size, pooled)
-        for output in range(len(head)):
-            logits[window, output] = _head(head, output, pooled, 5)
-        for step in range(size if explain else 0):
-            at = ids[start + step] * (WIDTH + 1)
-            store(context, 0, load(states, 2 * (step + 1) * HIDDEN))
-            store(context, HIDDEN, load(states, (2 * (size - step) + 1) * HIDDEN))
-            store(context, 2 * HIDDEN, load(vectors, at))
-            context[-1] = vectors[at + WIDTH]
-            evidence[window, step] = _head(span_head, 0, context, 3)
+    # What a word gives to the gates in each direction is worked out once, in its row of `given`.
+    given, used = (_room(len(vectors), GATES), _room(len(vectors), GATES)), 0
+    row_of, fresh = np.full(len(vectors), -1, np.int32), np.empty(_GROUP * WINDOW, np.int32)
+    places, gates = np.zeros((2, WINDOW + 1, _GROUP), np.int32), _room(_GROUP, GATES)
+    states = _room(WINDOW + 1, _GROUP * HIDDEN).reshape(-1, _GROUP, HIDDEN)
+    states[0], pooled = 0, _room(_GROUP, POOLED - 1 + LANES)
+    unsure = _longest_first(unsure, sizes)
+    lengths = sizes[unsure]
+    for first in range(0, len(unsure), _GROUP):
+        group, own, count = unsure[first : first + _GROUP], lengths[first : first + _GROUP], 0
+        for row, window in enumerate(group):
+            _prefetch_row(sums, window, WIDTH + 1)
+            prefetch(ids, starts[unsure[min(first + row + _GROUP, len(unsure) - 1)]])
+            for step, word in enumerate(ids[starts[window] : starts[window] + own[row]]):
+                if row_of[word] < 0:
+                    fresh[count], row_of[word], count = word, used + count, count + 1
+                    _prefetch_row(vectors, word, WIDTH + 1)
+                places[0, step, row] = places[1, own[row] - 1 - step, row] = row_of[word]
+                if explain:
+                    evidence[window, step] = _head(span_head[:, 2 * HIDDEN :], 0, vectors[word], 1)
+        for way in range(2):
+            _multiply(vectors, fresh[:count], WIDTH + 1, inputs[way], given[way][used:])
+            _recur(given[way], places[way], own, recurrent[way], gates, states)
+            for row, size in enumerate(own):
+                _pool(states, row, size, way, pooled[row])
+                for step in range(size if explain else 0):
+                    part = total(load(states[step + 1, row], 0) * load(span_head, way * HIDDEN))
+                    evidence[group[row], size - 1 - step if way else step] += part
+        used += count
+        for row, window in enumerate(group):
+            store(pooled[row], 4 * HIDDEN, load(sums[window], 0))
+            pooled[row, POOLED - 1] = sums[window, WIDTH]
+            for output in range(len(head)):
+                logits[window, output] = _head(head, output, pooled[row], 5)
     return evidence

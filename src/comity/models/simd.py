@@ -15,7 +15,7 @@ from numba.core import cgutils, codegen, config
 LANES = 32
 HAS_AVX512 = "+avx512f" in (vars(config)["CPU_FEATURES"] or codegen.get_host_cpu_features())
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_FUSED = ["contract"]
+_FUSED = ["contract"]  # Given no flags, Numba would allow any rewriting.
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 
@@ -70,7 +70,7 @@ def prefetch(typing: Any, array: Any, at: Any) -> Any:
 
 
 @_intrinsic
-def spread(typing: Any, number: Any) -> Any:
+def splat(typing: Any, number: Any) -> Any:
     """One number in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -105,6 +105,6 @@ def _define(function: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) 
 _define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=_FUSED))
 _define(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_FUSED))
 _define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FUSED))
-_define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
+_define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b, flags=_FUSED))
 _define(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 _define(min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))

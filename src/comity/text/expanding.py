@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from comity.arrays import Codes, Flags, Ints, Places
-from comity.kernels import kernel
+from comity.kernels import inline, kernel
 from comity.text import letters
 from comity.text.letters import FOREIGN, READING, Readings
 from comity.text.markup.resolve import Packed
@@ -24,27 +24,16 @@ class Expanded(NamedTuple):
 
 
 def expand(packed: Packed) -> Expanded:
-    firsts = np.empty(len(packed.starts) + 1, np.intp)
-    if not _measure(*packed, letters.PLACES, firsts):
-        letters.learn(np.unique(packed.codes[letters.PLACES[packed.codes] == 0]).tolist())
-        _measure(*packed, letters.PLACES, firsts)
-    read, offsets = np.empty(firsts[-1], READING), np.empty(firsts[-1], np.int32)
-    foreign = np.empty(len(packed.starts), np.bool_)
-    _expand(*packed, letters.PLACES, letters.READINGS, read, offsets, firsts, foreign)
-    return Expanded(read, offsets, firsts, foreign)
-
-
-@kernel
-def _measure(codes: Codes, starts: Places, ends: Places, places: Ints, firsts: Places) -> bool:
-    """Say where each text's readings begin, and whether every character has been learnt."""
-    total, learnt = PADDING, True
-    for text in range(len(starts)):
-        firsts[text] = total
-        for code in codes[starts[text] : ends[text]]:
-            total, learnt = total + (places[code] & 31), learnt & (places[code] != 0)
-        total += PADDING
-    firsts[-1] = total
-    return learnt
+    texts, characters = len(packed.starts), int((packed.ends - packed.starts).sum())
+    firsts, foreign = np.empty(texts + 1, np.intp), np.empty(texts, np.bool_)
+    room = characters + characters // 8 + PADDING * (texts + 1)
+    while True:
+        read, offsets = np.empty(room, READING), np.empty(room, np.int32)
+        if not _expand(*packed, letters.PLACES, letters.READINGS, read, offsets, firsts, foreign):
+            letters.learn(np.unique(packed.codes[letters.PLACES[packed.codes] == 0]).tolist())
+        elif firsts[-1] <= room:
+            return Expanded(read[: firsts[-1]], offsets, firsts, foreign)
+        room = max(room, firsts[-1])
 
 
 @kernel
@@ -58,28 +47,38 @@ def _expand(
     offsets: Ints,
     firsts: Places,
     foreign: Flags,
-) -> None:
-    """From the end of each text, so as to count the plain letters that follow."""
+) -> bool:
+    """Say whether every character has been learnt. Readings that find no room are only counted."""
     known, copies = readings.view(np.int64), read.view(np.int64)  # Numba copies a record bytewise.
     space = copies[:PADDING] = known[places[32] >> 5]
+    at, last, learnt = PADDING, len(read) - 1, True
     for text in range(len(starts)):
-        end, offset = firsts[text + 1] - PADDING, ends[text] - starts[text]
-        for gap in range(PADDING):
-            copies[np.uint64(end + gap)] = space
-        offsets[end] = offset
-        place = rows = plain = following = beyond = look_alikes = 0
-        for at in range(end - 1, firsts[text] - 1, -1):
-            while not rows:
-                offset -= 1
-                place = places[codes[np.uint64(starts[text] + offset)]]
-                rows = place & 31
-            rows -= 1
-            row = np.uint64((place >> 5) + rows)
-            reading = readings[row]
-            stretched = (reading.first == following) & (reading.first == beyond)
-            plain = (plain + 1) * (reading.plain > stretched)
-            following, beyond = reading.first, following
-            look_alikes |= reading.kind == FOREIGN
-            copies[np.uint64(at)], offsets[np.uint64(at)] = known[row], offset
-            read[np.uint64(at)].plain = min(plain, LONGEST_WORD)
-        foreign[text] = look_alikes
+        firsts[text], own = at, codes[starts[text] : ends[text]]
+        for offset in range(len(own)):
+            place, to = places[own[offset]], np.uint64(min(at, last))
+            if place & 31 == 1:
+                copies[to], offsets[to], at = known[np.uint64(place >> 5)], offset, at + 1
+                continue
+            learnt &= place != 0
+            for row in range(place >> 5, (place >> 5) + (place & 31)):
+                copies[min(at, last)], offsets[min(at, last)], at = known[row], offset, at + 1
+        if at + PADDING <= len(read):
+            for gap in range(PADDING):
+                copies[np.uint64(at + gap)] = space
+            offsets[at], foreign[text] = len(own), _count_plain(read[firsts[text] : at])
+        at += PADDING
+    firsts[-1] = at
+    return learnt
+
+
+@inline
+def _count_plain(text: Readings) -> bool:
+    """Turn each `plain` into a count, and say whether any letter is `FOREIGN`."""
+    plain = following = beyond = kinds = 0
+    for at in range(len(text) - 1, -1, -1):
+        reading = text[np.uint64(at)]
+        stretched = (reading.first == following) & (reading.first == beyond)
+        plain = (plain + 1) * (reading.plain > stretched)
+        reading.plain = min(plain, LONGEST_WORD)
+        following, beyond, kinds = reading.first, following, kinds | 1 << reading.kind
+    return bool(kinds & 1 << FOREIGN)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from comity.text.markup.resolve import pack, resolve
-from comity.text.placeholders import keep, to_read
+from comity.text.placeholders import to_read
 from comity.text.splitting import split
 from comity.text.words import LINK, MENTION, Words
 
@@ -15,7 +15,7 @@ def normalise(texts: Sequence[str], placeholders: bool = False) -> Words:
 
     With `placeholders`, each of those is a `LINK` or a `MENTION`, as other mentions always are.
     """
-    packed = pack(texts, words_only=True)
+    packed = pack(texts)
     if visibles := resolve(texts, packed):
         packed = packed.replacing({row: visible.text for row, visible in visibles.items()})
     words, has_placeholders = split(packed)
@@ -26,4 +26,4 @@ def normalise(texts: Sequence[str], placeholders: bool = False) -> Words:
         own = slice(words.firsts[row], words.firsts[row + 1])
         words.starts[own] = [visible.starts[start] for start in words.starts[own].tolist()]
         words.ends[own] = [visible.end(end - 1) for end in words.ends[own].tolist()]
-    return keep(words, kept)
+    return words.only(kept)

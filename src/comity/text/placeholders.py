@@ -23,11 +23,6 @@ def to_read(words: Words, visibles: Mapping[int, Visible], placeholders: bool = 
     return kept
 
 
-def keep(words: Words, kept: Flags) -> Words:
-    """`Words.only`, in place."""
-    return words if kept.all() else words.trimmed(_keep(kept, *words))
-
-
 @kernel
 def _choose(
     added: Flags,
@@ -80,28 +75,3 @@ def _sign(codes: Codes, bounds: Ints, word: int) -> int:
     code = np.int64(codes[bounds[word]])
     lone = bounds[word + 1] - bounds[word] == 1
     return int(code) if lone and code in (_SLASH, _AT, _DOT, _COMMA, _BANG, _QUERY) else 0
-
-
-@kernel
-def _keep(kept: Flags, codes: Codes, bounds: Ints, starts: Ints, ends: Ints, firsts: Ints) -> int:
-    count = word = gone = moved = 0  # The codes before `moved` are in place, less those `gone`.
-    for text in range(1, len(firsts)):
-        while word < firsts[text]:
-            if kept[word]:
-                bounds[count] = bounds[word] - gone
-                starts[count], ends[count] = starts[word], ends[word]
-                count += 1
-            else:
-                _move(codes, moved, bounds[word], gone)
-                gone, moved = gone + bounds[word + 1] - bounds[word], bounds[word + 1]
-            word += 1
-        firsts[text] = count
-    _move(codes, moved, bounds[word], gone)
-    bounds[count] = bounds[word] - gone
-    return count
-
-
-@inline
-def _move(codes: Codes, start: int, end: int, back: int) -> None:
-    for at in range(start, end if back else start):
-        codes[np.uint64(at - back)] = codes[np.uint64(at)]

@@ -79,6 +79,8 @@ def _split(
 @inline
 def _next(read: Readings, at: int) -> tuple[int, int]:
     """The end of the word that starts here, or `at` if none does, and its placeholder, or 0."""
+    if _is_simple(read, at):
+        return at + read[np.uint64(at)].plain, 0
     kind, code = read[np.uint64(at)].kind, read[np.uint64(at)].first
     if code == _AT and _mention_end(read, at) > at:
         return _mention_end(read, at), _AT
@@ -98,6 +100,14 @@ def _next(read: Readings, at: int) -> tuple[int, int]:
     while read[end].first == code:
         end += 1
     return end, 0
+
+
+@inline
+def _is_simple(read: Readings, at: int) -> bool:
+    """Whether plain letters run up to a space, or to a stop and a space, as in most words."""
+    end = at + read[np.uint64(at)].plain
+    stop = (read[np.uint64(end)].kind == STOP) & (read[np.uint64(at + 1)].kind != MARK)
+    return bool((end > at + 1) & (read[np.uint64(end + stop)].kind == SPACE))
 
 
 @inline

@@ -6,8 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comity.arrays import Codes, Flags, Ints
+from comity.kernels import inline, kernel
 
 MENTION, LINK = "@", "/"  # The placeholders.
+_AFTER_LETTERS = 0x40000  # Unicode has none from here on.
+_IS_LETTER = np.strings.isalpha(np.arange(_AFTER_LETTERS + 1, dtype=np.uint32).view("U1"))
 
 
 class Words(NamedTuple):
@@ -44,26 +47,59 @@ class Words(NamedTuple):
     def texts_of(self, words: NDArray[np.intp]) -> NDArray[np.intp]:
         return self.firsts.searchsorted(words, "right") - 1
 
+    def have_letters(self) -> Flags:
+        """For each text. One without any is in no language."""
+        return _have_letters(self.codes, self.bounds, self.firsts, _IS_LETTER)
+
     def only(self, kept: Flags) -> "Words":
         """The same texts, with only some of their words."""
-        lengths = np.diff(self.bounds)
-        return Words(
-            self.codes[np.repeat(kept, lengths)],
-            np.append(0, lengths[kept]).cumsum(dtype=np.int32),
-            self.starts[kept],
-            self.ends[kept],
-            np.append(0, kept).cumsum(dtype=np.int32)[self.firsts],
-        )
+        return self if kept.all() else Words(*_only(kept, *self))
 
-    def trimmed(self, count: int) -> "Words":
-        """Without the room that a kernel left after the first `count` words."""
-        return Words(
-            self.codes[: self.bounds[count]],
-            self.bounds[: count + 1],
-            self.starts[:count],
-            self.ends[:count],
-            self.firsts,
-        )
+
+@kernel
+def _only(
+    kept: Flags, codes: Codes, bounds: Ints, starts: Ints, ends: Ints, firsts: Ints
+) -> tuple[Codes, Ints, Ints, Ints, Ints]:
+    new_codes, new_bounds = np.empty_like(codes), np.empty_like(bounds)
+    new_starts, new_ends, new_firsts = np.empty_like(starts), np.empty_like(ends), firsts.copy()
+    count = gone = copied = 0  # The codes before `copied` are in place, less those `gone`.
+    for text in range(1, len(firsts)):
+        for word in range(np.uint64(firsts[text - 1]), np.uint64(firsts[text])):
+            if kept[word]:
+                to, count = np.uint64(count), count + 1
+                new_bounds[to] = bounds[word] - gone
+                new_starts[to], new_ends[to] = starts[word], ends[word]
+            else:
+                start, end = bounds[word], bounds[np.int64(word) + 1]
+                _copy(codes[copied:start], new_codes[copied - gone :])
+                gone, copied = gone + end - start, end
+        new_firsts[text] = count
+    _copy(codes[copied:], new_codes[copied - gone :])
+    size = new_bounds[count] = bounds[-1] - gone
+    return (
+        new_codes[:size],
+        new_bounds[: count + 1],
+        new_starts[:count],
+        new_ends[:count],
+        new_firsts,
+    )
+
+
+@inline
+def _copy(source: Codes, target: Codes) -> None:
+    for at in range(len(source)):
+        target[at] = source[at]
+
+
+@kernel
+def _have_letters(codes: Codes, bounds: Ints, firsts: Ints, is_letter: Flags) -> Flags:
+    found = np.zeros(len(firsts) - 1, np.bool_)
+    for text in range(len(found)):
+        at, end = bounds[firsts[text]], bounds[firsts[text + 1]]
+        while at < end and not is_letter[min(codes[at], _AFTER_LETTERS)]:
+            at += 1
+        found[text] = at < end
+    return found
 
 
 def _chained(bounds: tuple[Ints, ...]) -> Ints:

@@ -14,9 +14,12 @@ _LINK = re.compile(
 _PAIR = re.compile(r"(__|~~|\|\||`)(?![\s_~|`])((?:(?!\1).)++)(?<!\s)\1", re.DOTALL)
 _EMPHASIS = re.compile(r"([_~])(?<![\w~/@\\].)(?![\s_~])([^_~\n]++)(?<!\s)\1(?![\w~])")
 _SPOILER = re.compile(r"(>!)((?:(?!>!|!<).)++)!<", re.DOTALL)
-_LINE_MARK = re.compile(r"^(?:>++ |#{1,6} |```(?:[a-z]{1,2}$)?)|```$", re.MULTILINE)
+_LINE_MARK = re.compile(  # A pattern that opens with its sign is searched for far more quickly.
+    r">(?<=^>)>*+ |#(?<=^#)#{0,5} |```(?:(?<=^```)(?:[a-z]{1,2}$)?|$)", re.MULTILINE
+)
 _STARS = re.compile(r"\*+")
 _OPENS = re.compile(r"[^\s-]")  # Not the face `*-*`.
+_BOLD = re.compile(r"\*\*[^\W_]++\*\*")
 _BOLD_PIECE = re.compile(r"(?<![\w*])([^\W_]*+)\*\*([^\W_]++)\*\*([^\W_]*+)(?![\w*])")
 _ESCAPE = re.compile(r"\\(?=[*_])")
 _VOWEL = re.compile("[aeiouаеиоу]", re.IGNORECASE)
@@ -79,7 +82,7 @@ def stars(text: str) -> list[Edit]:
 
 def bold_pieces(text: str) -> Iterator[Edit]:
     """As in `id**io**t`. Masks hide vowels, from the second letter on: `bu**sh**`, `m**herf**r`."""
-    for word in _BOLD_PIECE.finditer(text):
+    for word in _BOLD_PIECE.finditer(text) if _BOLD.search(text) else ():
         before, piece = word[1], word[2]
         if len(before) == 1:
             bold = bool(_VOWEL.match(piece))

@@ -24,9 +24,7 @@ class Packed(NamedTuple):
         rows, more = list(texts), pack(list(texts.values()))
         starts, ends = self.starts.copy(), self.ends.copy()
         starts[rows], ends[rows] = more.starts + len(self.codes), more.ends + len(self.codes)
-        codes = np.concatenate([self.codes, more.codes])
-        codes.flags.writeable = False  # As `pack` gives them, or the kernels would compile again.
-        return Packed(codes, starts, ends)
+        return Packed(np.concatenate([self.codes, more.codes]), starts, ends)
 
 
 # In order, each with what a text must hold for it. Tags may be escaped, and links nested.
@@ -54,7 +52,8 @@ _OTHER = 255  # Stands for every later character.
 _ANY = "".join(map(chr, range(33, _OTHER + 1)))
 _NO, _YES, _AFTER_NO_WORD, _AT_LINE_START, _BY_HANDLE = range(5)
 _UNDERSCORE, _SPACE, _NEW_LINE = map(ord, "_ \n")
-_JOINERS = tuple(map(ord, ".-@:"))
+_JOINERS, _LONE_AMPERSAND = tuple(map(ord, ".-@:")), tuple(map(ord, " &amp; "))
+_LONGEST_STRING = 1 << 28  # That NumPy can hold.
 
 
 def _openings() -> NDArray[np.uint8]:
@@ -75,7 +74,7 @@ def _openings() -> NDArray[np.uint8]:
     ):
         for first in firsts:
             table[ord(first), [*map(ord, seconds)]] = answer
-    return table
+    return table.ravel()
 
 
 def _numbered(words: Iterable[str]) -> NDArray[np.int64]:
@@ -86,20 +85,22 @@ _OPENINGS = _openings()
 _CUES, _SENTENCE_WORDS = _numbered(handles.LAST_CUES), _numbered(handles.SENTENCE_WORDS)
 
 
-def pack(texts: Sequence[str], words_only: bool = False) -> Packed:
-    """A lone `&amp;` is the commonest markup and is no word, so `words_only` just blanks it."""
+def pack(texts: Sequence[str]) -> Packed:
     joined = "\n".join(texts)
-    if words_only and "&" in joined:
-        joined = joined.replace(" &amp; ", " &     ")
-    lengths = np.fromiter(map(len, texts), np.intp, len(texts))
-    codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
-    return Packed(codes, *_lay_out(lengths))
+    codes = np.empty(len(joined), np.uint32)
+    for at in range(0, len(joined), _LONGEST_STRING):
+        piece = joined[at : at + _LONGEST_STRING]
+        codes[at : at + len(piece)].view(f"U{len(piece)}")[0] = piece  # Quicker than encoding.
+    return Packed(codes, *_lay_out(np.fromiter(map(len, texts), np.intp, len(texts))))
 
 
 def resolve(texts: Sequence[str], packed: Packed | None = None) -> dict[int, Visible]:
-    """The texts that have markup, by their index."""
+    """The texts that have markup, by their index.
+
+    A lone `&amp;` is the commonest markup and is no word, so in `packed` it is just blanked.
+    """
     marked = np.zeros(len(texts), np.bool_)
-    if not _mark(*(packed or pack(texts)), _OPENINGS, _CUES, _SENTENCE_WORDS, marked):
+    if not _mark(*(packed or pack(texts)), bool(packed), _OPENINGS, _CUES, _SENTENCE_WORDS, marked):
         return {}
     found = ((row, resolve_one(texts[row])) for row in marked.nonzero()[0].tolist())
     return {row: visible for row, visible in found if visible}
@@ -133,6 +134,7 @@ def _mark(
     codes: Codes,
     starts: Places,
     ends: Places,
+    blank: bool,
     openings: NDArray[np.uint8],
     cues: NDArray[np.int64],
     sentence_words: NDArray[np.int64],
@@ -142,8 +144,12 @@ def _mark(
     for row in range(len(starts)):
         text = codes[starts[row] : ends[row]]
         for at in range(len(text) - 1):
-            answer = openings[_capped(text[at]), _capped(text[at + 1])]
-            if answer != _NO and (
+            answer = openings[_capped(text[at]) << 8 | _capped(text[at + 1])]
+            if answer == _NO:
+                continue
+            if blank and _is_lone_ampersand(text, at):
+                text[at + 1 : at + 5] = _SPACE
+            elif (
                 answer == _YES
                 or (answer == _AFTER_NO_WORD and (at == 0 or not _is_plain(text[at - 1])))
                 or (answer == _AT_LINE_START and (at == 0 or text[at - 1] == _NEW_LINE))
@@ -158,6 +164,14 @@ def _mark(
 @inline
 def _capped(code: int) -> np.uint8:
     return np.uint8(min(code, _OTHER))
+
+
+@inline
+def _is_lone_ampersand(text: Codes, at: int) -> bool:
+    same = 0 < at <= len(text) - len(_LONE_AMPERSAND) + 1
+    for index, code in enumerate(_LONE_AMPERSAND):
+        same = same and text[at - 1 + index] == code
+    return same
 
 
 @inline
