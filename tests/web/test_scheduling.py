@@ -187,6 +187,18 @@ def test_the_event_loop_runs_the_small_network_and_never_the_encoder(server, bat
     assert 0 < sum(len(texts) for texts, thread in batches if thread.startswith("loop")) < 10
 
 
+def test_short_texts_of_successive_turns_share_a_batch(server, batches):
+    async def run():
+        scorer, fast, checks = Scorer(), server.service.live.at_effort("fast"), []
+        for number in range(500):
+            checks.append(asyncio.create_task(scorer.check(fast, [f"hello {number}"])))
+            await asyncio.sleep(0)
+        await asyncio.gather(*checks)
+
+    on_a_new_loop(run())
+    assert 1 < len(batches) < 10 and all(thread.startswith("loop") for _, thread in batches)
+
+
 def test_costly_requests_are_split_between_the_threads(server, batches):
     at_once([(server.service.live.at_effort("thorough"), ["calm " * 15])] * 12)
     assert len(batches) > 1 and max(len(texts) for texts, _ in batches) in (5, 6)

@@ -29,7 +29,7 @@ from comity.review.schema import items
 from comity.review.store import Store, by_post_id
 from comity.web.auth.access import policy_for, store_key
 from comity.web.auth.keys import Key
-from comity.web.http.bodies import MAX_TEXTS, JsonRoute, while_connected
+from comity.web.http.bodies import MAX_TEXTS, JsonRoute
 from comity.web.service import Service, Suggestion, service_of
 
 router = APIRouter(route_class=JsonRoute, tags=["Review"])
@@ -143,7 +143,7 @@ async def post_items(
     detector, store = service.live.detector, request.app.state.store
     for name in {item.policy for item in new if item.policy is not None}:
         detector.named(name)  # It refuses a name that it lacks.
-    scored = await while_connected(request, _score(service, detector, new))
+    scored = await _score(service, detector, new)
     async with service.storing:
         given = (service, store, detector, key, body, new, scored)
         return await run_in_threadpool(_store_items, *given)

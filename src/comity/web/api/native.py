@@ -1,7 +1,7 @@
 """The native API."""
 
 import base64
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import APIRouter
@@ -106,14 +106,30 @@ async def check(request: Request) -> Response:
             **{name: query.get(name) for name in ("effort", "language", "policy")},
         }
         asked = CheckRequest.model_validate(options)
-        return await service.bodies.answer(request, partial(_check_image, service, key, asked))
-    return await service.bodies.answer(request, partial(_check, service, key))
+        return await _check_image(service, key, asked, await service.bodies.read(request))
+    asked = CheckRequest.model_validate(await parse_aside(await service.bodies.read(request)))
+    _require_one(asked.text, asked.texts, asked.name, asked.names, asked.image)
+    if asked.image is not None:
+        return await _check_image(service, key, asked, _from_base64(asked.image))
+    if asked.name is None and asked.names is None:
+        return _reply(asked.text, await _check_texts(service, key, asked))
+    names = asked.names or [] if asked.name is None else [asked.name]
+    detector = _detector(service, key, asked)
+    results = await service.scorer.check_names(detector, names, asked.language)
+    service.metrics.checked_names(results)
+    return _reply(asked.name, results)
 
 
 @router.post("/v1/censor", response_model=Censored | CensoredTexts, dependencies=[BEARER])
 async def censor(request: Request) -> Response:
     """Each text with its spans masked, if it is flagged. Nothing is stored."""
-    return await service_of(request).bodies.answer(request, partial(_censor, *_admitted(request)))
+    service, key = _admitted(request)
+    asked = CensorRequest.model_validate(await parse_aside(await service.bodies.read(request)))
+    _require_one(asked.text, asked.texts)
+    results = await _check_texts(service, key, asked)
+    masked = ({"text": censored(each, asked.mask), "flagged": each.flagged} for each in results)
+    quick = sum(len(span.text) for each in results for span in each.spans) < 2000
+    return _reply(asked.text, list(masked) if quick else await run_in_threadpool(list, masked))
 
 
 @router.get("/v1/model", dependencies=[BEARER])
@@ -173,30 +189,6 @@ def _admitted(request: Request, counted: bool = True) -> tuple[Service, Key | No
 
 def _detector(service: Service, key: Key | None, asked: Texts) -> Detector:
     return service.live.at_effort(asked.effort, policy_for(key, asked.policy))
-
-
-async def _check(service: Service, key: Key | None, body: bytes) -> Response:
-    asked = CheckRequest.model_validate(await parse_aside(body))
-    _require_one(asked.text, asked.texts, asked.name, asked.names, asked.image)
-    if asked.image is not None:
-        return await _check_image(service, key, asked, _from_base64(asked.image))
-    if asked.name is None and asked.names is None:
-        return _reply(asked.text, await _check_texts(service, key, asked))
-    names = asked.names or [] if asked.name is None else [asked.name]
-    results = await service.scorer.check_names(
-        _detector(service, key, asked), names, asked.language
-    )
-    service.metrics.checked_names(results)
-    return _reply(asked.name, results)
-
-
-async def _censor(service: Service, key: Key | None, body: bytes) -> Response:
-    asked = CensorRequest.model_validate(await parse_aside(body))
-    _require_one(asked.text, asked.texts)
-    results = await _check_texts(service, key, asked)
-    masked = ({"text": censored(each, asked.mask), "flagged": each.flagged} for each in results)
-    quick = sum(len(span.text) for each in results for span in each.spans) < 2000
-    return _reply(asked.text, list(masked) if quick else await run_in_threadpool(list, masked))
 
 
 def _require_one(*inputs: object) -> None:

@@ -1,21 +1,23 @@
 """Who may call a route, and how often."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Annotated
-from urllib.parse import parse_qsl
+from urllib.parse import unquote
 
 from fastapi import Security
 from fastapi.security import HTTPBearer
 from starlette.requests import Request
 
 from comity.web.auth.keys import Key
+from comity.web.http.callers import CLIENT
 from comity.web.http.errors import Refusal
 from comity.web.service import Service, service_of
-from comity.web.worker.scoring import CLIENT
 
 BEARER = Security(HTTPBearer(auto_error=False, description="A key from `comity keys create`."))
 _CHALLENGE = {"WWW-Authenticate": "Bearer"}
+_KEY_PARAMETER = re.compile(r"(?:^|&)key=([^&]+)")
 _PROXIES = {
     *(b"forwarded", b"via", b"x-real-ip", b"cf-connecting-ip"),
     *(b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto"),
@@ -38,8 +40,8 @@ class TooFast(Refusal):
 
 
 def key_in(query: str, headers: Mapping[str, str]) -> str | None:
-    if "key=" in query and (secret := dict(parse_qsl(query)).get("key")):
-        return secret
+    if parameter := _KEY_PARAMETER.search(query):
+        return unquote(parameter[1])
     scheme, _, token = headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         return token.strip()
@@ -47,7 +49,7 @@ def key_in(query: str, headers: Mapping[str, str]) -> str | None:
 
 
 def offered_key(request: Request) -> str | None:
-    return key_in(request.scope["query_string"].decode("latin-1"), request.headers)
+    return key_in(request.scope["query_string"].decode("latin-1"), dict(request.headers.items()))
 
 
 def admit_to_score(request: Request, secret: str | None, counted: bool = True) -> Key | None:

@@ -3,9 +3,9 @@
 import asyncio
 import json
 import re
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Callable, Coroutine
 from itertools import accumulate, islice
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import orjson
 from fastapi.routing import APIRoute
@@ -15,15 +15,12 @@ from starlette.responses import Response
 
 from comity.web.http.errors import Refusal
 
-T = TypeVar("T")
-
 MAX_BODY_BYTES = 10 << 20
 MAX_TEXTS = 1000
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
 _QUICK_BYTES = 1 << 16  # A body up to this size is parsed on the event loop.
 _LARGE_BYTES, _LARGE_AT_ONCE, _TURN_SECONDS = 2 << 20, 2, 60
-_UNWATCHED_SECONDS = 0.05
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
@@ -44,12 +41,6 @@ class Bodies:
     def __init__(self) -> None:
         self._turns = asyncio.Semaphore(_LARGE_AT_ONCE)
 
-    async def answer(
-        self, request: Request, work: Callable[[bytes], Awaitable[Response]]
-    ) -> Response:
-        """What `work` makes of the body. It is cancelled if the client leaves."""
-        return await while_connected(request, work(await self.read(request)))
-
     async def read(self, request: Request) -> bytes:
         declared, body = request.headers.get("content-length", ""), bytearray()
         if declared.isdecimal() and int(declared) > MAX_BODY_BYTES:
@@ -67,34 +58,6 @@ class Bodies:
 
     def _end_turn(self, _: object) -> None:
         self._turns.release()
-
-
-async def while_connected(request: Request, work: Awaitable[T]) -> T:
-    """`work` is cancelled if the client leaves. The request's body must have been read.
-
-    Watching takes a task, which costs more than most requests' scoring, so it begins late.
-    """
-
-    watcher: asyncio.Handle | asyncio.Task[None]
-
-    async def watch() -> None:
-        await request.receive()
-        connected.reschedule(0)
-
-    def begin() -> None:
-        nonlocal watcher
-        watcher = asyncio.create_task(watch())
-
-    watcher = asyncio.get_running_loop().call_later(_UNWATCHED_SECONDS, begin)
-    try:
-        async with asyncio.timeout(None) as connected:
-            return await work
-    except TimeoutError:
-        if connected.expired():
-            raise ClientDisconnect from None
-        raise
-    finally:
-        watcher.cancel()
 
 
 async def _read_on(request: Request, body: bytearray, limit: int) -> bool:

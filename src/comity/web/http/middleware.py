@@ -13,10 +13,10 @@ from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
 from comity.review.disk import DISK_FULL, is_disk_full
+from comity.web.http.callers import CLIENT, RECEIVE
 from comity.web.http.errors import REFUSED, Refusal, refuse
 from comity.web.service import Service
 from comity.web.settings import host_name, ip_address, is_loopback
-from comity.web.worker.scoring import CLIENT
 
 Handler = Callable[[Request], Awaitable[Response]]
 _CLIENT_LEFT = 499
@@ -43,6 +43,7 @@ class GuardMiddleware:
 
         scope["comity"] = self.service
         CLIENT.set(client := (scope.get("client") or ["-"])[0])
+        RECEIVE.set(receive)
         handler = self._direct.get(scope["path"]) if scope["method"] == "POST" else None
         try:
             try:

@@ -3,7 +3,6 @@
 import asyncio
 import secrets
 from collections.abc import AsyncIterator
-from functools import partial
 from urllib.parse import unquote
 
 from fastapi import APIRouter
@@ -80,7 +79,7 @@ async def discovery(request: Request, version: str = "v1alpha1") -> Response:
 
 async def _answer_request(request: Request, route: str) -> Response:
     service, key = service_of(request), _admit(request, route, offered_key(request))
-    return await service.bodies.answer(request, partial(_answer, service, key))
+    return await _answer(service, key, await service.bodies.read(request))
 
 
 async def _answer_part(request: Request, call: Call, outer_secret: str | None) -> Response:

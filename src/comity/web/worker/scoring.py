@@ -4,7 +4,6 @@ import asyncio
 import time
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
 
@@ -12,13 +11,13 @@ from comity.detect.cost import core_seconds, cost_of, size_of, steps
 from comity.detect.detector import Detector
 from comity.errors import TextTooLongError
 from comity.types import MAX_TEXT_BYTES, Result
+from comity.web.http.callers import CLIENT, while_connected
 from comity.web.worker.backlog import Backlog
 from comity.web.worker.lanes import Job, Lane, Work
 from comity.web.worker.shortcut import Shortcut
 
 T = TypeVar("T")
 
-CLIENT = ContextVar("client", default="")  # The request's key, or else its address.
 # Classes go by size, since at any effort the encoder may have to read every character.
 _CLASS_LIMITS = 1000, 12_000, 100_000
 _THREADS = 2
@@ -60,10 +59,10 @@ class Scorer:
         self, work: Work, inputs: Sequence[object], detector: Detector, texts: Sequence[str]
     ) -> list[Any]:
         """What `work` gives for `inputs`, when it scores their `texts` with `detector`."""
-        for index, text in enumerate(texts):
+        for index, text in enumerate(texts):  # The detector would tell it late, and of a slice.
             if len(text) > MAX_TEXT_BYTES // 4 and len(text.encode()) > MAX_TEXT_BYTES:
                 raise TextTooLongError(index)
-        client, cost, results = CLIENT.get(), cost_of(detector, texts), list[Any]()
+        client, cost = CLIENT.get(), cost_of(detector, texts)
         rank, size_class = time.monotonic() + _OVERTAKING * cost, _class_of(size_of(texts))
 
         async def run(part: slice) -> list[Any]:
@@ -71,21 +70,24 @@ class Scorer:
             job = Job(client, rank, size, core_seconds(detector, size, 0), work, inputs[part])
             return await self._lanes[_class_of(size)].run(job)
 
-        with self._backlogs[size_class].holding(client, cost):
-            if not size_class:
-                return await run(slice(None)) if texts else []
+        async def run_in_slices() -> list[Any]:
             seconds = min(_SLICE_SECONDS, core_seconds(detector, _LARGEST_SLICE))
-            parts = steps(detector, map(len, texts), seconds)
+            parts, results = steps(detector, map(len, texts), seconds), list[Any]()
             for at in range(0, len(parts), _THREADS):
                 for found in await asyncio.gather(*map(run, parts[at : at + _THREADS])):
                     results += found
-        return results
+            return results
+
+        if not texts:
+            return []
+        with self._backlogs[size_class].holding(client, cost):
+            return await while_connected(run_in_slices() if size_class else run(slice(None)))
 
     async def read_image(self, work: Callable[[], T]) -> T:
         read = partial(lambda _: [work()])
         job = Job(CLIENT.get(), time.monotonic(), 1, _IMAGE_SECONDS, read, [None])
         with self._image_backlog.holding(job.client, job.seconds):
-            found: list[T] = await self._image_lane.run(job)
+            found: list[T] = await while_connected(self._image_lane.run(job))
         return found[0]
 
 

@@ -21,7 +21,7 @@ Batch = dict[Answer, list[str]]
 
 
 class Shortcut:
-    """Checks as one batch the texts that arrive in one turn of the event loop.
+    """Checks as one batch the texts that arrive together.
 
     The work is told to stop before it begins. The small network has no checkpoint, and so finishes,
     but the encoder gives up before it reads a word.
@@ -40,11 +40,18 @@ class Shortcut:
             return None
         loop = asyncio.get_running_loop()
         if not self._batches:
-            loop.call_soon(self._run)
+            loop.call_soon(self._run_when_quiet, 0)
         answer: Answer = loop.create_future()
         self._batches[detector, language][answer] = texts
         self._size += size
         return await answer
+
+    def _run_when_quiet(self, size_before: int) -> None:
+        """A call costs as much as ten tweets, so it waits while each turn brings more."""
+        if size_before < self._size < _CHARACTERS_A_TURN // 2:
+            asyncio.get_running_loop().call_soon(self._run_when_quiet, self._size)
+        else:
+            self._run()
 
     def _run(self) -> None:
         batches, self._batches, self._size = self._batches, defaultdict(dict), 0
