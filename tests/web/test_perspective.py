@@ -58,10 +58,10 @@ def strict(narrow, tmp_path_factory):
 def suggestions(server, monkeypatch):
     found = []
 
-    async def take(*sent):
+    async def take(service, *sent):
         found.append(sent)
 
-    monkeypatch.setattr(server.service, "on_suggestion", take)
+    monkeypatch.setattr("comity.web.perspective.methods.take_suggestion", take)
     yield found
     server.forget_keys()
 

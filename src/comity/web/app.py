@@ -1,7 +1,7 @@
 """The application of one worker."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -9,15 +9,17 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
+from comity.connect.supervisor import connected
 from comity.review.disk import DISK_FULL, is_disk_full
 from comity.web import workbench
-from comity.web.api import native, reference
+from comity.web.api import hooks, items, native, reference
 from comity.web.http.bodies import MAX_BODY_BYTES
 from comity.web.http.errors import REFUSED, Error, refuse
 from comity.web.http.middleware import GuardMiddleware, failure
 from comity.web.perspective import routes as perspective
 from comity.web.service import Service
 from comity.web.settings import Settings
+from comity.web.workbench import own_policy
 from comity.web.workbench.context import PageContext
 from comity.web.worker.state import polling
 
@@ -28,7 +30,9 @@ def create_app(settings: Settings) -> GuardMiddleware:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with polling(service.live.refresh):
+        live, store = service.live, service.store
+        connections = connected(store, lambda: live.detector, settings.url, service.metrics.arrived)
+        with closing(store), polling(live.refresh), own_policy.following(service), connections:
             yield
 
     app = FastAPI(
@@ -44,9 +48,9 @@ def create_app(settings: Settings) -> GuardMiddleware:
         responses={"4XX": {"model": Error, "description": "Refused"}},
         exception_handlers={**dict.fromkeys(REFUSED, _refuse), 500: _fail},
     )
-    for part in (native, perspective, reference):
+    for part in (native, perspective, reference, items, hooks):
         app.include_router(part.router)
-    workbench.mount(app, service)
+    workbench.mount(app)
     reference.describe_bodies(app, {**native.BODIES, **perspective.BODIES})
     return GuardMiddleware(app, service, {**native.DIRECT, **perspective.DIRECT})
 

@@ -1,12 +1,11 @@
 """What the routes of one worker share."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 
 from starlette.requests import Request
 
-from comity.web.auth.keys import Key, Keys
+from comity.review.store import Store
+from comity.web.auth.keys import Keys
 from comity.web.auth.rates import Rates
 from comity.web.http.bodies import Bodies
 from comity.web.settings import Settings
@@ -15,25 +14,14 @@ from comity.web.worker.metrics import Metrics
 from comity.web.worker.scoring import Scorer
 
 
-@dataclass(frozen=True)
-class Suggestion:
-    """A client's own judgement of a text, with `scores` by label."""
-
-    text: str
-    scores: dict[str, float]
-    parent: str | None
-    token: str | None
-
-
 class Service:
-    on_suggestion: Callable[[Suggestion, Key], Awaitable[None]]
-
     def __init__(self, settings: Settings) -> None:
         self.settings, self.needs_keys = settings, settings.needs_keys
         self.storing = asyncio.Semaphore(2)  # Or writers would hold every thread that pages need.
         self.live, self.scorer, self.bodies = Live(settings), Scorer(), Bodies()
         self.keys, self.rates = Keys(settings.data), Rates(settings.scratch)
         self.metrics = Metrics(settings.scratch)
+        self.store = Store(settings.data, settings.database)
 
 
 def service_of(request: Request) -> Service:

@@ -20,7 +20,8 @@ def address_of(server: str, number: int) -> str:
 
 @router.post("/hooks/{number}")
 async def receive(request: Request, number: str) -> dict[str, bool]:
-    service, store = service_of(request), request.app.state.store
+    service = service_of(request)
+    store = service.store
     connection = await run_in_threadpool(_find, store, number)
     kind = await run_in_threadpool(connector_of, connection.kind) if connection else None
     if not (connection and kind and kind.takes_webhooks):

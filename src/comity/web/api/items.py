@@ -1,6 +1,7 @@
 """The store's routes for platforms: items in, decisions out. Each needs a key."""
 
 import time
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from typing import Annotated, Literal
@@ -30,7 +31,7 @@ from comity.review.store import Store, by_post_id
 from comity.web.auth.access import policy_for, store_key
 from comity.web.auth.keys import Key
 from comity.web.http.bodies import MAX_TEXTS, JsonRoute
-from comity.web.service import Service, Suggestion, service_of
+from comity.web.service import Service, service_of
 
 router = APIRouter(route_class=JsonRoute, tags=["Review"])
 Caller = Annotated[Key, Depends(store_key)]
@@ -130,6 +131,16 @@ class Feed(BaseModel):
     more: bool
 
 
+@dataclass(frozen=True)
+class Suggestion:
+    """A client's own judgement of a text, with `scores` by label."""
+
+    text: str
+    scores: dict[str, float]
+    parent: str | None
+    token: str | None
+
+
 def _as_many(body: object) -> object:
     return body if isinstance(body, dict) and "items" in body else {"items": [body]}
 
@@ -140,13 +151,12 @@ async def post_items(
 ) -> AllStored:
     """Score and store `{"items": [...]}`, or one item by itself. Flagged items join the queue."""
     service, new = service_of(request), [_new(item, key) for item in body.items]
-    detector, store = service.live.detector, request.app.state.store
+    detector = service.live.detector
     for name in {item.policy for item in new if item.policy is not None}:
         detector.named(name)  # It refuses a name that it lacks.
     scored = await _score(service, detector, new)
     async with service.storing:
-        given = (service, store, detector, key, body, new, scored)
-        return await run_in_threadpool(_store_items, *given)
+        return await run_in_threadpool(_store_items, service, detector, key, body, new, scored)
 
 
 async def _score(service: Service, detector: Detector, new: list[NewItem]) -> list[Scored]:
@@ -156,13 +166,13 @@ async def _score(service: Service, detector: Detector, new: list[NewItem]) -> li
 
 def _store_items(
     service: Service,
-    store: Store,
     detector: Detector,
     key: Key,
     body: Items,
     new: list[NewItem],
     scored: list[Scored],
 ) -> AllStored:
+    store = service.store
     with store.write() as db:
         arrivals = Arrivals(db, detector)
         outcomes = arrivals.add(new, scored)
@@ -200,14 +210,14 @@ def _store_items(
 @router.post("/v1/items/deleted", summary="Close deleted items")
 def close_items(request: Request, key: Caller, body: Deletion) -> Changed:
     """Say that the platform has deleted these items. They leave the queue, and keep their texts."""
-    with request.app.state.store.write() as db:
+    with service_of(request).store.write() as db:
         return Changed(changed=set_deleted(db, body.ids, body.deleted))
 
 
 @router.post("/v1/items/erase", summary="Erase texts")
 def erase_items(request: Request, key: Caller, body: Erasure) -> Erased:
     """Erase for good the texts and authors of the items that meet every condition given."""
-    store = request.app.state.store
+    store = service_of(request).store
     return Erased(erased=erasing.erase(store, body.ids, body.author, body.older_than_days))
 
 
@@ -219,7 +229,7 @@ def get_decisions(
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> Feed:
     """Every decision and undo, oldest first. Applying each in turn gives the present state."""
-    rows = decisions.feed(request.app.state.store, after, limit + 1)
+    rows = decisions.feed(service_of(request).store, after, limit + 1)
     entries = [
         Entry(**{**row._mapping, "entry": row.id, "id": row.post_id, "decision": row.verdict})
         for row in rows[:limit]
@@ -229,14 +239,14 @@ def get_decisions(
     )
 
 
-async def take_suggestion(service: Service, store: Store, suggestion: Suggestion, key: Key) -> None:
+async def take_suggestion(service: Service, suggestion: Suggestion, key: Key) -> None:
     """A suggested score of a half or more decides that the text is abusive.
 
     The client's token is the item's id, unless another text has it, for tokens need not differ.
     """
     text, token = suggestion.text, (suggestion.token or "").replace("\0", "")[: LONGEST_ID // 2]
     parent = suggestion.parent and suggestion.parent[:LONGEST_CONTEXT]
-    detector = service.live.detector
+    detector, store = service.live.detector, service.store
     for post_id in filter(None, (token, f"{token}#{text_id(text)}".lstrip("#"))):
         item = NewItem(post_id, text, time=time.time(), context=parent, policy=key.policy)
         scored = await _score(service, detector, [item])

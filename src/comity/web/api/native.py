@@ -17,7 +17,7 @@ from comity.errors import ComityError, InputError
 from comity.types import MAX_NAME_LENGTH, MAX_TEXT_BYTES, Effort, Result
 from comity.web.auth.access import BEARER, admit_to_score, offered_key, policy_for
 from comity.web.auth.keys import Key
-from comity.web.http.bodies import MAX_BODY_BYTES, MAX_DEPTH, MAX_TEXTS, parse_aside
+from comity.web.http.bodies import MAX_BODY_BYTES, MAX_DEPTH, MAX_TEXTS, parse_body
 from comity.web.http.errors import Json, Refusal
 from comity.web.service import Service, service_of
 from comity.web.worker.backlog import CLIENT_SECONDS, TOTAL_SECONDS
@@ -107,7 +107,7 @@ async def check(request: Request) -> Response:
         }
         asked = CheckRequest.model_validate(options)
         return await _check_image(service, key, asked, await service.bodies.read(request))
-    asked = CheckRequest.model_validate(await parse_aside(await service.bodies.read(request)))
+    asked = CheckRequest.model_validate(await parse_body(await service.bodies.read(request)))
     _require_one(asked.text, asked.texts, asked.name, asked.names, asked.image)
     if asked.image is not None:
         return await _check_image(service, key, asked, _from_base64(asked.image))
@@ -124,7 +124,7 @@ async def check(request: Request) -> Response:
 async def censor(request: Request) -> Response:
     """Each text with its spans masked, if it is flagged. Nothing is stored."""
     service, key = _admitted(request)
-    asked = CensorRequest.model_validate(await parse_aside(await service.bodies.read(request)))
+    asked = CensorRequest.model_validate(await parse_body(await service.bodies.read(request)))
     _require_one(asked.text, asked.texts)
     results = await _check_texts(service, key, asked)
     masked = ({"text": censored(each, asked.mask), "flagged": each.flagged} for each in results)

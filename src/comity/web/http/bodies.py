@@ -76,7 +76,7 @@ def _too_many_bytes() -> Refusal:
     return Refusal(413, "The body is over the limit of 10 MB: send it in several requests")
 
 
-async def parse_aside(body: bytes, lenient: bool = False) -> Any:
+async def parse_body(body: bytes, lenient: bool = False) -> Any:
     if len(body) <= _QUICK_BYTES:
         return parse_json(body, lenient)
     return await run_in_threadpool(parse_json, body, lenient)
@@ -157,7 +157,7 @@ def _whole_characters(value: Any) -> Any:
 
 class _JsonRequest(Request):
     async def json(self) -> Any:
-        return await parse_aside(await self.body())
+        return await parse_body(await self.body())
 
 
 class JsonRoute(APIRoute):

@@ -1,4 +1,4 @@
-"""The first thing that every request meets: guards, counting, logging, and a short cut."""
+"""The first thing that every request meets: guards, counting and logging."""
 
 import logging
 import socket

@@ -8,6 +8,7 @@ from starlette.concurrency import run_in_threadpool
 
 from comity.text.sentences import SENTENCE_END
 from comity.types import MAX_TEXT_BYTES, Result
+from comity.web.api.items import Suggestion, take_suggestion
 from comity.web.auth.keys import Key
 from comity.web.perspective.attributes import AttributeScorer, is_perspectives
 from comity.web.perspective.faults import invalid, unsupported
@@ -22,7 +23,7 @@ from comity.web.perspective.messages import (
     TextEntry,
     read_message,
 )
-from comity.web.service import Service, Suggestion
+from comity.web.service import Service
 
 Answer = dict[str, Any]
 _STRICT_BYTES = 20_480
@@ -80,7 +81,7 @@ async def analyze(service: Service, payload: object) -> Answer:
     )
 
 
-async def suggest(service: Service, payload: object, key: Key) -> Answer:
+async def suggest(service: Service, key: Key, payload: object) -> Answer:
     request, attributes = read_message(SuggestCommentScoreRequest, payload), service.live.attributes
     text, context = _comment(request, MAX_TEXT_BYTES), request.context or Context()
     if not request.attribute_scores:
@@ -94,7 +95,7 @@ async def suggest(service: Service, payload: object, key: Key) -> Answer:
     (result,) = await service.scorer.check(service.live.at_effort("fast"), [text])
     pair = context.article_and_parent_comment
     parent = pair.parent_comment.text if pair and pair.parent_comment else None
-    await service.on_suggestion(Suggestion(text, scores, parent, request.client_token), key)
+    await take_suggestion(service, Suggestion(text, scores, parent, request.client_token), key)
     return _present(
         clientToken=request.client_token,
         detectedLanguages=[result.language],

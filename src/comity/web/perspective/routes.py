@@ -2,7 +2,8 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
 from urllib.parse import unquote
 
 from fastapi import APIRouter
@@ -19,17 +20,17 @@ from comity.web.auth.access import (
     key_in,
     offered_key,
 )
-from comity.web.auth.keys import Key
-from comity.web.http.bodies import parse_aside
+from comity.web.http.bodies import parse_body
 from comity.web.http.errors import REFUSED, Json, Refusal, refuse
 from comity.web.perspective import messages, methods
 from comity.web.perspective.discovery import document
 from comity.web.perspective.faults import not_admitted
 from comity.web.perspective.multipart import Call, read_call, split_parts, write_part
-from comity.web.service import Service, root_url, service_of
+from comity.web.service import root_url, service_of
 
 ANALYZE, SUGGEST = "/v1alpha1/comments:analyze", "/v1alpha1/comments:suggestscore"
 _PARTS_AT_ONCE = 16
+Method = Callable[[object], Awaitable[methods.Answer]]
 
 router = APIRouter(tags=["Perspective"])
 
@@ -78,35 +79,32 @@ async def discovery(request: Request, version: str = "v1alpha1") -> Response:
 
 
 async def _answer_request(request: Request, route: str) -> Response:
-    service, key = service_of(request), _admit(request, route, offered_key(request))
-    return await _answer(service, key, await service.bodies.read(request))
+    method = _admitted(request, route, offered_key(request))
+    return await _answer(method, await service_of(request).bodies.read(request))
 
 
 async def _answer_part(request: Request, call: Call, outer_secret: str | None) -> Response:
     path, _, query = call.target.partition("?")
     for route in (ANALYZE, SUGGEST):
         if call.method == "POST" and unquote(path).endswith(route):  # A proxy's prefix is still on.
-            key = _admit(request, route, key_in(query, call.headers) or outer_secret)
-            return await _answer(service_of(request), key, call.body)
+            secret = key_in(query, call.headers) or outer_secret
+            return await _answer(_admitted(request, route, secret), call.body)
     raise Refusal(404, f"A part must be a POST to {ANALYZE} or {SUGGEST}")
 
 
-def _admit(request: Request, route: str, secret: str | None) -> Key | None:
-    """The key under which to store a suggestion, or None for a call that only scores."""
+def _admitted(request: Request, route: str, secret: str | None) -> Method:
+    service = service_of(request)
     try:
         if route == SUGGEST:
-            return admit_to_store(service_of(request), secret)
+            return partial(methods.suggest, service, admit_to_store(service, secret))
         admit_to_score(request, secret)
     except (NoKey, TooFast) as error:
         raise not_admitted(error) from None
-    return None
+    return partial(methods.analyze, service)
 
 
-async def _answer(service: Service, key: Key | None, body: bytes) -> Response:
-    payload = await parse_aside(body or b"{}", lenient=True)
-    if key:
-        return Json(await methods.suggest(service, payload, key))
-    return Json(await methods.analyze(service, payload))
+async def _answer(method: Method, body: bytes) -> Response:
+    return Json(await method(await parse_body(body or b"{}", lenient=True)))
 
 
 DIRECT = {ANALYZE: analyze, SUGGEST: suggest_score, "/batch": batch}

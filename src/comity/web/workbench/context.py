@@ -28,7 +28,6 @@ from comity.errors import ComityError, InputError
 from comity.review import accounts
 from comity.review.accounts import TooManyGuessesError, User
 from comity.review.stale import ConflictError, version
-from comity.review.store import Store
 from comity.web.http.errors import refuse
 from comity.web.http.prefix import public_address, with_public_addresses
 from comity.web.service import service_of
@@ -64,8 +63,7 @@ class PageContext:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.service = service_of(request)
-        self.live = self.service.live
-        self.store: Store = request.app.state.store
+        self.live, self.store = self.service.live, self.service.store
         self.token = request.cookies.get(COOKIE) or secrets.token_urlsafe(32)
         self.account, self._notice = accounts.logged_in(self.store, self.token)
         self.from_script = "x-csrf-token" in request.headers
@@ -97,6 +95,10 @@ class PageContext:
             accounts.set_notice(self.store, self.token, notice)
         path = public_address(self.service.settings, path)
         return JSONResponse({"location": path}) if self.from_script else RedirectResponse(path, 303)
+
+    def download(self, name: str, content: str | bytes, media_type: str) -> Response:
+        headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+        return Response(content, headers=headers, media_type=media_type)
 
     def confirm(self, question: str, seen: str) -> Response:
         """The page asks, and on a yes sends its form again with `seen`."""

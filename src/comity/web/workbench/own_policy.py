@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
 
 from filelock import FileLock
 
@@ -19,26 +20,25 @@ _log = logging.getLogger("comity")
 
 
 @contextmanager
-def changing(service: Service, store: Store) -> Iterator[Rules]:
+def changing(service: Service) -> Iterator[Rules]:
     """The server's own file is never written."""
-    live, path = service.live, store.folder / SAVED
-    with FileLock(path.with_suffix(".lock")):
-        live.refresh()
-        rules, is_copy = read_rules(live.policy), _is_saved(service, store)
+    live = service.live
+    with _locked(service) as path:
+        rules, is_copy = read_rules(live.policy), _is_saved(service)
         base = None if is_copy else read_rules(live.policy)
         yield rules
         save_rules(rules, path, live.detector)
         if base is not None:
-            _set_base(store, base)
+            _set_base(service.store, base)
         live.use_policy(path)
 
 
-def following(service: Service, store: Store) -> AbstractContextManager[None]:
+def following(service: Service) -> AbstractContextManager[None]:
     def look() -> None:
         if seen != (now := [stamp(service.settings.policy)]):
             seen[:] = now
             try:
-                _take_in_edits(service, store)
+                _take_in_edits(service)
             except ComityError as error:
                 _log.error("Keeping the policy in service. %s", error)
 
@@ -46,25 +46,32 @@ def following(service: Service, store: Store) -> AbstractContextManager[None]:
     return polling(look) if service.settings.policy else nullcontext()
 
 
-def _take_in_edits(service: Service, store: Store) -> None:
-    live, path = service.live, store.folder / SAVED
-    with FileLock(path.with_suffix(".lock")):
-        live.refresh()
-        if not _is_saved(service, store) or not (given := service.settings.policy):
+def _take_in_edits(service: Service) -> None:
+    live = service.live
+    with _locked(service) as path:
+        if not _is_saved(service) or not (given := service.settings.policy):
             return
         Policy.load(given)
         new = read_rules(given)
-        with store.read() as db:
+        with service.store.read() as db:
             old = get_setting(db, _BASE, new)
         if old != new:
             save_rules(merged(read_rules(path), old, new), path, live.detector)
             live.refresh()
-        _set_base(store, new)
+        _set_base(service.store, new)
 
 
-def _is_saved(service: Service, store: Store) -> bool:
+@contextmanager
+def _locked(service: Service) -> Iterator[Path]:
+    path = service.store.folder / SAVED
+    with FileLock(path.with_suffix(".lock")):
+        service.live.refresh()
+        yield path
+
+
+def _is_saved(service: Service) -> bool:
     policy = service.live.policy
-    return policy is not None and policy.resolve() == (store.folder / SAVED).resolve()
+    return policy is not None and policy.resolve() == (service.store.folder / SAVED).resolve()
 
 
 def _set_base(store: Store, rules: Rules) -> None:

@@ -1,6 +1,6 @@
-"""What the pages do to the model and the policy in service."""
+"""What the pages do with the model and the policy in service."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -8,8 +8,11 @@ from typing import Any
 from comity.detect.policy_files import Rules
 from comity.review.jobs import JobRecord, get_job
 from comity.review.tuning import learning, rescoring
+from comity.types import Result
 from comity.web.workbench import own_policy
 from comity.web.workbench.context import PageContext
+
+_EXCERPT = 400
 
 
 def in_service(ctx: PageContext) -> dict[str, Any]:
@@ -24,6 +27,12 @@ def keep_current(ctx: PageContext) -> JobRecord | None:
     return rescoring.keep_current(ctx.store, ctx.live.detector, served["model"], served["policy"])
 
 
+def excerpts(ctx: PageContext, texts: Iterable[str]) -> Iterator[Result]:
+    """The start of each text, checked for the evidence that a list shows."""
+    starts = [text[:_EXCERPT] + "…" * (len(text) > _EXCERPT) for text in texts]
+    return ctx.live.detector.check_many(starts)
+
+
 def learnt_by(ctx: PageContext, model: str) -> JobRecord | None:
     """The job that trained `model`, if one did."""
     folder = Path(model).resolve()
@@ -34,6 +43,6 @@ def learnt_by(ctx: PageContext, model: str) -> JobRecord | None:
 
 @contextmanager
 def changing_policy(ctx: PageContext) -> Iterator[Rules]:
-    with own_policy.changing(ctx.service, ctx.store) as rules:
+    with own_policy.changing(ctx.service) as rules:
         yield rules
     keep_current(ctx)

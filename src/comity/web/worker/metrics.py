@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from comity.review.moderation.intake import Scored
 
 _SCORES = (0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
-_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.8, 3, 10)
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.8, 3, 10)
 
 
 class Metrics:
@@ -26,17 +26,17 @@ class Metrics:
         own = None if scratch else self._registry
         if scratch:
             MultiProcessCollector(self._registry, str(scratch))  # type: ignore[no-untyped-call]
-        requests = Counter("comity_requests", "Requests answered", ["route", "code"], registry=own)
-        seconds = Histogram(
-            "comity_request_seconds", "Time to answer", ["route"], buckets=_BUCKETS, registry=own
-        )
-        self._requests, self._seconds = cache(requests.labels), cache(seconds.labels)
-        self._texts = Counter("comity_texts", "Texts scored", registry=own)
-        self._flagged = Counter("comity_flagged", "Texts flagged on /v1", registry=own)
 
         def counter(name: str, meaning: str, *labels: str) -> Callable[..., Counter]:
             return cache(Counter(name, meaning, labels, registry=own).labels)
 
+        self._requests = counter("comity_requests", "Requests answered", "route", "code")
+        seconds = Histogram(
+            "comity_request_seconds", "Time to answer", ["route"], buckets=_SECONDS, registry=own
+        )
+        self._seconds = cache(seconds.labels)
+        self._texts = Counter("comity_texts", "Texts scored", registry=own)
+        self._flagged = Counter("comity_flagged", "Texts flagged on /v1", registry=own)
         self._verdicts = counter("comity_verdicts", "Texts judged", "language", "flagged")
         self._labels = counter("comity_flags", "Flagged texts with a label", "language", "label")
         self._rules = counter("comity_rule_flags", "Texts flagged by a rule", "language", "rule")

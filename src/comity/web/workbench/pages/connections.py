@@ -19,6 +19,7 @@ from comity.review.stale import check_unchanged, version
 from comity.review.store import Row
 from comity.web.api.hooks import address_of
 from comity.web.workbench.context import Admin, Link, PageContext, Seen, page_router
+from comity.web.workbench.serving import excerpts
 
 router = page_router()
 LINKS = (Link("Manage", "Connections", "/connections", "admin"),)
@@ -167,7 +168,7 @@ def preview(ctx: Admin, connection: Chosen, form: Annotated[RuleForm, Query()]) 
     with ctx.store.read() as db:
         found = rules.preview(db, connection.id, old, rule)
     doubtful = sorted(found.acted, key=lambda item: (item.state != "fine", item.score))[:_EXAMPLES]
-    texts = ctx.live.detector.check_many([item.text[:400] for item in doubtful])
+    results = excerpts(ctx, (item.text for item in doubtful))
     return ctx.page(
         "connection_preview.html",
         number=connection.id,
@@ -175,7 +176,7 @@ def preview(ctx: Admin, connection: Chosen, form: Annotated[RuleForm, Query()]) 
         form=form.model_dump(exclude={"seen"}) | {"previewed": version(rule, old)},
         seen=connections.version_of(connection),
         preview=found,
-        examples=list(zip(doubtful, texts, strict=True)),
+        examples=list(zip(doubtful, results, strict=True)),
         final=rule.action == "delete"
         and not getattr(connector_of(connection.kind), "can_restore", 0),
     )

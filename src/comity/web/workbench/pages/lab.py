@@ -141,8 +141,7 @@ def download(ctx: Admin, job_id: int, kind: str) -> Response:
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         for path in sorted(folder.iterdir()):
             archive.write(path, f"{kind}/{path.name}")
-    headers = {"Content-Disposition": f'attachment; filename="{kind}.zip"'}
-    return Response(packed.getvalue(), headers=headers, media_type="application/zip")
+    return ctx.download(f"{kind}.zip", packed.getvalue(), "application/zip")
 
 
 @router.post("/lab/runs/{job_id}/delete")

@@ -16,7 +16,7 @@ from comity.review.stale import check_unchanged, version
 from comity.review.store import get_setting, set_setting
 from comity.review.tuning import learning
 from comity.web.workbench.context import Admin, Link, Moderator, PageContext, Seen, page_router
-from comity.web.workbench.serving import in_service, keep_current, learnt_by
+from comity.web.workbench.serving import excerpts, in_service, keep_current, learnt_by
 
 router = page_router()
 LINKS = (Link("Improve", "Learning", "/learning", "moderator"),)
@@ -35,7 +35,7 @@ def page(ctx: Moderator, model: int | None = None) -> Response:
         texts = dict(db.execute(query.where(items.c.id.in_([c["item"] for c in changes]))).all())
         promotions = get_setting(db, _PROMOTIONS, [])
     changes = [change for change in changes if change["item"] in texts]
-    results = ctx.live.detector.check_many([texts[change["item"]][:400] for change in changes])
+    results = excerpts(ctx, (texts[change["item"]] for change in changes))
     return ctx.page(
         "learning.html",
         jobs=[

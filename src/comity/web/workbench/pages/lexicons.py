@@ -104,8 +104,7 @@ def download(
     entries = [row.entry for row in lexicons.find(ctx.store, lexicon, status)]
     with tempfile.TemporaryDirectory(dir=ctx.store.folder) as folder:
         write_lexicon(entries, path := Path(folder, f"{name or 'lexicon'}.{format}"))
-        disposition = {"Content-Disposition": f'attachment; filename="{path.name}"'}
-        return Response(path.read_bytes(), headers=disposition, media_type=_TYPES[format])
+        return ctx.download(path.name, path.read_bytes(), _TYPES[format])
 
 
 @router.post("/lexicons/{lexicon}/decide")

@@ -8,6 +8,7 @@ from fastapi import Form, Response
 
 from comity.review import accounts
 from comity.review.schema import users
+from comity.web.service import root_url
 from comity.web.workbench.context import (
     Admin,
     Annotator,
@@ -105,8 +106,7 @@ def _people(ctx: PageContext, token: str | None, purpose: str = "") -> Response:
     with ctx.store.read() as db:
         found = db.execute(sa.select(users).order_by(users.c.name)).all()
         invited = accounts.open_invitations(db)
-    address = ctx.service.settings.public_url or str(ctx.request.base_url)
-    link = token and f"{address.rstrip('/')}/join?token={token}"
+    link = token and f"{root_url(ctx.request)}/join?token={token}"
     return ctx.page(
         "people.html",
         people=found,

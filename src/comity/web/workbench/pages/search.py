@@ -7,11 +7,11 @@ from fastapi import Query, Response
 from comity.review.moderation import queue
 from comity.web.workbench.context import Link, Moderator, page_router
 from comity.web.workbench.pages.queue import Chosen, query_of
-from comity.web.workbench.serving import keep_current
+from comity.web.workbench.serving import excerpts, keep_current
 
 router = page_router()
 LINKS = (Link("Moderate", "All items", "/items", "moderator"),)
-_ROWS, _PAGES, _SHOWN_CHARACTERS = 25, 200, 400
+_ROWS, _PAGES = 25, 200
 
 
 @router.get("/items")
@@ -22,11 +22,10 @@ def listing(
     with ctx.store.read() as db:
         found = queue.find(db, filters, (page - 1) * _ROWS, _ROWS + 1)
     texts = [item.text or "" for item in found[:_ROWS]]
-    starts = [text[:_SHOWN_CHARACTERS] + "…" * (len(text) > _SHOWN_CHARACTERS) for text in texts]
     return ctx.page(
         "items.html",
         job=job,
-        rows=list(zip(found, ctx.live.detector.check_many(starts), strict=False)),
+        rows=list(zip(found, excerpts(ctx, texts), strict=False)),
         filters=filters,
         query=query_of(filters),
         number=page,

@@ -104,8 +104,8 @@ def _suggest(found: Tradeoff, measure: "Measure", percent: float) -> tuple[float
 
 @router.get("/thresholds/policy.toml")
 def download(ctx: Admin) -> Response:
-    headers = {"Content-Disposition": 'attachment; filename="policy.toml"'}
-    return Response(tomli_w.dumps(read_rules(ctx.live.policy)), 200, headers, "application/toml")
+    rules = tomli_w.dumps(read_rules(ctx.live.policy))
+    return ctx.download("policy.toml", rules, "application/toml")
 
 
 @router.get("/terms")
