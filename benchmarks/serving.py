@@ -127,15 +127,8 @@ def comity_at(effort: Effort, scratch: Path, workers: int) -> Iterator[Server]:
 
 def measure(server: Server, load: Load, seconds: int) -> Figures:
     command = ["wrk", "-t1", f"-c{load.connections}", f"-d{seconds}s", "--timeout", "60s"]
-    command += [
-        "-s",
-        "load.lua",
-        server.url + load.path,
-        "--",
-        load.kind,
-        load.shape,
-        str(load.count),
-    ]
+    command += ["-s", "load.lua", server.url + load.path, "--"]
+    command += [load.kind, load.shape, str(load.count)]
     before = server.cpu_seconds()
     printed = subprocess.check_output(command, text=True, cwd=server.scratch)
     requests, micros, median, p99, faults = map(float, printed.rpartition("result")[2].split())
@@ -181,12 +174,8 @@ def under_load(scratch: Path, workers: int, seconds: int, large: str) -> Iterato
 def watch_memory(scratch: Path, minutes: int) -> Iterator[Row]:
     with comity_at("thorough", scratch, 1) as server:
         for minute, load in enumerate(islice(cycle(LOADS), minutes), 1):
-            yield (
-                load.name,
-                minute,
-                round(measure(server, load, 60).rate),
-                round(server.megabytes()),
-            )
+            rate = measure(server, load, 60).rate
+            yield load.name, minute, round(rate), round(server.megabytes())
 
 
 def main(

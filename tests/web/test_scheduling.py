@@ -114,6 +114,21 @@ def test_costly_requests_stall_nothing_and_end_with_their_clients(
     assert check(server, "calm".ljust(size)).is_success
 
 
+def test_a_batch_of_calls_ends_quietly_with_its_client(server, stalled, monkeypatch):
+    logged = []
+    monkeypatch.setattr(
+        "comity.web.http.middleware._log.error", lambda *parts: logged.append(parts)
+    )
+    call = json.dumps({"comment": {"text": "slow"}, "requestedAttributes": {"TOXICITY": {}}})
+    body = f"--b\n\nPOST /v1alpha1/comments:analyze\n\n{call}\n" * 3 + "--b--"
+    headers = {"X-API-Key": server.own, "Content-Type": "multipart/mixed; boundary=b"}
+    with server.client.stream("POST", "/batch", content=body, headers=headers):
+        wait_for(lambda: stalled, 30)
+        threading.Event().wait(0.1)  # Until each call watches the connection.
+    wait_for(lambda: not waiting(server), 30)
+    assert check(server, "hello").is_success and not logged
+
+
 def test_a_client_past_its_backlog_is_told_to_wait(server, stalled):
     long = "slow".ljust(800_000)
     with send(server, "/v1/check", {"text": long}), send(server, "/v1/check", {"text": long}):

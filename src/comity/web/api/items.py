@@ -33,7 +33,7 @@ from comity.web.auth.keys import Key
 from comity.web.http.bodies import MAX_TEXTS, JsonRoute
 from comity.web.service import Service, service_of
 
-router = APIRouter(route_class=JsonRoute, tags=["Review"])
+router = APIRouter(route_class=JsonRoute, tags=["Review"], dependencies=[Depends(store_key)])
 Caller = Annotated[Key, Depends(store_key)]
 Name = Annotated[
     str,
@@ -208,14 +208,14 @@ def _store_items(
 
 
 @router.post("/v1/items/deleted", summary="Close deleted items")
-def close_items(request: Request, key: Caller, body: Deletion) -> Changed:
+def close_items(request: Request, body: Deletion) -> Changed:
     """Say that the platform has deleted these items. They leave the queue, and keep their texts."""
     with service_of(request).store.write() as db:
         return Changed(changed=set_deleted(db, body.ids, body.deleted))
 
 
 @router.post("/v1/items/erase", summary="Erase texts")
-def erase_items(request: Request, key: Caller, body: Erasure) -> Erased:
+def erase_items(request: Request, body: Erasure) -> Erased:
     """Erase for good the texts and authors of the items that meet every condition given."""
     store = service_of(request).store
     return Erased(erased=erasing.erase(store, body.ids, body.author, body.older_than_days))
@@ -224,7 +224,6 @@ def erase_items(request: Request, key: Caller, body: Erasure) -> Erased:
 @router.get("/v1/decisions", summary="Read the decisions")
 def get_decisions(
     request: Request,
-    key: Caller,
     after: Annotated[int, Query(ge=0, le=_LARGEST_CURSOR)] = 0,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> Feed:

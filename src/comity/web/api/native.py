@@ -137,7 +137,7 @@ async def model(request: Request) -> ModelFacts:
     """The model and the thresholds in service, and the limits of a request."""
     service, key = _admitted(request)
     live = service.live
-    detector, sources = live.at_effort(None, key.policy if key else None), live.attributes.sources
+    detector, sources = live.at_effort(None, policy_for(key, None)), live.attributes.sources
     manifest, policy = detector.model.manifest, detector.policy
     default = {manifest.main_label: manifest.threshold} if manifest.main_label else {}
     return ModelFacts(

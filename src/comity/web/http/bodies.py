@@ -47,7 +47,8 @@ class Bodies:
             raise _too_many_bytes()
         if not await _read_on(request, body, _LARGE_BYTES):
             await self._turns.acquire()
-            cast(asyncio.Task[None], asyncio.current_task()).add_done_callback(self._end_turn)
+            task = cast(asyncio.Task[None], asyncio.current_task())
+            task.add_done_callback(lambda _: self._turns.release())
             try:
                 await asyncio.wait_for(_read_on(request, body, MAX_BODY_BYTES), _TURN_SECONDS)
             except TimeoutError:
@@ -55,9 +56,6 @@ class Bodies:
         if len(body) > MAX_BODY_BYTES:
             raise _too_many_bytes()
         return bytes(body)
-
-    def _end_turn(self, _: object) -> None:
-        self._turns.release()
 
 
 async def _read_on(request: Request, body: bytearray, limit: int) -> bool:

@@ -128,7 +128,7 @@ class PageContext:
 
 
 class _PageRoute(APIRoute):
-    wording = Wording("field")
+    wording: Wording
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         answer = super().get_route_handler()

@@ -10,7 +10,7 @@ from filelock import FileLock
 from comity.detect.policy import Policy
 from comity.detect.policy_files import Rules, read_rules
 from comity.errors import ComityError
-from comity.review.store import Store, get_setting, set_setting
+from comity.review.store import get_setting, set_setting
 from comity.review.tuning.policies import SAVED, merged, save_rules
 from comity.web.service import Service
 from comity.web.worker.state import Stamp, polling, stamp
@@ -29,7 +29,7 @@ def changing(service: Service) -> Iterator[Rules]:
         yield rules
         save_rules(rules, path, live.detector)
         if base is not None:
-            _set_base(service.store, base)
+            _set_base(service, base)
         live.use_policy(path)
 
 
@@ -58,7 +58,7 @@ def _take_in_edits(service: Service) -> None:
         if old != new:
             save_rules(merged(read_rules(path), old, new), path, live.detector)
             live.refresh()
-        _set_base(service.store, new)
+        _set_base(service, new)
 
 
 @contextmanager
@@ -74,6 +74,6 @@ def _is_saved(service: Service) -> bool:
     return policy is not None and policy.resolve() == (service.store.folder / SAVED).resolve()
 
 
-def _set_base(store: Store, rules: Rules) -> None:
-    with store.write() as db:
+def _set_base(service: Service, rules: Rules) -> None:
+    with service.store.write() as db:
         set_setting(db, _BASE, rules)

@@ -59,7 +59,8 @@ class Scorer:
         self, work: Work, inputs: Sequence[object], detector: Detector, texts: Sequence[str]
     ) -> list[Any]:
         """What `work` gives for `inputs`, when it scores their `texts` with `detector`."""
-        for index, text in enumerate(texts):  # The detector would tell it late, and of a slice.
+        # The detector would refuse it only in its turn, and by its place in a slice.
+        for index, text in enumerate(texts):
             if len(text) > MAX_TEXT_BYTES // 4 and len(text.encode()) > MAX_TEXT_BYTES:
                 raise TextTooLongError(index)
         client, cost = CLIENT.get(), cost_of(detector, texts)

@@ -40,20 +40,17 @@ class Shortcut:
             return None
         loop = asyncio.get_running_loop()
         if not self._batches:
-            loop.call_soon(self._run_when_quiet, 0)
+            loop.call_soon(self._run)
         answer: Answer = loop.create_future()
         self._batches[detector, language][answer] = texts
         self._size += size
         return await answer
 
-    def _run_when_quiet(self, size_before: int) -> None:
-        """A call costs as much as ten tweets, so it waits while each turn brings more."""
+    def _run(self, size_before: int = 0) -> None:
+        """A call costs as much as dozens of tweets, so it waits while each turn brings more."""
         if size_before < self._size < _CHARACTERS_A_TURN // 2:
-            asyncio.get_running_loop().call_soon(self._run_when_quiet, self._size)
-        else:
-            self._run()
-
-    def _run(self) -> None:
+            asyncio.get_running_loop().call_soon(self._run, self._size)
+            return
         batches, self._batches, self._size = self._batches, defaultdict(dict), 0
         for (detector, language), batch in batches.items():
             results = _attempt(detector, list(chain(*batch.values())), language)
