@@ -12,6 +12,7 @@ from servers import serving
 from comity.connect import sending
 from comity.connect.platforms import discourse
 from comity.review.live import consequences
+from comity.review.moderation.erasing import erase
 from comity.review.store import Store
 
 from .connected import RUDE, Connected, until
@@ -181,6 +182,11 @@ def test_undoing_one_timeout_keeps_another_and_a_moderators_own(forum, link):
     link.ended("timeout", count=5)
     undo()
     assert link.ended("timeout", count=6) and forum.silenced[5] == "2999-01-01T00:00:00Z"
+
+
+def test_an_account_called_na_can_be_erased_by_its_name(site, forum, link):
+    assert link.wait_for(forum.say(link, "hello", username="NA")["id"]).author == "NA"
+    assert erase(site.store, author="NA") == 1
 
 
 def test_a_raid_gives_a_few_alerts_and_digests(forum, link, monkeypatch):

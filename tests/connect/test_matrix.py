@@ -10,6 +10,7 @@ from homeserver import PASSWORD, Person, find_synapse, synapse
 
 from comity.connect.platforms.matrix import reading
 from comity.review.live import consequences, schema
+from comity.review.moderation.erasing import erase
 
 from .connected import RUDE, until
 
@@ -153,6 +154,28 @@ def test_a_timeout_is_lifted_by_an_undo_and_by_the_clock(site, home, link):
     with site.store.write() as db:
         db.execute(earlier.where(tasks.connection_id == link.id))
     until(lambda: level() == 10)
+
+
+def test_an_erased_items_timeout_outlasts_a_shorter_one(site, home, link):
+    def level_after(minutes, tasks_done):
+        tasks, seconds = schema.outbox.c, 60 * minutes
+        earlier = {"created": tasks.created - seconds, "time": tasks.time - seconds}
+        with site.store.write() as db:
+            db.execute(schema.outbox.update().where(tasks.connection_id == link.id).values(earlier))
+        until(lambda: sum(task.state == "done" for task in link.tasks("timeout")) == tasks_done)
+        levels = home.mod.call("GET", f"/rooms/{home.room}/state/m.room.power_levels")
+        return levels["users"][home.bo.id]
+
+    messages = [home.bo.send(home.room, RUDE) for _ in range(2)]
+    for done, (minutes, message) in enumerate(zip((60, 5), messages, strict=True), 1):
+        link.post("/rules/1/remove")
+        link.add_rule(when="abusive", action="timeout", minutes=minutes)
+        link.decide(message, "abusive")
+        assert level_after(0, done) == -1
+    erased = link.item(messages[0])
+    erase(site.store, [erased.post_id])
+    assert [level_after(5, 3), level_after(55, 4)] == [-1, 10]
+    assert {task.member for task in link.tasks("timeout") if task.item_id == erased.id} == {None}
 
 
 def test_it_catches_up_on_a_raid_with_one_digest(home, link, monkeypatch):

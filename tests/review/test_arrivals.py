@@ -1,12 +1,13 @@
 """Edits, reports and deletions, on SQLite and on PostgreSQL."""
 
+import time
 from itertools import permutations
 
 import pytest
 import sqlalchemy as sa
 
 from comity import Detector, Policy
-from comity.review import accounts, schema
+from comity.review import accounts, findings, schema
 from comity.review.moderation import decisions, queue
 from comity.review.moderation.arrivals import Arrivals, Report, set_deleted
 from comity.review.moderation.decisions import Decision
@@ -80,6 +81,20 @@ def test_the_latest_edit_wins_in_any_order(store, send):
         for text, edited in order * 2:
             send(text, edited, post_id=str(number))
         assert item(store, str(number)).text == "one"
+
+
+def test_an_edit_ends_a_review_by_when_it_arrives_and_not_by_its_date(store, send):
+    def dismiss(kind):
+        where = {"report": 0, "as_of": time.time(), "seen": findings.version_of(0, None)}
+        findings.add_review(store, kind, ["a"], False, "mo", **where)
+
+    send("hello")
+    dismiss("bully")
+    send(RUDE, edited=1.0)
+    assert findings.verdicts(store)["attack"] == {}
+    send(RUDE + "!", edited=time.time() + 3600)
+    dismiss("aggressor")
+    assert findings.verdicts(store)["attack"] == {"a": False}
 
 
 def test_editing_abuse_away_does_not_leave_the_queue(store, send):

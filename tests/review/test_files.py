@@ -199,3 +199,11 @@ def test_an_upload_is_taken_back_and_can_be_made_again(store, tmp_path):
     assert "2 items and 1 decision" in import_file(store, detector, path, Layout(), upload=9)[-1]
     with store.read() as db:
         assert [row.post_id for row in queue.find(db, queue.Filters(q="zebra"), 0, 9)] == ["4"]
+
+
+def test_rows_whose_id_is_na_are_neither_lost_nor_merged(review, tmp_path):
+    rows = "id,author,text", "NA,NA,hello", "NA,NA,hello", "NA,N/A,hello", "N/A,al,bye", "7,NA,bye"
+    (tmp_path / "in.csv").write_text("\n".join(rows))
+    assert "Stored 5 items" in review("import", "in.csv")
+    assert "Stored 0 items" in review("import", "in.csv")
+    assert table(review("export"))["author"].to_list() == [None, None, None, "al", None]

@@ -327,6 +327,22 @@ def test_a_job_spares_the_folders_of_an_earlier_database(store, monkeypatch):
     assert trained.exists()
 
 
+def test_erasing_reaches_an_earlier_databases_files_and_spares_its_models(store, monkeypatch):
+    monkeypatch.setattr(jobs, "_supervise", lambda *_: None)
+    root, models = store.folder / "jobs", {"1/model/manifest.json", "2/linear/manifest.json"}
+    for name in (*models, "2/scratch/rows.parquet", "3/report.html", "4/items.csv"):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text("zanzibar")
+    own = jobs.start_job(store, "test", "Waiting", "ana", "slow:run")
+    assert erase(store, author="ana") == 0
+    assert {path.relative_to(root).as_posix() for path in root.rglob("*.*")} == models
+    assert (jobs.job_folder(store, own) / "scratch").exists()
+    (reused := learning.model_folder(store, own)).mkdir()
+    (reused / "manifest.json").touch()
+    jobs.discard_jobs(store, "test")
+    assert list(reused.parent.iterdir()) == [reused]
+
+
 def test_a_retry_does_not_reverse_a_correction(filled):
     abusive, fine = (Decision("mild", verdict, "key:a") for verdict in ("abusive", "fine"))
     decisions.record(filled, [abusive])

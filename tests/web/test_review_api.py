@@ -1,7 +1,7 @@
 """Items in and decisions out, over HTTP."""
 
 import re
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
 import sqlalchemy as sa
@@ -9,8 +9,10 @@ from browsing import PASSWORD, Site, seen_in
 from servers import serving
 
 from comity.review.moderation import decisions
+from comity.review.moderation.arrivals import Arrivals
+from comity.review.moderation.intake import NewItem, score
 from comity.review.schema import items
-from comity.review.store import Store
+from comity.review.store import Store, by_post_id
 
 SUGGEST = "/v1alpha1/comments:suggestscore"
 
@@ -127,6 +129,42 @@ def test_an_edit_a_report_and_a_deletion_show_in_the_answer_and_on_the_card(site
     card = site.client("moderator").get(f"/queue?item={number}").text
     assert 'href="https://example.org/c/1?a=1&amp;b=2"' in card
     assert "hello all" in card and "&lt;b&gt;spam" in card and "It was deleted" in card
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("/v1/items", {"id": "raced", "text": "thanks", "decision": "fine"}),
+        (SUGGEST, coral("thanks", "raced too", 0)),
+    ],
+)
+def test_a_decision_does_not_fall_on_an_edit_that_follows_at_once(
+    site, platform, monkeypatch, path, body
+):
+    new = [NewItem(name := body.get("id") or body["clientToken"], "you stupid fucking moron")]
+    detector, write = site.server.service.live.detector, Store.write
+    scored = score(detector, new)
+
+    @contextmanager
+    def write_and_then_edit(store):
+        with write(store) as db:
+            yield db
+        with write(store) as db:
+            if by_post_id(db, items.c.id, [name]):
+                Arrivals(db, detector).add(new, scored)
+
+    monkeypatch.setattr(Store, "write", write_and_then_edit)
+    assert platform.post(path, json=body).is_success
+    with site.store.read() as db:
+        assert by_post_id(db, items.c.state, [name]) == {name: "flagged"}
+
+
+@pytest.mark.parametrize("name", ["NA", "N/A"])
+def test_an_id_or_author_that_would_mean_nobody_in_a_file_is_kept(site, platform, name):
+    platform.post("/v1/items", json={"id": name, "text": "hello", "author": name})
+    with site.store.read() as db:
+        assert by_post_id(db, items.c.author, [name]) == {name: name}
+    assert platform.post("/v1/items/erase", json={"author": name}).json() == {"erased": 1}
 
 
 def test_an_acknowledged_decision_survives_kill_9(store, tmp_path):

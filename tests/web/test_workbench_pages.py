@@ -18,6 +18,7 @@ from comity.review.annotation.scheme import SHIPPED, read_scheme
 from comity.review.jobs import amend_result, list_jobs
 from comity.review.moderation import decisions
 from comity.review.transfer.frames import items_frame
+from comity.review.tuning.learning import FEWEST_FOR_A_RATE
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark"}
 
@@ -194,8 +195,9 @@ def test_learning_promoting_and_rolling_back(site, browse):
 
 
 def test_the_slider_saves_a_policy_that_keeps_the_rest(site, browse):
-    site.add({"post_id": "t1", "text": "what an idiot", "time": 2e9})
-    decisions.record(site.store, [decisions.Decision("t1", "abusive", "key:a")])
+    names = [f"t{n}" for n in range(FEWEST_FOR_A_RATE)]
+    site.add(*({"post_id": name, "text": "what an idiot", "time": 2e9} for name in names))
+    decisions.record(site.store, [decisions.Decision(name, "abusive", "key:a") for name in names])
     page = browse("admin", "/thresholds")
     slider, recall = page.get_by_role("slider"), page.locator("#recall")
     slider.fill("1")

@@ -117,8 +117,8 @@ class Sender:
                 outbox.postpone(db, task, str(failure), getattr(failure, "wait", None))
             if task.kind in ACTIONS:
                 consequences.refresh_alert(db, task.item_id)
-            if task.kind == "timeout" and _item(db, task) is None:
-                outbox.forget(db, [task.item_id])
+            if task.kind == "timeout":
+                _forget_if_erased(db, task)
 
     @property
     def _platform(self) -> Platform:
@@ -193,6 +193,7 @@ class Sender:
         now, ends = time.time(), task.created + 60 * task.minutes
         if task.member is None or not (task.undo or task.attempts or ends > now):
             outbox.end(db, task, "cancelled", "Its time had passed")
+            _forget_if_erased(db, task)
             return None
         same = (self._own, _tasks.kind == "timeout", _tasks.member == task.member, ~_tasks.undo)
         own = outbox.find(db, *same, (_tasks.attempts > 0) | (_tasks.id == task.id))
@@ -207,3 +208,8 @@ class Sender:
 
 def _item(db: sa.Connection, task: Row) -> Row | None:
     return db.execute(WITH_ORIGIN.where(items.c.id == task.item_id)).first()
+
+
+def _forget_if_erased(db: sa.Connection, task: Row) -> None:
+    if _item(db, task) is None:
+        outbox.forget(db, [task.item_id])

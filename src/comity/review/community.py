@@ -1,7 +1,6 @@
 """The community report of the store's items."""
 
 import json
-import shutil
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +10,7 @@ import sqlalchemy as sa
 
 from comity.errors import InputError
 from comity.review import findings
-from comity.review.jobs import Job, JobRecord, job_folder, list_jobs
+from comity.review.jobs import Job, JobRecord, discard_files, job_folder, list_jobs
 from comity.review.schema import items
 from comity.review.store import Store, by_post_id
 from comity.types import Effort
@@ -83,7 +82,7 @@ def latest(store: Store) -> JobRecord | None:
             if kept is None and job.result["erased"] == _erased(store):
                 kept = job
             else:
-                shutil.rmtree(folder, ignore_errors=True)
+                discard_files(folder)
     return kept
 
 

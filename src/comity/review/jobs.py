@@ -17,6 +17,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from comity.errors import ComityError, InputError
+from comity.models.folder import is_model_folder
 from comity.review.disk import DISK_FULL, is_disk_full
 from comity.review.schema import jobs
 from comity.review.store import Query, Store, last_id
@@ -124,7 +125,7 @@ def discard_jobs(store: Store, *kinds: str, reason: str = "") -> None:
     for job in _find(store, sa.select(jobs).where(jobs.c.kind.in_(kinds))):
         if job.state == "running":
             cancel_job(store, job.id, reason)
-        shutil.rmtree(job_folder(store, job.id), ignore_errors=True)
+        discard_files(job_folder(store, job.id))
 
 
 def amend_result(store: Store, job_id: int, changes: dict[str, Any]) -> None:
@@ -152,6 +153,27 @@ def clear_leftovers(store: Store) -> None:
                 leftovers.append(folder)
     for folder in leftovers:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def clear_strays(store: Store) -> None:
+    """Delete the files, other than models, of jobs that ran under another database."""
+    folders = [path for path in store.folder.glob("jobs/*/") if path.name.isdecimal()]
+    with store.read() as db:  # Only now, since a job is recorded before it has a folder.
+        own = {job_folder(store, job_id) for job_id in db.scalars(sa.select(jobs.c.id))}
+    for folder in set(folders) - own:
+        discard_files(folder)
+
+
+def discard_files(folder: Path) -> None:
+    """A model stays: under another database, a training may have had this job's number."""
+    for path in list(folder.glob("*")):
+        if not path.is_dir():
+            with suppress(OSError):
+                path.unlink()
+        elif not is_model_folder(path):
+            shutil.rmtree(path, ignore_errors=True)
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def job_folder(store: Store, job_id: int) -> Path:

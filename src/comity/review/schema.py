@@ -109,7 +109,7 @@ revisions = Table(
     Column("number", Integer, primary_key=True),
     Column("text", Text, nullable=False),
     Column("score", Double, nullable=False),
-    Column("replaced", Double, nullable=False),
+    Column("replaced", Double, nullable=False),  # When the edit arrived, whatever its date.
 )
 reports = Table(
     "reports",

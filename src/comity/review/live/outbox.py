@@ -77,15 +77,18 @@ def retry_failed(db: sa.Connection, connection_id: int) -> int:
 def abandon(db: sa.Connection, connection_id: int) -> None:
     own = outbox.c.connection_id == connection_id
     _cancel(db, "The connection was removed", own)
-    db.execute(outbox.update().where(own, outbox.c.body.is_not(None)).values(body=None))
+    personal = outbox.c.body.is_not(None) | outbox.c.member.is_not(None)
+    db.execute(outbox.update().where(own, personal).values(body=None, member=None))
 
 
 def forget(db: sa.Connection, item_ids: list[int]) -> None:
-    """For items that are erased. A timeout that is still to be lifted keeps its member."""
+    """For items that are erased. Their timeouts keep the member while one is still to be lifted."""
     own = one_of(db, outbox.c.item_id, item_ids)
     _cancel(db, "The item was erased", own, outbox.c.kind.not_in([DECIDED, "timeout"]))
     db.execute(outbox.update().where(own, ~WAITING, outbox.c.kind != DECIDED).values(body=None))
-    db.execute(outbox.update().where(own, ~WAITING).values(member=None))
+    running = sa.select(outbox.c.item_id).where(own, WAITING, outbox.c.kind == "timeout")
+    over = outbox.c.item_id.not_in(db.scalars(running).all())
+    db.execute(outbox.update().where(own, over).values(member=None))
     db.execute(origins.delete().where(one_of(db, origins.c.item_id, item_ids)))
 
 

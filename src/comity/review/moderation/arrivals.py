@@ -92,7 +92,7 @@ class Arrivals:
         had = sa.exists().where(revisions.c.item_id == old.id, revisions.c.text == new.text)
         if not is_later and (new.edited != old.edited or db.scalar(sa.select(had))):
             return "stale"
-        replaced = (old.id, old.revision, old.text, old.score, new.edited or time.time())
+        replaced = (old.id, old.revision, old.text, old.score, time.time())
         db.execute(revisions.insert().values(replaced))
         search.reindex(db, old, words)
         decisions.reopen(db, old, EDIT)

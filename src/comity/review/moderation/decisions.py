@@ -62,6 +62,11 @@ def settle(db: sa.Connection, item: Row, decision: Decision) -> int:
 
 
 def record(store: Store, made: Sequence[Decision], *, only_new: bool = False) -> int:
+    with store.write() as db:
+        return record_in(db, made, only_new=only_new)
+
+
+def record_in(db: sa.Connection, made: Sequence[Decision], *, only_new: bool = False) -> int:
     """Decisions from a platform or a file. Gives the number that changed something.
 
     One that repeats the sender's last is left out, so that a retry does not reverse a correction.
@@ -69,31 +74,30 @@ def record(store: Store, made: Sequence[Decision], *, only_new: bool = False) ->
     decisions also set off no webhook and no action.
     """
     latest = {decision.post_id: decision for decision in made}
-    with store.write() as db:
-        named = one_of(db, items.c.post_id, list(latest))
-        past = LOG.add_columns(items.c.decision_id)
-        heard, taken_back, edited = set(), set(), set()
-        for old in db.execute(past.where(named).order_by(decisions.c.id.desc())).all():
-            if old.undo and old.upload:
-                taken_back.add(old.upload)
-            if old.who == EDIT:
-                edited.add(old.post_id)
-            new = None if old.post_id in edited else latest.get(old.post_id)
-            if new is None or old.upload in taken_back:
-                continue
-            own_last = old.who == new.who and old.post_id not in heard
-            if own_last:
-                heard.add(old.post_id)
-            same = new.verdict == old.verdict and new.labels.items() <= old.labels.items()
-            if same and (only_new or own_last or old.id == old.decision_id):
-                del latest[old.post_id]
-        found = db.execute(_STATES.where(named, items.c.state != "erased").order_by(items.c.id))
-        changes = [(item, latest[item.post_id]) for item in found if item.post_id in latest]
-        if changes:
-            last = last_id(db, decisions)
-            _append(db, changes)
-            if not only_new:
-                consequences.of_decisions(db, last)
+    named = one_of(db, items.c.post_id, list(latest))
+    past = LOG.add_columns(items.c.decision_id)
+    heard, taken_back, edited = set(), set(), set()
+    for old in db.execute(past.where(named).order_by(decisions.c.id.desc())).all():
+        if old.undo and old.upload:
+            taken_back.add(old.upload)
+        if old.who == EDIT:
+            edited.add(old.post_id)
+        new = None if old.post_id in edited else latest.get(old.post_id)
+        if new is None or old.upload in taken_back:
+            continue
+        own_last = old.who == new.who and old.post_id not in heard
+        if own_last:
+            heard.add(old.post_id)
+        same = new.verdict == old.verdict and new.labels.items() <= old.labels.items()
+        if same and (only_new or own_last or old.id == old.decision_id):
+            del latest[old.post_id]
+    found = db.execute(_STATES.where(named, items.c.state != "erased").order_by(items.c.id))
+    changes = [(item, latest[item.post_id]) for item in found if item.post_id in latest]
+    if changes:
+        last = last_id(db, decisions)
+        _append(db, changes)
+        if not only_new:
+            consequences.of_decisions(db, last)
     return len(changes)
 
 

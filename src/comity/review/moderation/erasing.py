@@ -9,7 +9,14 @@ import sqlalchemy as sa
 from comity.errors import InputError
 from comity.review import community, lexicons
 from comity.review.annotation.copies import erase_copies
-from comity.review.jobs import cancel_job, clear_leftovers, discard_jobs, forget_failures, list_jobs
+from comity.review.jobs import (
+    cancel_job,
+    clear_leftovers,
+    clear_strays,
+    discard_jobs,
+    forget_failures,
+    list_jobs,
+)
 from comity.review.lab import datasets
 from comity.review.live import outbox
 from comity.review.moderation import search
@@ -36,6 +43,7 @@ def erase(
         texts = [*found, *db.execute(earlier)]
         quoting = _quoting(db, gone, {row.text for row in texts})
     clear_leftovers(store)
+    clear_strays(store)
     forget_failures(store)
     if found or quoting:
         # The items go last, so that the same call finishes an erasure that was interrupted.

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from starlette.concurrency import run_in_threadpool
 
 from comity.detect.detector import Detector
-from comity.review.moderation import decisions, erasing
+from comity.review.moderation import decisions, erasing, search
 from comity.review.moderation.arrivals import LONGEST_REASON, Arrivals, Outcome, Report, set_deleted
 from comity.review.moderation.decisions import Decision
 from comity.review.moderation.intake import (
@@ -22,9 +22,10 @@ from comity.review.moderation.intake import (
     WEB_ADDRESS,
     NewItem,
     Scored,
-    add_items,
+    insert_items,
     score,
     text_id,
+    without_nul,
 )
 from comity.review.schema import items
 from comity.review.store import Store, by_post_id
@@ -181,17 +182,10 @@ def _store_items(
                 reason = "" if item.reported is True else item.reported
                 arrivals.report(Report(item.id, reason, text_id(item.text, reason)))
         arrivals.announce()
-    service.metrics.arrived(arrivals.scored)
-    made: dict[str, Decision] = {}
-    for item, outcome in zip(body.items, outcomes, strict=True):
-        if outcome == "edited":  # A decision that came before it was on the old text.
-            made.pop(item.id, None)
-        if item.decision and outcome != "stale":
-            made[item.id] = Decision(item.id, item.decision, f"key:{key.name}")
-    if made:
-        decisions.record(store, list(made.values()))
-    with store.read() as db:
+        if made := _decisions(body, outcomes, key):
+            decisions.record_in(db, made)
         states = by_post_id(db, items.c.state, [item.post_id for item in new])
+    service.metrics.arrived(arrivals.scored)
     return AllStored(
         items=[
             Stored(
@@ -205,6 +199,16 @@ def _store_items(
             for item, outcome, own in zip(body.items, outcomes, scored, strict=True)
         ]
     )
+
+
+def _decisions(body: Items, outcomes: list[Outcome], key: Key) -> list[Decision]:
+    made: dict[str, Decision] = {}
+    for item, outcome in zip(body.items, outcomes, strict=True):
+        if outcome == "edited":  # A decision that came before it was on the old text.
+            made.pop(item.id, None)
+        if item.decision and outcome != "stale":
+            made[item.id] = Decision(item.id, item.decision, f"key:{key.name}")
+    return list(made.values())
 
 
 @router.post("/v1/items/deleted", summary="Close deleted items")
@@ -259,9 +263,12 @@ def _store_suggestion(
     store: Store, detector: Detector, item: NewItem, scored: list[Scored], made: Decision | None
 ) -> bool:
     """Whether the item's id was free, or has this text."""
-    fits = add_items(store, detector, [item], scored) != ["conflict"]
-    if fits and made:
-        decisions.record(store, [made])
+    item = without_nul(item)
+    words = search.words_of([item.text])
+    with store.write() as db:
+        fits = insert_items(db, detector, [item], scored, words) != ["conflict"]
+        if fits and made:
+            decisions.record_in(db, [made])
     return fits
 
 
