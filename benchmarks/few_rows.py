@@ -11,8 +11,8 @@ import polars as pl
 import typer
 
 from comity import Detector
-from comity.evaluate.display import table
 from comity.evaluate.metrics import auc, macro_f1
+from comity.report.markdown import table
 from comity.train import train
 
 POOL, TESTED, SIZES = 2000, 2000, (500, 2000)

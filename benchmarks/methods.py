@@ -15,7 +15,7 @@ import polars as pl
 from PIL import Image, ImageDraw
 
 from comity.evaluate import evaluate
-from comity.evaluate.display import table
+from comity.report.markdown import table
 from comity.train import train
 
 Trial = tuple[str, pl.DataFrame, pl.DataFrame, dict[str, Any]]

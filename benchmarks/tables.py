@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from benchmarks import ROOT
-from comity.evaluate.display import Cell, table
+from comity.report.markdown import Cell, table
 
 PAGE = ROOT / "docs/reference/benchmarks.md"
 Row = Sequence[Cell]

@@ -56,6 +56,7 @@ def test_each_run_draws_its_own_starters_evenly():
         ({"actions": ["block"]}, "choose from 'block-accounts'"),
         ({"actions": []}, "needs an action"),
         ({"k": 0}, "1 or more"),
+        ({"runs": 1}, "2 runs or more"),
     ],
 )
 def test_a_mistaken_scenario_is_refused(mistake, message):

@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 from Bio.Phylo.TreeConstruction import DistanceMatrix, DistanceTreeConstructor
 
+from comity.corpus.datasheet import page
 from comity.corpus.datasheet.describe import Columns, describe
 from comity.corpus.datasheet.tree_cloud import distances, join_neighbours
 from corpus.test_build import labelled, run  # noqa: F401
@@ -50,15 +51,27 @@ def test_an_entity_is_no_hashtag(tmp_path):
     assert describe(tmp_path / "posts.csv", Columns()).hashtags["all"].rows() == [("#fine", 1)]
 
 
+def test_a_day_without_posts_counts_as_zero(tmp_path, monkeypatch):
+    drawn = {}
+    monkeypatch.setattr(
+        page.charts, "lines", lambda frame, x, y, *_, **__: drawn.update({y: frame})
+    )
+    (tmp_path / "posts.csv").write_text(
+        "text,label,time\na,1,2024-03-01 23:00\nb,0,2024-03-05 01:00"
+    )
+    page.page_of(describe(tmp_path / "posts.csv", Columns()))
+    assert drawn["posts per day"]["posts per day"].to_list() == [1, 0, 0, 0, 0, 0, 0, 0, 0, 1]
+
+
 def test_the_page_is_whole_and_names_nobody(labelled, tmp_path):  # noqa: F811
     frame = pl.read_csv(labelled).with_columns(
         text=pl.col("text") + " @secretname secret@example.com", lang=pl.lit("<script>")
     )
     frame.write_csv(labelled)
     run("describe", labelled, "-o", tmp_path / "sheet.html")
-    page = (tmp_path / "sheet.html").read_text("utf-8")
-    assert all(f"<h2>{title}" in page for title in ("Authors", "Time", "Key words", "Tree clouds"))
-    assert not any(part in page for part in ("<script", "secret", "writer1", "src="))
+    html = (tmp_path / "sheet.html").read_text("utf-8")
+    assert all(f"<h2>{title}" in html for title in ("Authors", "Time", "Key words", "Tree clouds"))
+    assert not any(part in html for part in ("<script", "secret", "writer1", "src="))
 
 
 @pytest.mark.parametrize("table", ['text\n""\n', "text,label,author,time\nhello,1,,\n"])

@@ -138,6 +138,7 @@ def test_the_commands(tmp_path):
     pl.DataFrame({"text": texts, "label": [0] * 60 + [1] * 60}).write_csv(data)
     status, output, _ = comity("tune", data, "--false-alarms", 0.05, "-o", path, "--effort", "fast")
     assert status == 0 and "0.0% (0.0-6.0)" in output
+    assert "| others" not in output and "Any other language gets the threshold 0." in output
     measuring = "evaluate", data, "--policy", path, "--effort", "fast"
     assert json.loads(comity(*measuring, "--json")[1])["false_alarms"] == 0
     assert "| Threshold |" in comity(*measuring)[1]

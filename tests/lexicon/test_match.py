@@ -254,7 +254,7 @@ def test_a_policy_carries_its_lexicons(model, folder):
         ('lexicons = [{path = "food.csv", severity = 3}]', "min_severity"),
         ('lexicons = [{path = "food.csv", action = "hide"}]', "block, allow"),
         ('lexicons = [{path = "food.csv", categories = ["veg"]}]', "is no category"),
-        ('lexicons = [{path = "fine.txt", min_severity = 3}]', "no entry has that severity"),
+        ('lexicons = [{path = "fine.txt", min_severity = 3}]', "no entry has a severity of 3"),
         ('block = ["a"]\ndistance = 3', "0, 1 or 2"),
         ('block = ["a"]\nlanguage = "serbian"', "no language code"),
         ('[thresholds]\nlexicons = ["food.csv"]', "above the first table"),

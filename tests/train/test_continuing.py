@@ -2,6 +2,7 @@ import random
 
 import polars as pl
 import pytest
+from commands import comity
 
 from comity import Detector
 from comity.errors import ComityError
@@ -128,6 +129,17 @@ def test_an_ensemble_has_the_terms_of_its_members(tmp_path):
     data = write(tmp_path / "d.csv", rows)
     trained = train(data, tmp_path / "model", kind="ensemble", settings={"members": members})
     assert "non-commercial" in terms_of(trained)
+
+
+def test_the_command_names_the_folder_and_gives_each_figure_once(tmp_path):
+    rows = [(text, 0) for text in sentences(60, 5)]
+    rows += [(text, 1) for text in sentences(30, 6, "zorblat")]
+    data = write(tmp_path / "labelled.csv", rows)
+    base = train(data, tmp_path / "small", kind="linear").path
+    status, output, notes = comity("train", data, "--from", base, "-o", tmp_path / "adapted")
+    assert status == 0 and "Adapting small to" in notes
+    assert "| old " in output and (output + notes).count("Macro-F1") == 1
+    assert "correction" in comity("train", "--help")[1]
 
 
 def test_validation_rows_that_were_learnt_are_reported(tmp_path):

@@ -116,6 +116,8 @@ def test_a_picture_needs_no_caption_and_its_words_are_read(home, tmp_path, requi
     status, _, complaint = with_pictures(home, data, model, "--set", "ocr_language=en")
     assert status == 0, complaint
     assert evaluate(data, model).accuracy == 1
+    audited = comity("audit", data, "--model", model, "--language", "fr", "--json", "-o", tmp_path)
+    assert json.loads(audited[1])["data"]["misses"]["rate"] == 0
     detector = Detector(model)
     assert [detector.check(text).flagged for text in ("we all went home", words)] == [False, True]
     scan(data, tmp_path / "out.csv", detector=detector)

@@ -237,6 +237,7 @@ def test_the_record_has_versions_settings_and_hashes(folder, paper):
 def test_the_latex_escapes_names_and_marks_what_is_best_and_what_is_worse(paper):
     results, output, _ = paper
     assert r"on a\_\&\_b (random)" in (output / "results.tex").read_text()
+    assert "| Training rows |" in str(results)
     figures = pl.when(kind="linear").then(0.9).otherwise(0.75)
     known = replace(
         results,

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from commands import comity
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from toy_rows import rows, save
@@ -158,6 +159,20 @@ def test_a_stream_goes_on_from_an_earlier_model(data, tmp_path):
             train(data, tmp_path / "other", kind="stream", **{"start": model} | options)
 
 
+def test_a_stream_does_not_go_on_without_its_correction(data, tmp_path):
+    model = train(data, tmp_path / "model", kind="stream").path
+    train(rows(12), model, kind="correction", start=model)
+    with pytest.raises(InputError, match="has a correction"):
+        train(data, model, start=model)
+
+
+def test_a_streams_figures_for_several_labels_are_those_of_evaluate():
+    targets = np.array([[1, 1], [1, 0], [0, 0], [0, np.nan]], np.float32)
+    logits = np.array([[1, -1], [1, -1], [-1, -1], [-1, 1]], np.float32)
+    section = stream.prequential_section(logits, targets, "multi-label")
+    assert section.split()[-6:] == ["all", "|", "0.750", "|", "0.500", "|"]
+
+
 @pytest.mark.parametrize("kind", ONLINE_KINDS)
 def test_rivers_trees(parts, kind):
     fitted = fit_online(*parts, kind, {"trees": 2, "grace": 20, "topics": 0})
@@ -188,6 +203,8 @@ def test_trees_read_numeric_columns_where_a_table_has_them(tmp_path):
     assert alone["flagged"].filter(frame["kind"] != "none").all()
     scan(table, tmp_path / "out.csv", detector=Detector(model))
     assert (pl.read_csv(tmp_path / "out.csv")["flagged"] == frame["label"]).mean() > 0.97
+    audited = comity("audit", table, "--model", model, "--language", "fr", "--json", "-o", tmp_path)
+    assert json.loads(audited[1])["data"]["misses"]["rate"] < 0.03
     for column in ("label", "followers"):
         with pytest.raises(InputError, match=f"No row has a number in '{column}'"):
             train(table, model, kind="trees", settings={"columns": column})

@@ -4,6 +4,7 @@ from toy_rows import rows, save
 
 from comity.errors import ComityError
 from comity.evaluate import evaluate
+from comity.report.terms import terms_of
 from comity.train import train
 from comity.train.experiment import experiment
 
@@ -34,6 +35,15 @@ def test_a_student_of_classes_is_measured_on_the_validation_rows(tmp_path):
     options = {"kind": "linear", "label_column": "kind", "val": rows(90, seed=2)}
     trained = train(rows(270), tmp_path / "a", unlabelled=texts, student="linear", **options)
     assert trained.held_out.macro_f1 > 0.8
+
+
+def test_a_student_has_the_terms_of_its_teacher(tmp_path):
+    texts = save(rows(45, seed=1).select("text"), tmp_path / "texts.csv")
+    options = {"kind": "embedding", "start": "general", "label_column": "label"}
+    trained = train(rows(30), tmp_path / "a", unlabelled=texts, student="stream", **options)
+    assert "non-commercial" in terms_of(trained)
+    later = train(rows(30), tmp_path / "b", start=trained.path, label_column="label")
+    assert "non-commercial" in terms_of(later)
 
 
 def test_an_experiment_gives_each_other_language_a_student(tmp_path):

@@ -115,6 +115,18 @@ def test_the_default_kind_translates_and_can_be_corrected(t5, tmp_path):
     assert (corrected / "translation.json").exists()
 
 
+def test_a_stream_that_goes_on_keeps_its_translator(t5, tmp_path):
+    base = train(ENGLISH, tmp_path / "base", kind="stream", translate=t5).path
+    later = ENGLISH.with_columns(pl.col("text").str.replace("dog", "cat"))
+    detector = Detector(train(later, tmp_path / "later", start=base).path)
+    found = detector.score(["The dog is here.", "The cat is here.", "The house is here."])
+    assert found["flagged"].to_list() == [True, True, False]
+    beneath = Detector(detector.model.model).score(["Katze", "cat"])["abusive"]
+    assert beneath[0] > beneath[1]
+    with pytest.raises(InputError, match="is for a new model"):
+        train(later, tmp_path / "other", start=base, translate=t5)
+
+
 def test_both_run_in_an_experiment(t5, tmp_path):
     save(ENGLISH, tmp_path / "data.csv")
     kind = f'kind = "linear"\ntranslate = "{t5}"'

@@ -55,8 +55,8 @@ class Scenario:
     known_start: bool = False
 
     def __post_init__(self) -> None:
-        if min(self.k, self.runs, len(self.actions)) < 1:
-            raise InputError("a scenario needs an action, and k and runs of 1 or more")
+        if not self.actions or self.k < 1 or self.runs < 2:
+            raise InputError("a scenario needs an action, a k of 1 or more, and 2 runs or more")
         for name, kind in Scenario.__annotations__.items():
             parts = (part for each in (kind, *get_args(kind)) for part in get_args(each))
             choices = [part for part in parts if isinstance(part, str)]

@@ -56,6 +56,7 @@ def command(
             positive=positive,
             encoding=encoding,
             binary=True,
+            columns=detector.model.columns,
         )
         notify(*rows.notes)
     claim(output, FILES)

@@ -20,7 +20,7 @@ from comity.cli.options import (
 )
 from comity.cli.progress import notify, progress_bar
 from comity.errors import InputError, needs_extra
-from comity.models.kinds import KINDS
+from comity.models.kinds import CORRECTION_KIND, KINDS
 
 
 class Command(TyperCommand):
@@ -44,7 +44,11 @@ def command(
         ),
     ] = None,
     kind: Annotated[
-        str | None, Option(help=f"One of {', '.join(KINDS)}. Default: compact, or that of --from.")
+        str | None,
+        Option(
+            help=f"One of {', '.join(KINDS)}; or {CORRECTION_KIND}, which adapts a --from of any "
+            "kind. Default: compact, or what suits --from."
+        ),
     ] = None,
     text_column: TextColumnOption = None,
     label_column: LabelColumnOption = None,
@@ -142,6 +146,8 @@ def command(
             notify=notify,
             report=report,
         )
-    if trained.held_out:
+    if trained.comparison:
+        print(f"{trained.comparison}\n")
+    elif trained.held_out:
         print(f"On the held-out rows:\n\n{display(trained.held_out)}\n")
     print(f"Wrote the model and its card, README.md, to {trained.path}")

@@ -57,6 +57,7 @@ def command(
     """Choose thresholds that meet an aim on your own texts, and write them as a policy."""
     from comity.evaluate import tune
     from comity.evaluate.display import display_points
+    from comity.evaluate.tuning import OTHERS
 
     with progress_bar("Scoring") as report:
         result = tune(
@@ -83,9 +84,14 @@ def command(
     if as_json:
         print(json.dumps(asdict(result), allow_nan=False))
     elif output != Path("-"):
-        chosen = {**result.languages, "all": result.overall}
+        chosen = {tag: point for tag, point in result.languages.items() if point.share.total}
+        chosen["all"] = result.overall
         print(f"Thresholds of {result.label} for {result.aim}, with 95% intervals:\n")
         print(display_points(list(chosen.values()), list(chosen)))
+        if OTHERS not in chosen:
+            print(
+                f"\nAny other language gets the threshold {result.languages[OTHERS].threshold:g}."
+            )
         print(f"\nWhat one threshold for all rows would do:\n\n{display_points(result.curve)}")
     if output != Path("-"):
         notify(f"Wrote {output}" if output else "To keep them, add -o policy.toml")

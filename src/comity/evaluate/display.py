@@ -1,16 +1,14 @@
-"""An evaluation as aligned Markdown tables, which read well in a terminal and in a model card."""
+"""An evaluation as Markdown tables."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple
-
-from rich.cells import cell_len
 
 from comity.evaluate.curve import Point, Rate
 from comity.evaluate.measure import TITLES, Difference, Evaluation, Metrics
+from comity.report.markdown import Cell, table
 from comity.types import UNKNOWN_LANGUAGE
 
-Cell = str | int | float | None
-_OVERALL = TITLES | {"false_alarms": "False alarms"}
+OVERALL = TITLES | {"false_alarms": "False alarms"}
 _RATES = {
     "Flagged": "share",
     "False alarms": "false_alarms",
@@ -24,12 +22,12 @@ def display(result: Evaluation) -> str:
     if result.languages.keys() != {UNKNOWN_LANGUAGE}:
         languages += result.languages.items()
     overall: list[list[Cell]] = [
-        [tag, m.rows, *(getattr(m, name) for name in _OVERALL)] for tag, m in languages
+        [tag, m.rows, *(getattr(m, name) for name in OVERALL)] for tag, m in languages
     ]
     labels = result.labels | ({"(flagged)": result.flagged} if result.flagged else {})
     kind = "Label" if result.target == "multi-label" else "Class"
     tables = [
-        table(("Language", "Rows", *_OVERALL.values()), overall),
+        table(("Language", "Rows", *OVERALL.values()), overall),
         table(
             (kind, "Rows", "Support", "Precision", "Recall", "F1", "AUC"),
             [(name, *astuple(figures)) for name, figures in labels.items()],
@@ -75,22 +73,3 @@ def _rate(rate: Rate) -> str:
     if rate.rate is None or rate.interval is None:
         return "-"
     return f"{rate.rate:.1%} ({100 * rate.interval[0]:.1f}-{100 * rate.interval[1]:.1f})"
-
-
-def table(head: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
-    """The first column is set to the left, and the others to the right."""
-    lines = [list(map(_text, row)) for row in (head, *rows)]
-    widths = [max(3, *map(cell_len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
-
-    def line(cells: list[str]) -> str:
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True)]
-        return f"| {' | '.join([cells[0] + gaps[0], *map(str.__add__, gaps[1:], cells[1:])])} |"
-
-    return "\n".join(map(line, lines))
-
-
-def _text(cell: Cell) -> str:
-    if isinstance(cell, str):
-        return "".join(c for c in cell.replace("|", r"\|") if c >= " ")
-    return "-" if cell is None else format(cell, "," if isinstance(cell, int) else ".3f")

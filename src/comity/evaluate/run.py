@@ -79,9 +79,9 @@ def evaluate(
         scheme = matcher.scheme(sheet.columns, label)
         places = places_of(sheet.frame, scheme.encode(sheet.columns), group_column)
     rows = sheet.labelled(scheme)
-    entrants = {_name(detector): (detector, rows)}
+    entrants = {detector.model.title: (detector, rows)}
     if rival:
-        own, name = _rivals_scheme(rival, scheme, detector.main_label), _name(rival)
+        own, name = _rivals_scheme(rival, scheme, detector.main_label), rival.model.title
         entrants[f"{name} (second)" if name in entrants else name] = (
             rival,
             replace(rows, scheme=own),
@@ -98,12 +98,6 @@ def evaluate(
         if output is not None:
             write_errors(result, models, Path(output))
     return result
-
-
-def _name(detector: Detector) -> str:
-    """That of its folder, since models of one table share the name in their manifests."""
-    model = detector.model
-    return model.folder.path.name if model.folder else model.manifest.name
 
 
 def _rivals_scheme(rival: Detector, scheme: Scheme, main_label: str | None) -> Scheme:

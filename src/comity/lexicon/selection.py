@@ -81,5 +81,10 @@ def select(
         )
     ]
     if not chosen:
-        raise InputError("no entry has that severity and category: fill them in, or ask for less")
+        asked = [f"a severity of {min_severity:g} or more"] if min_severity else []
+        asked += [f"the category {' or '.join(map(repr, sorted(wanted)))}"] if wanted else []
+        raise InputError(
+            f"no entry has {' and '.join(asked)}: "
+            "give some entries that in the lexicon, or drop the condition"
+        )
     return chosen

@@ -40,6 +40,11 @@ class Model(ABC):
         self.main = self.labels.index(manifest.main_label) if manifest.main_label else None
         self.clean = manifest.outputs.index(manifest.clean_class) if manifest.clean_class else None
 
+    @property
+    def title(self) -> str:
+        """The name of its folder, since models of one table share the name in their manifests."""
+        return self.folder.path.name if self.folder else self.manifest.name
+
     @abstractmethod
     def with_manifest(self, manifest: Manifest) -> "Model":
         """The same weights under another calibration, thresholds or choice of labels to score."""

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from comity.evaluate.display import display, table
+from comity.evaluate.display import display
 from comity.evaluate.measure import Evaluation
 from comity.models.manifest import Manifest
+from comity.report.markdown import table
 from comity.train.dataset import Dataset
 from comity.train.settings import map_files
 from comity.wording import counted, setting

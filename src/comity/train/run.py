@@ -30,7 +30,7 @@ from comity.train.fitting import Fitted, fit_model
 from comity.train.progress import stage
 from comity.train.settings import check_seed, check_start, settings_of
 from comity.train.start import corrects, kind_of, load_base, own_scheme
-from comity.train.student import labelled_by_rank
+from comity.train.student import fit_student, labelled_by_rank
 from comity.train.translation import Augment, Preparation
 from comity.types import FilePath, Report
 from comity.wording import counted, setting
@@ -43,13 +43,15 @@ class Trained:
     """A model that was written to `path`, with the notes on its data.
 
     `held_out` has its figures on the held-out rows, or is None where there were too few distinct
-    texts to hold any out.
+    texts to hold any out. For an adapted model, `comparison` sets them beside the old model's, as
+    Markdown.
     """
 
     path: Path
     manifest: Manifest
     held_out: Evaluation | None
     notes: list[str]
+    comparison: str | None = None
 
 
 def train(
@@ -123,7 +125,7 @@ def train(
         kind, settings = kind or "embedding", {**settings, "image_column": image_column}
     kind, preparation = kind or kind_of(start), Preparation(augment, tuple(as_list(translate)))
     base = load_base(kind, start)
-    preparation.check_fresh(base is not None)
+    preparation.check_fresh(kind, start)
     if student is not None:
         _check_student(student, unlabelled, base)
     numeric = base.columns if base else ()
@@ -202,7 +204,7 @@ def train(
             f"A {student} student learns from {counted(len(rows.texts), 'text')}, model-labelled"
         )
         notify(notes[-1])
-        fitted = fit_model(rows, held, student, seed=seed, name=fitted.model.manifest.name)
+        fitted = fit_student(fitted, rows, held, student, seed)
         dataset = already_split(replace(rows, notes=(notes[-1],)), held)
     elif extra:
         rows = with_pseudo_labels(dataset.training, extra, fitted.model)
@@ -277,8 +279,9 @@ def _notes(dataset: Dataset, base: Model | None) -> list[str]:
     scheme, notes = dataset.training.scheme, list(dataset.notes)
     if base:
         notes.append(
-            f"Going on from the network of {base.manifest.name}, as it lacks the table's labels. "
-            "The new model has only those, and no encoder, correction or guard against forgetting"
+            f"Going on from the network of {base.title}, as it lacks the table's labels. "
+            "The new model has only those, and no encoder, translator, correction "
+            "or guard against forgetting"
         )
     notes.append(
         f"Training a {scheme.target} model on {len(dataset.training.texts):,} rows, "

@@ -10,8 +10,8 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 import numpy as np
 
 from comity.errors import InputError, needs_extra
-from comity.models.folder import Folder
-from comity.models.kinds import KINDS
+from comity.models.folder import CORRECTION, Folder
+from comity.models.kinds import CORRECTION_KIND, KINDS
 from comity.wording import setting
 
 _FILES = ("from", "vectors", "word_lists", "guideline", "image_encoder", "translate")
@@ -34,8 +34,14 @@ def check_start(kind: str, start: str | os.PathLike[str] | None) -> None:
                 f"give {setting('start')} a Hugging Face encoder"
             )
     elif kind in ("compact", "stream"):
-        if (found := Folder(start).manifest.kind) != kind:
+        folder = Folder(start)
+        if (found := folder.manifest.kind) != kind:
             raise InputError(f"{start} is a {found} model: start from a {kind} one, or from none")
+        if kind == "stream" and CORRECTION in folder.names:
+            raise InputError(
+                f"{start} has a correction, which would be lost: go on from the model that was "
+                f"corrected, or correct this one again with {setting('kind', CORRECTION_KIND)}"
+            )
     elif kind not in ("transformer", "embedding"):
         raise InputError(
             f"A model of the kind {kind} cannot start from another: "

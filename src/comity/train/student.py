@@ -5,6 +5,7 @@ A student learns that slang from the two ends of the ranking.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,9 +15,11 @@ from comity.detect.detector import Detector
 from comity.errors import InputError
 from comity.models.model import Model
 from comity.train.dataset import FEWEST_ROWS
+from comity.train.fitting import Fitted, fit_model
 from comity.wording import counted
 
 _KEPT = 0.6  # Of each class's share.
+_TAUGHT = "These are the terms of the model that taught this one."
 
 
 def labelled_by_rank(teacher: Model, data: Labelled, texts: Sequence[str]) -> Labelled:
@@ -35,3 +38,14 @@ def labelled_by_rank(teacher: Model, data: Labelled, texts: Sequence[str]) -> La
     if kept.sum() < FEWEST_ROWS or not (targets[kept] == 1).any():
         raise InputError(f"{counted(count, 'unlabelled text')} are too few for a student: add more")
     return Labelled(list(texts), targets, data.scheme).only(kept)
+
+
+def fit_student(teacher: Fitted, rows: Labelled, held: Labelled, kind: str, seed: int) -> Fitted:
+    """Its card has the teacher's terms, with those of an ensemble's members."""
+    student = fit_model(rows, held, kind, seed=seed, name=teacher.model.manifest.name)
+    terms = {
+        title: f"{body} {_TAUGHT}"
+        for title, body in teacher.sections.items()
+        if title.lower().endswith("terms")
+    }
+    return replace(student, sections={**student.sections, **terms})

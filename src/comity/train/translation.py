@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Literal
 
 from comity.data.labelled import Labelled
 from comity.errors import InputError, needs_extra
+from comity.models.kinds import CORRECTION_KIND
 from comity.models.translated import Translated, translate
 from comity.train.augment import with_noise
 from comity.train.fitting import Fitted
-from comity.types import Report
+from comity.types import FilePath, Report
 from comity.wording import setting
 
 if TYPE_CHECKING:
@@ -56,8 +57,8 @@ class Preparation:
     def settings(self) -> dict[str, object]:
         return {"augment": self.augment} | ({"translate": self.names} if self.models else {})
 
-    def check_fresh(self, continues: bool) -> None:
-        if continues and self.models:
+    def check_fresh(self, kind: str, start: FilePath | None) -> None:
+        if self.models and start is not None and kind in ("compact", "stream", CORRECTION_KIND):
             raise InputError(
                 f"{setting('translate')} is for a new model: "
                 f"drop {setting('start')}, or give it a Hugging Face encoder"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from comity.corpus.agreement.coefficients import Figure
 from comity.corpus.agreement.measure import MEASURES, Agreement
-from comity.evaluate.display import table
+from comity.report.markdown import table
 
 _SHOWN = 15
 

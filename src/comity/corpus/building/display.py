@@ -1,7 +1,7 @@
 """What a build did, as Markdown, which reads well in a terminal."""
 
 from comity.corpus.building.build import Built
-from comity.evaluate.display import table
+from comity.report.markdown import table
 
 
 def display(built: Built) -> str:

@@ -84,5 +84,8 @@ def _times(posts: pl.DataFrame) -> dict[str, Any]:
     step, unit = ("1h", "hour") if days < 3 else ("1d", "day") if days < 180 else ("1mo", "month")
     title = f"posts per {unit}"
     counts = posts.group_by("kind", pl.col("time").dt.truncate(step)).len(title)
+    periods = pl.datetime_range(pl.min("time"), pl.max("time"), step).alias("time")
+    grid = counts.select(periods).join(counts.select("kind").unique(), how="cross")
+    counts = grid.join(counts, on=["kind", "time"], how="left").fill_null(0)
     chart = charts.lines(counts.sort("kind", "time"), "time", title, "kind", form=",")
     return {"first": first, "last": last, "chart": chart}

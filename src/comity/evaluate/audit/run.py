@@ -50,7 +50,7 @@ def audit(
     sentences = load_sentences(as_list(languages))
     known = _kept_scores(detector, cache)
     unread = sentences.join(known, "text", "anti", maintain_order="left")["text"]
-    scored = _score(detector, [*unread, *(data.texts if data else ())], report)
+    scored = _score(detector, [*unread, *(data.inputs if data else ())], report)
     real = None if data is None else _with_labels(scored.slice(len(unread)), data)
     known = pl.concat([known, scored.head(len(unread))])
     if cache and len(unread):

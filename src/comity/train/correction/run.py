@@ -12,7 +12,7 @@ from comity.data.labelled import Labelled, LabelTable
 from comity.data.scheme import Scheme
 from comity.data.splits import hold_out
 from comity.errors import needs_extra
-from comity.evaluate.display import table
+from comity.evaluate.display import OVERALL
 from comity.evaluate.measure import Evaluation
 from comity.memory import release_memory
 from comity.models.corrected import Corrected
@@ -20,6 +20,7 @@ from comity.models.folder import CARD, Files, write_folder
 from comity.models.manifest import Manifest
 from comity.models.model import Model
 from comity.models.windowed import WindowPrediction
+from comity.report.markdown import table
 from comity.train.augment import with_noise
 from comity.train.correction.reading import measure_read, only_rows, read_rows
 from comity.train.dataset import labelled_with_words, overlap_note
@@ -93,13 +94,13 @@ def write_corrected(
     unlabelled: Sequence[str],
     notify: Callable[[str], None],
     report: Report,
-) -> tuple[Manifest, Evaluation | None, list[str]]:
+) -> tuple[Manifest, Evaluation | None, list[str], str]:
     """Rows are held out only for the comparison: the model that is written learns from all."""
     data = labelled_with_words(sheet, scheme)
     held = None if validation is None else labelled_with_words(validation, scheme)
     notes = [
         *data.notes,
-        f"Adapting {base.manifest.name} to {counted(len(data.texts), 'row')} by a correction, "
+        f"Adapting {base.title} to {counted(len(data.texts), 'row')} by a correction, "
         "which keeps its other labels and languages",
     ]
     if unlabelled:
@@ -132,14 +133,13 @@ def write_corrected(
         old = measure_read(base, held, reading)
         result = measure_read(trial, held, trial.apply(held.inputs, reading))
         comparison = f"On {counted(old.rows, 'held-out row')}:\n\n" + table(
-            ("Model", "Accuracy", "Precision", "Recall", "Macro-F1", "AUC"),
+            ("Model", *OVERALL.values()),
             [
-                (name, each.accuracy, each.precision, each.recall, each.macro_f1, each.auc)
+                (name, *(getattr(each, figure) for figure in OVERALL))
                 for name, each in (("old", old), ("new", result))
             ],
         )
-    comparison = f"{_description(model)}\n\n{comparison}"
-    notify(comparison)
+    notify(description := _description(model))
 
     folder = base.folder
     assert folder is not None
@@ -149,13 +149,13 @@ def write_corrected(
         base=base.manifest.name,
         rows=counted(len(data.texts), "row"),
         path=sheet.path,
-        comparison=comparison,
+        comparison=f"{description}\n\n{comparison}",
         card=path.read_text("utf-8", "replace") if (path := folder.path / CARD).is_file() else "",
     )
     contents = {file: folder.read(file) for file in folder.names} | model.saved()
     manifest = replace(model.manifest, name=name)
     write_folder(output, Files(manifest, contents), card)
-    return manifest, result, notes
+    return manifest, result, notes, comparison
 
 
 def _held_out(data: Labelled, seed: int) -> Flags:
@@ -169,9 +169,10 @@ def _description(model: Corrected) -> str:
         f"The correction weighs {len(model.correction.grams.hashes):,} words and parts of words."
     )
     if (head := model.head) is None:
-        return f"{weights} It has no head, since the rows do not show that one would help."
+        return f"{weights} It has no head (a small classifier), since none seemed to help."
+    local = head.local.manifest
     return (
-        f"{weights} Its head scores {listed(head.local.manifest.outputs)} afresh in "
-        f"{listed(head.languages)}, with a {head.local.manifest.kind} model of these rows"
-        + (" and the encoder's states." if head.needs_states else ".")
+        f"{weights} It also has a head: a small classifier that adjusts {listed(local.outputs)} "
+        f"in texts like yours, with a {local.kind} model of these rows"
+        + (" and the encoder's sense of what a text means." if head.needs_states else ".")
     )

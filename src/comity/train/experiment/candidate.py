@@ -40,7 +40,7 @@ class Candidate:
         preparation = Preparation(settings.pop("augment", False), translators)
         if not isinstance(start, str | None):
             raise InputError(f"in kinds.{name}, from must be a name")
-        preparation.check_fresh(start is not None and kind == "compact")
+        preparation.check_fresh(kind, start)
         _checked(kind, settings)
         check_start(kind, start)
         origin = tuple((file.name, file.stat().st_mtime) for file in files)

@@ -24,10 +24,10 @@ from comity.train.dataset import already_split
 from comity.train.experiment.candidate import Candidate
 from comity.train.experiment.data import TestRows
 from comity.train.experiment.protocols import Trial
-from comity.train.fitting import Fitted, fit_model
+from comity.train.fitting import Fitted
 from comity.train.kinds.online import ONLINE_KINDS
 from comity.train.run import write_fitted
-from comity.train.student import labelled_by_rank
+from comity.train.student import fit_student, labelled_by_rank
 from comity.types import Report
 
 METRICS = tuple(TITLES)
@@ -90,7 +90,7 @@ class Cells:
             fitted = candidate.fit(trial.training, trial.held, trial.seed, report)
             if trial.student:
                 rows = labelled_by_rank(fitted.model, trial.training, trial.unlabelled)
-                fitted = fit_model(rows, rows.emptied(), trial.student, seed=trial.seed)
+                fitted = fit_student(fitted, rows, rows.emptied(), trial.student, trial.seed)
                 trial = trial._replace(training=rows, held=rows.emptied())
             detector, seconds = Detector(fitted.model), time.perf_counter() - started
             for name in missing:

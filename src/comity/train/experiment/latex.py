@@ -42,7 +42,7 @@ def latex(results: Results) -> str:
 def _table(lines: pl.DataFrame, comparisons: pl.DataFrame, metric: str) -> str:
     """A column for each test, or for each metric where there is only one test."""
     several = lines["tested_on"].n_unique() > 1
-    keys = {"shots": "Rows"} if lines["shots"].count() else {}
+    keys = {"shots": "Training rows"} if lines["shots"].count() else {}
     if lines.group_by("kind", "shots", "tested_on").len()["len"].max() != 1:
         keys["trained_on"] = "Trained on"
     keys["kind"] = "Model"

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from comity.arrays import Doubles
-from comity.evaluate.display import table
 from comity.evaluate.measure import TITLES
 from comity.evaluate.significance import LEVEL, Metric, differences, holm
+from comity.report.markdown import table
 from comity.train.experiment.cells import METRICS, Run
 
 MEAN = "mean"
@@ -74,8 +74,9 @@ class Results:
             yield data, protocol, own, self.comparisons.filter(data=data, protocol=protocol)
 
     def __str__(self) -> str:
-        head = ("Kind", "Rows", "Trained on", "Tested on", "Accuracy", "Precision", "Recall")
-        tail = ("Macro-F1", "SD", "95% interval", "Weighted F1", "AUC", "Training s", "Texts/s")
+        head = ("Kind", "Training rows", "Trained on", "Tested on", "Accuracy", "Precision")
+        head += ("Recall", "Macro-F1", "SD", "95% interval", "Weighted F1", "AUC")
+        tail = ("Training s", "Texts/s")
         interval = pl.concat_list("macro_f1_low", "macro_f1_high").map_elements(_range, pl.String)
         shown = [
             *("kind", "training_rows", "trained_on", "tested_on", *METRICS[:4], "macro_f1_sd"),
@@ -161,9 +162,9 @@ def _differing(comparisons: pl.DataFrame, metric: Metric) -> str:
     lead = (
         f"\n\nSignificant differences in {TITLES[metric]}: {found.height} of {comparisons.height}"
     )
-    head = "First", "Second", "Rows", "Trained on", "Tested on", "Difference", "Corrected p"
+    head = "First", "Second", "Training rows", "Trained on", "Tested on", "Difference"
     shown = found["first", "second", "shots", "trained_on", "tested_on", "difference", "p_holm"]
-    return f"{lead}\n\n{table(head, shown.rows())}" if found.height else lead
+    return f"{lead}\n\n{table([*head, 'Corrected p'], shown.rows())}" if found.height else lead
 
 
 def _row(line: Line, tests: list[list[Run]]) -> dict[str, object]:

@@ -11,9 +11,9 @@ from comity.data.labelled import Labelled
 from comity.detect.detector import Detector
 from comity.errors import InputError
 from comity.evaluate.calibration import fit_logistic, fit_softmax
-from comity.evaluate.display import table
 from comity.evaluate.measure import measure
 from comity.models.kinds.ensemble import MEMBER_FILE, MEMBERS, member_logits
+from comity.report.markdown import table
 from comity.train.fitting import TrainingRun, fit_model
 from comity.train.progress import stage
 from comity.train.settings import check_seed, check_start, settings_of

@@ -9,18 +9,23 @@ import safetensors.numpy
 
 from comity.arrays import Floats, Ints, Longs
 from comity.errors import InputError
-from comity.evaluate import display, metrics
+from comity.evaluate import metrics
+from comity.evaluate.measure import Rows, summarise
 from comity.kernels import kernel
 from comity.models.folder import Folder
 from comity.models.grams import BUCKETS, hash_grams
 from comity.models.kinds.linear import LEAST_SQUARE, Weights, load, rows_of
+from comity.models.loading import open_model
+from comity.models.translated import Translated, translate
 from comity.models.weights import read_arrays
+from comity.report import markdown
 from comity.train.fitting import TrainingRun
 from comity.types import Report, Target
 from comity.wording import listed, setting
 
 PROGRESS = "progress.safetensors"
 TITLE = "Prequential results"
+_TRANSLATES = "It translates each text as the earlier model did, under the translator's licence."
 _STRETCHES, _SHORTEST_STRETCH = 10, 50
 _INITIAL_ACCUMULATOR = 0.001  # Where each weight's sum of squared gradients starts.
 _BIAS_RATE = 0.2
@@ -85,13 +90,17 @@ class Learner:
 
 
 def fit(job: TrainingRun, settings: Settings) -> dict[str, bytes]:
-    learner = Learner(len(job.manifest.outputs), settings)
-    if job.start is not None:
-        learner.resume(_earlier(job.start, job))
+    learner, translators = Learner(len(job.manifest.outputs), settings), {}
     texts, targets = in_order(job, settings.order)
+    if job.start is not None:
+        learner.resume(folder := _earlier(job.start, job))
+        job.inherit_terms(folder)
+        if isinstance(earlier := open_model(folder), Translated):
+            texts, translators = translate(texts, earlier.translators), earlier.saved()
+            job.sections["Translation"] = _TRANSLATES
     logits = learner.learn(texts, targets, job.report)
     job.sections[TITLE] = prequential_section(logits, targets, job.manifest.target)
-    return learner.saved()
+    return learner.saved() | translators
 
 
 def in_order(job: TrainingRun, order: str) -> tuple[list[str], Floats]:
@@ -106,7 +115,7 @@ def prequential_section(logits: Floats, targets: Floats, target: Target) -> str:
     """For the card: the figures of each stretch of the stream, and of all of it."""
     count = len(targets)
     stretches = np.array_split(range(count), np.clip(count // _SHORTEST_STRETCH, 1, _STRETCHES))
-    rows: list[tuple[display.Cell, ...]] = [
+    rows: list[tuple[markdown.Cell, ...]] = [
         (f"{at[0] + 1:,} to {at[-1] + 1:,}", *_figures(logits[at], targets[at], target))
         for at in stretches
     ]
@@ -114,11 +123,14 @@ def prequential_section(logits: Floats, targets: Floats, target: Target) -> str:
     return (
         "Each training row was scored before it was learnt, without calibration. "
         "Repeated, noisy and model-labelled rows flatter these figures.\n\n"
-        + display.table(("Rows", "Accuracy", "Macro-F1"), rows)
+        + markdown.table(("Rows", "Accuracy", "Macro-F1"), rows)
     )
 
 
 def _figures(logits: Floats, targets: Floats, target: Target) -> tuple[float | None, float | None]:
+    if target == "multi-label":
+        found = summarise(Rows(targets, logits > 0, logits), target)
+        return found.accuracy, found.macro_f1
     if target == "multi-class":
         truth, guesses = targets.argmax(axis=1), logits.argmax(axis=1)
     else:

@@ -12,7 +12,6 @@ from comity.data.copies import group_copies
 from comity.data.labelled import Labelled
 from comity.data.numbers import numbers_of
 from comity.errors import InputError
-from comity.evaluate.display import table
 from comity.features.extract import Extractor, Options
 from comity.models.kinds.linear import Linear
 from comity.models.kinds.trees import (
@@ -23,6 +22,7 @@ from comity.models.kinds.trees import (
     NGRAM_FEATURES,
     ngram_features,
 )
+from comity.report.markdown import table
 from comity.train.fitting import TrainingRun
 from comity.train.kinds import linear
 from comity.wording import listed
