@@ -73,7 +73,7 @@ def accuracy(model, **options):
 def test_it_learns_what_words_mean(home):
     assert accuracy(home / "base") < 0.6
     assert accuracy(home / "model") > 0.9
-    assert "the encoder's states" in (home / "model/README.md").read_text()
+    assert "the encoder's sense" in (home / "model/README.md").read_text()
 
 
 @pytest.mark.parametrize("val", [None, decided(slice(100, None))])

@@ -74,9 +74,11 @@ class Results:
             yield data, protocol, own, self.comparisons.filter(data=data, protocol=protocol)
 
     def __str__(self) -> str:
-        head = ("Kind", "Training rows", "Trained on", "Tested on", "Accuracy", "Precision")
-        head += ("Recall", "Macro-F1", "SD", "95% interval", "Weighted F1", "AUC")
-        tail = ("Training s", "Texts/s")
+        head = [
+            *("Kind", "Training rows", "Trained on", "Tested on", "Accuracy", "Precision"),
+            *("Recall", "Macro-F1", "SD", "95% interval", "Weighted F1", "AUC", "Training s"),
+            "Texts/s",
+        ]
         interval = pl.concat_list("macro_f1_low", "macro_f1_high").map_elements(_range, pl.String)
         shown = [
             *("kind", "training_rows", "trained_on", "tested_on", *METRICS[:4], "macro_f1_sd"),
@@ -84,7 +86,7 @@ class Results:
             "texts_per_second",
         ]
         return "\n\n".join(
-            f"{data}, {protocol}\n\n{table(head + tail, own.select(shown).rows())}"
+            f"{data}, {protocol}\n\n{table(head, own.select(shown).rows())}"
             + _differing(comparisons, self.metric)
             for data, protocol, own, comparisons in self.sections()
         )
