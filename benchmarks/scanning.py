@@ -4,6 +4,7 @@ Usage: python -m benchmarks.scanning CORPORA
 """
 
 import os
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,13 +23,19 @@ from comity.types import Effort
 WORKER_SETTINGS = {"MALLOC_TRIM_THRESHOLD_": "268435456", "MALLOC_MMAP_THRESHOLD_": "33554432"}
 HEAD = ("To Parquet", "Rows", "Rows a second", "Of `score`'s", "Own CPU seconds", "Peak MB")
 SCORED = {"thorough": 5000, "fast": 500_000}
-SCANS = (  # The last is run on Dask as well.
+SCANS = (  # The last is run on Dask and by a plain script as well.
     ("thorough", "CSV", 20_000),
     ("fast", "CSV", 500_000),
     ("fast", "CSV", 5_000_000),
     ("fast", "Parquet", 1_000_000),
 )
 WRITERS = {"CSV": pl.DataFrame.write_csv, "Parquet": pl.DataFrame.write_parquet}
+PLAIN_SCRIPT = """
+import sys, comity, polars as pl
+rows = pl.read_parquet(sys.argv[1])
+scores = comity.Detector(effort=sys.argv[3]).score(rows["text"])
+rows.hstack(scores.with_columns(pl.col(pl.Float32).round(4))).write_parquet(sys.argv[2])
+"""
 
 
 def score_rate(texts: pl.Series, effort: Effort, seconds: float) -> float:
@@ -60,7 +67,7 @@ def scans(tweets: pl.Series, scratch: Path, trial: bool) -> Iterator[Row]:
     def some(count: int) -> pl.Series:
         return numbered(tweets, count // 500 if trial else count)
 
-    rates = {}
+    rates, output = {}, scratch / "out.parquet"
     for effort, kind, count in SCANS:
         if effort not in rates:
             scored = some(SCORED[effort])
@@ -68,9 +75,11 @@ def scans(tweets: pl.Series, scratch: Path, trial: bool) -> Iterator[Row]:
             yield f"`{effort}`: `score`, in memory", len(scored), round(rates[effort]), "", "", ""
         rows, source = some(count).to_frame().with_row_index("id"), scratch / f"in.{kind.lower()}"
         WRITERS[kind](rows, source)
-        command = comity("scan", source, "-o", scratch / "out.parquet", "--effort", effort)
+        command = comity("scan", source, "-o", output, "--effort", effort)
         name = f"`{effort}`: from {kind}"
         yield line(name, len(rows), measured(command), rates[effort])
+    plain = measured([sys.executable, "-c", PLAIN_SCRIPT, source, output, effort])
+    yield line(f"{name}, by a plain script", len(rows), plain, rates[effort])
     name += f", on {os.cpu_count()} Dask workers here"
     yield line(name, len(rows), on_dask(command), rates[effort])
 

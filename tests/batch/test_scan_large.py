@@ -10,6 +10,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager, nullcontext
 from itertools import count
 
@@ -19,7 +20,7 @@ import pytest
 from comity import Detector, Policy
 from comity.batch import run, scan, workers
 from comity.errors import InputError
-from comity.tables import TableReader, read_table
+from comity.tables import TableReader, read_table, writing
 from comity.tables.readers import parquet
 from comity.text import decoding
 from comity.types import MAX_TEXT_BYTES
@@ -175,6 +176,43 @@ def test_two_columns_are_scored_while_a_third_is_stored(detector, source, output
     monkeypatch.setattr(Detector, "score", held_up)
     assert scan(source, output, detector=detector, progress=after(1, all_busy.wait)).rows == ROWS
     assert set(given) == {pl.Series}
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl.gz", ".parquet"])
+def test_the_output_is_drafted_while_rows_are_scored(detector, source, output, suffix, monkeypatch):
+    def look():
+        deadline = time.monotonic() + 30
+        while not list(output.parent.glob(".*/*.part")):
+            assert time.monotonic() < deadline
+        assert not output.exists()
+
+    output = output.with_name(f"scored{suffix}")
+    monkeypatch.delattr(writing.TableWriter, "_parts")
+    scan(source, output, detector=detector, progress=after(3, look))
+    assert read_table(output).frame["id"].cast(int).to_list() == list(range(ROWS))
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".parquet"])
+@pytest.mark.parametrize("late", [{"id": "x"}, {"note": "new"}, {"flagged": "mine"}])
+def test_a_late_row_unlike_the_first(detector, rows, tmp_path, output, suffix, late, capfd):
+    source, output = tmp_path / "in.jsonl", output.with_suffix(suffix)
+    source.write_text(rows.write_ndjson() + pl.DataFrame({"text": "last"} | late).write_ndjson())
+    scan(source, output, detector=detector)
+    frame = read_table(output).frame
+    assert frame["text"].to_list() == [*rows["text"], "last"]
+    assert late.items() <= frame.row(-1, named=True).items()
+    assert frame["comity_flagged" if "flagged" in late else "flagged"].null_count() == 0
+    assert (list(output.parent.iterdir()), capfd.readouterr().err) == ([output], "")
+
+
+def test_late_long_rows_get_small_row_groups(detector, rows, tmp_path, output, monkeypatch):
+    from pyarrow.parquet import read_metadata
+
+    monkeypatch.setattr("comity.tables.writers.plain._ROW_GROUP_BYTES", 200_000)
+    notes = pl.Series("note", ["short"] * (ROWS // 2) + ["long" * 500] * (ROWS // 2))
+    rows.with_columns(notes).write_parquet(source := tmp_path / "in.parquet")
+    scan(source, output, detector=detector)
+    assert read_metadata(output).row_group(0).num_rows < 200
 
 
 def test_a_killed_scan_goes_on(detector, source, output, tmp_path):

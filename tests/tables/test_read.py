@@ -110,6 +110,7 @@ def test_awkward_texts(read, content, name, texts):
         ("comment,message\na,b\n", "a.csv", "cannot tell which"),
         ('{"text": "a"}\n{"text": \n', "a.jsonl", "line 2 is not a JSON object"),
         ('[{"text": "a"}]', "a.jsonl", "line 1 is not a JSON object"),
+        ('{"text": "a"} {"text": "b"}', "a.jsonl", "line 1 is not a JSON object .Extra data"),
         ('{"text": ["a", "b"]}', "a.jsonl", "'text' holds lists or objects"),
         ("", "a.csv", "empty"),
         ("\n", "a.jsonl", "empty"),

@@ -17,7 +17,7 @@ import polars as pl
 from comity.errors import InputError
 from comity.wording import setting
 
-FORMAT = 1
+FORMAT = 2
 _SIZE_AND_CHECKSUM = struct.Struct("<QI")
 
 
@@ -58,7 +58,7 @@ class Spool:
         return cls(file, len(title), folder)
 
     def append(self, note: dict[str, Any], frames: list[pl.DataFrame]) -> None:
-        blocks = [frame.write_ipc(None).getbuffer() for frame in frames]
+        blocks = [frame.write_ipc_stream(None).getbuffer() for frame in frames]
         record = b"".join([json.dumps([note, *map(len, blocks)]).encode(), b"\n", *blocks])
         self._file.write(_SIZE_AND_CHECKSUM.pack(len(record), zlib.crc32(record)))
         self._file.write(record)
@@ -75,7 +75,7 @@ class Spool:
                 break
             end, at = self._file.tell(), record.index(b"\n") + 1
             note, *sizes = json.loads(record[:at])
-            yield note, [pl.read_ipc(record[at : (at := at + size)]) for size in sizes]
+            yield note, [pl.read_ipc_stream(record[at : (at := at + size)]) for size in sizes]
         self._file.truncate(self._file.seek(end))
 
     def clear(self) -> None:

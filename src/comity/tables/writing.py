@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import IO, Any, Self
+from typing import IO, Any, NamedTuple, Self
 
 import polars as pl
 
 from comity.errors import InputError
 from comity.tables.cells import common_schema
+from comity.tables.draft import Draft
 from comity.tables.formats import Format
 from comity.tables.formulas import doubled
 from comity.tables.output import Output, OutputError
 from comity.tables.source import BATCH_ROWS, Batch
 from comity.tables.spool import Spool
-from comity.tables.writers.plain import Export, write_delimited, write_jsonl, write_parquet
+from comity.tables.writers.plain import Export, Part, write_delimited, write_jsonl, write_parquet
 from comity.tables.writers.xlsx import check_size, write_xlsx
 from comity.types import FilePath
 
@@ -51,6 +52,20 @@ def write_table(
         _WRITERS[output.format](stream, export)
 
 
+class _Layout(NamedTuple):
+    """What must be settled before a row is written. `prefix` begins the added columns' names."""
+
+    prefix: str
+    schema: dict[str, pl.DataType]
+    headings: list[str]
+    row_bytes: float
+
+    def suits(self, later: "_Layout") -> bool:
+        """Far longer rows would make Parquet's row groups too large for memory."""
+        same_columns = (self.schema, self.headings) == (later.schema, later.headings)
+        return same_columns and later.row_bytes <= 2 * self.row_bytes
+
+
 class TableWriter:
     """Writes input rows with columns added to them, to a file or to standard output.
 
@@ -58,7 +73,8 @@ class TableWriter:
     another type or a fault. Leaving the `with` block without `finish` writes nothing.
 
     With a `job`, which names everything that the rows depend on, they outlast a kill or a full
-    disk, and the next writer of that job starts with them: see `recover`.
+    disk, and the next writer of that job starts with them: see `recover`. A job's output is also
+    drafted as the batches come, and `finish` keeps the draft if they were all like the first.
     """
 
     def __init__(
@@ -76,6 +92,7 @@ class TableWriter:
         self._headings: dict[str, str] = {}
         self._rows = self._bytes = self._batches = 0
         self._begun = False
+        self._draft, self._drafted = Draft(), self._layout()
 
     def __enter__(self) -> Self:
         with self.output.reporting():
@@ -88,6 +105,7 @@ class TableWriter:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        self._draft.close(keep=False)
         would_recur = isinstance(error, InputError) and not isinstance(error, OutputError)
         keep = bool(error and not would_recur and self._batches and self._spool.folder)
         self._spool.close(keep)
@@ -99,9 +117,9 @@ class TableWriter:
     def recover(self) -> Iterator[Any]:
         """The `mark` of each batch that an unfinished run added. Read them all before `add`."""
         with self.output.reporting():
-            for note, (frame, added, *_) in self._spool.records():
-                self._take_in(Batch(frame, note["headings"]), added)
-                yield note["mark"]
+            for mark, batch, added in self._spooled():
+                self._take_in(batch, added)
+                yield mark
 
     def add(self, batch: Batch, added: pl.DataFrame, mark: object = None) -> None:
         """`mark` is anything that JSON holds."""
@@ -121,20 +139,13 @@ class TableWriter:
 
     def finish(self) -> list[str]:
         """Write the output, and give the names that the added columns got."""
-        prefix = ""
-        while any(prefix + name in self._schema for name in self._added):
-            prefix += PREFIX
-        added = {prefix + name: dtype for name, dtype in self._added.items()}
-        schema, scratch = self._schema | added, self._spool.folder
-        headings = [] if self._begun else [self._headings.get(name, name) for name in schema]
-        row_bytes, self._begun = self._bytes / max(self._rows, 1), True
-        parts = self._parts(prefix)
-        export = Export(parts, schema, headings, self._escape_formulas, row_bytes, scratch)
-        with self.output.open(scratch) as stream:
-            _WRITERS[self.output.format](stream, export)
-        return list(added)
+        layout, self._begun = self._layout(), True
+        if not self._draft.close(keep=True):
+            self._write(layout, self._parts())
+        return [layout.prefix + name for name in self._added]
 
     def _take_in(self, batch: Batch, added: pl.DataFrame) -> None:
+        is_first = not self._rows and batch.frame.height
         self._schema = common_schema([self._schema, batch.frame.schema])
         self._added = common_schema([self._added, added.schema])
         self._headings |= batch.headings
@@ -143,13 +154,43 @@ class TableWriter:
         self._bytes += int(batch.frame.estimated_size() + added.estimated_size())
         if self.output.format == "xlsx":
             check_size(self._rows, len(self._schema) + len(self._added))
+        elif is_first and self._spool.folder:
+            self._drafted = self._layout()
+            self._draft.begin(partial(self._write, self._drafted))
+        if self._drafted.suits(self._layout()):
+            self._draft.add((batch, added))
+        elif self._rows:
+            self._draft.close(keep=False)
 
-    def _parts(self, prefix: str) -> Iterator[tuple[Batch, pl.DataFrame]]:
+    def _layout(self) -> _Layout:
+        prefix = ""
+        while any(prefix + name in self._schema for name in self._added):
+            prefix += PREFIX
+        schema = self._schema | {prefix + name: dtype for name, dtype in self._added.items()}
+        headings = [] if self._begun else [self._headings.get(name, name) for name in schema]
+        return _Layout(prefix, schema, headings, self._bytes / max(self._rows, 1))
+
+    def _write(self, layout: _Layout, parts: Iterable[Part]) -> None:
+        prefix, schema, headings, row_bytes = layout
+        named = (
+            (batch, pl.DataFrame({prefix + column.name: column for column in added}))
+            for batch, added in parts
+            if batch.frame.height
+        )
+        scratch = self._spool.folder
+        export = Export(named, schema, headings, self._escape_formulas, row_bytes, scratch)
+        with self.output.open(scratch) as stream:
+            _WRITERS[self.output.format](stream, export)
+
+    def _spooled(self) -> Iterator[tuple[Any, Batch, pl.DataFrame]]:
+        for note, (frame, added, *records) in self._spool.records():
+            batch = Batch(frame, note["headings"], records[0].to_series() if records else None)
+            yield note["mark"], batch, added
+
+    def _parts(self) -> Iterator[Part]:
         batches = 0
-        for _, (frame, added, *records) in self._spool.records():
+        for _, batch, added in self._spooled():
             batches += 1
-            added.columns = [prefix + name for name in added.columns]
-            if frame.height:
-                yield Batch(frame, records=records[0].to_series() if records else None), added
+            yield batch, added
         if batches != self._batches:
             raise OSError("its working file was damaged")

@@ -14,6 +14,7 @@ _ARRAYS = frozenset(
     "messages comments posts tweets statuses data items orderedItems children records rows".split()
 )
 _REPLIES = ("replies", "replies.comments", "data.replies.data.children", "children", "comments")
+_ABOVE_REPLIES = frozenset(path.partition(".")[0] for path in _REPLIES)
 _OWN_ARRAYS = _ARRAYS.difference(_REPLIES)
 CONTEXT = "includes"  # X puts there the posts that its results refer to.
 
@@ -39,7 +40,9 @@ class Messages:
         return [key for key in keys if isinstance(value[key], str) or _is_rich(value, key)]
 
     def has_replies(self, message: Row) -> bool:
-        return any(self._holds_texts(_at(message, path.split("."))) for path in _REPLIES)
+        return not _ABOVE_REPLIES.isdisjoint(message) and any(
+            self._holds_texts(_at(message, path.split("."))) for path in _REPLIES
+        )
 
     def of_element(self, value: object) -> Iterator[Row]:
         """The messages in an element of an array of them, or in a whole document."""

@@ -39,13 +39,14 @@ class Dialect:
         inside = r'[^"\t]' if separator == "\t" else '[^"]'
         cell = rf'(?:"(?:{inside}|""){repeat}"|[^"\r\n{separator}]{repeat})'
         rows = rf"\A(?:{cell}(?:{self._gap}{cell}){{{self.width - 1}}}\r?\n)*"
-        block = pl.Series([text]).str
-        whole = block.contains(rf"{rows}\z").item()  # Thrice as quick as finding where they end.
-        regular: str = text if whole else block.extract(rows, 0).item()
-        header = separator.join(map(str, range(self.width)))
-        data = f"{header}\n{regular}".encode()
-        frame = pl.read_csv(data, separator=separator, infer_schema=False)
-        return frame.fill_null(""), len(regular)
+        data = text.encode()
+        block = pl.Series([data]).cast(pl.String).str
+        if not block.contains(rf"{rows}\z").item():  # Thrice as quick as finding where they end.
+            text = block.extract(rows, 0).item()
+            data = text.encode()
+        header = separator.join(map(str, range(self.width))) + "\n"
+        frame = pl.read_csv(header.encode() + data, separator=separator, infer_schema=False)
+        return frame.fill_null(""), len(text)
 
     def row(self, text: str, start: int, last: bool) -> tuple[list[str], int]:
         """The cells of the row at `start`, and where it ends. No more text follows a `last`."""

@@ -32,7 +32,7 @@ def read_jsonl(source: OpenFile) -> Iterator[Batch]:
         ):
             source.notes.append(_UNREAD)
         if found:
-            same = list(map(id, found)) == list(map(id, rows))
+            same = found is rows or list(map(id, found)) == list(map(id, rows))
             yield Batch(columns.frame(found), records=pl.Series(records) if same else None)
 
 
@@ -44,7 +44,7 @@ def _are_rows(rows: list[Row], messages: Messages, source: OpenFile) -> bool:
 
 
 def _objects(source: OpenFile) -> Iterator[tuple[list[Row], list[str]]]:
-    decode, number = json_decoder(source.as_text).decode, 0
+    decode, number = json_decoder(source.as_text).raw_decode, 0
     for block in text_blocks(source.stream, source.encoding):
         rows, records = [], []
         for line in map(str.strip, split_lines(block)):
@@ -53,19 +53,25 @@ def _objects(source: OpenFile) -> Iterator[tuple[list[Row], list[str]]]:
                 source.blank_rows += 1
                 continue
             try:
-                row = decode(line)
+                row, end = decode(line)
             except RecursionError:
                 raise too_deep(number) from None
             except ValueError as error:
                 raise _not_an_object(number, f" ({getattr(error, 'msg', 'too big')})") from None
+            if end < len(line):
+                raise _not_an_object(number, " (Extra data)")
             if not isinstance(row, dict):
                 raise _not_an_object(number, "")
-            if line.count("[") + line.count("{") > MAX_DEPTH and is_too_deep(row):
+            if end > 2 * MAX_DEPTH and _openings(line) > MAX_DEPTH and is_too_deep(row):
                 raise too_deep(number)
             rows.append(row)
             records.append(line)
         if rows:
             yield rows, records
+
+
+def _openings(line: str) -> int:
+    return line.count("[") + line.count("{")
 
 
 def _not_an_object(line: int, detail: str) -> InputError:

@@ -15,6 +15,7 @@ from comity.tables.formulas import guarded
 from comity.tables.source import BATCH_ROWS, Batch
 from comity.wording import printable
 
+Part = tuple[Batch, pl.DataFrame]
 _ROW_GROUP_BYTES = 16 << 20
 
 
@@ -26,7 +27,7 @@ class Export:
     `headings`, delimited rows go on from earlier ones. `scratch` is a folder for working files.
     """
 
-    parts: Iterable[tuple[Batch, pl.DataFrame]]
+    parts: Iterable[Part]
     schema: dict[str, pl.DataType]
     headings: list[str]
     escape_formulas: bool
@@ -57,12 +58,16 @@ def write_delimited(stream: IO[bytes], export: Export, separator: str) -> None:
 
 def write_jsonl(stream: IO[bytes], export: Export) -> None:
     for batch, added in export.parts:
-        records = _json_objects(batch.frame) if batch.records is None else batch.records
+        if batch.records is None:
+            stream.write(_json_lines(_beside(batch.frame, added)))
+            continue
+        records = batch.records
         if added.width:
             opening = records.str.strip_suffix("}").str.strip_chars_end()
-            opening = (opening + ",").str.replace(r"^\{,$", "{")
-            records = opening + _json_objects(added).str.strip_prefix("{")
-        stream.write((records + "\n").str.join().item().encode())
+            opening = (opening + ",").replace("{,", "{")
+            objects = pl.Series([_json_lines(added)]).cast(pl.String).str.split("\n").item()[:-1]
+            records = opening + objects.str.strip_prefix("{")
+        stream.write((records + "\n").str.join().cast(pl.Binary).item())
 
 
 def write_parquet(stream: IO[bytes], export: Export) -> None:
@@ -72,18 +77,19 @@ def write_parquet(stream: IO[bytes], export: Export) -> None:
 
 
 def _csv_cells(column: pl.Series, escape_formulas: bool) -> pl.Series:
-    if column.dtype.is_numeric():
+    if column.dtype.is_numeric() or column.dtype == pl.Boolean:
         return column
     cells = text_of(column).alias("")
     return (guarded(cells) if escape_formulas else cells).replace("", None)
 
 
-def _json_objects(frame: pl.DataFrame) -> pl.Series:
+def _json_lines(frame: pl.DataFrame) -> bytes:
     columns = {
         name: text_of(column) if "Binary" in str(column.dtype) else column
         for name, column in frame.to_dict().items()
     }
-    return pl.Series(pl.DataFrame(columns).write_ndjson().split("\n")[:-1], dtype=pl.String)
+    pl.DataFrame(columns).write_ndjson(buffer := io.BytesIO())
+    return buffer.getvalue()
 
 
 def _beside(left: pl.DataFrame, right: pl.DataFrame) -> pl.DataFrame:
