@@ -32,7 +32,8 @@ from comity.web.worker.state import make_data_folder
 _GRACE_SECONDS = 80  # For requests in progress at SIGTERM. systemd waits 90.
 _IDLE_SECONDS = 75  # Longer than a proxy keeps a connection, so it never reuses a closed one.
 # While a thread runs Python, the event loop waits this long for the GIL after every socket event.
-_SWITCH_SECONDS = 0.0002
+# A shorter wait costs more in switches between the scoring threads than it saves.
+_SWITCH_SECONDS = 0.001
 _LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
