@@ -168,7 +168,8 @@ def test_a_lone_ampersand_reads_the_same_however_it_is_escaped(parts):
 @seeded
 @given(soup)
 def test_the_quick_search_misses_no_markup(text):
-    assert bool(resolve([text])) == bool(resolve_one(text))
+    quick, full = resolve([text]).get(0), resolve_one(text)
+    assert (quick and vars(quick)) == (full and vars(full))
 
 
 @pytest.mark.parametrize(

@@ -147,7 +147,8 @@ class Detector:
         if isinstance(texts, pl.Series) and texts.dtype == pl.String:
             parts = self._judge_all(texts.fill_null(""), language)
         else:
-            listed = texts.to_list() if isinstance(texts, pl.Series) else list(iterate(texts))
+            listed = texts.to_list() if isinstance(texts, pl.Series) else texts
+            listed = listed if isinstance(listed, list) else list(iterate(listed))
             parts = self._judge_all(as_strings(listed), language)
         languages = np.concatenate([part.languages for part in parts])
         columns = np.empty((len(self.labels), len(languages)), np.float32)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from comity.arrays import Codes, Flags, Places
+from comity.arrays import Codes, Places
 from comity.kernels import inline, kernel
 from comity.text.markup import chat, handles, markdown, tags
 from comity.text.markup.visible import Edit, Visible
@@ -77,11 +77,20 @@ def _openings() -> NDArray[np.uint8]:
     return table.ravel()
 
 
+def _opened_steps() -> NDArray[np.int64]:
+    """For each character, a bit for each step whose marks it opens. Every one also has the bit
+    of `entities`, since a lone `&amp;` opens nothing."""
+    table = np.zeros(_OTHER + 1, np.int64)
+    for number, (step, signs) in enumerate(_STEPS):
+        table[... if step is tags.entities else [ord(sign[0]) for sign in signs]] |= 1 << number
+    return table
+
+
 def _numbered(words: Iterable[str]) -> NDArray[np.int64]:
     return np.array([int.from_bytes(word[-7:].encode()) for word in words], np.int64)
 
 
-_OPENINGS = _openings()
+_OPENINGS, _OPENED_STEPS = _openings(), _opened_steps()
 _CUES, _SENTENCE_WORDS = _numbered(handles.LAST_CUES), _numbered(handles.SENTENCE_WORDS)
 
 
@@ -99,17 +108,17 @@ def resolve(texts: Sequence[str], packed: Packed | None = None) -> dict[int, Vis
 
     A lone `&amp;` is the commonest markup and is no word, so in `packed` it is just blanked.
     """
-    marked = np.zeros(len(texts), np.bool_)
-    if not _mark(*(packed or pack(texts)), bool(packed), _OPENINGS, _CUES, _SENTENCE_WORDS, marked):
-        return {}
-    found = ((row, resolve_one(texts[row])) for row in marked.nonzero()[0].tolist())
-    return {row: visible for row, visible in found if visible}
+    blank, packed = packed is not None, packed or pack(texts)
+    marked = _mark(*packed, blank, _OPENINGS, _OPENED_STEPS, _CUES, _SENTENCE_WORDS)
+    rows = marked.nonzero()[0].tolist()
+    return {row: seen for row in rows if (seen := resolve_one(texts[row], int(marked[row])))}
 
 
-def resolve_one(text: str) -> Visible | None:
+def resolve_one(text: str, likely: int = -1) -> Visible | None:
+    """Until the text changes, only the steps whose bits are in `likely` are tried."""
     visible = None
-    for step, signs in _STEPS:
-        for sign in signs:
+    for number, (step, signs) in enumerate(_STEPS):
+        for sign in signs if visible or likely >> number & 1 else ():
             if sign in text:
                 if edits := list(step(text)):
                     visible = visible or Visible(text)
@@ -136,11 +145,12 @@ def _mark(
     ends: Places,
     blank: bool,
     openings: NDArray[np.uint8],
+    opened_steps: NDArray[np.int64],
     cues: NDArray[np.int64],
     sentence_words: NDArray[np.int64],
-    marked: Flags,
-) -> int:
-    count = 0
+) -> NDArray[np.int64]:
+    """For each text, a bit for each step that may find something."""
+    marked = np.zeros(len(starts), np.int64)
     for row in range(len(starts)):
         text = codes[starts[row] : ends[row]]
         for at in range(len(text) - 1):
@@ -155,10 +165,8 @@ def _mark(
                 or (answer == _AT_LINE_START and (at == 0 or text[at - 1] == _NEW_LINE))
                 or (answer == _BY_HANDLE and _is_unusual(text, at, cues, sentence_words))
             ):
-                marked[row] = True
-                count += 1
-                break
-    return count
+                marked[row] |= opened_steps[_capped(text[at])]
+    return marked
 
 
 @inline
