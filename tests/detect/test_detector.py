@@ -7,8 +7,10 @@ import multiprocessing
 import pickle
 import random
 import shutil
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numba
 import orjson
 import polars as pl
 import pytest
@@ -17,6 +19,7 @@ from hypothesis import strategies as st
 from wordfreq import top_n_list
 
 from comity import Detector
+from comity.detect.batches import in_shares
 from comity.errors import InputError, ModelError, TextTooLongError
 from comity.models.folder import BUNDLED
 from comity.models.languages import identify
@@ -197,6 +200,19 @@ def test_threads_share_a_new_detector(detector):
     expected, shared = [detector.check(text) for text in MIXED], Detector()
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(shared.check, MIXED * 20)) == expected * 20
+
+
+def test_a_callers_threads_serve_all_its_batches_and_end_with_it():
+    def workers():
+        batches = (in_shares(lambda _: threading.current_thread(), CALM * 300) for _ in range(200))
+        return set(itertools.chain(*batches))
+
+    with ThreadPoolExecutor(1) as caller:
+        used = caller.submit(workers).result()
+    assert len(used) <= numba.config.NUMBA_NUM_THREADS
+    for thread in used:
+        thread.join(10)
+        assert not thread.is_alive()
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")

@@ -1,6 +1,8 @@
 """From a caller's texts to checked strings, and a batch of them shared out between threads."""
 
 import math
+import os
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
@@ -23,6 +25,7 @@ Batch: TypeAlias = "list[str] | pl.Series"  # A column becomes strings one share
 LARGEST_BATCH = 8192
 _THREADS: int = vars(numba.config)["NUMBA_NUM_THREADS"]  # Every core, unless that variable is set.
 _SMALLEST_SHARE, _LARGEST_SHARE = 5_000, 800_000  # The characters that one thread takes at a time.
+_CALLER = threading.local()
 _OVERHEAD = 8  # What a text costs beyond its characters.
 
 
@@ -76,8 +79,17 @@ def in_shares(work: Callable[[list[str]], T], texts: Batch, done: int = 0) -> li
 
     if len(cuts) < 3:
         return [run((0, len(texts)))]
-    with ThreadPoolExecutor(_THREADS) as pool:  # One for each call, so a fork inherits none.
-        return list(pool.map(run, pairwise(cuts)))
+    return list(_pool().map(run, pairwise(cuts)))
+
+
+def _pool() -> ThreadPoolExecutor:
+    """Each calling thread keeps its own, so none waits for another. A forked child makes its own.
+
+    New threads for each call would take turns at glibc's arenas, and fill every one of them.
+    """
+    if getattr(_CALLER, "process", None) != os.getpid():
+        _CALLER.process, _CALLER.pool = os.getpid(), ThreadPoolExecutor(_THREADS)
+    return cast(ThreadPoolExecutor, _CALLER.pool)
 
 
 def _cuts(lengths: NDArray[np.int64]) -> list[int]:
