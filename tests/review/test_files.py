@@ -12,6 +12,7 @@ from comity.cli import main
 from comity.review import accounts
 from comity.review.jobs import Job
 from comity.review.moderation import decisions, queue
+from comity.review.moderation.intake import NewItem, add_items
 from comity.review.store import Store
 from comity.review.transfer.frames import items_frame
 from comity.review.transfer.import_table import Layout
@@ -206,4 +207,13 @@ def test_rows_whose_id_is_na_are_neither_lost_nor_merged(review, tmp_path):
     (tmp_path / "in.csv").write_text("\n".join(rows))
     assert "Stored 5 items" in review("import", "in.csv")
     assert "Stored 0 items" in review("import", "in.csv")
-    assert table(review("export"))["author"].to_list() == [None, None, None, "al", None]
+    assert table(review("export"))["author"].to_list() == ["NA", "NA", "N/A", "al", "NA"]
+    assert "Erased 3 items" in review("erase", "--author", "NA")
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl"])
+def test_an_exported_id_that_looks_like_a_blank_comes_back_as_itself(review, tmp_path, name):
+    with closing(Store(tmp_path / "comity-data")) as store:
+        add_items(store, Detector(effort="fast"), [NewItem(n, "hi") for n in ("NA", "null", "7")])
+    review("export", "-o", name)
+    assert "Stored 0 items" in review("import", name)

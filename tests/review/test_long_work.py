@@ -24,7 +24,7 @@ from comity.review.store import Store
 from comity.review.transfer import importing
 from comity.review.transfer.frames import items_frame
 from comity.review.transfer.import_table import Layout
-from comity.review.tuning import rescoring, tradeoffs
+from comity.review.tuning import rescoring, scored_with, tradeoffs
 
 ITEMS = [NewItem(f"p{n}", f"comment 0.{n + 1}5") for n in range(9)]
 
@@ -82,6 +82,25 @@ def test_an_interrupted_import_goes_on_where_it_stopped(store):
     assert items_frame(store)["abusive"].to_list() == pytest.approx(
         [n / 10 + 0.15 for n in range(9)]
     )
+
+
+@pytest.mark.parametrize("disturbed", [False, True])
+def test_an_interrupted_rescoring_goes_on_unless_another_model_wrote(store, monkeypatch, disturbed):
+    def stop(fraction, message):
+        if fraction > 0.5:
+            raise InterruptedError
+
+    monkeypatch.setattr(rescoring, "BATCH", 3)
+    add_items(store, old := Detector(Scripted(), effort="fast"), ITEMS)
+    new, late = Detector(model := Slow()), [NewItem("late", "comment 0.99")]
+    with pytest.raises(InterruptedError):
+        rescoring._bring_up_to_date(store, new, stop)
+    add_items(store, old if disturbed else new, late)
+    model.read.clear()
+    rescore(store, new)
+    assert sorted(model.read) == [item.text for item in (ITEMS + late if disturbed else ITEMS[:3])]
+    with store.read() as db:
+        assert scored_with.is_current(db, new)
 
 
 def test_a_new_policy_is_applied_to_the_stored_scores(tmp_path):

@@ -312,6 +312,8 @@ def test_a_job_reports_and_its_process_ends_on_cancel(tmp_path, monkeypatch):
         with pytest.raises(InputError, match="already running"):
             jobs.start_job(store, "test", "Waiting", "ana", "slow:run")
         process = wait_for(lambda: jobs.get_job(store, number).result)
+        os.utime(mark := jobs.job_folder(store, number) / jobs._MARK, (0, 0))
+        wait_for(lambda: mark.stat().st_mtime)
         jobs.cancel_job(store, number)
         with pytest.raises(ProcessLookupError):
             wait_for(lambda: os.kill(process, 0), 30)
@@ -334,13 +336,62 @@ def test_erasing_reaches_an_earlier_databases_files_and_spares_its_models(store,
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text("zanzibar")
     own = jobs.start_job(store, "test", "Waiting", "ana", "slow:run")
-    assert erase(store, author="ana") == 0
-    assert {path.relative_to(root).as_posix() for path in root.rglob("*.*")} == models
+    assert erase(store, author="ana") == 0 and (root / "3/report.html").exists()
+    add_items(store, Detector(Scripted()), ITEMS[:1])
+    assert erase(store, author="ana") == 1
+    assert {path.relative_to(root).as_posix() for path in root.rglob("?*.*")} == models
     assert (jobs.job_folder(store, own) / "scratch").exists()
     (reused := learning.model_folder(store, own)).mkdir()
     (reused / "manifest.json").touch()
     jobs.discard_jobs(store, "test")
     assert list(reused.parent.iterdir()) == [reused]
+
+
+@pytest.mark.parametrize("state", ["failed", "done", "running", None])
+def test_another_databases_job_of_the_same_number_keeps_its_files(store, monkeypatch, state):
+    def tidy():
+        with store.write() as db:
+            db.execute(schema.jobs.delete())
+            if state:
+                row = {"kind": exporting.KIND, "title": "", "who": "", "message": ""}
+                db.execute(schema.jobs.insert().values(**row, **times, id=number, state=state))
+        jobs.clear_leftovers(store)
+        add_items(store, Detector(Scripted()), [NewItem(str(time.time()), "hi", "ana")])
+        assert erase(store, author="ana") == 1
+
+    monkeypatch.setattr(jobs, "_supervise", lambda *_: None)
+    number, times = jobs.start_job(store, "test", "", "", "a:b"), {"started": 1, "heartbeat": 1}
+    (model := learning.model_folder(store, number)).mkdir()
+    for path in (files := [model / "weights", model.parent / "scratch/rows.csv"]):
+        path.touch()
+    tidy()
+    assert all(path.exists() for path in files)
+    (model / "manifest.json").touch()
+    os.utime(model.parent / jobs._MARK, (0, 0))
+    tidy()
+    assert [path.exists() for path in files] == [True, False]
+
+
+def test_a_deleted_model_is_not_taken_for_another_databases(store, monkeypatch):
+    monkeypatch.setattr(jobs, "_supervise", lambda *_: None)
+    number = jobs.start_job(store, "test", "", "", "a:b")
+    (model := learning.model_folder(store, number)).mkdir()
+    jobs._finish(store, number, "done", "", result={})
+    assert jobs.keeps_models(store, jobs.get_job(store, number))
+    jobs.delete_models(store, number, [model])
+    assert not model.parent.exists()
+    model.mkdir(parents=True)
+    assert not jobs.keeps_models(store, jobs.get_job(store, number))
+
+
+def test_a_killed_training_leaves_nothing(store, monkeypatch):
+    monkeypatch.setattr(jobs, "_supervise", lambda *_: None)
+    model = learning.model_folder(store, jobs.start_job(store, "test", "", "", "a:b"))
+    model.mkdir()
+    (model / "manifest.json").touch()
+    monkeypatch.setattr(jobs, "_SILENT_SECONDS", -1)
+    jobs.clear_leftovers(store)
+    assert not model.parent.exists()
 
 
 def test_a_retry_does_not_reverse_a_correction(filled):

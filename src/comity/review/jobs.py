@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -25,6 +25,9 @@ from comity.wording import Wording, current_wording, worded
 
 _SILENT_SECONDS, _ABANDONED_SECONDS = 120, 600
 _STOPPED = "It stopped before it finished: see the server's log, and start it again"
+# Databases can share a data folder, and a job's number. This file, which a running job keeps fresh,
+# holds the time at which it started, and so tells whose the folder is.
+_MARK = "scratch/.started"
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,8 @@ class Job:
         """
         with suppress(OSError):
             while os.write(to_server, b".") and _update(self.store, self.id, **self._news):
+                with suppress(OSError):
+                    os.utime(self.folder / _MARK)
                 time.sleep(0.5)
         _finish(self.store, self.id, "failed", _STOPPED)
         os._exit(0)
@@ -96,6 +101,7 @@ def start_job(
         db.execute(new.values(id=job_id, started=now, heartbeat=now))
     scratch = job_folder(store, job_id) / "scratch"
     scratch.mkdir(parents=True)
+    (scratch.parent / _MARK).write_text(str(now))
     if upload:
         arguments["upload"] = str(shutil.move(upload, scratch))
     if not isinstance(function, str):
@@ -125,13 +131,26 @@ def discard_jobs(store: Store, *kinds: str, reason: str = "") -> None:
     for job in _find(store, sa.select(jobs).where(jobs.c.kind.in_(kinds))):
         if job.state == "running":
             cancel_job(store, job.id, reason)
-        discard_files(job_folder(store, job.id))
+        discard_files(job_folder(store, job.id), job.started)
 
 
 def amend_result(store: Store, job_id: int, changes: dict[str, Any]) -> None:
     with store.write() as db:
         result = db.scalar(sa.select(jobs.c.result).where(jobs.c.id == job_id))
         db.execute(jobs.update().where(jobs.c.id == job_id).values(result=(result or {}) | changes))
+
+
+def delete_models(store: Store, job_id: int, folders: Iterable[Path]) -> None:
+    """The job notes it, since its folder's name is now free for a job of another database."""
+    for folder in folders:
+        shutil.rmtree(folder, ignore_errors=True)
+    discard_files(job_folder(store, job_id))
+    amend_result(store, job_id, {"deleted": True})
+
+
+def keeps_models(store: Store, job: JobRecord) -> bool:
+    is_kept = job.state == "done" and "deleted" not in (job.result or {})
+    return is_kept and job_folder(store, job.id).exists()
 
 
 def forget_failures(store: Store) -> None:
@@ -145,18 +164,17 @@ def clear_leftovers(store: Store) -> None:
     """Delete the working files, which hold texts, of jobs and uploads that were killed."""
     _fail_silent(store)
     with store.read() as db:
-        ended = db.scalars(sa.select(jobs.c.id).where(jobs.c.state.in_(["failed", "cancelled"])))
-        leftovers = [job_folder(store, job_id) for job_id in ended]
+        ended = db.execute(sa.select(jobs).where(jobs.c.state.in_(["failed", "cancelled"]))).all()
+    for job in ended:
+        _clear_unfinished(job_folder(store, job.id), job.started)
     for folder in (*store.folder.glob("upload-*"), *store.folder.glob("export-*")):
         with suppress(OSError):
             if folder.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
-                leftovers.append(folder)
-    for folder in leftovers:
-        shutil.rmtree(folder, ignore_errors=True)
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 def clear_strays(store: Store) -> None:
-    """Delete the files, other than models, of jobs that ran under another database."""
+    """Delete the files, other than models, of jobs that ended under another database."""
     folders = [path for path in store.folder.glob("jobs/*/") if path.name.isdecimal()]
     with store.read() as db:  # Only now, since a job is recorded before it has a folder.
         own = {job_folder(store, job_id) for job_id in db.scalars(sa.select(jobs.c.id))}
@@ -164,8 +182,12 @@ def clear_strays(store: Store) -> None:
         discard_files(folder)
 
 
-def discard_files(folder: Path) -> None:
-    """A model stays: under another database, a training may have had this job's number."""
+def discard_files(folder: Path, started: float | None = None) -> None:
+    """Models stay. So does all of a running job, unless it is the one that `started` then."""
+    with suppress(OSError):
+        is_running = (folder / _MARK).stat().st_mtime > time.time() - _ABANDONED_SECONDS
+        if is_running and not _belongs_to(folder, started):
+            return
     for path in list(folder.glob("*")):
         if not path.is_dir():
             with suppress(OSError):
@@ -180,6 +202,19 @@ def job_folder(store: Store, job_id: int) -> Path:
     return store.folder / "jobs" / str(job_id)
 
 
+def _belongs_to(folder: Path, started: float | None) -> bool:
+    with suppress(OSError):
+        return (folder / _MARK).read_text() == str(started)
+    return False
+
+
+def _clear_unfinished(folder: Path, started: float) -> None:
+    if _belongs_to(folder, started):
+        shutil.rmtree(folder, ignore_errors=True)
+    elif (folder / "scratch").exists():
+        discard_files(folder)
+
+
 def _find(store: Store, query: Query) -> list[JobRecord]:
     _fail_silent(store)
     with store.read() as db:
@@ -189,9 +224,10 @@ def _find(store: Store, query: Query) -> list[JobRecord]:
 def _fail_silent(store: Store) -> None:
     silent = jobs.c.state == "running", jobs.c.heartbeat < time.time() - _SILENT_SECONDS
     with store.read() as db:
-        killed = db.scalars(sa.select(jobs.c.id).where(*silent)).all()
-    for job_id in killed:
-        _finish(store, job_id, "failed", _STOPPED)
+        killed = db.execute(sa.select(jobs).where(*silent)).all()
+    for job in killed:
+        if _update(store, job.id, state="failed", message=_STOPPED):
+            _clear_unfinished(job_folder(store, job.id), job.started)
 
 
 def _update(store: Store, job_id: int, **values: object) -> bool:

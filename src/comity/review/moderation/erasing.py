@@ -43,10 +43,10 @@ def erase(
         texts = [*found, *db.execute(earlier)]
         quoting = _quoting(db, gone, {row.text for row in texts})
     clear_leftovers(store)
-    clear_strays(store)
     forget_failures(store)
     if found or quoting:
         # The items go last, so that the same call finishes an erasure that was interrupted.
+        clear_strays(store)
         erase_copies(store, [row.id for row in found], gone)
         _erase_from_lab(store, texts)
         lexicons.erase_examples(store, {row.text for row in texts})

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from comity.data import roles
+from comity.data.cells import trimmed
 from comity.data.ids import accounts, identifiers
 from comity.data.values import NO, YES, key_of, plainly_clean, read_values
 from comity.errors import InputError, within
@@ -47,6 +48,7 @@ _UNDECIDED = {
     *("open", "waiting", "on hold", "escalated", "tbd", "todo", "?", "-"),
 }
 _BASES = (("typed_author", "time"), ("time",), ("typed_author",), ())  # What ids are made from.
+_MAYBE_NAMES = ["NA", "N/A"]  # Stored as authors, so that whoever is called so can be erased.
 _REDDIT_KIND = "^t[13]_"  # Its replies name the comment `abc` as `t1_abc`.
 _HAS_TEXT = (pl.col("text").str.strip_chars() != "").fill_null(False)
 
@@ -79,6 +81,7 @@ class ImportTable:
         for batch in reader:
             spool.append({}, [pl.DataFrame([*map(text_of, batch.frame)])])
             columns |= batch.frame.schema
+        self._is_export = {"decided_by", "decided_at"} <= columns.keys()  # Then no id is a blank.
         self.notes = [note[0].upper() + note[1:] for note in reader.skipped]
         with within(path):
             self._names = _locate(list(columns), reader.text_column, layout)
@@ -122,20 +125,21 @@ class ImportTable:
         def column(role: str) -> pl.Series:
             return _column(cells, self._names[role])
 
-        def ids(role: str) -> pl.Series:
-            return self._layout.id_prefix + identifiers(column(role))
+        def ids(role: str, read: Callable[[pl.Series], pl.Series] = identifiers) -> pl.Series:
+            return self._layout.id_prefix + read(column(role))
 
         author = column("author")  # It is stored as the platform spells it.
         profiles = author.str.starts_with("{").fill_null(False)
         author, parent = accounts(author).zip_with(profiles, author), identifiers(column("parent"))
         if not column("id").str.contains(_REDDIT_KIND).any():
             parent = parent.str.replace(_REDDIT_KIND, "")
+        nobody = accounts(author).is_null() & ~author.is_in(_MAYBE_NAMES).fill_null(False)
         url = column("url")
         is_link = url.str.contains(WEB_ADDRESS) & (url.str.len_chars() <= LONGEST_URL)
         return pl.select(
-            post_id=ids("id"),
+            post_id=ids("id", trimmed if self._is_export else identifiers),
             text=cells.to_dict().get(self._names["text"] or ""),
-            author=author.set(accounts(author).is_null(), None),
+            author=author.set(nobody, None),
             typed_author=column("author"),
             parent_id=self._layout.id_prefix + parent,
             thread_id=ids("thread"),

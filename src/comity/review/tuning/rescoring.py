@@ -61,11 +61,11 @@ def _bring_up_to_date(
     """The newest first, since those are what moderators wait for."""
     with store.write() as db:
         last = last_id(db, items)
-        scored_with.begin_pass(db, detector)
+        left = scored_with.begin_pass(db, detector, last)
         terms = scored_with.changed_terms(db, detector)
         has_scores = scored_with.has_scores(db, detector)
     step = BATCH if terms is None else 5 * BATCH
-    for end in range(last, 0, -step):
+    for end in range(left, 0, -step):
         report(1 - end / last, f"{last - end:,} of {last:,} items")
         which: Condition = items.c.id.between(end - step + 1, end)
         if terms is not None:
@@ -76,6 +76,8 @@ def _bring_up_to_date(
             holding = np.flatnonzero(terms.count([row.text for row in rows]))
             which = items.c.id.in_([rows[at].id for at in holding.tolist()])
         _rescore(store, detector, which, has_scores)
+        with store.write() as db:
+            scored_with.note_left(db, detector, end - step)
     with store.write() as db:
         if get_setting(db, _AIM, detector.fingerprint) == detector.fingerprint:
             scored_with.end_pass(db)

@@ -19,7 +19,7 @@ from comity.types import DEFAULT_EFFORT
 if TYPE_CHECKING:
     from comity.lexicon.matcher import Matcher
 
-_NAME, _SINCE = "scored_by", "scored_since"
+_NAME, _SINCE, _LEFT = "scored_by", "scored_since", "left_to_score"
 
 
 def note(db: sa.Connection, detector: Detector, every_item: bool = False) -> None:
@@ -39,9 +39,19 @@ def note(db: sa.Connection, detector: Detector, every_item: bool = False) -> Non
             set_setting(db, name, new)
 
 
-def begin_pass(db: sa.Connection, detector: Detector) -> None:
+def begin_pass(db: sa.Connection, detector: Detector, last: int) -> int:
+    """The id to go down from: where a pass stopped, if no other detector has scored since."""
+    own = _note_of(detector)
+    fingerprint, left = get_setting(db, _LEFT, (None, last))
+    if fingerprint != detector.fingerprint or get_setting(db, _SINCE, None) != own:
+        note_left(db, detector, left := last)
     note(db, detector)
-    set_setting(db, _SINCE, _note_of(detector))
+    set_setting(db, _SINCE, own)
+    return int(left)
+
+
+def note_left(db: sa.Connection, detector: Detector, left: int) -> None:
+    set_setting(db, _LEFT, (detector.fingerprint, left))
 
 
 def end_pass(db: sa.Connection) -> None:

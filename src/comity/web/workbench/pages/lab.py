@@ -1,7 +1,6 @@
 """Train in the browser: upload a data set, look at it, train kinds of model and compare them."""
 
 import io
-import shutil
 import zipfile
 from functools import lru_cache
 from importlib.util import find_spec
@@ -12,7 +11,15 @@ from fastapi import Form, HTTPException, Response, UploadFile
 
 from comity.detect.detector import Detector
 from comity.errors import InputError, MissingExtraError
-from comity.review.jobs import JobRecord, get_job, job_folder, list_jobs, start_job
+from comity.review.jobs import (
+    JobRecord,
+    delete_models,
+    get_job,
+    job_folder,
+    keeps_models,
+    list_jobs,
+    start_job,
+)
 from comity.review.lab import datasets
 from comity.web.workbench.context import (
     MAX_UPLOAD_BYTES,
@@ -50,7 +57,7 @@ _LONGEST_TRY = 2000
 def lab(ctx: Admin) -> Response:
     _check_extra()
     runs = list_jobs(ctx.store, "lab", limit=200)
-    kept = [run for run in runs if run.state != "done" or job_folder(ctx.store, run.id).exists()]
+    kept = [run for run in runs if run.state != "done" or keeps_models(ctx.store, run)]
     return ctx.page("lab.html", sets=datasets.list_data(ctx.store), runs=kept)
 
 
@@ -146,8 +153,7 @@ def download(ctx: Admin, job_id: int, kind: str) -> Response:
 
 @router.post("/lab/runs/{job_id}/delete")
 def delete_run(ctx: Admin, job_id: int) -> Response:
-    _models(ctx, job_id)
-    shutil.rmtree(job_folder(ctx.store, job_id))
+    delete_models(ctx.store, job_id, _models(ctx, job_id).values())
     _detector.cache_clear()
     return ctx.redirect("/lab", "The models are deleted.")
 
@@ -167,7 +173,7 @@ def _run(ctx: PageContext, job_id: int) -> JobRecord:
     run = get_job(ctx.store, job_id)
     if run is None or run.kind != "lab":
         raise HTTPException(404, "There is no such comparison")
-    if run.state == "done" and not job_folder(ctx.store, job_id).exists():
+    if run.state == "done" and not keeps_models(ctx.store, run):
         raise HTTPException(404, "These models were deleted")
     return run
 

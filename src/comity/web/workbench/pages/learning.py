@@ -1,6 +1,5 @@
 """Training on the decisions, comparing, promoting and rolling back."""
 
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ from fastapi import HTTPException, Response
 from filelock import FileLock
 
 from comity.errors import InputError
-from comity.review.jobs import JobRecord, get_job, list_jobs, start_job
+from comity.review.jobs import JobRecord, delete_models, get_job, keeps_models, list_jobs, start_job
 from comity.review.schema import NOT_ERASED, items
 from comity.review.stale import check_unchanged, version
 from comity.review.store import get_setting, set_setting
@@ -106,7 +105,7 @@ def delete(ctx: Admin, job_id: int, seen: Seen = "") -> Response:
     with _changing_model(ctx, seen) as serving:
         if (job := _model(ctx, job_id)) == serving:
             raise InputError("That model is in service: roll back first")
-        shutil.rmtree(learning.model_folder(ctx.store, job_id).parent)
+        delete_models(ctx.store, job_id, [learning.model_folder(ctx.store, job_id)])
     return ctx.redirect("/learning", f"{_name(job)} is deleted.")
 
 
@@ -124,7 +123,7 @@ def _name(job: JobRecord | None) -> str:
 
 
 def _has_model(ctx: PageContext, job: JobRecord) -> bool:
-    finished = (job.kind, job.state) == (learning.KIND, "done")
+    finished = job.kind == learning.KIND and keeps_models(ctx.store, job)
     return finished and learning.model_folder(ctx.store, job.id).is_dir()
 
 
