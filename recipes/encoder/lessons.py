@@ -11,7 +11,7 @@ from comity.models.passages import passages, tokenise
 from comity.text.normalise import normalise
 from comity.train.compact.examples import word_targets
 from comity.types import LABELS
-from recipes.encoder.batches import LINE, PASSAGE, SENTENCE, Lessons
+from recipes.encoder.batches import LINE, PASSAGE, SENTENCE, WORD, Lessons
 from recipes.encoder.vocabulary import spelt_rows
 from recipes.examples import to_examples
 
@@ -52,7 +52,9 @@ def _each_token(tokenizer: Tokenizer, spelt: list[str]) -> Iterator[tuple[int, i
     for cuts in passages(spelt):
         ids, places = tokenise(tokenizer, spelt[cuts[0] : cuts[-1]])
         words = (places + cuts[0]).tolist()
-        breaks = [0] * len(ids)
+        breaks = [
+            WORD * (own != after) for own, after in zip(words, [*words[1:], -1], strict=False)
+        ]
         for end in places.searchsorted(np.subtract(cuts[1:], cuts[0])).tolist() if ids else ():
             breaks[end - 1] = SENTENCE
         parts = -(-len(ids) // (LINE - 2))

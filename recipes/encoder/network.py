@@ -14,7 +14,8 @@ from torch.nn.functional import embedding, gelu, scaled_dot_product_attention
 from comity.types import LABELS
 
 POSITIONS = 512
-EXIT_DEPTH = 3  # After so many layers, a second head may clear a passage early.
+EXIT_DEPTH = 4  # After so many layers, a head of their own may clear a passage early.
+GATE_DEPTH, GATE_WIDTH, GATE_HEADS = 3, 128, 4
 OUTPUTS = len(LABELS) + 1  # The last says whether a token is evidence.
 _DROPOUT = 0.1
 _PRETRAINED_NAMES = {
@@ -64,8 +65,28 @@ class Layer(nn.Module):
         return self.narrowed(states + self.dropout(self.narrow(gelu(self.widen(states)))))
 
 
+class Gate(nn.Module):
+    """A tiny transformer on the encoder's token vectors, which clears most calm passages."""
+
+    def __init__(self, width: int, epsilon: float) -> None:
+        super().__init__()
+        self.narrow, self.head = nn.Linear(width, GATE_WIDTH), nn.Linear(GATE_WIDTH, OUTPUTS)
+        self.layers = nn.ModuleList(
+            Layer(GATE_WIDTH, GATE_HEADS, epsilon) for _ in range(GATE_DEPTH)
+        )
+
+    def forward(self, states: Tensor, mask: Tensor | None = None) -> Tensor:
+        states = self.narrow(states).float()
+        for layer in self.layers:
+            states = layer(states, mask)
+        return states
+
+
 class Encoder(nn.Module):
-    """`offsets` absorb each source's own guidelines in training."""
+    """Only a student's `gate` and `exit_head` are trained.
+
+    `offsets` absorb each source's own guidelines in training.
+    """
 
     def __init__(self, size: str, pieces: int, sources: int) -> None:
         super().__init__()
@@ -75,10 +96,14 @@ class Encoder(nn.Module):
         self.positions = nn.Parameter(torch.zeros(POSITIONS, width))
         self.layers = nn.ModuleList(Layer(width, heads, epsilon) for _ in range(depth))
         self.head, self.exit_head = nn.Linear(width, OUTPUTS), nn.Linear(width, OUTPUTS)
+        self.gate = Gate(width, epsilon)
         self.offsets = nn.Parameter(torch.zeros(sources, len(LABELS)))
 
-    def forward(self, ids: Tensor, places: Tensor) -> list[Tensor]:
-        """The tokens' states at each depth. A line holds several sequences, each from place 0."""
+    def forward(self, ids: Tensor, places: Tensor, gated: bool = False) -> list[Tensor]:
+        """The tokens' states at each depth, and with `gated` the gate's after those.
+
+        A line holds several sequences, each from place 0.
+        """
         sequences = (places == 0).cumsum(1)
         apart = sequences[:, None, :, None] != sequences[:, None, None, :]
         mask = (apart * -1e4).bfloat16()
@@ -86,6 +111,8 @@ class Encoder(nn.Module):
         with torch.autocast(ids.device.type, torch.bfloat16):
             for layer in self.layers:
                 states.append(layer(states[-1], mask))
+            if gated:
+                states.append(self.gate(states[0], mask))
         return [own.flatten(0, 1) for own in states]
 
     def save(self, checkpoint: Path) -> None:
@@ -122,7 +149,7 @@ def pretrained(size: str, pieces: Sequence[int], sources: int) -> Encoder:
             )
             for name, usual in _PRETRAINED_NAMES.items():
                 own[f"{ours}.{name}.{part}"] = stored[f"{theirs}.{usual}.{part}"]
-    for head in ("head", "exit_head"):
+    for head in ("head", "exit_head", "gate.head"):
         own[f"{head}.bias"] = torch.tensor([-1.0] + [-3.0] * (OUTPUTS - 1))
         own[f"{head}.weight"] *= 0.1
     encoder.load_state_dict(own)

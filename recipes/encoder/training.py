@@ -8,17 +8,17 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import nn
 from torch.utils.data import DataLoader, Subset
 
 from comity.types import Report
 from recipes.encoder.batches import Batch, Batches, Lessons, drawn
-from recipes.encoder.losses import Loss, by_row
+from recipes.encoder.losses import Distillation, Supervision, by_row, inner
 from recipes.encoder.network import Encoder, load_encoder
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-_WARM_UP, _HEAD_RATE, _OFFSET_RATE = 0.04, 1e-3, 5e-3
-_JOINED = 0.2  # The share of rows read after another, so that no row can hide its neighbour.
-_READ_LINES = 128
+_WARM_UP, _NEW_RATE, _OFFSET_RATE = 0.04, 1.2e-3, 5e-3
+_READ_LINES = 256
 _SAVE_EVERY = 900  # Seconds.
 
 
@@ -38,10 +38,13 @@ class Stage:
 def train(name: str, stage: Stage, work: Path, report: Report) -> None:
     """Leave `encoder-NAME.pt` in `work`. A run that was stopped goes on from its last draft."""
     lessons, encoder = lessons_of(stage, work), _ready(work / f"encoder-{stage.start}.pt")
-    taught = _taught(work / f"logits-{stage.teacher}.npy", lessons) if stage.teacher else None
-    loss, optimiser = Loss(taught).to(DEVICE), _optimiser(encoder, stage)
-    batches = Batches(lessons, drawn(lessons, stage.tokens, seed=0), stage.lines, _JOINED)
-    parts, draft, done = (encoder, optimiser), work / f"draft-{name}.pt", 0
+    loss = Supervision()
+    if stage.teacher:  # Mutations take the place of dropout.
+        loss = Distillation(encoder.eval(), _ready(work / f"encoder-{stage.teacher}.pt"))
+    optimiser = _optimiser(encoder, loss.to(DEVICE), stage)
+    order = drawn(lessons, stage.tokens, seed=0)
+    batches = Batches(lessons, order, stage.lines, joined=True, mutated=bool(stage.teacher))
+    parts, draft, done = (encoder, loss, optimiser), work / f"draft-{name}.pt", 0
     if draft.exists():
         done, *states = torch.load(draft, DEVICE)
         for part, state in zip(parts, states, strict=True):
@@ -52,7 +55,7 @@ def train(name: str, stage: Stage, work: Path, report: Report) -> None:
         pace = min(progress / _WARM_UP, 1) * (1 - progress)
         for group in optimiser.param_groups:
             group["lr"] = group["rate"] * pace
-        loss(encoder, batch).backward()
+        (loss(encoder, batch, pace) / len(batch.rows)).backward()
         torch.nn.utils.clip_grad_norm_(encoder.parameters(), 1.0)
         optimiser.step()
         optimiser.zero_grad()
@@ -72,7 +75,7 @@ def read(checkpoint: Path, lessons: Lessons, rows: np.ndarray) -> np.ndarray:
     logits = torch.full(lessons.targets.shape, torch.nan, device=DEVICE)
     order = np.random.default_rng(0).permutation(rows)
     for batch in _loaded(Batches(lessons, order, _READ_LINES), 0):
-        tokens = encoder.head(encoder(batch.ids, batch.places)[-1])[batch.inner]
+        tokens = inner(encoder.head(encoder(batch.ids, batch.places)[-1]), batch)
         logits[batch.rows] = by_row(tokens, batch)
     return logits.cpu().numpy()
 
@@ -81,24 +84,17 @@ def lessons_of(stage: Stage, work: Path) -> Lessons:
     return Lessons.read([work / f"lessons-{part}.npz" for part in stage.lessons])
 
 
-def _taught(logits: Path, lessons: Lessons) -> torch.Tensor:
-    """A teacher's lessons come first among its student's."""
-    taught, known = torch.full(lessons.targets.shape, torch.nan), torch.tensor(np.load(logits))
-    taught[: len(known)] = known
-    return taught
-
-
 def _ready(checkpoint: Path) -> Encoder:
     encoder = load_encoder(checkpoint).to(DEVICE)
     if DEVICE.type == "cuda":
-        for layer in encoder.layers:
+        for layer in (*encoder.layers, *encoder.gate.layers):
             layer.compile(dynamic=False)
     return encoder
 
 
-def _optimiser(encoder: Encoder, stage: Stage) -> torch.optim.Optimizer:
+def _optimiser(encoder: Encoder, loss: Supervision, stage: Stage) -> torch.optim.Optimizer:
     body = [encoder.positions, *encoder.normed.parameters(), *encoder.layers.parameters()]
-    heads = [*encoder.head.parameters(), *encoder.exit_head.parameters()]
+    new = nn.ModuleList([encoder.head, encoder.exit_head, encoder.gate, loss]).parameters()
     groups = [
         {
             "params": [own for own in body if own.dim() > 1],
@@ -107,7 +103,10 @@ def _optimiser(encoder: Encoder, stage: Stage) -> torch.optim.Optimizer:
         },
         {"params": [own for own in body if own.dim() == 1], "rate": stage.rate},
         {"params": [encoder.vectors], "rate": stage.vector_rate},
-        {"params": heads, "rate": min(_HEAD_RATE, 8 * stage.rate)},
+        {
+            "params": [own for own in new if own.requires_grad],
+            "rate": min(_NEW_RATE, 8 * stage.rate),
+        },
         {"params": [encoder.offsets], "rate": _OFFSET_RATE},
     ]
     return torch.optim.AdamW(groups, betas=(0.9, 0.99), eps=1e-7, weight_decay=0, fused=True)
@@ -117,7 +116,7 @@ def _loaded(batches: Batches, first: int) -> Iterator[Batch]:
     on_gpu = DEVICE.type == "cuda"
     rest, workers = (
         Subset(batches, range(first, len(batches))),
-        min(os.cpu_count() or 1, 8) * on_gpu,
+        min(os.cpu_count() or 1, 12) * on_gpu,
     )
     for arrays in DataLoader(rest, batch_size=None, num_workers=workers, collate_fn=tuple):
         parts = (own.pin_memory() if on_gpu else own for own in map(torch.from_numpy, arrays))
