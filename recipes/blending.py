@@ -32,7 +32,7 @@ THOROUGH = Routing(
 FAST_BUDGET, _BUDGET_ROWS = 0.0002, 20_000
 ORDINARY = ("macd", "dravidiancodemix", "jigsaw-toxic")  # Not collected for naming a group.
 FLAGGED_LOST = 0.004  # The share of flagged English rows that the network may rule out unread.
-EXIT = -2.3  # A logit. A higher one changes no verdict, but ranks the clean rows worse.
+EXITS = [-2.3, -1.5]  # Logits. Higher ones change no verdict, but rank the clean rows worse.
 RANKING_MARGIN = 1.3  # In logits. Rows this far under those are read too, for their ranking.
 # How firmly a language's own weights are held to the common ones: for `abusive`, and the others.
 _RIDGES = ([150, 150, 12, 1e6, 1e6, 1e6], [1e6, 1e6, 25, 1e6, 1e6, 1e6])
@@ -40,7 +40,7 @@ _RIDGES = ([150, 150, 12, 1e6, 1e6, 1e6], [1e6, 1e6, 25, 1e6, 1e6, 1e6])
 
 class Readings(NamedTuple):
     """What both models make of every window of some rows. The encoder's logits, at its end and at
-    its early exit, are for those with words."""
+    each early exit, are for those with words."""
 
     rows: pl.DataFrame
     found: WindowPrediction
@@ -49,9 +49,10 @@ class Readings(NamedTuple):
 
     def logits(self, router: Router) -> Floats:
         wanted, logits = router.choose(self.found), self.found.window_logits.copy()
-        early = self.early[wanted]
-        cleared = early[:, :1] < router.ceilings(self.found, wanted)[:, None]
-        encoded = np.where(cleared, early, self.encoded[wanted])
+        encoded, ceilings = self.encoded[wanted], router.ceilings(self.found, wanted)
+        for at in reversed(range(ceilings.shape[1])):
+            early = self.early[at, wanted]
+            encoded = np.where(early[:, :1] < ceilings[:, [at]], early, encoded)
         logits[wanted] = router.blend(self.found, wanted, encoded)
         return logits - router.allowance(self.found)
 
@@ -60,18 +61,19 @@ def read_all(rows: pl.DataFrame, network: Compact, encoder: Encoder, long_text: 
     texts = rows["text"].to_list()
     found = network.predict(texts, normalise(texts), long_text=long_text)
     owners = np.repeat(np.arange(len(texts)), np.diff(found.windows.firsts))
-    encoded, early = np.zeros_like(found.window_logits), np.zeros_like(found.window_logits)
+    stages = np.zeros((len(EXITS) + 1, *found.window_logits.shape), np.float32)
 
     def read(part: int) -> None:
         wanted = (found.windows.sizes > 0) & (owners % 2 == part)
-        for logits, ceiling in ((encoded, -NEVER), (early, NEVER)):
-            ceilings = np.full(wanted.sum(), ceiling, np.float32)
+        for stage, logits in enumerate(stages):
+            ceilings = np.full((wanted.sum(), len(EXITS)), NEVER, np.float32)
+            ceilings[:, :stage] = -NEVER
             logits[wanted] = encoder.read(texts, found, wanted, ceilings).logits
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(read, range(2)))
     heard = pl.Series("heard", network.manifest.languages).gather(found.languages)
-    return Readings(rows.with_columns(heard), found, encoded, early)
+    return Readings(rows.with_columns(heard), found, stages[-1], stages[:-1])
 
 
 def thorough_routing(readings: Readings, network: Compact) -> Routing:
@@ -92,8 +94,7 @@ def thorough_routing(readings: Readings, network: Compact) -> Routing:
     unrouted = np.where(found.router[worst] > router_floor, NEVER, found.window_logits[worst, 0])
     floor = float(np.quantile(unrouted, FLAGGED_LOST)) - RANKING_MARGIN
     floors = [round(router_floor, 3), round(floor, 3)]
-    exits = dict.fromkeys(manifest.languages, EXIT)
-    return replace(routing, floors=routing.floors | {"en": floors}, exits=exits)
+    return replace(routing, floors=routing.floors | {"en": floors}, exits=EXITS)
 
 
 def fast_routing(network: Compact, thorough: Routing, rows: pl.DataFrame) -> Routing:

@@ -1,13 +1,14 @@
 """Write a trained encoder as the files of a model folder."""
 
 import gzip
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from comity.models.folder import ENCODER, LATER_LAYERS, TOKENIZER
+from comity.models.folder import ENCODER_STAGES, TOKENIZER
 from comity.train.neural.export import exported
 from recipes.encoder.network import EXIT_DEPTH, Encoder, load_encoder
 from recipes.encoder.vocabulary import tokenizer_of
@@ -50,7 +51,9 @@ class QuantisedLinear(nn.Module):
         )
 
 
-class FirstLayers(nn.Module):
+class GateStage(nn.Module):
+    """Hands on the tokens' vectors, at which the encoder's own layers start."""
+
     def __init__(self, encoder: Encoder) -> None:
         super().__init__()
         vectors = encoder.vectors.detach()
@@ -59,19 +62,18 @@ class FirstLayers(nn.Module):
             nn.Buffer((vectors / steps).round().to(torch.int8)),
             nn.Buffer(steps[:, 0]),
         )
-        self.positions, self.head = encoder.positions, encoder.exit_head
-        self.layers = nn.Sequential(encoder.normed, *encoder.layers[:EXIT_DEPTH])
+        self.positions, self.normed, self.gate = encoder.positions, encoder.normed, encoder.gate
 
     def forward(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         vectors = self.levels[ids].float() * self.steps[ids][..., None]
-        states = self.layers(vectors + self.positions[: ids.shape[1]])
-        return self.head(states), states
+        states = self.normed(vectors + self.positions[: ids.shape[1]])
+        return self.gate.head(self.gate(states)), states
 
 
-class LaterLayers(nn.Module):
-    def __init__(self, encoder: Encoder) -> None:
+class LayersStage(nn.Module):
+    def __init__(self, layers: nn.ModuleList, head: nn.Linear) -> None:
         super().__init__()
-        self.layers, self.head = nn.Sequential(*encoder.layers[EXIT_DEPTH:]), encoder.head
+        self.layers, self.head = nn.Sequential(*layers), head
 
     def forward(self, states: Tensor) -> tuple[Tensor, Tensor]:
         states = self.layers(states)
@@ -80,16 +82,18 @@ class LaterLayers(nn.Module):
 
 def encoder_files(checkpoint: Path, pieces: list[str]) -> dict[str, bytes]:
     encoder = load_encoder(checkpoint).eval()
-    for layer in encoder.layers:
+    for layer in (*encoder.layers, *encoder.gate.layers):
         for name, part in layer.named_children():
             if isinstance(part, nn.Linear):
                 setattr(layer, name, QuantisedLinear(part))
-    width = encoder.vectors.shape[1]
-    return {
-        ENCODER: exported(FirstLayers(encoder), int8=False, batches=True),
-        LATER_LAYERS: exported(LaterLayers(encoder), int8=False, batches=True, width=width),
-        TOKENIZER: tokenizer_of(pieces).to_str().encode(),
-    }
+    export, width = partial(exported, int8=False, batches=True), encoder.vectors.shape[1]
+    stages = (
+        export(GateStage(encoder)),
+        export(LayersStage(encoder.layers[:EXIT_DEPTH], encoder.exit_head), width=width),
+        export(LayersStage(encoder.layers[EXIT_DEPTH:], encoder.head), width=width),
+    )
+    tokenizer = tokenizer_of(pieces).to_str().encode()
+    return dict(zip(ENCODER_STAGES, stages, strict=True)) | {TOKENIZER: tokenizer}
 
 
 def table_files(tables: dict[str, dict[str, str]]) -> tuple[dict[str, str], dict[str, bytes]]:

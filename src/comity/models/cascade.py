@@ -34,8 +34,7 @@ class Router:
         floors = [routing.floors.get(tag, [NEVER, NEVER]) for tag in manifest.languages]
         blends = [routing.blends.get(tag, routing.blend) for tag in manifest.languages]
         self._floors, self.blends = np.array(floors, np.float32), np.array(blends, np.float32)
-        exits = [routing.exits.get(tag, -NEVER) for tag in manifest.languages]
-        self._exits = np.array(exits, np.float32)
+        self._exits = np.array(routing.exits, np.float32)
         counts = np.arange(_MOST_LENGTHS * LONG_TEXT + 1).clip(1)
         by_length = routing.length_allowance * np.log(counts / LONG_TEXT).clip(0)
         by_length += routing.short_allowance * np.log(_SHORT_TEXT / counts).clip(0)
@@ -56,11 +55,10 @@ class Router:
         return logits
 
     def ceilings(self, fast: WindowPrediction, wanted: Flags) -> Floats:
-        """For each wanted window, the encoder's first logit at which the blend meets the exit."""
+        """For each wanted window, the encoder's first logit at which the blend meets each exit."""
         zeros = np.zeros((np.count_nonzero(wanted), 1), np.float32)
-        low, high = (self.blend(fast, wanted, zeros + at)[:, 0] for at in (0, 1))
-        gap = self._exits[fast.window_languages[wanted]] - low
-        return np.asarray(gap / (high - low).clip(0.01))
+        low, high = (self.blend(fast, wanted, zeros + at) for at in (0, 1))
+        return np.asarray((self._exits - low) / (high - low).clip(0.01))
 
     def allowance(self, fast: WindowPrediction) -> Floats:
         """Of many windows some look bad by chance, so those of a long text must be clearer.

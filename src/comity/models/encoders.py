@@ -1,27 +1,23 @@
 """The pretrained encoders that a cascade sends its windows to."""
 
 import gzip
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import groupby
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from comity.arrays import Flags, Floats, Places, spread
-from comity.kernels import kernel
-from comity.models.folder import ENCODER, LATER_LAYERS, TOKENIZER, WINDOW_ENCODER, Files
+from comity.models.folder import ENCODER, TOKENIZER, WINDOW_ENCODER, Files
 from comity.models.manifest import NEVER
 from comity.models.network import EMPTY_LOGIT
 from comity.models.onnx import Session
-from comity.models.passages import Tokens, passages, sentence, spell, tokenise
+from comity.models.passages import WordTokenizer, passages, sentence, spell
+from comity.models.stages import Sequences, Stages
 from comity.models.windowed import WindowPrediction
 
-_START, _END = 0, 2
 _MOST_TOKENS = 256  # In one sequence. Only a passage of very long or garbled words has more.
-_GROUP_TOKENS = 4096  # Whose states are held at once, between the first layers and the later.
 
 
 class Encoded(NamedTuple):
@@ -33,9 +29,8 @@ class Encoded(NamedTuple):
 
 class Passage(NamedTuple):
     words: tuple[str, ...]
-    cuts: tuple[int, ...]  # Where each sentence begins, and where the last ends.
-    language: str
-    ceiling: float
+    cuts: tuple[int, ...]  # Where each sentence begins.
+    ceilings: tuple[float, ...]
 
 
 class Encoder(Protocol):
@@ -47,7 +42,7 @@ class Encoder(Protocol):
         ceilings: Floats,
         states: bool = False,
     ) -> Encoded:
-        """It may stop early where its first logit is under a wanted window's ceiling.
+        """It may stop at an exit where its first logit is under a wanted window's ceiling there.
 
         For `states`, an encoder that has them reads every text, wanted or not.
         """
@@ -83,16 +78,14 @@ class WindowEncoder:
 class PassageEncoder:
     """Reads whole passages, and scores each sentence among its neighbours.
 
-    The network gives each token a logit for each output, and one as evidence. A sentence's odds
-    are the mean of its tokens' odds, and a window scores as the worst sentence that it touches.
-    The first layers have logits of their own, and what they clear the later ones do not read.
+    A window scores as the worst sentence that it touches. A romanised passage is also read in
+    its language's own script, and scores as the mean of the two.
     """
 
     def __init__(self, files: Files) -> None:
-        self._files, self._first = files, Session(files.read(ENCODER))
-        self._later = Session(files.read(LATER_LAYERS)) if LATER_LAYERS in files.names else None
-        self._tokenizer = Tokenizer.from_buffer(files.read(TOKENIZER))
-        self._width, self._tables = len(files.manifest.outputs) + 1, dict[str, dict[str, str]]()
+        self._files, self._stages = files, Stages(files)
+        self._tokenizer = WordTokenizer(Tokenizer.from_buffer(files.read(TOKENIZER)))
+        self._tables: dict[str, dict[str, str]] = {}
 
     def read(
         self,
@@ -104,55 +97,70 @@ class PassageEncoder:
     ) -> Encoded:
         words, sizes = prediction.words, prediction.windows.sizes[wanted]
         windows, places = spread(prediction.windows.starts[wanted], sizes)
-        limits = np.full(len(words.starts), np.inf, np.float32)
-        np.minimum.at(limits, places, ceilings[windows])
         rows = range(len(texts)) if states else np.unique(words.texts_of(places)).tolist()
-        found: dict[Passage, list[tuple[int, int]]] = defaultdict(list)  # Its text and first word.
-        for row in rows:
-            language = self._files.manifest.languages[prediction.languages[row]]
-            spelt, first = spell(texts[row], words, row, language), int(words.firsts[row])
-            for cuts in passages(spelt):
-                start, end = cuts[0], cuts[-1]
-                if (limit := limits[first + start : first + end].min()) < np.inf or states:
-                    inner = tuple(cut - start for cut in cuts)
-                    passage = Passage(tuple(spelt[start:end]), inner, language, limit)
-                    found[passage].append((row, first + start))
+        found = list(self._passages(texts, prediction, rows))
+        starts = np.array([start for start, _, _ in found], np.intp)
+        owners = starts.searchsorted(places, "right") - 1
+        limits = np.full((len(found), ceilings.shape[1]), NEVER, np.float32)
+        np.minimum.at(limits, owners, ceilings[windows].clip(-NEVER))
+        chosen = np.arange(len(found)) if states else np.unique(owners)
 
-        readings = {passage: self._in_each_script(passage) for passage in found}
-        parts = [part for own in readings.values() for each in own for part in each.parts()]
-        logits = np.full((len(limits), self._width), EMPTY_LOGIT, np.float32)
-        for group in _groups(parts):
-            self._score(group, states)
-        for passage, scripts in readings.items():
-            mean = sum(each.logits for each in scripts) / len(scripts)
-            for _, first in found[passage]:
-                logits[first : first + len(passage.words)] = mean
+        distinct: dict[Passage, int] = {}
+        readings = np.empty((2, len(chosen)), np.intp)  # As written, and in its own script.
+        for column, (at, own) in enumerate(
+            zip(chosen.tolist(), limits[chosen].tolist(), strict=True)
+        ):
+            _, cuts, spellings = found[at]
+            read = [
+                distinct.setdefault(Passage(s, cuts, tuple(own)), len(distinct)) for s in spellings
+            ]
+            readings[:, column] = read[0], read[-1]
+
+        firsts = np.array([0, *accumulate(len(passage.words) for passage in distinct)])
+        sequences, sources = self._tokenised(list(distinct), firsts.tolist(), ceilings.shape[1])
+        by_word, sums = self._stages.read(sequences, to_the_end=states)
+        owners, read_words = spread(starts[chosen], np.diff(firsts)[readings[0]])
+        written, own_script = (firsts[readings] - starts[chosen])[:, owners] + read_words
+        logits = np.full((len(words.starts), by_word.shape[1]), EMPTY_LOGIT, np.float32)
+        logits[read_words] = (by_word[written] + by_word[own_script]) / 2
         worst = np.maximum.reduceat(logits[places, :-1], sizes.cumsum() - sizes)
-        pooled = _pooled(readings, found, len(texts)) if states and parts else None
+        pooled = (
+            _pooled(sums, sources, readings, words.texts_of(starts), len(texts)) if sums else None
+        )
         return Encoded(worst, logits[:, -1], logits[:, 0], pooled)
 
-    def _in_each_script(self, passage: Passage) -> list["_Reading"]:
-        spellings = {passage.words: None}
-        if table := self._table(passage.language):
-            spellings[tuple(table.get(word, word) for word in passage.words)] = None
-        return [_Reading(passage, tokenise(self._tokenizer, own), self._width) for own in spellings]
+    def _passages(
+        self, texts: Sequence[str], prediction: WindowPrediction, rows: Iterable[int]
+    ) -> Iterator[tuple[int, tuple[int, ...], list[tuple[str, ...]]]]:
+        """Each one's first word in the batch, its cuts, and its words in each script."""
+        firsts, languages = prediction.words.firsts.tolist(), prediction.languages.tolist()
+        for row in rows:
+            language = self._files.manifest.languages[languages[row]]
+            spelt, table = spell(texts[row], prediction.words, row, language), self._table(language)
+            for *cuts, end in passages(spelt):
+                spellings = [written := tuple(spelt[cuts[0] : end])]
+                if table:
+                    spellings.append(tuple(map(table.get, written, written)))
+                yield firsts[row] + cuts[0], tuple(cut - cuts[0] for cut in cuts), spellings
 
-    def _score(self, parts: list["_Part"], states: bool) -> None:
-        """All pass the first layers before any the later, so that the cache holds their weights."""
-        deeper = []
-        early = _each(self._first, [np.array(part.ids, np.int64) for part in parts])
-        for part, (logits, hidden) in zip(parts, early, strict=True):
-            kept = part.keep(logits, part.reading.ceiling if self._later else NEVER)
-            if states or not kept:
-                deeper.append((part, kept, logits, hidden))
-        read = [outputs for _, _, *outputs in deeper]
-        if self._later:
-            read = _each(self._later, [hidden for _, hidden in read])
-        for (part, kept, *_), (logits, hidden) in zip(deeper, read, strict=True):
-            if not kept:
-                part.keep(logits, NEVER)
-            if states:
-                part.reading.states.append(hidden.sum(axis=0))
+    def _tokenised(
+        self, distinct: list[Passage], firsts: list[int], exits: int
+    ) -> tuple[Sequences, list[int]]:
+        """`firsts` has each passage's first word. Also gives the passage of each sequence."""
+        ids, words, ends, cuts, sources = [], [], [0], [], []
+        for at, (passage, first) in enumerate(zip(distinct, firsts, strict=False)):
+            own_ids, own_words = self._tokenizer(passage.words, first)
+            count = -(-len(own_ids) // _MOST_TOKENS)
+            ends += [len(ids) + len(own_ids) * part // count for part in range(1, count + 1)]
+            ids += own_ids
+            words += own_words
+            cuts += [first + cut for cut in passage.cuts]
+            sources += [at] * count
+        ceilings = np.array([distinct[at].ceilings for at in sources], np.float32)
+        arrays = (
+            np.array(own, np.int64) for own in (ids, words + firsts[-1:], ends, cuts + firsts[-1:])
+        )
+        return Sequences(*arrays, ceilings.reshape(len(sources), exits)), sources
 
     def _table(self, language: str) -> dict[str, str]:
         """From the Latin spellings of a romanised language's words to their own script."""
@@ -163,94 +171,13 @@ class PassageEncoder:
         return self._tables[name] if name else {}
 
 
-class _Reading:
-    """A passage in one script. `logits` has each word's sentence's, and last its own evidence."""
-
-    def __init__(self, passage: Passage, tokens: Tokens, width: int) -> None:
-        self.tokens, self.cuts = tokens, np.array(passage.cuts)
-        self.ceiling = min(max(float(passage.ceiling), -NEVER), NEVER)  # Finite, for the kernel.
-        self.logits = np.full((len(passage.words), width), EMPTY_LOGIT, np.float32)
-        self.states: list[Floats] = []
-
-    def parts(self) -> Iterator["_Part"]:
-        ids, words = self.tokens.ids, np.append(self.tokens.words, len(self.logits))
-        count = -(-len(ids) // _MOST_TOKENS)
-        for part in range(count):
-            start, end = len(ids) * part // count, len(ids) * (part + 1) // count
-            yield _Part(self, [_START, *ids[start:end], _END], words[start : end + 1])
-
-
-class _Part(NamedTuple):
-    """One sequence for the network, which is nearly always all of its reading."""
-
-    reading: _Reading
-    ids: list[int]
-    words: Places  # Where each token begins, and where the last ends.
-
-    def keep(self, by_token: Floats, ceiling: float) -> bool:
-        reading = self.reading
-        return _by_word(by_token[1:-1], self.words, reading.cuts, ceiling, reading.logits)
-
-
-@kernel
-def _by_word(
-    by_token: Floats, owners: Places, cuts: Places, ceiling: float, logits: Floats
-) -> bool:
-    """Raise each word's `logits`, if every sentence's first is under `ceiling`, and say if so."""
-    evidence, last = by_token.shape[1] - 1, 0
-    means = np.full((len(cuts) - 1, evidence), EMPTY_LOGIT, np.float32)
-    for cut in range(len(means)):
-        first = last
-        while last < len(by_token) and owners[last] < cuts[cut + 1]:
-            last += 1
-        for output in range(evidence if last > first else 0):
-            odds = 0.0
-            for token in range(first, last):
-                odds += np.exp(np.float64(by_token[token, output]))
-            means[cut, output] = np.log(odds / (last - first))
-            if max(means[cut, 0], EMPTY_LOGIT) >= ceiling:
-                return False
-    for cut, output in np.ndindex(means.shape):
-        for word in range(cuts[cut], cuts[cut + 1]):
-            logits[word, output] = max(logits[word, output], means[cut, output])
-    for token in range(len(by_token)):
-        # A token may cover several characters of a script that has no spaces.
-        end = max(owners[token + 1], owners[token] + 1)
-        for word in range(owners[token], min(end, len(logits))):
-            logits[word, evidence] = max(logits[word, evidence], by_token[token, evidence])
-    return True
-
-
-def _groups(parts: list[_Part]) -> Iterator[list[_Part]]:
-    """In order of length."""
-    group, tokens = list[_Part](), 0
-    for part in sorted(parts, key=lambda part: len(part.ids)):
-        if (tokens := tokens + len(part.ids)) > _GROUP_TOKENS:
-            yield group
-            group, tokens = [], len(part.ids)
-        group.append(part)
-    yield group
-
-
-def _each(session: Session, sequences: list[NDArray[Any]]) -> list[list[Floats]]:
-    """Each one's outputs. Equally long ones need no padding, and so none affects another."""
-    batches = (session.run(np.stack(list(alike))) for _, alike in groupby(sequences, len))
-    return [list(own) for outputs in batches for own in zip(*outputs, strict=True)]
-
-
 def _pooled(
-    readings: dict[Passage, list[_Reading]], places: dict[Passage, list[tuple[int, int]]], rows: int
+    sums: dict[int, Floats], sources: list[int], readings: Places, rows: Places, count: int
 ) -> Floats:
     """Each text's states at unit length, which are 0 where it has no tokens."""
-    pairs = [
-        (row, part)
-        for passage, scripts in readings.items()
-        for row, _ in places[passage]
-        for each in scripts
-        for part in each.states
-    ]
-    states = np.zeros((rows, len(pairs[0][1])), np.float32)
-    for row, part in pairs:
-        states[row] += part
+    by_passage = np.zeros((readings.max() + 1, len(sums[0])), np.float32)
+    np.add.at(by_passage, sources, [sums[at] for at in range(len(sources))])
+    states = np.zeros((count, by_passage.shape[1]), np.float32)
+    np.add.at(states, rows, by_passage[readings].sum(axis=0))
     states /= np.linalg.norm(states, axis=1, keepdims=True).clip(1e-12)
     return states

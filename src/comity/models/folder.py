@@ -17,7 +17,7 @@ from comity.models.manifest import FORMAT, Manifest
 
 MANIFEST, CARD, WEIGHTS = "manifest.json", "README.md", "weights.safetensors"
 ENCODER, WINDOW_ENCODER, TOKENIZER = "encoder.onnx", "reader.onnx", "tokenizer.json"
-LATER_LAYERS, CORRECTION = "later-layers.onnx", "correction.safetensors"
+ENCODER_STAGES, CORRECTION = (ENCODER, "encoder-2.onnx", "encoder-3.onnx"), "correction.safetensors"
 BUNDLED = Path(__file__).with_name("bundled")
 BUNDLED_NAMES = ("general", "open")
 

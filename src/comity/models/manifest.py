@@ -29,7 +29,7 @@ class Routing:
     A text of over `long_text` words is also scored sentence by sentence, less `sentence_margin`.
     A long text loses `length_allowance` for each step in the logarithm of its length, and a
     very short one `short_allowance` likewise. The encoder reads no window of under `fewest_words`,
-    and stops early where the blend with its early logit is under the language's one in `exits`.
+    and stops at an exit where the blend with its logit there is under that exit's in `exits`.
     """
 
     floors: dict[str, list[float]]
@@ -40,7 +40,7 @@ class Routing:
     length_allowance: float = 0.0
     short_allowance: float = 0.0
     fewest_words: int = 1
-    exits: dict[str, float] = field(default_factory=dict)
+    exits: list[float] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,12 @@
 
 import re
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
-from typing import NamedTuple
 
-import numpy as np
 from tokenizers import Tokenizer
 
-from comity.arrays import Places
 from comity.models.features import SENTENCE_ENDS
 from comity.text.markup.resolve import resolve_one
 from comity.text.normalise import LINK, MENTION, Words
@@ -24,13 +22,6 @@ _ONE_ALPHABET = re.compile("[a-zß-ÿā-žơưșțạ-ỹ']+|[а-џґ']+|[ά-ώ]
 _STRETCHED = re.compile(r"(.)\1{2,}")
 _SPACE_BEFORE_STOP = re.compile(r" (?=[.,?!])")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
-
-
-class Tokens(NamedTuple):
-    """Without the marks that open and close a sequence. `words` says where each one begins."""
-
-    ids: list[int]
-    words: Places
 
 
 def spell(text: str, words: Words, row: int, language: str) -> list[str]:
@@ -92,8 +83,14 @@ def sentence(words: Iterable[str]) -> str:
     return _SPACE_BEFORE_STOP.sub("", " ".join(words))
 
 
-def tokenise(tokenizer: Tokenizer, spelt: Sequence[str]) -> Tokens:
-    parts = joined(spelt)
-    encoding = tokenizer.encode("".join(parts), add_special_tokens=False)
-    ends = np.fromiter(accumulate(map(len, parts)), np.intp, len(parts))
-    return Tokens(encoding.ids, ends.searchsorted([at for at, _ in encoding.offsets], "right"))
+class WordTokenizer:
+    """Gives some words' token ids, and the word at which each token begins."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._tokenizer = tokenizer
+
+    def __call__(self, spelt: Sequence[str], first: int = 0) -> tuple[list[int], list[int]]:
+        parts = joined(spelt)
+        encoding = self._tokenizer.encode("".join(parts), add_special_tokens=False)
+        ends = list(accumulate(map(len, parts)))
+        return encoding.ids, [first + bisect_right(ends, at) for at, _ in encoding.offsets]
