@@ -24,6 +24,7 @@ from recipes.noise import (
 from recipes.patterns import grammars
 from recipes.rows import telling_words
 from recipes.teacher import innocent_words, suspect_words
+from recipes.transliteration import Tables
 
 _PEOPLE = re.compile(r"\b(people|they|them|guys|friends|kids|fans|folks|parents|everyone)\b", re.I)
 _PERSON = re.compile(r"\b(Alex|he|she|him|someone|somebody|a (?:friend|person|kid|fan|guy))\b")
@@ -37,7 +38,7 @@ TEACHER_SHARE = 0.5  # Of a target that people gave too.
 def mixture(
     rows: pl.DataFrame,
     taught: pl.DataFrame | None,
-    tables: dict[str, dict[str, str]],
+    tables: Tables,
     corpora: Path,
     work: Path,
     seed: int,

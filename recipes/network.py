@@ -11,7 +11,7 @@ from comity.train.kinds.compact import Settings, fit_weights
 from comity.types import Report
 from recipes.examples import to_examples
 from recipes.mixture import mixture
-from recipes.transliteration import word_tables
+from recipes.transliteration import Tables
 
 SETTINGS = {"general": Settings(epochs=2), "open": Settings(epochs=2, rows=1 << 18)}
 
@@ -20,6 +20,7 @@ def train_network(
     model: str,
     rows: pl.DataFrame,
     taught: pl.DataFrame | None,
+    tables: Tables,
     corpora: Path,
     work: Path,
     report: Report,
@@ -27,7 +28,6 @@ def train_network(
     """Also gives the languages that it tells apart."""
     kept, tags = work / f"network-{model}.safetensors", work / f"languages-{model}.json"
     if not kept.exists():
-        tables = word_tables(rows, corpora)
         examples, languages = to_examples(mixture(rows, taught, tables, corpora, work, seed=0))
         weights = fit_weights(examples, len(languages), SETTINGS[model], 0, report)
         tags.write_text(json.dumps(languages))

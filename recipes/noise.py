@@ -12,7 +12,7 @@ from comity.text.disguise import disguise
 from comity.text.normalise import normalise
 from comity.train.augment import NOISE
 from recipes.corpora import INDIC, holds_any, keys
-from recipes.transliteration import romaniser
+from recipes.transliteration import Tables, romaniser
 
 _KIND_WORDS = 60
 
@@ -55,7 +55,7 @@ def romanised(rows: pl.DataFrame, corpora: Path, seed: int) -> pl.DataFrame:
     return rows.drop("spans", strict=False)
 
 
-def in_own_script(rows: pl.DataFrame, tables: dict[str, dict[str, str]]) -> pl.DataFrame:
+def in_own_script(rows: pl.DataFrame, tables: Tables) -> pl.DataFrame:
     """Those of the rows that are romanised, with each known word in its own script."""
     rows = rows.filter(pl.col("language").is_in(list(tables)))
     texts = [

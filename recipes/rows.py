@@ -27,14 +27,17 @@ def model_rows(model: str, corpora: Path, work: Path) -> pl.DataFrame:
     """`screened` rows have their `abusive` from a word list or a teacher, and not from a reader."""
     rows = corpus_rows(corpora, work)
     held_out = rows.filter(pl.col("split") != "train")["key"]
-    written = written_rows(held_out)
+    written = pl.concat(
+        written_rows(held_out, folder).with_columns(correction=folder == "corrections")
+        for folder in ("written", "corrections")
+    )
     parts = [
         screen(with_model_labels(allowed(rows, model)), work),
         written.with_columns(names_group(written)),
         pattern_rows(held_out, 20, seed=0),
     ]
     rows = pl.concat(parts, how="diagonal_relaxed")
-    rows = rows.with_columns(pl.col("screened", "labelled", "group").fill_null(False))
+    rows = rows.with_columns(pl.col("screened", "labelled", "group", "correction").fill_null(False))
     return _imply_clean_labels(_screen_by_words(rows))
 
 

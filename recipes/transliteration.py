@@ -32,6 +32,7 @@ _LONGEST_PIECE = 4  # The Latin letters that one Indic letter can stand for.
 _CONTEXTS = ((1, 2), (1, 1), (0, 1), (0, 0))  # Letters before and after, most telling first.
 _ENOUGH = 4
 Spellings = list[tuple[str, float]]
+Tables = dict[str, dict[str, str]]  # For each romanised language, its words in its own script.
 
 
 class Romaniser:
@@ -83,7 +84,7 @@ def romaniser(corpora: Path, language: str) -> Romaniser:
     return Romaniser(pairs.filter(~borrowed).rows(), SCRIPTS[language])
 
 
-def word_tables(rows: pl.DataFrame, corpora: Path) -> dict[str, dict[str, str]]:
+def word_tables(rows: pl.DataFrame, corpora: Path) -> Tables:
     """For each romanised language. Romanised Urdu sounds like Hindi, and is read as that."""
     rows, tables = rows.filter(split="train"), {}
     for language in SCRIPTS:

@@ -39,7 +39,7 @@ def blind_rows() -> pl.DataFrame:
     return rows.with_columns(keys(rows["text"].to_list()), split=split, corpus=pl.lit("blind"))
 
 
-def written_rows(held_out: pl.Series, folder: str = "written") -> pl.DataFrame:
+def written_rows(held_out: pl.Series, folder: str) -> pl.DataFrame:
     """Without near copies of each other or of a blind comment, and without the keys `held_out`."""
     rows, blind = read_folder(folder, "codes", "text"), blind_rows()
     rows = rows.with_columns(keys(rows["text"].to_list()))

@@ -12,6 +12,7 @@ from comity.models.folder import ENCODER_STAGES, TOKENIZER
 from comity.train.neural.export import exported
 from recipes.encoder.network import EXIT_DEPTH, Encoder, load_encoder
 from recipes.encoder.vocabulary import tokenizer_of
+from recipes.transliteration import Tables
 
 LEVELS = 15  # On each side of 0, for a token's vector. So few pack to half their size in a wheel.
 WEIGHT_LEVELS = 63  # Seven bits cannot overflow on processors that lack VNNI.
@@ -96,7 +97,7 @@ def encoder_files(checkpoint: Path, pieces: list[str]) -> dict[str, bytes]:
     return dict(zip(ENCODER_STAGES, stages, strict=True)) | {TOKENIZER: tokenizer}
 
 
-def table_files(tables: dict[str, dict[str, str]]) -> tuple[dict[str, str], dict[str, bytes]]:
+def table_files(tables: Tables) -> tuple[dict[str, str], dict[str, bytes]]:
     """Each language's file name, and the files. Languages that share a table share its file."""
     names, files = {}, {}
     for language, table in tables.items():

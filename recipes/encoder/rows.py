@@ -16,6 +16,7 @@ from recipes.noise import (
     romanised,
 )
 from recipes.rows import telling_words
+from recipes.transliteration import Tables
 
 # Well labelled corpora come up more often, and those of plain sentences less.
 CORPUS_REPEATS = {
@@ -24,12 +25,13 @@ CORPUS_REPEATS = {
     **{"jigsaw-toxic": 1.3, "par-massive": 0.35, "par-ntrex": 0.5, "par-tatoeba": 0.8},
 }
 OTHER_LANGUAGE, COPY = 0.45, 0.55
+CORRECTION = 3  # It was written against the errors of an earlier model.
 FRAGMENTS = 0.06  # For each row.
 _LONG = 250  # Characters. A longer row comes up less often, and has no copies.
 
 
 def lesson_rows(
-    own: pl.DataFrame, rows: pl.DataFrame, tables: dict[str, dict[str, str]], corpora: Path
+    own: pl.DataFrame, rows: pl.DataFrame, tables: Tables, corpora: Path
 ) -> pl.DataFrame:
     """The `own` rows and their copies, whose `original` is null. They draw on all the `rows`."""
     rng, rows = np.random.default_rng(0), rows.filter(split="train")
@@ -66,6 +68,7 @@ def _repeats() -> pl.Expr:
         pl.col("weight").sqrt()
         * pl.col("corpus").replace_strict(CORPUS_REPEATS, default=1.0)
         * pl.when(pl.col("language").is_in(LANGUAGES)).then(1).otherwise(OTHER_LANGUAGE)
+        * pl.when("correction").then(CORRECTION).otherwise(1)
         * pl.when("labelled").then(1.5).otherwise(1)
         * pl.when(pl.col("group") & (pl.col("abusive") < 0.5)).then(1.3).otherwise(1)
         * (_LONG / pl.col("text").str.len_chars()).clip(0, 1).sqrt()
