@@ -10,46 +10,31 @@ from torch import Tensor, nn
 
 from comity.models.folder import ENCODER_STAGES, TOKENIZER
 from comity.train.neural.export import exported
-from recipes.encoder.network import EXIT_DEPTH, Encoder, load_encoder
+from recipes.encoder.network import EXIT_DEPTH, Encoder, Linear, load_encoder, vector_steps
 from recipes.encoder.vocabulary import tokenizer_of
 from recipes.transliteration import Tables
 
-LEVELS = 15  # On each side of 0, for a token's vector. So few pack to half their size in a wheel.
 WEIGHT_LEVELS = 63  # Seven bits cannot overflow on processors that lack VNNI.
 
 
 class _Product(torch.autograd.Function):
-    """Values from -1 to 1, rounded to eight bits, times whole numbers with a step for a column."""
+    """A `Linear` as one product of whole numbers, with a step for each column of its weights."""
 
     @staticmethod
-    def forward(context: Any, values: Tensor, levels: Tensor, steps: Tensor) -> Tensor:
-        return values @ levels.float() * steps
+    def forward(context: Any, states: Tensor, exact: Linear) -> Tensor:
+        return exact(states)
 
     @staticmethod
-    def symbolic(graph: Any, values: Any, levels: Any, steps: Any) -> Any:
-        step = graph.op("Constant", value_t=torch.tensor(1 / 127))
-        zero = graph.op("Constant", value_t=torch.tensor(128, dtype=torch.uint8))
-        rounded = graph.op("QuantizeLinear", values, step, zero)
-        product = graph.op(
-            "com.microsoft::MatMulIntegerToFloat", rounded, levels, step, steps, zero
-        )
-        return product.setType(values.type().with_sizes([None, None, levels.type().sizes()[1]]))
-
-
-class QuantisedLinear(nn.Module):
-    """Each token has a scale of its own, so no sequence of a batch affects another."""
-
-    def __init__(self, exact: nn.Linear) -> None:
-        super().__init__()
+    def symbolic(graph: Any, states: Any, exact: Linear) -> Any:
         steps = exact.weight.detach().abs().amax(1) / WEIGHT_LEVELS
         levels = (exact.weight.detach().T / steps).round().to(torch.int8).contiguous()
-        self.levels, self.steps, self.bias = nn.Buffer(levels), nn.Buffer(steps), exact.bias
-
-    def forward(self, states: Tensor) -> Tensor:
-        peaks = states.abs().amax(-1, keepdim=True)
-        return (
-            _Product.apply(states * peaks.reciprocal(), self.levels, self.steps) * peaks + self.bias
-        )
+        step, zero = torch.tensor(exact.step), torch.tensor(exact.zero, dtype=torch.uint8)
+        zeros = torch.zeros(len(steps), dtype=torch.int8)
+        constants = levels, step, steps, zero, zeros, exact.bias.detach()
+        inputs = [graph.op("Constant", value_t=own) for own in constants]
+        rounded = graph.op("QuantizeLinear", states, inputs[1], inputs[3])
+        product = graph.op("com.microsoft::MatMulIntegerToFloat", rounded, *inputs)
+        return product.setType(states.type().with_sizes([None, None, len(steps)]))
 
 
 class GateStage(nn.Module):
@@ -58,7 +43,7 @@ class GateStage(nn.Module):
     def __init__(self, encoder: Encoder) -> None:
         super().__init__()
         vectors = encoder.vectors.detach()
-        steps = vectors.abs().amax(1, keepdim=True) / LEVELS
+        steps = vector_steps(vectors)
         self.levels, self.steps = (
             nn.Buffer((vectors / steps).round().to(torch.int8)),
             nn.Buffer(steps[:, 0]),
@@ -82,11 +67,12 @@ class LayersStage(nn.Module):
 
 
 def encoder_files(checkpoint: Path, pieces: list[str]) -> dict[str, bytes]:
-    encoder = load_encoder(checkpoint).eval()
+    encoder = load_encoder(checkpoint).eval().requires_grad_(False)
     for layer in (*encoder.layers, *encoder.gate.layers):
-        for name, part in layer.named_children():
-            if isinstance(part, nn.Linear):
-                setattr(layer, name, QuantisedLinear(part))
+        for name, part in [*layer.named_children()]:
+            if isinstance(part, Linear):
+                delattr(layer, name)
+                setattr(layer, name, lambda states, exact=part: _Product.apply(states, exact))
     export, width = partial(exported, int8=False, batches=True), encoder.vectors.shape[1]
     stages = (
         export(GateStage(encoder)),

@@ -17,6 +17,7 @@ POSITIONS = 512
 EXIT_DEPTH = 4  # After so many layers, a head of their own may clear a passage early.
 GATE_DEPTH, GATE_WIDTH, GATE_HEADS = 3, 128, 4
 OUTPUTS = len(LABELS) + 1  # The last says whether a token is evidence.
+LEVELS = 15  # On each side of 0, for a token's vector. So few pack to half their size in a wheel.
 _DROPOUT = 0.1
 _PRETRAINED_NAMES = {
     "mix": "attention.output.dense",
@@ -33,23 +34,51 @@ class Pretrained(NamedTuple):
     width: int
     heads: int
     epsilon: float
+    rounded: bool  # Whether it will be exported, and so must learn to work with eight bits.
 
 
 # They share a tokenizer, so both can learn from the same lessons.
 PRETRAINED = {
     "small": Pretrained(
-        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 12, 384, 12, 1e-12
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 12, 384, 12, 1e-12, True
     ),
-    "large": Pretrained("FacebookAI/xlm-roberta-large", 24, 1024, 16, 1e-5),
+    "large": Pretrained("FacebookAI/xlm-roberta-large", 24, 1024, 16, 1e-5, False),
 }
 
 
+def _round(values: Tensor) -> Tensor:
+    """The gradient passes straight through."""
+    return values + (values.round() - values).detach()
+
+
+def vector_steps(vectors: Tensor) -> Tensor:
+    return vectors.detach().abs().amax(-1, keepdim=True).clamp_min(1e-8) / LEVELS
+
+
+class Linear(nn.Linear):
+    """With a `step`, each input is rounded to one of 256 levels, of which `zero` are negative.
+
+    Since the levels are fixed, no sequence of a batch affects another.
+    """
+
+    def __init__(self, inputs: int, outputs: int, step: float, zero: int = 128) -> None:
+        super().__init__(inputs, outputs)
+        self.step, self.zero = step, zero
+
+    def forward(self, states: Tensor) -> Tensor:
+        if self.step:
+            states = _round((states / self.step).clamp(-self.zero, 255 - self.zero)) * self.step
+        return super().forward(states)
+
+
 class Layer(nn.Module):
-    def __init__(self, width: int, heads: int, epsilon: float) -> None:
+    def __init__(self, width: int, heads: int, epsilon: float, rounded: bool) -> None:
         super().__init__()
         self.width, self.heads, self.dropout = width, heads, nn.Dropout(_DROPOUT)
-        self.project, self.mix = nn.Linear(width, 3 * width), nn.Linear(width, width)
-        self.widen, self.narrow = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
+        self.project = Linear(width, 3 * width, step=rounded / 16)
+        self.mix = Linear(width, width, step=rounded / 32)
+        self.widen = Linear(width, 4 * width, step=rounded / 8)
+        self.narrow = Linear(4 * width, width, step=rounded / 32, zero=6)
         self.mixed, self.narrowed = nn.LayerNorm(width, epsilon), nn.LayerNorm(width, epsilon)
 
     def forward(self, states: Tensor, mask: Tensor | None = None) -> Tensor:
@@ -72,7 +101,7 @@ class Gate(nn.Module):
         super().__init__()
         self.narrow, self.head = nn.Linear(width, GATE_WIDTH), nn.Linear(GATE_WIDTH, OUTPUTS)
         self.layers = nn.ModuleList(
-            Layer(GATE_WIDTH, GATE_HEADS, epsilon) for _ in range(GATE_DEPTH)
+            Layer(GATE_WIDTH, GATE_HEADS, epsilon, rounded=True) for _ in range(GATE_DEPTH)
         )
 
     def forward(self, states: Tensor, mask: Tensor | None = None) -> Tensor:
@@ -90,11 +119,11 @@ class Encoder(nn.Module):
 
     def __init__(self, size: str, pieces: int, sources: int) -> None:
         super().__init__()
-        _, depth, width, heads, epsilon = PRETRAINED[size]
+        _, depth, width, heads, epsilon, rounded = PRETRAINED[size]
         self.size, self.normed = size, nn.LayerNorm(width, epsilon)
         self.vectors = nn.Parameter(torch.zeros(pieces, width))
         self.positions = nn.Parameter(torch.zeros(POSITIONS, width))
-        self.layers = nn.ModuleList(Layer(width, heads, epsilon) for _ in range(depth))
+        self.layers = nn.ModuleList(Layer(width, heads, epsilon, rounded) for _ in range(depth))
         self.head, self.exit_head = nn.Linear(width, OUTPUTS), nn.Linear(width, OUTPUTS)
         self.gate = Gate(width, epsilon)
         self.offsets = nn.Parameter(torch.zeros(sources, len(LABELS)))
@@ -107,7 +136,10 @@ class Encoder(nn.Module):
         sequences = (places == 0).cumsum(1)
         apart = sequences[:, None, :, None] != sequences[:, None, None, :]
         mask = (apart * -1e4).bfloat16()
-        states = [self.normed(embedding(ids, self.vectors) + embedding(places, self.positions))]
+        vectors = embedding(ids, self.vectors)
+        if PRETRAINED[self.size].rounded:
+            vectors = _round(vectors / (steps := vector_steps(vectors))) * steps
+        states = [self.normed(vectors + embedding(places, self.positions))]
         with torch.autocast(ids.device.type, torch.bfloat16):
             for layer in self.layers:
                 states.append(layer(states[-1], mask))

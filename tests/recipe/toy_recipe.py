@@ -87,7 +87,9 @@ def write_pretrained(folder):
     tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], 3))
     tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
     tokenizer.save(str(folder / "encoder/tokenizer.json"))
-    network.PRETRAINED |= dict.fromkeys(network.PRETRAINED, network.Pretrained("", 2, 32, 2, 1e-12))
+    network.PRETRAINED |= dict.fromkeys(
+        network.PRETRAINED, network.Pretrained("", 2, 32, 2, 1e-12, True)
+    )
     export.EXIT_DEPTH = losses.EXIT_DEPTH = 1
     network.hf_hub_download = vocabulary.hf_hub_download = lambda _, name: (
         f"{folder}/encoder/{name}"
