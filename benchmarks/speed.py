@@ -20,7 +20,7 @@ from benchmarks.tables import Row, Trial, record
 from benchmarks.texts import KINDS, NEEDS_ENCODER, evenly_by_length, shuffled
 from comity import Detector
 from comity.models.folder import TOKENIZER
-from comity.models.passages import WordTokenizer, spell
+from comity.models.passages import spell, tokenise
 from comity.text.normalise import normalise
 
 
@@ -46,12 +46,11 @@ def encoder(tweets: list[str], trial: bool) -> Iterator[Row]:
     """Every window is wanted, as if the router sent all of them."""
     model = Detector().model
     found = model.fast.predict(tweets, normalise(tweets), long_text=model.router.routing.long_text)
-    tokenizer = WordTokenizer(Tokenizer.from_buffer(model.folder.read(TOKENIZER)))
-    tags = model.manifest.languages
-    tokens = sum(
-        len(tokenizer(spell(text, found.words, row, tags[found.languages[row]]))[0])
-        for row, text in enumerate(tweets)
-    )
+    tokenizer, tags = Tokenizer.from_buffer(model.folder.read(TOKENIZER)), model.manifest.languages
+    spelt = [
+        spell(text, found.words, row, tags[found.languages[row]]) for row, text in enumerate(tweets)
+    ]
+    tokens = sum(len(own.ids) for own in tokenise(tokenizer, spelt))
     wanted = found.windows.sizes > 0
     exits = model.router.ceilings(found, wanted)
     ways = {"Through every layer": np.full_like(exits, -np.inf), "With early exits": exits}

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
+from tokenizers import Tokenizer
 
 from comity.models.features import SENTENCE_ENDS, featurise
-from comity.models.passages import WordTokenizer, passages
+from comity.models.passages import passages, tokenise
 from comity.text.normalise import normalise
 from comity.train.compact.examples import word_targets
 from comity.types import LABELS
@@ -17,7 +18,7 @@ from recipes.examples import to_examples
 MOST_TOKENS = 640  # A longer row is left out.
 
 
-def to_lessons(rows: pl.DataFrame, tokenizer: WordTokenizer) -> Lessons:
+def to_lessons(rows: pl.DataFrame, tokenizer: Tokenizer) -> Lessons:
     examples, _ = to_examples(rows)
     words = normalise(examples.texts)
     evidence = word_targets(examples, words, featurise(words).ids)
@@ -39,7 +40,7 @@ def to_lessons(rows: pl.DataFrame, tokenizer: WordTokenizer) -> Lessons:
     )
 
 
-def _tokens(tokenizer: WordTokenizer, spelt: list[str], stop: bool) -> np.ndarray:
+def _tokens(tokenizer: Tokenizer, spelt: list[str], stop: bool) -> np.ndarray:
     """Each token's id, break and word. `stop` adds a full stop, as a row has among others."""
     added = ["."] * (stop and any(spelt) and spelt[-1] not in tuple(SENTENCE_ENDS))
     tokens = np.array([*_each_token(tokenizer, spelt + added)], np.uint16).reshape(-1, 3).T
@@ -47,9 +48,10 @@ def _tokens(tokenizer: WordTokenizer, spelt: list[str], stop: bool) -> np.ndarra
     return tokens if tokens.shape[1] <= MOST_TOKENS else tokens[:, :0]
 
 
-def _each_token(tokenizer: WordTokenizer, spelt: list[str]) -> Iterator[tuple[int, int, int]]:
+def _each_token(tokenizer: Tokenizer, spelt: list[str]) -> Iterator[tuple[int, int, int]]:
     for cuts in passages(spelt):
-        ids, words = tokenizer(spelt[cuts[0] : cuts[-1]], cuts[0])
+        ids, places = next(tokenise(tokenizer, [spelt[cuts[0] : cuts[-1]]]))
+        words = [cuts[0] + place for place in places]
         breaks = [
             WORD * (own != after) for own, after in zip(words, [*words[1:], -1], strict=False)
         ]

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from comity.models.passages import WordTokenizer
 from comity.types import LABELS
 from recipes.corpora import FIRST_LANGUAGES, LANGUAGES, OPEN, TABLE
 from recipes.encoder.lessons import to_lessons
@@ -51,7 +50,7 @@ def prepare(
     for part in PARTS:
         if not (kept := work / f"lessons-{part}.npz").exists():
             own = pl.read_parquet(work / f"rows-{part}.parquet")
-            np.savez(kept, **to_lessons(own, WordTokenizer(tokenizer_of(pieces)))._asdict())
+            np.savez(kept, **to_lessons(own, tokenizer_of(pieces))._asdict())
     for size in PRETRAINED:
         if not (kept := work / f"encoder-{size}.pt").exists():
             pretrained(size, [ids.get(own, UNKNOWN) for own in pieces], len(SOURCES) + 1).save(kept)

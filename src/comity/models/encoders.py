@@ -13,7 +13,7 @@ from comity.models.folder import ENCODER, TOKENIZER, WINDOW_ENCODER, Files
 from comity.models.manifest import NEVER
 from comity.models.network import EMPTY_LOGIT
 from comity.models.onnx import Session
-from comity.models.passages import WordTokenizer, passages, sentence, spell
+from comity.models.passages import passages, sentence, spell, tokenise
 from comity.models.stages import Sequences, Stages
 from comity.models.windowed import WindowPrediction
 
@@ -30,6 +30,10 @@ class Encoded(NamedTuple):
 class Passage(NamedTuple):
     words: tuple[str, ...]
     cuts: tuple[int, ...]  # Where each sentence begins.
+
+
+class Reading(NamedTuple):
+    passage: Passage
     ceilings: tuple[float, ...]
 
 
@@ -84,7 +88,7 @@ class PassageEncoder:
 
     def __init__(self, files: Files) -> None:
         self._files, self._stages = files, Stages(files)
-        self._tokenizer = WordTokenizer(Tokenizer.from_buffer(files.read(TOKENIZER)))
+        self._tokenizer = Tokenizer.from_buffer(files.read(TOKENIZER))
         self._tables: dict[str, dict[str, str]] = {}
 
     def read(
@@ -98,69 +102,48 @@ class PassageEncoder:
         words, sizes = prediction.words, prediction.windows.sizes[wanted]
         windows, places = spread(prediction.windows.starts[wanted], sizes)
         rows = range(len(texts)) if states else np.unique(words.texts_of(places)).tolist()
-        found = list(self._passages(texts, prediction, rows))
-        starts = np.array([start for start, _, _ in found], np.intp)
-        owners = starts.searchsorted(places, "right") - 1
-        limits = np.full((len(found), ceilings.shape[1]), NEVER, np.float32)
-        np.minimum.at(limits, owners, ceilings[windows].clip(-NEVER))
-        chosen = np.arange(len(found)) if states else np.unique(owners)
+        found = dict(self._passages(texts, prediction, rows))
+        starts = np.fromiter(found, np.intp, len(found))
+        holders = starts.searchsorted(places, "right") - 1
+        limits = np.full((len(starts), ceilings.shape[1]), NEVER, np.float32)
+        np.minimum.at(limits, holders, ceilings[windows])
+        if not states:
+            starts, limits = starts[chosen := np.unique(holders)], limits[chosen]
 
-        distinct: dict[Passage, int] = {}
-        readings = np.empty((2, len(chosen)), np.intp)  # As written, and in its own script.
-        for column, (at, own) in enumerate(
-            zip(chosen.tolist(), limits[chosen].tolist(), strict=True)
-        ):
-            _, cuts, spellings = found[at]
-            read = [
-                distinct.setdefault(Passage(s, cuts, tuple(own)), len(distinct)) for s in spellings
-            ]
-            readings[:, column] = read[0], read[-1]
+        distinct: dict[Reading, int] = {}
+        readings = [
+            distinct.setdefault(Reading(passage, own), len(distinct))
+            for start, own in zip(starts.tolist(), map(tuple, limits.tolist()), strict=True)
+            for passage in found[start]
+        ]
+        pairs = np.array(readings, np.intp).reshape(-1, 2).T
+        sequences = _sequences(self._tokenizer, list(distinct), ceilings.shape[1])
+        by_word, by_reading = self._stages.read(sequences, to_the_end=states)
 
-        firsts = np.array([0, *accumulate(len(passage.words) for passage in distinct)])
-        sequences, sources = self._tokenised(list(distinct), firsts.tolist(), ceilings.shape[1])
-        by_word, sums = self._stages.read(sequences, to_the_end=states)
-        owners, read_words = spread(starts[chosen], np.diff(firsts)[readings[0]])
-        written, own_script = (firsts[readings] - starts[chosen])[:, owners] + read_words
+        owners, read = spread(starts, np.diff(sequences.first_words)[pairs[0]])
+        written, respelt = (sequences.first_words[pairs] - starts)[:, owners] + read
         logits = np.full((len(words.starts), by_word.shape[1]), EMPTY_LOGIT, np.float32)
-        logits[read_words] = (by_word[written] + by_word[own_script]) / 2
+        logits[read] = (by_word[written] + by_word[respelt]) / 2
         worst = np.maximum.reduceat(logits[places, :-1], sizes.cumsum() - sizes)
-        pooled = (
-            _pooled(sums, sources, readings, words.texts_of(starts), len(texts)) if sums else None
-        )
+        pooled = None
+        if by_reading is not None:
+            pooled = _pooled(by_reading[pairs].sum(axis=0), words.texts_of(starts), len(texts))
         return Encoded(worst, logits[:, -1], logits[:, 0], pooled)
 
     def _passages(
         self, texts: Sequence[str], prediction: WindowPrediction, rows: Iterable[int]
-    ) -> Iterator[tuple[int, tuple[int, ...], list[tuple[str, ...]]]]:
-        """Each one's first word in the batch, its cuts, and its words in each script."""
+    ) -> Iterator[tuple[int, tuple[Passage, Passage]]]:
+        """Each one's first word in the batch, and itself as written and in its own script."""
         firsts, languages = prediction.words.firsts.tolist(), prediction.languages.tolist()
         for row in rows:
             language = self._files.manifest.languages[languages[row]]
             spelt, table = spell(texts[row], prediction.words, row, language), self._table(language)
             for *cuts, end in passages(spelt):
-                spellings = [written := tuple(spelt[cuts[0] : end])]
+                own = tuple(spelt[cuts[0] : end])
+                written = respelt = Passage(own, tuple([cut - cuts[0] for cut in cuts]))
                 if table:
-                    spellings.append(tuple(map(table.get, written, written)))
-                yield firsts[row] + cuts[0], tuple(cut - cuts[0] for cut in cuts), spellings
-
-    def _tokenised(
-        self, distinct: list[Passage], firsts: list[int], exits: int
-    ) -> tuple[Sequences, list[int]]:
-        """`firsts` has each passage's first word. Also gives the passage of each sequence."""
-        ids, words, ends, cuts, sources = [], [], [0], [], []
-        for at, (passage, first) in enumerate(zip(distinct, firsts, strict=False)):
-            own_ids, own_words = self._tokenizer(passage.words, first)
-            count = -(-len(own_ids) // _MOST_TOKENS)
-            ends += [len(ids) + len(own_ids) * part // count for part in range(1, count + 1)]
-            ids += own_ids
-            words += own_words
-            cuts += [first + cut for cut in passage.cuts]
-            sources += [at] * count
-        ceilings = np.array([distinct[at].ceilings for at in sources], np.float32)
-        arrays = (
-            np.array(own, np.int64) for own in (ids, words + firsts[-1:], ends, cuts + firsts[-1:])
-        )
-        return Sequences(*arrays, ceilings.reshape(len(sources), exits)), sources
+                    respelt = Passage(tuple(map(table.get, own, own)), written.cuts)
+                yield firsts[row] + cuts[0], (written, respelt)
 
     def _table(self, language: str) -> dict[str, str]:
         """From the Latin spellings of a romanised language's words to their own script."""
@@ -171,13 +154,27 @@ class PassageEncoder:
         return self._tables[name] if name else {}
 
 
-def _pooled(
-    sums: dict[int, Floats], sources: list[int], readings: Places, rows: Places, count: int
-) -> Floats:
+def _sequences(tokenizer: Tokenizer, readings: list[Reading], exits: int) -> Sequences:
+    spelt = [reading.passage.words for reading in readings]
+    first_words = [0, *accumulate(map(len, spelt))]
+    ids, words, firsts, cuts, sources = [], [], [0], [], []
+    for at, tokens in enumerate(tokenise(tokenizer, spelt)):
+        count = -(-len(tokens.ids) // _MOST_TOKENS)
+        firsts += [len(ids) + len(tokens.ids) * part // count for part in range(1, count + 1)]
+        sources += [at] * count
+        ids += tokens.ids
+        words += map(first_words[at].__add__, tokens.words)
+        cuts += map(first_words[at].__add__, readings[at].passage.cuts)
+    lists = ids, words + first_words[-1:], firsts, cuts + first_words[-1:], sources, first_words
+    ceilings = np.array([reading.ceilings for reading in readings], np.float32)
+    return Sequences(
+        *(np.array(own, np.int64) for own in lists), ceilings.reshape(len(readings), exits)
+    )
+
+
+def _pooled(by_passage: Floats, rows: Places, count: int) -> Floats:
     """Each text's states at unit length, which are 0 where it has no tokens."""
-    by_passage = np.zeros((readings.max() + 1, len(sums[0])), np.float32)
-    np.add.at(by_passage, sources, [sums[at] for at in range(len(sources))])
     states = np.zeros((count, by_passage.shape[1]), np.float32)
-    np.add.at(states, rows, by_passage[readings].sum(axis=0))
+    np.add.at(states, rows, by_passage)
     states /= np.linalg.norm(states, axis=1, keepdims=True).clip(1e-12)
     return states

@@ -5,6 +5,7 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 from tokenizers import Tokenizer
 
@@ -22,6 +23,13 @@ _ONE_ALPHABET = re.compile("[a-zß-ÿā-žơưșțạ-ỹ']+|[а-џґ']+|[ά-ώ]
 _STRETCHED = re.compile(r"(.)\1{2,}")
 _SPACE_BEFORE_STOP = re.compile(r" (?=[.,?!])")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
+
+
+class Tokens(NamedTuple):
+    """Without the token that opens a sequence. `words` says where each one begins."""
+
+    ids: list[int]
+    words: list[int]
 
 
 def spell(text: str, words: Words, row: int, language: str) -> list[str]:
@@ -83,14 +91,10 @@ def sentence(words: Iterable[str]) -> str:
     return _SPACE_BEFORE_STOP.sub("", " ".join(words))
 
 
-class WordTokenizer:
-    """Gives some words' token ids, and the word at which each token begins."""
-
-    def __init__(self, tokenizer: Tokenizer) -> None:
-        self._tokenizer = tokenizer
-
-    def __call__(self, spelt: Sequence[str], first: int = 0) -> tuple[list[int], list[int]]:
-        parts = joined(spelt)
-        encoding = self._tokenizer.encode("".join(parts), add_special_tokens=False)
-        ends = list(accumulate(map(len, parts)))
-        return encoding.ids, [first + bisect_right(ends, at) for at, _ in encoding.offsets]
+def tokenise(tokenizer: Tokenizer, spelt: Sequence[Sequence[str]]) -> Iterator[Tokens]:
+    """Many passages at once, since that releases the GIL."""
+    parts = [joined(words) for words in spelt]
+    encodings = tokenizer.encode_batch([*map("".join, parts)], add_special_tokens=False)
+    for own, encoding in zip(parts, encodings, strict=True):
+        ends = list(accumulate(map(len, own)))
+        yield Tokens(encoding.ids, [bisect_right(ends, at) for at, _ in encoding.offsets])

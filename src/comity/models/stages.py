@@ -19,13 +19,15 @@ _GROUP_TOKENS = 4096  # Whose states are held at once, between one stage and the
 
 
 class Sequences(NamedTuple):
-    """Runs of tokens, end to end, and the words and sentences that they spell."""
+    """The tokens of some passages, end to end. A passage is nearly always one sequence."""
 
     ids: Longs
     words: Places  # The word at which each token begins, and then the count of words.
     firsts: Places  # Each sequence's first token, and then the count of tokens.
     cuts: Places  # Each sentence's first word, and then the count of words.
-    ceilings: Floats  # For each sequence, the first logit under which an early stage clears it.
+    passages: Places  # Of each sequence.
+    first_words: Places  # Of each passage, and then the count of words.
+    ceilings: Floats  # For each passage, the first logit under which an early stage clears it.
 
 
 class _Alike(NamedTuple):
@@ -44,15 +46,16 @@ class Stages:
         self._sessions = [Session(files.read(n)) for n in ENCODER_STAGES if n in files.names]
         self._width = len(files.manifest.outputs) + 1
 
-    def read(self, sequences: Sequences, to_the_end: bool) -> tuple[Floats, dict[int, Floats]]:
+    def read(self, sequences: Sequences, to_the_end: bool) -> tuple[Floats, Floats | None]:
         """Each word's logits, which are its sentence's and then its own as evidence.
 
-        `to_the_end` changes no logit, and also gives the sum of each sequence's last states.
+        `to_the_end` changes no logit, and also gives the sum of each passage's last states.
         """
-        _, words, firsts, cuts, early = sequences
-        ceilings = np.full((len(self._sessions), len(early)), -NEVER, np.float32)
-        ceilings[: early.shape[1]], ceilings[-1] = early.T[: len(ceilings)], NEVER
-        logits, sums = np.full((cuts[-1], self._width), EMPTY_LOGIT, np.float32), {}
+        _, words, firsts, cuts, passages, _, early = sequences
+        ceilings = np.full((len(self._sessions), len(passages)), -NEVER, np.float32)
+        ceilings[: early.shape[1]] = early[passages].T[: len(ceilings)].clip(-NEVER)
+        ceilings[-1] = NEVER
+        logits, sums = np.full((cuts[-1], self._width), EMPTY_LOGIT, np.float32), None
         for group in _groups(sequences):
             # A whole group passes a stage before the next, so that the cache holds its weights.
             for session, limits in zip(self._sessions, ceilings, strict=True):
@@ -66,7 +69,8 @@ class Stages:
                         onward.append(_Alike(members[~scored], states[~scored], scored[~scored]))
                 group = onward
             for members, states, _ in group:
-                sums.update(zip(members.tolist(), states.sum(axis=1), strict=True))
+                sums = np.zeros((len(early), states.shape[2]), np.float32) if sums is None else sums
+                np.add.at(sums, passages[members], states.sum(axis=1))
         return logits, sums
 
 
