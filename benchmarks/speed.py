@@ -52,7 +52,7 @@ def encoder(tweets: list[str], trial: bool) -> Iterator[Row]:
     ]
     tokens = sum(len(own.ids) for own in tokenise(tokenizer, spelt))
     wanted = found.windows.sizes > 0
-    exits = model.router.ceilings(found, wanted)
+    exits = model.router.blend(found, wanted).ceilings
     ways = {"Through every layer": np.full_like(exits, -np.inf), "With early exits": exits}
     for name, ceilings in ways.items():
         read = partial(model.encoder().read, tweets, found, wanted, ceilings)

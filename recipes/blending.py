@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from comity.arrays import Flags, Floats
+from comity.arrays import Floats, sigmoid
 from comity.evaluate.calibration import fit_logistic
-from comity.models.cascade import Router, blend_terms, need
+from comity.models.cascade import Router, need
 from comity.models.encoders import Encoder
 from comity.models.features import LONG_TEXT
-from comity.models.kinds.compact import Compact
+from comity.models.kinds.compact import CLOSE_UP_MARGIN, Compact
 from comity.models.manifest import NEVER, Routing
 from comity.models.windowed import WindowPrediction, worst_windows
 from comity.text.normalise import normalise
@@ -32,7 +32,8 @@ THOROUGH = Routing(
 FAST_BUDGET, _BUDGET_ROWS = 0.0002, 20_000
 ORDINARY = ("macd", "dravidiancodemix", "jigsaw-toxic")  # Not collected for naming a group.
 FLAGGED_LOST = 0.004  # The share of flagged English rows that the network may rule out unread.
-EXITS = [-2.3, -1.5]  # Logits. Higher ones change no verdict, but rank the clean rows worse.
+# Logits. Higher ones rank the clean rows worse, and the gate knows other languages less well.
+EXITS, ENGLISH_EXITS = [-4.0, -3.0], [-2.3, -1.5]
 RANKING_MARGIN = 1.3  # In logits. Rows this far under those are read too, for their ranking.
 # How firmly a language's own weights are held to the common ones: for `abusive`, and the others.
 _RIDGES = ([150, 150, 12, 1e6, 1e6, 1e6], [1e6, 1e6, 25, 1e6, 1e6, 1e6])
@@ -49,11 +50,11 @@ class Readings(NamedTuple):
 
     def logits(self, router: Router) -> Floats:
         wanted, logits = router.choose(self.found), self.found.window_logits.copy()
-        encoded, ceilings = self.encoded[wanted], router.ceilings(self.found, wanted)
-        for at in reversed(range(ceilings.shape[1])):
+        encoded, blend = self.encoded[wanted], router.blend(self.found, wanted)
+        for at in reversed(range(blend.ceilings.shape[1])):
             early = self.early[at, wanted]
-            encoded = np.where(early[:, :1] < ceilings[:, [at]], early, encoded)
-        logits[wanted] = router.blend(self.found, wanted, encoded)
+            encoded = np.where(early[:, :1] < blend.ceilings[:, [at]], early, encoded)
+        logits[wanted] = blend.of(encoded)
         return logits - router.allowance(self.found)
 
 
@@ -94,13 +95,15 @@ def thorough_routing(readings: Readings, network: Compact) -> Routing:
     unrouted = np.where(found.router[worst] > router_floor, NEVER, found.window_logits[worst, 0])
     floor = float(np.quantile(unrouted, FLAGGED_LOST)) - RANKING_MARGIN
     floors = [round(router_floor, 3), round(floor, 3)]
-    return replace(routing, floors=routing.floors | {"en": floors}, exits=EXITS)
+    exits = dict.fromkeys(manifest.languages, EXITS) | {"en": ENGLISH_EXITS}
+    return replace(routing, floors=routing.floors | {"en": floors}, exits=exits)
 
 
 def fast_routing(network: Compact, thorough: Routing, rows: pl.DataFrame) -> Routing:
     """In each language the encoder has a budget: the router's likeliest few of its ordinary rows.
 
-    What it does read is blended as it would be at the other effort.
+    A language with too few of those to set a budget is not read. What the encoder does read is
+    blended as it would be at the other effort.
     """
     rows = rows.filter(pl.col("everyday") | pl.col("corpus").is_in(ORDINARY), split="train")
     rows = rows.filter(~pl.col("corpus").is_in(list(PARALLEL)))  # Far tamer than comments are.
@@ -110,8 +113,8 @@ def fast_routing(network: Compact, thorough: Routing, rows: pl.DataFrame) -> Rou
     needs = worst_windows(need(found), found.windows)
     for tag in network.manifest.measured:
         own = needs[found.languages == network.manifest.languages.index(tag)]
-        own = own if len(own) * FAST_BUDGET >= 1 else needs
-        floors[tag] = [round(float(np.quantile(own, 1 - FAST_BUDGET)), 3), NEVER]
+        if len(own) * FAST_BUDGET >= 1:
+            floors[tag] = [round(float(np.quantile(own, 1 - FAST_BUDGET)), 3), NEVER]
     return replace(thorough, floors=floors, long_text=LONG_TEXT, fewest_words=5)
 
 
@@ -122,11 +125,18 @@ def _worst(logits: Floats, found: WindowPrediction) -> np.ndarray:
     return np.lexsort((-logits, owners))[firsts[:-1]]
 
 
+def _terms(readings: Readings) -> Floats:
+    """What a `Routing`'s blend weighs, for each window and output."""
+    found = readings.found
+    own = found.window_logits + CLOSE_UP_MARGIN * found.windows.close_ups[:, None]
+    terms = np.stack([own, readings.encoded, np.ones_like(own)], -1, dtype=np.float32)
+    return np.concatenate([terms, terms * sigmoid(found.router[:, None, None])], -1)
+
+
 def _fitted(readings: Readings, router: Router, languages: list[str]) -> Routing:
     found, logits = readings.found, readings.logits(router)
-    everywhere: Flags = np.ones(len(logits), bool)
-    terms = blend_terms(found, everywhere, readings.encoded)
-    margins = router.blend(found, everywhere, readings.encoded) - router.allowance(found)
+    terms, blend = _terms(readings), router.blend(found, np.ones(len(logits), bool))
+    margins = blend.of(readings.encoded) - router.allowance(found)
     margins -= (terms * router.blends[found.window_languages]).sum(-1)
     mix = reference_mix(readings.rows.with_row_index("row").filter(np.diff(found.words.firsts) > 0))
     common, own = [], {tag: [] for tag in languages}

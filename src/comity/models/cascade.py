@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
@@ -22,8 +22,20 @@ if TYPE_CHECKING:
 
 # The router learnt from sentences, so it asks more of less than one, or of many.
 _FRAGMENT_MARGIN, _WIDE_MARGIN = 3.5, 1.5
+_EXIT_MARGIN = 2.0  # Where the router is sure that only the whole encoder can tell.
 _SHORT_TEXT = 4
 _MOST_LENGTHS = 4  # The allowance stops growing here, or padding could hide any attack.
+
+
+class Blend(NamedTuple):
+    """For each wanted window, how the encoder's logits become the cascade's."""
+
+    scales: Floats
+    shifts: Floats
+    ceilings: Floats  # The encoder's first logit at which the blend meets each early exit.
+
+    def of(self, encoded: Floats) -> Floats:
+        return self.scales * encoded + self.shifts
 
 
 class Router:
@@ -34,7 +46,9 @@ class Router:
         floors = [routing.floors.get(tag, [NEVER, NEVER]) for tag in manifest.languages]
         blends = [routing.blends.get(tag, routing.blend) for tag in manifest.languages]
         self._floors, self.blends = np.array(floors, np.float32), np.array(blends, np.float32)
-        self._exits = np.array(routing.exits, np.float32)
+        self._exits = np.array(
+            [routing.exits.get(tag, []) for tag in manifest.languages], np.float32
+        )
         counts = np.arange(_MOST_LENGTHS * LONG_TEXT + 1).clip(1)
         by_length = routing.length_allowance * np.log(counts / LONG_TEXT).clip(0)
         by_length += routing.short_allowance * np.log(_SHORT_TEXT / counts).clip(0)
@@ -45,20 +59,17 @@ class Router:
         wanted = (need(fast) > floors[:, 0]) | (fast.window_logits[:, 0] > floors[:, 1])
         return np.asarray(wanted & (fast.windows.sizes >= self.routing.fewest_words))
 
-    def blend(self, fast: WindowPrediction, wanted: Flags, encoded: Floats) -> Floats:
-        """For as many of the first outputs as `encoded` has."""
-        windows, blends = fast.windows, self.blends[fast.window_languages[wanted]]
-        terms = blend_terms(fast, wanted, encoded)[..., : blends.shape[-1]]
+    def blend(self, fast: WindowPrediction, wanted: Flags) -> Blend:
+        windows, weights = fast.windows, self.blends[fast.window_languages[wanted]]
+        close_ups, chances = windows.close_ups[wanted, None], sigmoid(fast.router[wanted, None])
+        own, encoded, one = np.moveaxis(
+            weights[..., :3] + weights[..., 3:] * chances[..., None], -1, 0
+        )
         margins = np.where(windows.fragments[wanted], CLOSE_UP_MARGIN, self.routing.sentence_margin)
-        blended = (terms * blends[:, : encoded.shape[1]]).sum(-1)
-        logits: Floats = blended - (margins * windows.close_ups[wanted])[:, None]
-        return logits
-
-    def ceilings(self, fast: WindowPrediction, wanted: Flags) -> Floats:
-        """For each wanted window, the encoder's first logit at which the blend meets each exit."""
-        zeros = np.zeros((np.count_nonzero(wanted), 1), np.float32)
-        low, high = (self.blend(fast, wanted, zeros + at) for at in (0, 1))
-        return np.asarray((self._exits - low) / (high - low).clip(0.01))
+        logits = fast.window_logits.compress(wanted, axis=0) + CLOSE_UP_MARGIN * close_ups
+        shifts = own * logits + one - margins[:, None] * close_ups
+        exits = self._exits[fast.window_languages[wanted]] - _EXIT_MARGIN * chances
+        return Blend(encoded, shifts, (exits - shifts[:, :1]) / encoded[:, :1].clip(0.01))
 
     def allowance(self, fast: WindowPrediction) -> Floats:
         """Of many windows some look bad by chance, so those of a long text must be clearer.
@@ -77,15 +88,6 @@ def need(fast: WindowPrediction) -> Floats:
     windows = fast.windows
     marks = windows.close_ups, windows.fragments, windows.sizes > LONG_TEXT
     return np.asarray(fast.router - sum(map(np.multiply, margins, marks)))
-
-
-def blend_terms(fast: WindowPrediction, wanted: Flags, encoded: Floats) -> Floats:
-    """What a blend weighs, for each wanted window and output: the fast model's logit, the
-    encoder's, and 1; and then those three times the router's chance."""
-    own = fast.window_logits.compress(wanted, axis=0)[:, : encoded.shape[1]]
-    own = own + CLOSE_UP_MARGIN * fast.windows.close_ups[wanted, None]
-    terms = np.stack([own, encoded, np.ones_like(own)], -1, dtype=np.float32)
-    return np.concatenate([terms, terms * sigmoid(fast.router[wanted, None, None])], -1)
 
 
 class Cascade(WindowModel):
@@ -141,9 +143,9 @@ class Cascade(WindowModel):
         states, asked = None, self.states and self.effort == "thorough"
         if wanted.any() or asked:
             checkpoint()
-            ceilings = self.router.ceilings(found, wanted)
-            encoded = self.encoder().read(texts, found, wanted, ceilings, asked)
-            logits[wanted] = self.router.blend(found, wanted, encoded.logits)
+            blend = self.router.blend(found, wanted)
+            encoded = self.encoder().read(texts, found, wanted, blend.ceilings, asked)
+            logits[wanted] = blend.of(encoded.logits)
             sentences, states = encoded.sentences, encoded.states
             if explain:
                 _join_evidence(found, wanted, encoded)

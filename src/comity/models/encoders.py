@@ -122,28 +122,29 @@ class PassageEncoder:
 
         owners, read = spread(starts, np.diff(sequences.first_words)[pairs[0]])
         written, respelt = (sequences.first_words[pairs] - starts)[:, owners] + read
-        logits = np.full((len(words.starts), by_word.shape[1]), EMPTY_LOGIT, np.float32)
-        logits[read] = (by_word[written] + by_word[respelt]) / 2
-        worst = np.maximum.reduceat(logits[places, :-1], sizes.cumsum() - sizes)
+        logits = (by_word[written] + by_word[respelt]) / 2
+        worst = np.maximum.reduceat(logits[read.searchsorted(places), :-1], sizes.cumsum() - sizes)
+        evidence, sentences = np.full((2, len(words.starts)), EMPTY_LOGIT, np.float32)
+        evidence[read], sentences[read] = logits[:, -1], logits[:, 0]
         pooled = None
         if by_reading is not None:
             pooled = _pooled(by_reading[pairs].sum(axis=0), words.texts_of(starts), len(texts))
-        return Encoded(worst, logits[:, -1], logits[:, 0], pooled)
+        return Encoded(worst, evidence, sentences, pooled)
 
     def _passages(
         self, texts: Sequence[str], prediction: WindowPrediction, rows: Iterable[int]
     ) -> Iterator[tuple[int, tuple[Passage, Passage]]]:
         """Each one's first word in the batch, and itself as written and in its own script."""
-        firsts, languages = prediction.words.firsts.tolist(), prediction.languages.tolist()
         for row in rows:
-            language = self._files.manifest.languages[languages[row]]
+            language = self._files.manifest.languages[prediction.languages[row]]
+            first = int(prediction.words.firsts[row])
             spelt, table = spell(texts[row], prediction.words, row, language), self._table(language)
             for *cuts, end in passages(spelt):
                 own = tuple(spelt[cuts[0] : end])
                 written = respelt = Passage(own, tuple([cut - cuts[0] for cut in cuts]))
                 if table:
                     respelt = Passage(tuple(map(table.get, own, own)), written.cuts)
-                yield firsts[row] + cuts[0], (written, respelt)
+                yield first + cuts[0], (written, respelt)
 
     def _table(self, language: str) -> dict[str, str]:
         """From the Latin spellings of a romanised language's words to their own script."""

@@ -24,12 +24,15 @@ class Routing:
     """Which windows a cascade's encoder reads at one effort, and how its logits join the network's.
 
     `floors` holds two logits for each language that is read at all. A window goes to the encoder
-    when the router is over the first, or the network's first output is over the second. For each
-    output, `blend` holds the weights of `cascade.blend_terms`, unless `blends` has the language.
+    when the router is over the first, or the network's first output is over the second.
+
+    For each output, `blend` has six weights, unless `blends` has the language: for the network's
+    logit, the encoder's and 1, and then for those three times the router's chance. The encoder
+    stops at an early exit where that blend is under the language's logit for it in `exits`.
+
     A text of over `long_text` words is also scored sentence by sentence, less `sentence_margin`.
     A long text loses `length_allowance` for each step in the logarithm of its length, and a
-    very short one `short_allowance` likewise. The encoder reads no window of under `fewest_words`,
-    and stops at an exit where the blend with its logit there is under that exit's in `exits`.
+    very short one `short_allowance` likewise. The encoder reads no window of under `fewest_words`.
     """
 
     floors: dict[str, list[float]]
@@ -40,7 +43,7 @@ class Routing:
     length_allowance: float = 0.0
     short_allowance: float = 0.0
     fewest_words: int = 1
-    exits: list[float] = field(default_factory=list)
+    exits: dict[str, list[float]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
