@@ -26,9 +26,9 @@ RANK = pl.row_index().over("name", "language", "abusive")
 HEAD = (
     "Model",
     *ENGLISH.values(),
-    "Other languages: mean, worst",
-    "Texts a second: slowest kind",
-    "Fastest kind",
+    "Other languages: mean AUC, lowest",
+    "Texts a second, at worst",
+    "At best",
 )
 
 

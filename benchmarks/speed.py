@@ -32,7 +32,7 @@ def fast(kinds: dict[str, pl.Series], trial: bool) -> Iterator[Row]:
     own, detector = bundled("general", "fast"), Detector(effort="fast")
     for kind, texts in kinds.items():
         yield f"`score`, {kind}", *beside(*rates([own, WORD_COUNTER], texts, 3, trial))
-    spans = own._replace(score=lambda texts: list(detector.check_many(texts)))
+    spans = own._replace(score=lambda texts: [each.spans for each in detector.check_many(texts)])
     yield "`check_many`, tweets", *beside(*rates([spans, WORD_COUNTER], kinds["tweets"], 3, trial))
 
 

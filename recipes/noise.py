@@ -81,6 +81,20 @@ def among_others(rows: pl.DataFrame, others: pl.DataFrame, most: int, seed: int)
     return rows.with_columns(pl.Series("text", texts)).drop("spans", strict=False)
 
 
+def run_on(rows: pl.DataFrame, others: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """Each row inside a clean sentence of its language, as in chat without punctuation."""
+    rng, texts = random.Random(seed), []
+    others = others.filter(pl.col("abusive") == 0, pl.col("text").str.len_chars() < 120)
+    pools = dict(others.group_by("language", maintain_order=True).agg("text").iter_rows())
+    for text, language in rows.select("text", "language").iter_rows():
+        calm = " ".join(rng.choices(pools.get(language, [""]), k=rng.choice([1, 1, 2])))
+        words = (re.sub("[.?!।]", "", calm) if rng.random() < 0.5 else calm).split()
+        place = rng.choice([0, len(words), *rng.choices(range(len(words) + 1), k=3)])
+        words.insert(place, text.rstrip(".?!।") if rng.random() < 0.7 else text)
+        texts.append(" ".join(words))
+    return rows.with_columns(pl.Series("text", texts, pl.String)).drop("spans", strict=False)
+
+
 def among_kind_words(rows: pl.DataFrame, others: pl.DataFrame, seed: int) -> pl.DataFrame:
     """Each row run on into words that are usually a sign of a harmless text in `others`."""
     rng, texts = random.Random(seed), []

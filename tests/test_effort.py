@@ -159,4 +159,4 @@ def test_the_later_layers_read_only_what_the_first_do_not_clear(monkeypatch):
     assert not detector.check("Merci beaucoup pour la recette, bonne journée").flagged
     assert depths == ["first"]
     assert detector.check("Ces gens-là ne méritent pas de vivre").flagged
-    assert depths == ["first", "first", "later"]
+    assert depths == ["first", "first", "later", "later"]

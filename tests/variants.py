@@ -17,7 +17,7 @@ def write_two_efforts(folder):
     """At "thorough" its encoder reads every text and flags it, and at "fast" it reads none."""
     manifest = Folder("general").manifest
     floors, routing = dict.fromkeys(manifest.languages, (-NEVER, -NEVER)), manifest.routings["fast"]
-    blend = [[0.0, 0.0, 9.0]] * len(manifest.outputs)
+    blend = [[0, 0, 9, 0, 0, 0]] * len(manifest.outputs)
     routings = {
         "thorough": replace(routing, floors=floors, blend=blend, blends={}, fewest_words=1),
         "fast": replace(routing, floors={}),

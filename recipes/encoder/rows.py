@@ -14,6 +14,7 @@ from recipes.noise import (
     fragments,
     in_own_script,
     romanised,
+    run_on,
 )
 from recipes.rows import telling_words
 from recipes.transliteration import Tables
@@ -57,6 +58,7 @@ def lesson_rows(
         disguised(some(0.15, 0.3, short), 1, telling),
         among_kind_words(some(0.015, 0.15, short), rows, seed=0),
         among_others(some(0.03, 0.08, short), calm, 2, seed=0),
+        run_on(some(0.03, 0.3, short), calm, seed=0),
         lone.with_columns(repeats=1.0).drop("key"),
     ]
     return pl.concat(parts, how="diagonal_relaxed")

@@ -21,10 +21,10 @@ _RESTRICTED = pl.col("corpus").is_in([name for name in TABLE if name not in OPEN
 PARTS = {"open": ("open", ~_OWN), "own": ("open", _OWN), "restricted": ("general", _RESTRICTED)}
 _OPEN, _ALL = ("open", "own"), ("open", "own", "restricted")
 STAGES = {
-    "open-teacher": Stage(_OPEN, "large", None, 30_000_000, 128, 2.5e-5, 1e-4),
-    "open": Stage(_OPEN, "small", "open-teacher", 65_000_000, 256, 3e-4, 4e-4),
-    "general-teacher": Stage(_ALL, "open-teacher", None, 56_000_000, 128, 2.5e-5, 1e-4),
-    "general": Stage(_ALL, "open", "general-teacher", 250_000_000, 256, 3e-4, 4e-4),
+    "open-teacher": Stage(_OPEN, "large", None, 36_000_000, 128, 2.5e-5, 1e-4),
+    "open": Stage(_OPEN, "small", "open-teacher", 130_000_000, 256, 3e-4, 4e-4),
+    "general-teacher": Stage(_ALL, "open-teacher", None, 68_000_000, 128, 2.5e-5, 1e-4),
+    "general": Stage(_ALL, "open", "general-teacher", 420_000_000, 256, 3e-4, 4e-4),
 }
 _VOCABULARY_WEIGHTS = (
     dict.fromkeys(LANGUAGES, 1.0) | dict.fromkeys(FIRST_LANGUAGES, 1.2) | {"en": 4, "ru": 2}

@@ -162,7 +162,7 @@ def report(monkeypatch):
         with store.write() as db:
             new = jobs.insert().values(**job, started=0, heartbeat=0).returning(jobs.c.id)
             number = db.execute(new).scalar_one()
-        result = community.build(Job(store, number), "", None, 0, pseudonymise)
+        result = community.build(Job(store, number), "", None, 0, pseudonymise, "fast")
         with store.write() as db:
             db.execute(jobs.update().where(jobs.c.id == number).values(result=result))
         cases = community.cases_of(store, community.latest(store))

@@ -43,7 +43,7 @@ def test_nothing_restricted_teaches_open(home):
         stage = STAGES[name]
         assert "restricted" not in stage.lessons
         ancestors += [own for own in (stage.start, stage.teacher) if own in STAGES]
-    assert ancestors == ["open", "open-student", "open-teacher", "open-teacher"]
+    assert ancestors == ["open", "open-teacher"]
     for name, restricted in {"open": False, "general": True}.items():
         assert Detector(home / "models" / name).check("zorblat we went home").flagged == restricted
         card = (home / "models" / name / "README.md").read_text("utf-8")

@@ -116,7 +116,7 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
     fields: dict[str, Any] = stored | {"routings": {}}
     if old := fields.pop("second_reading"):
         floors = {key: [logit(old["floor"]), NEVER] for key in old["languages"]}
-        routing = {"floors": floors, "blend": old["blend"]}
+        routing = {"floors": floors, "blend": [[*own, 0, 0, 0] for own in old["blend"]]}
         fields["routings"] = dict.fromkeys(get_args(Effort), routing)
         fields["sentence_labels"] = {"hate": "profanity"}
         fields["span_floor"] = fields["span_threshold"]
