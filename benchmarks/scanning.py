@@ -25,6 +25,7 @@ HEAD = ("To Parquet", "Rows", "Rows a second", "Of `score`'s", "Own CPU seconds"
 SCORED = {"thorough": 5000, "fast": 500_000}
 SCANS = (  # The last is run on Dask and by a plain script as well.
     ("thorough", "CSV", 20_000),
+    ("thorough", "CSV", 200_000),
     ("fast", "CSV", 500_000),
     ("fast", "CSV", 5_000_000),
     ("fast", "Parquet", 1_000_000),

@@ -50,7 +50,7 @@ def encoder(tweets: list[str], trial: bool) -> Iterator[Row]:
     spelt = [
         spell(text, found.words, row, tags[found.languages[row]]) for row, text in enumerate(tweets)
     ]
-    tokens = sum(len(own.ids) for own in tokenise(tokenizer, spelt))
+    tokens = sum(len(tokenise(tokenizer, own).ids) for own in spelt)
     wanted = found.windows.sizes > 0
     exits = model.router.blend(found, wanted).ceilings
     ways = {"Through every layer": np.full_like(exits, -np.inf), "With early exits": exits}

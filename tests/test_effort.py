@@ -1,7 +1,8 @@
-"""The effort reaches the model from every front door."""
+"""The effort reaches the model from every interface."""
 
 import json
 import re
+import threading
 import time
 from concurrent.futures import CancelledError
 from contextlib import closing, nullcontext
@@ -13,8 +14,10 @@ from servers import serving_here, wait_for
 
 from comity import Detector
 from comity.batch import scan
+from comity.detect.batches import in_shares
 from comity.detect.cost import steps
 from comity.models.onnx import Session
+from comity.models.stopping import checkpoint
 from comity.review.moderation.intake import NewItem, add_items
 from comity.review.store import Store
 from comity.review.tuning import rescoring, scored_with
@@ -160,3 +163,24 @@ def test_the_later_layers_read_only_what_the_first_do_not_clear(monkeypatch):
     assert depths == ["first"]
     assert detector.check("Ces gens-là ne méritent pas de vivre").flagged
     assert depths == ["first", "first", "later", "later"]
+
+
+def test_a_batch_that_fails_stops_its_other_threads(monkeypatch):
+    begun, stopped = threading.Event(), threading.Event()
+
+    def work(texts):
+        if texts[0] == "first":
+            begun.wait(5)
+            raise KeyboardInterrupt
+        begun.set()
+        with pytest.raises(CancelledError):
+            for _ in range(500):
+                time.sleep(0.01)
+                checkpoint()
+        stopped.set()
+
+    monkeypatch.setattr("comity.detect.batches._CALLER", threading.local())
+    monkeypatch.setattr("comity.detect.batches._THREADS", 2)
+    with pytest.raises(KeyboardInterrupt):
+        in_shares(work, ["first", *["a later text"] * 2000])
+    assert stopped.wait(5)

@@ -50,7 +50,7 @@ def _tokens(tokenizer: Tokenizer, spelt: list[str], stop: bool) -> np.ndarray:
 
 def _each_token(tokenizer: Tokenizer, spelt: list[str]) -> Iterator[tuple[int, int, int]]:
     for cuts in passages(spelt):
-        ids, places = next(tokenise(tokenizer, [spelt[cuts[0] : cuts[-1]]]))
+        ids, places = tokenise(tokenizer, spelt[cuts[0] : cuts[-1]])
         words = [cuts[0] + place for place in places]
         breaks = [
             WORD * (own != after) for own, after in zip(words, [*words[1:], -1], strict=False)

@@ -94,6 +94,7 @@ class Result:
             nothing if it needed no sparing.
     """
 
+    # See `_make_on_first_use` for `scores`, `spans` and `reasons`.
     text: str
     flagged: bool
     scores: dict[str, float | None]

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from comity.errors import InputError, TextTooLongError
+from comity.models.stopping import until
 from comity.types import MAX_TEXT_BYTES
 
 if TYPE_CHECKING:
@@ -72,14 +73,19 @@ def in_shares(work: Callable[[list[str]], T], texts: Batch, done: int = 0) -> li
         if len(texts[index].encode(errors="surrogatepass")) > MAX_TEXT_BYTES:
             raise TextTooLongError(done + index)
     cuts, context = _cuts(lengths), copy_context()  # The context says when to stop.
+    abandoned = threading.Event()
 
     def run(cut: tuple[int, int]) -> T:
         share = texts[cut[0] : cut[1]]
-        return context.copy().run(work, share if isinstance(share, list) else share.to_list())
+        strings = share if isinstance(share, list) else share.to_list()
+        return context.copy().run(until, abandoned, lambda: work(strings))
 
     if len(cuts) < 3:
         return [run((0, len(texts)))]
-    return list(_pool().map(run, pairwise(cuts)))
+    try:
+        return list(_pool().map(run, pairwise(cuts)))
+    finally:
+        abandoned.set()
 
 
 def _pool() -> ThreadPoolExecutor:

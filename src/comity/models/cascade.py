@@ -46,9 +46,9 @@ class Router:
         floors = [routing.floors.get(tag, [NEVER, NEVER]) for tag in manifest.languages]
         blends = [routing.blends.get(tag, routing.blend) for tag in manifest.languages]
         self._floors, self.blends = np.array(floors, np.float32), np.array(blends, np.float32)
-        self._exits = np.array(
-            [routing.exits.get(tag, []) for tag in manifest.languages], np.float32
-        )
+        no_exits = [-NEVER] * max(map(len, routing.exits.values()), default=0)
+        exits = [routing.exits.get(tag, no_exits) for tag in manifest.languages]
+        self._exits = np.array(exits, np.float32)
         counts = np.arange(_MOST_LENGTHS * LONG_TEXT + 1).clip(1)
         by_length = routing.length_allowance * np.log(counts / LONG_TEXT).clip(0)
         by_length += routing.short_allowance * np.log(_SHORT_TEXT / counts).clip(0)
@@ -60,16 +60,17 @@ class Router:
         return np.asarray(wanted & (fast.windows.sizes >= self.routing.fewest_words))
 
     def blend(self, fast: WindowPrediction, wanted: Flags) -> Blend:
-        windows, weights = fast.windows, self.blends[fast.window_languages[wanted]]
+        windows, languages = fast.windows, fast.window_languages[wanted]
         close_ups, chances = windows.close_ups[wanted, None], sigmoid(fast.router[wanted, None])
-        own, encoded, one = np.moveaxis(
-            weights[..., :3] + weights[..., 3:] * chances[..., None], -1, 0
-        )
+        blends = self.blends[languages]
+        weights = blends[..., :3] + blends[..., 3:] * chances[..., None]
+        network_weight, encoder_weight, bias = weights.transpose(2, 0, 1)
         margins = np.where(windows.fragments[wanted], CLOSE_UP_MARGIN, self.routing.sentence_margin)
         logits = fast.window_logits.compress(wanted, axis=0) + CLOSE_UP_MARGIN * close_ups
-        shifts = own * logits + one - margins[:, None] * close_ups
-        exits = self._exits[fast.window_languages[wanted]] - _EXIT_MARGIN * chances
-        return Blend(encoded, shifts, (exits - shifts[:, :1]) / encoded[:, :1].clip(0.01))
+        shifts = network_weight * logits + bias - margins[:, None] * close_ups
+        exits = self._exits[languages] - _EXIT_MARGIN * chances
+        ceilings = (exits - shifts[:, :1]) / encoder_weight[:, :1].clip(0.01)
+        return Blend(encoder_weight, shifts, ceilings.astype(np.float32))
 
     def allowance(self, fast: WindowPrediction) -> Floats:
         """Of many windows some look bad by chance, so those of a long text must be clearer.

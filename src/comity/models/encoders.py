@@ -2,7 +2,6 @@
 
 import gzip
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -100,36 +99,32 @@ class PassageEncoder:
         states: bool = False,
     ) -> Encoded:
         words, sizes = prediction.words, prediction.windows.sizes[wanted]
-        windows, places = spread(prediction.windows.starts[wanted], sizes)
-        rows = range(len(texts)) if states else np.unique(words.texts_of(places)).tolist()
+        windows, wanted_words = spread(prediction.windows.starts[wanted], sizes)
+        rows = range(len(texts)) if states else np.unique(words.texts_of(wanted_words)).tolist()
         found = dict(self._passages(texts, prediction, rows))
-        starts = np.fromiter(found, np.intp, len(found))
-        holders = starts.searchsorted(places, "right") - 1
-        limits = np.full((len(starts), ceilings.shape[1]), NEVER, np.float32)
-        np.minimum.at(limits, holders, ceilings[windows])
-        if not states:
-            starts, limits = starts[chosen := np.unique(holders)], limits[chosen]
+        starts, limits = _lowest(list(found), wanted_words, ceilings[windows], keep_all=states)
 
         distinct: dict[Reading, int] = {}
-        readings = [
+        numbers = [
             distinct.setdefault(Reading(passage, own), len(distinct))
             for start, own in zip(starts.tolist(), map(tuple, limits.tolist()), strict=True)
             for passage in found[start]
         ]
-        pairs = np.array(readings, np.intp).reshape(-1, 2).T
+        pairs = np.array(numbers, np.intp).reshape(-1, 2).T
         sequences = _sequences(self._tokenizer, list(distinct), ceilings.shape[1])
         by_word, by_reading = self._stages.read(sequences, to_the_end=states)
 
-        owners, read = spread(starts, np.diff(sequences.first_words)[pairs[0]])
-        written, respelt = (sequences.first_words[pairs] - starts)[:, owners] + read
-        logits = (by_word[written] + by_word[respelt]) / 2
-        worst = np.maximum.reduceat(logits[read.searchsorted(places), :-1], sizes.cumsum() - sizes)
+        read_words, logits = _mean_of_pairs(by_word, sequences.first_words, pairs, starts)
+        by_window = logits[read_words.searchsorted(wanted_words), :-1]
         evidence, sentences = np.full((2, len(words.starts)), EMPTY_LOGIT, np.float32)
-        evidence[read], sentences[read] = logits[:, -1], logits[:, 0]
-        pooled = None
-        if by_reading is not None:
-            pooled = _pooled(by_reading[pairs].sum(axis=0), words.texts_of(starts), len(texts))
-        return Encoded(worst, evidence, sentences, pooled)
+        evidence[read_words], sentences[read_words] = logits[:, -1], logits[:, 0]
+        encoded = Encoded(
+            np.maximum.reduceat(by_window, sizes.cumsum() - sizes), evidence, sentences
+        )
+        if by_reading is None:
+            return encoded
+        by_passage = by_reading[pairs].sum(axis=0)
+        return encoded._replace(states=_pooled(by_passage, words.texts_of(starts), len(texts)))
 
     def _passages(
         self, texts: Sequence[str], prediction: WindowPrediction, rows: Iterable[int]
@@ -155,22 +150,48 @@ class PassageEncoder:
         return self._tables[name] if name else {}
 
 
+def _lowest(
+    starts: list[int], words: Places, ceilings: Floats, keep_all: bool
+) -> tuple[Places, Floats]:
+    """The starts of the passages that hold any of the `words`, and the lowest of those ceilings."""
+    firsts = np.array(starts, np.intp)
+    holders = firsts.searchsorted(words, "right") - 1
+    lowest = np.full((len(starts), ceilings.shape[1]), NEVER, np.float32)
+    np.minimum.at(lowest, holders, ceilings)
+    kept = slice(None) if keep_all else np.unique(holders)
+    return firsts[kept], lowest[kept]
+
+
 def _sequences(tokenizer: Tokenizer, readings: list[Reading], exits: int) -> Sequences:
-    spelt = [reading.passage.words for reading in readings]
-    first_words = [0, *accumulate(map(len, spelt))]
-    ids, words, firsts, cuts, sources = [], [], [0], [], []
-    for at, tokens in enumerate(tokenise(tokenizer, spelt)):
-        count = -(-len(tokens.ids) // _MOST_TOKENS)
-        firsts += [len(ids) + len(tokens.ids) * part // count for part in range(1, count + 1)]
-        sources += [at] * count
+    ids, words, cuts, sources = list[int](), list[int](), list[int](), list[int]()
+    firsts, first_words = [0], [0]
+    for number, (passage, _) in enumerate(readings):
+        tokens, first = tokenise(tokenizer, passage.words), first_words[-1]
+        parts = -(-len(tokens.ids) // _MOST_TOKENS)
+        firsts += [len(ids) + len(tokens.ids) * part // parts for part in range(1, parts + 1)]
+        sources += [number] * parts
         ids += tokens.ids
-        words += map(first_words[at].__add__, tokens.words)
-        cuts += map(first_words[at].__add__, readings[at].passage.cuts)
-    lists = ids, words + first_words[-1:], firsts, cuts + first_words[-1:], sources, first_words
-    ceilings = np.array([reading.ceilings for reading in readings], np.float32)
+        words += [first + word for word in tokens.words]
+        cuts += [first + cut for cut in passage.cuts]
+        first_words.append(first + len(passage.words))
     return Sequences(
-        *(np.array(own, np.int64) for own in lists), ceilings.reshape(len(readings), exits)
+        ids=np.array(ids, np.int64),
+        words=np.array([*words, first_words[-1]], np.intp),
+        firsts=np.array(firsts, np.intp),
+        cuts=np.array([*cuts, first_words[-1]], np.intp),
+        passages=np.array(sources, np.intp),
+        first_words=np.array(first_words, np.intp),
+        ceilings=np.array([own for _, own in readings], np.float32).reshape(len(readings), exits),
     )
+
+
+def _mean_of_pairs(
+    by_word: Floats, first_words: Places, pairs: Places, starts: Places
+) -> tuple[Places, Floats]:
+    """The words of the passages at `starts`, and each one's mean logits over its two readings."""
+    owners, words = spread(starts, np.diff(first_words)[pairs[0]])
+    as_written, in_own_script = by_word[(first_words[pairs] - starts)[:, owners] + words]
+    return words, (as_written + in_own_script) / 2
 
 
 def _pooled(by_passage: Floats, rows: Places, count: int) -> Floats:

@@ -91,10 +91,9 @@ def sentence(words: Iterable[str]) -> str:
     return _SPACE_BEFORE_STOP.sub("", " ".join(words))
 
 
-def tokenise(tokenizer: Tokenizer, spelt: Sequence[Sequence[str]]) -> Iterator[Tokens]:
-    """Many passages at once, since that releases the GIL."""
-    parts = [joined(words) for words in spelt]
-    encodings = tokenizer.encode_batch([*map("".join, parts)], add_special_tokens=False)
-    for own, encoding in zip(parts, encodings, strict=True):
-        ends = list(accumulate(map(len, own)))
-        yield Tokens(encoding.ids, [bisect_right(ends, at) for at, _ in encoding.offsets])
+def tokenise(tokenizer: Tokenizer, spelt: Sequence[str]) -> Tokens:
+    """One passage at a time, since `encode_batch` starts threads that can hang a forked child."""
+    parts = joined(spelt)
+    encoding = tokenizer.encode("".join(parts), add_special_tokens=False)
+    ends = list(accumulate(map(len, parts)))
+    return Tokens(encoding.ids, [bisect_right(ends, at) for at, _ in encoding.offsets])

@@ -15,7 +15,7 @@ from comity.models.network import EMPTY_LOGIT
 from comity.models.onnx import Session
 
 _START = 0  # The token that opens a sequence.
-_GROUP_TOKENS = 4096  # Whose states are held at once, between one stage and the next.
+_GROUP_TOKENS = 4096  # About the most whose states are held between two stages.
 
 
 class Sequences(NamedTuple):
@@ -51,11 +51,9 @@ class Stages:
 
         `to_the_end` changes no logit, and also gives the sum of each passage's last states.
         """
-        _, words, firsts, cuts, passages, _, early = sequences
-        ceilings = np.full((len(self._sessions), len(passages)), -NEVER, np.float32)
-        ceilings[: early.shape[1]] = early[passages].T[: len(ceilings)].clip(-NEVER)
-        ceilings[-1] = NEVER
+        words, firsts, cuts = sequences.words, sequences.firsts, sequences.cuts
         logits, sums = np.full((cuts[-1], self._width), EMPTY_LOGIT, np.float32), None
+        ceilings = self._ceilings(sequences.ceilings[sequences.passages])
         for group in _groups(sequences):
             # A whole group passes a stage before the next, so that the cache holds its weights.
             for session, limits in zip(self._sessions, ceilings, strict=True):
@@ -69,9 +67,17 @@ class Stages:
                         onward.append(_Alike(members[~scored], states[~scored], scored[~scored]))
                 group = onward
             for members, states, _ in group:
-                sums = np.zeros((len(early), states.shape[2]), np.float32) if sums is None else sums
-                np.add.at(sums, passages[members], states.sum(axis=1))
+                if sums is None:
+                    sums = np.zeros((len(sequences.ceilings), states.shape[2]), np.float32)
+                np.add.at(sums, sequences.passages[members], states.sum(axis=1))
         return logits, sums
+
+    def _ceilings(self, exits: Floats) -> Floats:
+        """A row for each stage. One without an exit clears nothing, and the last everything."""
+        ceilings = np.full((len(self._sessions), len(exits)), -NEVER, np.float32)
+        ceilings[: exits.shape[1]] = exits.T[: len(ceilings)].clip(-NEVER)
+        ceilings[-1] = NEVER
+        return ceilings
 
 
 def _groups(sequences: Sequences) -> Iterator[list[_Alike]]:
@@ -79,9 +85,10 @@ def _groups(sequences: Sequences) -> Iterator[list[_Alike]]:
     order = lengths.argsort(kind="stable")
     lengths = lengths[order]
     groups = lengths.cumsum() // _GROUP_TOKENS
-    cuts = np.flatnonzero(np.diff(lengths + groups, prepend=-1, append=-1)).tolist()
+    # Both only rise, so their sum changes where either does.
+    changes = np.flatnonzero(np.diff(lengths + groups, prepend=-1, append=-1)).tolist()
     group: list[_Alike] = []
-    for start, end in pairwise(cuts):
+    for start, end in pairwise(changes):
         members = order[start:end]
         ids = _opened(sequences.ids, sequences.firsts, members)
         group.append(_Alike(members, ids, np.zeros(len(members), bool)))
@@ -121,7 +128,8 @@ def _score(
 def _by_word(by_token: Floats, words: Places, cuts: Places, ceiling: float, logits: Floats) -> bool:
     """Raise each word's `logits`, if every sentence's first is under `ceiling`, and say if so."""
     evidence = by_token.shape[1] - 1
-    cuts = cuts[np.searchsorted(cuts, words[0] + 1) - 1 : np.searchsorted(cuts, words[-2] + 1) + 1]
+    first_cut, last_cut = np.searchsorted(cuts, words[0] + 1), np.searchsorted(cuts, words[-2] + 1)
+    cuts = cuts[first_cut - 1 : last_cut + 1]  # Of the sentences that these tokens touch.
     tokens = np.searchsorted(words[:-1], cuts)
     means = np.full((len(cuts) - 1, evidence), EMPTY_LOGIT, np.float32)
     for output, sentence in np.ndindex(evidence, len(means)):

@@ -7,18 +7,18 @@ from contextvars import ContextVar
 from typing import TypeVar
 
 T = TypeVar("T")
-_STOP: ContextVar[threading.Event] = ContextVar("stop")
+_STOPS: ContextVar[tuple[threading.Event, ...]] = ContextVar("stops", default=())
 
 
 def until(stop: threading.Event, work: Callable[[], T]) -> T:
-    """Run `work`, which ends at its next `checkpoint` once `stop` is set."""
-    before = _STOP.set(stop)
+    """Run `work`, which ends at its next `checkpoint` once `stop`, or an outer one, is set."""
+    before = _STOPS.set((*_STOPS.get(), stop))
     try:
         return work()
     finally:
-        _STOP.reset(before)
+        _STOPS.reset(before)
 
 
 def checkpoint() -> None:
-    if (stop := _STOP.get(None)) and stop.is_set():
+    if any(stop.is_set() for stop in _STOPS.get()):
         raise CancelledError
