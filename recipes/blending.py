@@ -33,7 +33,7 @@ FAST_BUDGET, _BUDGET_ROWS = 0.0002, 20_000
 ORDINARY = ("macd", "dravidiancodemix", "jigsaw-toxic")  # Not collected for naming a group.
 FLAGGED_LOST = 0.004  # The share of flagged English rows that the network may rule out unread.
 # Logits. Higher ones rank the clean rows worse, and the gate knows other languages less well.
-EXITS, ENGLISH_EXITS = [-4.0, -3.0], [-2.3, -1.5]
+EXITS, ENGLISH_EXITS = [-4.0, -3.0], [-2.3, -1.8]
 RANKING_MARGIN = 1.3  # In logits. Rows this far under those are read too, for their ranking.
 # How firmly a language's own weights are held to the common ones: for `abusive`, and the others.
 _RIDGES = ([150, 150, 12, 1e6, 1e6, 1e6], [1e6, 1e6, 25, 1e6, 1e6, 1e6])

@@ -15,7 +15,7 @@ from comity.models.network import EMPTY_LOGIT
 from comity.models.onnx import Session
 
 _START = 0  # The token that opens a sequence.
-_GROUP_TOKENS = 4096  # About the most whose states are held between two stages.
+_GROUP_TOKENS = 8192  # About the most whose states are held between two stages.
 
 
 class Sequences(NamedTuple):
