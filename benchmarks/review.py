@@ -25,7 +25,7 @@ from clusters import cluster, find_pg_ctl
 from benchmarks.measuring import comity
 from benchmarks.tables import Row, Trial, record
 from benchmarks.texts import numbered, texts_of
-from benchmarks.workbench import decide, running_site
+from benchmarks.workbench import SHOWN, decide, running_site
 from comity.review.schema import items
 from comity.review.store import Store, last_id
 
@@ -110,8 +110,11 @@ def measure(inputs: Path, database: str | None, rounds: int) -> Figures:
             queue = {name: time_filter(client, query, rounds) for name, query in FILTERS.items()}
             more = [*command, inputs / "more.csv", "--id-prefix", "more"]
             queue["during another import"] = time_sharing(client, more)
-            erasing = client.post("/queue/1/erase").raise_for_status().elapsed.total_seconds()
-    return Figures((rows, round(rows / seconds), round(1000 * erasing)), queue)
+            item, seen = SHOWN.findall(client.get("/queue").text)[0]
+            erased = client.post(f"/queue/{item}/erase", data={"seen": seen}).raise_for_status()
+    return Figures(
+        (rows, round(rows / seconds), round(1000 * erased.elapsed.total_seconds())), queue
+    )
 
 
 def main(

@@ -12,6 +12,8 @@ from servers import serving
 from comity.review.store import Store
 from comity.types import Effort
 
+SHOWN = re.compile(r'data-item="(\d+)" data-seen="(\w+)')
+
 
 @contextmanager
 def running_site(folder: Path, effort: Effort, database: str | None = None) -> Iterator[Site]:
@@ -23,7 +25,7 @@ def running_site(folder: Path, effort: Effort, database: str | None = None) -> I
 
 def decide(client: httpx.Client, shown: httpx.Response, query: str = "") -> list[httpx.Response]:
     """The answer to a decision on the item that is shown, or nothing if the queue is empty."""
-    if not (item := re.search(r'data-item="(\d+)" data-seen="(\w+)', shown.text)):
+    if not (item := SHOWN.search(shown.text)):
         return []
     form = {"item": item[1], "seen": item[2], "action": "abusive"}
     answer = client.post(f"/queue?{query}", data=form)
